@@ -1,0 +1,52 @@
+"""Reading and writing the user's files without losing anything."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from engine.errors import InputError
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """The file's content, refused when longer than `limit` bytes."""
+    try:
+        if path.stat().st_size > limit:
+            raise InputError(f"{path.name} is larger than the limit of {limit / 2**20:,.0f} MB.")
+        if not path.is_file():
+            raise InputError(f"{path} is not a file.")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def decode_text(content: bytes, name: str) -> str:
+    from charset_normalizer import from_bytes
+
+    # Unrestricted, the detector misreads Windows' Western code page.
+    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if match is None:
+        raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252.")
+    return str(match)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft to write; it takes the place of `path` only once it is whole and on disk."""
+    target = path.resolve()
+    draft = target.with_name(f".{secrets.token_hex(6)}.draft{path.suffix}")
+    try:
+        draft.touch()
+        try:
+            yield draft
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error

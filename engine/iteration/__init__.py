@@ -1,0 +1,1 @@
+"""The EM driver: trace, stopping rule and acceleration."""

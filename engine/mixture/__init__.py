@@ -1,0 +1,1 @@
+"""Gaussian mixtures: kernel, covariance structures, starts, search and estimator."""

@@ -1,0 +1,1 @@
+"""From a model file to derivation steps, proofs and generated code."""

@@ -1,0 +1,1 @@
+"""The window: four views on one problem."""

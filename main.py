@@ -1,0 +1,52 @@
+"""Derive, prove and run the EM algorithm of a model, or cluster a table.
+
+Without a command the window opens, with FILE (a model, table or project) if one is given.
+"""
+
+import multiprocessing
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import engine
+from engine import cli
+from engine.errors import InputError
+
+COMMANDS = cli.COMMANDS | {
+    "screenshot": "gui.screenshot",
+    "install-launcher": "engine.cli.install_launcher",
+}
+
+
+def open_window(words: Sequence[str]) -> int:
+    parser = cli.Parser(
+        prog="em-workbench",
+        description=__doc__,
+        epilog=f"Commands, each with its own --help: {', '.join(COMMANDS)}.",
+    )
+    parser.add_argument("file", metavar="FILE", nargs="?", type=Path)
+    parser.add_argument("--version", action="version", version=engine.__version__)
+    file = parser.parse_args(words).file
+    if file and not file.exists():
+        raise InputError(f"{file} is neither a file nor a command ({', '.join(COMMANDS)}).")
+
+    from gui.application import run
+
+    return run(file)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    try:
+        if words and words[0] in COMMANDS:
+            cli.run_command(words[0], COMMANDS[words[0]], words[1:])
+            return 0
+        return open_window(words)
+    except InputError as error:
+        print(f"em-workbench: {error}", file=sys.stderr)
+        return cli.BAD_INPUT
+
+
+if __name__ == "__main__":
+    multiprocessing.freeze_support()
+    sys.exit(main())

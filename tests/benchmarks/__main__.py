@@ -1,0 +1,23 @@
+"""Run every benchmark, or those named: python -m tests.benchmarks [kernel ...]."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+
+
+def row(figure):
+    peer = ratio = ""
+    if figure.peer_value is not None:
+        peer = f"{figure.peer} {figure.peer_value:.4g} {figure.unit}"
+        ratio = f"{figure.peer_value / figure.value:.1f}x" if figure.unit in ("s", "ms") else ""
+    return (
+        f"| {figure.name} | {figure.value:.4g} {figure.unit} | {peer} | {ratio} | {figure.target} |"
+    )
+
+
+if __name__ == "__main__":
+    known = sorted(path.stem[6:] for path in Path(__file__).parent.glob("bench_*.py"))
+    for name in sys.argv[1:] or known:
+        print(f"\n## {name}\n\n| Measured | Ours | Peer | Ratio | Target |\n|---|---|---|---|---|")
+        for figure in import_module(f"tests.benchmarks.bench_{name}").figures():
+            print(row(figure), flush=True)
