@@ -1,0 +1,120 @@
+"""What one cell says: a gap, a number in somebody's notation, a date or a word."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+Mark = Literal[".", ","]
+
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "n.a", "#n/a", "#na", "#nv", "<na>", "nan", "-nan", "nat", "null"}
+    | {"none", "nil", "missing", "(missing)", "(blank)", "unknown", "not available", "no data"}
+    | {"k.a.", "\\n", "-", "--", "---", "?", "."}
+)
+_SIGNS = str.maketrans("−‐‑‒–—’", "------'", "\u200b\u200e\u200f\ufeff")
+_NUMBER = re.compile(
+    r"(?P<bracket>\()?(?P<sign>[+-])? ?(?P<currency>[$€£¥])? ?(?P<late_sign>-)?"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,']| (?=[0-9]{3}))*)(?:[eEdD](?P<exponent>[+-]?[0-9]+))?"
+    r"(?P<end_sign>-)?"
+    r"(?P<unit> ?(?:[%‰$€£¥]|°[CF]?)| [^\W\d][\w/%.]{0,11}"
+    r"|(?:[kcmμn]?[gm]|[mμ][lLsMV]|min)(?:/[^\W\d]+)?)?(?(bracket)\))"
+)
+_WITH_POINT = re.compile(
+    r"(?:[0-9]*|[1-9][0-9]{0,2}(?:(?:,[0-9]{2})*(?:[, '][0-9]{3})+))(?:\.[0-9]*)?"
+)
+_WITH_COMMA = re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[. '][0-9]{3})+)(?:,[0-9]+)?")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[+-]\d\d:?\d\d)?"
+_DATE = re.compile(
+    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/.])\d\d?\1(?:\d{{4}}|\d\d)|\d{{4}}-\d\d"
+    rf"|\d\d?[-. ]*{_MONTH}(?:[-, ]*\d{{2,4}})?|{_MONTH}[- ]\d{{1,4}}(?:,? \d{{4}})?)"
+    rf"(?:[t, ]+{_TIME})?|{_TIME}"
+)
+_LONGEST_NUMBER = 400
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a column writes numbers. `grouped`: the other mark is known to separate thousands."""
+
+    mark: Mark = "."
+    grouped: bool = False
+    unit: str = ""
+
+
+class Number(NamedTuple):
+    """A cell's value under each decimal mark, None where that mark makes no sense of it."""
+
+    with_point: float | None
+    with_comma: float | None
+    unit: str
+    digits: str
+
+    @property
+    def ambiguous(self) -> bool:
+        return None not in self[:2] and self.with_point != self.with_comma
+
+    def value(self, mark: Mark) -> float:
+        readings = self[:2] if mark == "." else self[1::-1]
+        return next(value for value in readings if isinstance(value, float))
+
+
+def folded(text: str) -> str:
+    """`text` without differences of case, spacing and Unicode form."""
+    return " ".join(_tidy(text).casefold().replace("_", " ").split())
+
+
+def is_missing(cell: str) -> bool:
+    return _tidy(cell).casefold() in MISSING
+
+
+def is_date(cell: str) -> bool:
+    return len(cell) < 50 and _DATE.fullmatch(_tidy(cell).casefold()) is not None
+
+
+def is_word(cell: str) -> bool:
+    return not is_missing(cell) and read_number(cell) is None
+
+
+@lru_cache(maxsize=4096)
+def read_number(cell: str) -> Number | None:
+    # Unicode's compatibility form would turn 10² into 102.
+    if len(cell) > _LONGEST_NUMBER or (
+        re.search(r"\d[^\x00-\x7f]", cell) and _has_raised_digit(cell)
+    ):
+        return None
+    match = _NUMBER.fullmatch(_tidy(cell))
+    if match is None:
+        return None
+    signs = [match[name] for name in ("bracket", "sign", "late_sign", "end_sign") if match[name]]
+    if len(signs) > 1:
+        return None
+    digits = match["digits"]
+    sign = "-" if signs and signs != ["+"] else ""
+
+    def reading(pattern: re.Pattern[str], mark: str) -> float | None:
+        if not pattern.fullmatch(digits):
+            return None
+        plain = re.sub(f"[^0-9{mark}]", "", digits).replace(",", ".")
+        return float(f"{sign}{plain}e{match['exponent'] or 0}")
+
+    with_point, with_comma = reading(_WITH_POINT, "."), reading(_WITH_COMMA, ",")
+    if match["exponent"] and with_point is not None and with_comma is not None:
+        # Nobody groups thousands in front of an exponent.
+        with_point, with_comma = (None, with_comma) if "," in digits else (with_point, None)
+    if with_point is None and with_comma is None:
+        return None
+    unit = (match["currency"] or "") + (match["unit"] or "").strip()
+    return Number(with_point, with_comma, unit, digits)
+
+
+def _has_raised_digit(cell: str) -> bool:
+    return any(unicodedata.category(letter) == "No" for letter in cell)
+
+
+def _tidy(cell: str) -> str:
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).translate(_SIGNS)
+    return cell.strip()

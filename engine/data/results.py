@@ -1,0 +1,172 @@
+"""The original rows with their clusters, as CSV or xlsx."""
+
+import csv
+import datetime
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.arrays import Floats, Ints
+from engine.data.cells import read_number
+from engine.data.steps import Steps, finish
+from engine.data.table import BLOCK_ROWS, CELL_BREAK, Column, Table
+from engine.errors import InputError
+from engine.files import replacing
+
+RESULT_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+DECIMALS = 10
+
+_SHEET_ROWS, _CELL_LETTERS = 1_048_576, 32_767
+_FORMULA = re.compile(r"(?:^|\0)(?:[\t\r]|\s*(?:[=@]|[+-](?![0-9]*[.,]?[0-9]*(?:\0|$))))")
+
+
+def check_result_path(path: Path, table: Table) -> None:
+    """Refuse what cannot be written, before any time is spent on fitting."""
+    if path.suffix.lower() not in RESULT_SUFFIXES:
+        raise InputError(f"Cannot write {path.name}: end its name in .csv, .tsv or .xlsx.")
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    if path.suffix.lower() == ".xlsx" and table.row_count >= _SHEET_ROWS:
+        raise InputError(f"A sheet holds {_SHEET_ROWS - 1:,} rows of data. Write a .csv instead.")
+
+
+def write_results(path: Path, table: Table, labels: Ints, probabilities: Floats) -> None:
+    finish(writing_results(path, table, labels, probabilities))
+
+
+def writing_results(path: Path, table: Table, labels: Ints, probabilities: Floats) -> Steps[None]:
+    """Write every row with its label, its probability for each cluster and its uncertainty.
+
+    `probabilities` is (rows, clusters). Rows labelled -1 get neither. `path` changes only
+    once the whole file is written.
+    """
+    check_result_path(path, table)
+    headings = [column.heading if table.has_header else column.name for column in table.columns]
+    headings += _result_names(table, probabilities.shape[1])
+    with replacing(path) as draft:
+        write = _write_workbook if path.suffix.lower() == ".xlsx" else _write_text
+        yield from write(draft, table, headings, _result_blocks(labels, probabilities))
+
+
+def _result_names(table: Table, clusters: int) -> list[str]:
+    names = ["label", *(f"probability_{cluster}" for cluster in range(clusters)), "uncertainty"]
+    taken = {name.casefold() for name in table.names}
+    ending, count = "", 1
+    while any(name + ending in taken for name in names):
+        count += 1
+        ending = f"_{count}"
+    return [name + ending for name in names]
+
+
+def _result_blocks(labels: Ints, probabilities: Floats) -> Iterator[list[list[Any]]]:
+    """For each block of rows, the added columns."""
+    for first in range(0, len(labels), BLOCK_ROWS):
+        label, shares = (
+            labels[first : first + BLOCK_ROWS],
+            probabilities[first : first + BLOCK_ROWS],
+        )
+        added = np.column_stack([shares, 1 - shares.max(axis=1)]).clip(0, 1).round(DECIMALS)
+        added[label < 0] = np.nan
+        yield [label.tolist(), *added.T.tolist()]
+
+
+def _write_text(
+    draft: Path, table: Table, headings: list[str], added: Iterator[list[list[Any]]]
+) -> Steps[None]:
+    import msgspec
+
+    separator = table.separator if draft.suffix.lower() == ".csv" else "\t"
+    # Excel needs the byte-order mark to recognise UTF-8; other readers are better off without.
+    texts = [*headings, *(block for column in table.columns for block in column.blocks)]
+    encoding = "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
+
+    def written(numbers: list[Any]) -> list[str]:
+        text = msgspec.json.encode(numbers).decode()[1:-1].replace("null", "")
+        return text.replace(",", CELL_BREAK).replace(".", table.decimal_mark).split(CELL_BREAK)
+
+    with draft.open("w", encoding=encoding, newline="") as file:
+        writer = csv.writer(file, delimiter=separator)
+        writer.writerow(_defused(CELL_BREAK.join(headings)))
+        for index, results in enumerate(added):
+            originals = [_defused(column.blocks[index]) for column in table.columns]
+            writer.writerows(zip(*originals, *map(written, results), strict=True))
+            yield index * BLOCK_ROWS / table.row_count
+
+
+def _defused(block: str) -> list[str]:
+    """The block's cells, with an apostrophe before any that a spreadsheet would evaluate."""
+    cells = block.split(CELL_BREAK)
+    if not _FORMULA.search(block):
+        return cells
+    return [
+        "'" + cell if _FORMULA.match(cell) and not read_number(cell) else cell for cell in cells
+    ]
+
+
+def _write_workbook(
+    draft: Path, table: Table, headings: list[str], added: Iterator[list[list[Any]]]
+) -> Steps[None]:
+    from tempfile import TemporaryDirectory
+
+    import xlsxwriter
+
+    with TemporaryDirectory() as scratch:
+        book = xlsxwriter.Workbook(draft, {"constant_memory": True, "tmpdir": scratch})
+        sheet = book.add_worksheet("Clusters")
+        day, moment = (
+            book.add_format({"num_format": f"yyyy-mm-dd{time}"}) for time in ("", " hh:mm:ss")
+        )
+        sheet.freeze_panes(1, 0)
+        bold = book.add_format({"bold": True})
+        for place, heading in enumerate(headings):
+            sheet.set_column(place, place, min(40, max(12, len(heading) + 2)))
+            sheet.write_string(0, place, heading, bold)
+        for index, results in enumerate(added):
+            originals = [_typed(column, index) for column in table.columns]
+            for row, cells in enumerate(
+                zip(*originals, *results, strict=True), 1 + index * BLOCK_ROWS
+            ):
+                for place, cell in enumerate(cells):
+                    if isinstance(cell, str):
+                        if len(cell) > _CELL_LETTERS:
+                            raise InputError(
+                                f"Row {table.row_numbers[row - 1]}, column “{headings[place]}” is "
+                                "too long for a cell of a sheet. Write a .csv instead."
+                            )
+                        if cell:
+                            sheet.write_string(row, place, cell)
+                    elif isinstance(cell, datetime.datetime):
+                        sheet.write_datetime(
+                            row, place, cell, moment if cell.time() != datetime.time() else day
+                        )
+                    elif not math.isnan(cell):
+                        sheet.write_number(row, place, cell)
+            yield index * BLOCK_ROWS / table.row_count
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from error
+
+
+def _typed(column: Column, index: int) -> Sequence[str | float | datetime.datetime]:
+    return [_sheet_value(cell, column) for cell in column.blocks[index].split(CELL_BREAK)]
+
+
+def _sheet_value(cell: str, column: Column) -> str | float | datetime.datetime:
+    """A number or date where a sheet can hold it without loss; the text otherwise."""
+    if column.kind == "date" and re.fullmatch(r"(19|2\d)\d\d-\d\d-\d\d( \d\d:\d\d:\d\d)?", cell):
+        with suppress(ValueError):
+            return datetime.datetime.fromisoformat(cell)
+    if column.kind != "number":
+        return int(cell) if re.fullmatch("0|[1-9][0-9]{0,10}", cell) else cell
+    number, notation = read_number(cell), column.notation
+    if number is None or number.unit or re.fullmatch(r"0\d+|\d{16,}", number.digits):
+        return cell
+    doubtful = number.ambiguous and notation.mark not in number.digits and not notation.grouped
+    value = number.value(notation.mark)
+    return cell if doubtful or math.isinf(value) else value

@@ -1,0 +1,191 @@
+"""Which columns play which part, and the arrays that follow from the choice."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from engine.arrays import Floats, Ints
+from engine.data.cells import Mark, folded, is_missing, read_number
+from engine.data.numbers import CellError, column_numbers
+from engine.data.steps import Steps, finish
+from engine.data.table import BLOCK_ROWS, CELL_BREAK, Column, Table, listed
+from engine.errors import InputError
+
+MAX_KNOWN_LABELS = 1_000
+
+_LABEL_NAME = re.compile(
+    r"(?:(?:true|known) )?(?:truth|labels?|class|species|group|cluster|category|cultivar)"
+)
+_RESULT_NAME = re.compile(r"(?:label|probability_\d+|uncertainty)(?:_\d+)?")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Columns are given by name."""
+
+    columns: tuple[str, ...]  # fitted
+    weight: str | None = None  # a row of weight w counts as w rows
+    label: str | None = None  # known groups, used only to judge the result
+    log: tuple[str, ...] = ()  # fitted as their logarithms to base 10
+    decimal_mark: Mark | None = None  # settles cells such as 1,234
+    missing: tuple[str, ...] = ()  # further spellings of a missing value
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """One entry for each row of the table, in its order."""
+
+    names: tuple[str, ...]  # for axes: "mass", or "log10(mass)"
+    values: Floats  # (rows, columns), NaN for a gap
+    weights: Floats | None
+    known: Ints | None  # places in `known_names`, -1 where the label is missing
+    known_names: tuple[str, ...]
+    row_numbers: Ints  # as in the user's file
+    notes: tuple[str, ...]  # what was skipped, assumed or only carried along
+
+
+def default_selection(table: Table) -> Selection:
+    """Every column of measurements, and the column of known groups if one stands out."""
+    grouping = [column for column in table.columns if _could_be_groups(column)]
+    named = [column for column in grouping if _LABEL_NAME.fullmatch(folded(column.name))]
+    texts = [column for column in grouping if column.kind == "text"]
+    label = named[0].name if named else texts[0].name if len(texts) == 1 else None
+    numbers = [column.name for column in table.columns if column.kind == "number"]
+    unwanted = {column.name for column in named}
+    if {"label", "probability_0", "uncertainty"} <= set(table.names):
+        unwanted |= set(filter(_RESULT_NAME.fullmatch, numbers))  # an earlier result
+    measured = tuple(name for name in numbers if name not in unwanted)
+    return Selection(measured, label=label) if measured else Selection(tuple(numbers))
+
+
+def observe(table: Table, selection: Selection) -> Observations:
+    return finish(observing(table, selection))
+
+
+def observing(table: Table, selection: Selection) -> Steps[Observations]:
+    """Read the chosen columns step by step. A cell that cannot be used raises `CellError`."""
+    _check_parts(table, selection)
+    values = np.empty((table.row_count, len(selection.columns)))
+    for place, name in enumerate(selection.columns):
+        values[:, place] = yield from _measurements(table, name, selection)
+        yield (place + 1) / len(selection.columns)
+    weights = (
+        (yield from _weights(table, selection.weight, selection)) if selection.weight else None
+    )
+    known = None
+    known_names: tuple[str, ...] = ()
+    if selection.label:
+        known, known_names = yield from _known_labels(
+            table.column(selection.label), table.row_count
+        )
+    names = tuple(f"log10({name})" if name in selection.log else name for name in selection.columns)
+    notes = (*table.notes, *_notes(table, selection))
+    return Observations(names, values, weights, known, known_names, table.row_numbers, notes)
+
+
+def _check_parts(table: Table, selection: Selection) -> None:
+    if not selection.columns:
+        if any(column.kind == "number" for column in table.columns):
+            raise InputError("No column is left to fit. Choose at least one column of numbers.")
+        kinds = listed(f"“{column.name[:40]}” ({column.kind})" for column in table.columns)
+        raise InputError(f"{table.name} has no column of measurements to fit, only {kinds}.")
+    parts = [*selection.columns, *filter(None, [selection.weight, selection.label])]
+    if len(set(parts)) < len(parts):
+        twice = next(name for name in parts if parts.count(name) > 1)
+        raise InputError(f"Column “{twice}” is chosen twice. A column is fitted, weight or label.")
+    for name in selection.log:
+        if name not in selection.columns:
+            raise InputError(f"Column “{name}” is not fitted, so it takes no logarithm.")
+
+
+def _measurements(table: Table, name: str, selection: Selection) -> Steps[Floats]:
+    values = yield from column_numbers(table, name, selection.decimal_mark, selection.missing)
+    if name not in selection.log:
+        return values
+    if (values <= 0).any():
+        problem = (
+            "has no logarithm. Fit this column without the log transform, or correct the cell."
+        )
+        raise CellError(table, name, int(np.argmax(values <= 0)), "log", problem)
+    return np.log10(values)
+
+
+def _weights(table: Table, name: str, selection: Selection) -> Steps[Floats]:
+    weights = yield from column_numbers(table, name, selection.decimal_mark, selection.missing)
+    if not (weights >= 0).all():
+        problem = "is not a weight. Every row needs a weight of 0 or more."
+        raise CellError(table, name, int(np.argmin(weights >= 0)), "weight", problem)
+    if not weights.any():
+        raise InputError(f"Every weight in column “{name}” of {table.name} is 0.")
+    return weights
+
+
+def _known_labels(column: Column, rows: int) -> Steps[tuple[Ints, tuple[str, ...]]]:
+    """Spellings that differ only in case, spacing or a full stop are one label."""
+    known = np.empty(rows, dtype=np.int64)
+    names: list[str] = []
+    by_meaning: dict[str | float, int] = {}
+    by_spelling: dict[str, int] = {}
+    for index, block in enumerate(column.blocks):
+        cells = block.split(CELL_BREAK)
+        for cell in dict.fromkeys(cells):
+            if cell in by_spelling:
+                continue
+            if _is_unlabelled(cell):
+                by_spelling[cell] = -1
+                continue
+            by_spelling[cell] = by_meaning.setdefault(_meaning(cell), len(names))
+            if by_spelling[cell] == len(names):
+                names.append(cell.strip())
+        if len(names) > MAX_KNOWN_LABELS:
+            raise InputError(
+                f"Column “{column.name}” has more than {MAX_KNOWN_LABELS:,} different values, "
+                "too many for known labels. Choose another label column, or none."
+            )
+        known[index * BLOCK_ROWS :][: len(cells)] = list(map(by_spelling.__getitem__, cells))
+        if index % 64 == 63:
+            yield index / len(column.blocks)
+    return known, tuple(names)
+
+
+def _is_unlabelled(cell: str) -> bool:
+    # As a treatment or a test result, these name a group.
+    return is_missing(cell) and folded(cell) not in ("none", "nil", "-")
+
+
+def _meaning(cell: str) -> str | float:
+    number = read_number(cell)
+    return number.value(".") if number and not number.unit else folded(cell).rstrip(".")
+
+
+def _could_be_groups(column: Column) -> bool:
+    if column.kind not in ("text", "number"):
+        return False
+    blocks = column.blocks[:: max(1, len(column.blocks) // 16)]
+    cells = list(islice(CELL_BREAK.join(blocks).split(CELL_BREAK), 20_000))
+    groups = set(cells)
+    return 2 <= len(groups) <= min(100, len(cells) / 2) and (
+        column.kind == "text"
+        or all(re.fullmatch(r"-?\d*([.,]0+)?|NA", group.strip()) for group in groups)
+    )
+
+
+def _notes(table: Table, selection: Selection) -> Sequence[str]:
+    notes = []
+    used = {*selection.columns, selection.weight, selection.label}
+    carried = [
+        f"{c.name} ({c.kind})" for c in table.columns if c.name not in used and c.kind != "number"
+    ]
+    if carried:
+        notes.append(f"Carried along, not fitted: {listed(carried)}.")
+    if selection.label:
+        notes.append(f"Column {selection.label} is taken as known labels and is not fitted.")
+    fitted = [table.column(name) for name in selection.columns]
+    if not selection.decimal_mark and (
+        commas := [c.name for c in fitted if c.notation.mark == ","]
+    ):
+        notes.append(f"The comma is read as the decimal mark in {listed(commas)}.")
+    return notes
