@@ -1,0 +1,84 @@
+"""Starting and ending the application."""
+
+import logging
+import os
+import sys
+import threading
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QEvent, QObject, QSettings
+from PySide6.QtGui import QFileOpenEvent
+from PySide6.QtWidgets import QApplication
+
+from gui import places
+from gui.theme import appearance
+from gui.window import Window
+
+# Painting gives up and retakes the interpreter lock many times a frame; at the default 5 ms a
+# busy worker would make each of those a visible wait.
+SWITCH_SECONDS = 0.0002
+log = logging.getLogger(__name__)
+
+
+def application() -> QApplication:
+    existing = QApplication.instance()
+    app = existing if isinstance(existing, QApplication) else QApplication([places.NAME])
+    app.setOrganizationName(places.NAME)
+    app.setApplicationName(places.NAME)
+    app.setDesktopFileName(places.NAME)
+    sys.setswitchinterval(SWITCH_SECONDS)
+    return app
+
+
+def report_errors_in(window: Window) -> logging.Handler:
+    """An unexpected error is logged and shown, and the application carries on."""
+    handler = RotatingFileHandler(
+        places.log_file(), maxBytes=2**20, backupCount=1, encoding="utf-8", delay=True
+    )
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    logging.getLogger().addHandler(handler)
+
+    def report(kind: type[BaseException], error: BaseException, _: TracebackType | None) -> None:
+        log.error("Unexpected error", exc_info=error)
+        if threading.current_thread() is threading.main_thread():
+            window.show_error(error)
+
+    sys.excepthook = report
+    return handler
+
+
+class _FileOpener(QObject):
+    """macOS sends a double-clicked file as an event, not as an argument."""
+
+    def __init__(self, window: Window) -> None:
+        super().__init__(window)
+        self._window = window
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent):
+            self._window.documents.open(Path(event.file()))
+        return False
+
+
+def run(file: Path | None) -> int:
+    app = application()
+    settings = QSettings()
+    appearance().choose(
+        str(settings.value("theme", "system")), float(str(settings.value("zoom", 1)))
+    )
+    window = Window()
+    report_errors_in(window)
+    if sys.platform == "darwin":
+        app.installEventFilter(_FileOpener(window))
+    window.restore_layout()
+    window.show()
+    window.documents.offer_recovery()
+    if file:
+        window.documents.open(file)
+    status = app.exec()
+    settings.sync()
+    window.session.runner.wait(0.5)
+    # A worker deep in a library call cannot be interrupted, and must not hold up the exit.
+    os._exit(status)

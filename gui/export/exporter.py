@@ -1,0 +1,103 @@
+"""The window's side of saving pictures and reports."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QSizeF
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication
+
+from engine.errors import InputError
+from gui import dialogs
+from gui.export import pictures
+from gui.export.blocks import Figure
+from gui.export.dialog import PictureDialog
+from gui.export.pictures import Canvas, WidgetFigure
+from gui.export.report import report_pdf
+from gui.pages import TITLES
+
+if TYPE_CHECKING:
+    from gui.window import Window
+
+CLIPBOARD_DPI = 192
+
+
+class Exporter(QObject):
+    def __init__(self, window: "Window") -> None:
+        super().__init__(window)
+        self._window = window
+        self._writing = window.session.job("Saving the picture")
+
+    def tab_figure(self) -> Figure:
+        pages = self._window.pages
+        return WidgetFigure(f"{TITLES[pages.name]} tab", pages)
+
+    def offer(self, figure: Figure | None = None, to_clipboard: bool = False) -> None:
+        """Open the picture dialog, on `figure` if one is given; or copy that figure at once."""
+        if figure and to_clipboard:
+            self.copy(figure, Canvas(QSizeF(figure.size()), CLIPBOARD_DPI))
+            return
+        tab = self._window.pages.tab
+        figures = tab.figures() if tab else []
+        figures += [figure] if figure and figure not in figures else []
+        figures += [self.tab_figure(), WidgetFigure("Whole window", self._window)]
+        dialog = PictureDialog(self._window, figures, figure or figures[0])
+        dialog.save_chosen.connect(lambda: self._ask_path(dialog))
+        dialog.copy_chosen.connect(lambda: self.copy(dialog.figure, dialog.canvas))
+        dialog.copy_chosen.connect(dialog.accept)
+        dialog.show()
+
+    def copy_tab(self) -> None:
+        self.offer(self.tab_figure(), to_clipboard=True)
+
+    def copy(self, figure: Figure, canvas: Canvas) -> None:
+        if isinstance(image := self._render(figure, canvas, ".png"), QImage):
+            QApplication.clipboard().setImage(image)
+            self._window.session.announced.emit(f"Copied “{figure.title}”")
+
+    def save(self, figure: Figure, canvas: Canvas, path: Path) -> None:
+        if picture := self._render(figure, canvas, path.suffix):
+            self._write(picture, path)
+
+    def ask_report(self) -> None:
+        problem = self._window.session.problem
+        name = f"{problem.title} report" if problem else "report"
+        if path := dialogs.ask_save(self._window, "Save the report", name, {"PDF": ".pdf"}):
+            self.save_report(path)
+
+    def save_report(self, path: Path) -> None:
+        window = self._window
+        names = ["derivation", "iteration", "accuracy"]
+        if window.session.kind == "table":
+            names.insert(0, "clustering")
+
+        def compose() -> None:
+            title = window.session.problem.title if window.session.problem else "Report"
+            parts = {TITLES[name]: window.pages.tabs[name].report() for name in names}
+            self._write(report_pdf(title, parts), path)
+
+        window.session.announced.emit("The report follows as soon as every tab has its results…")
+        window.when(lambda: window.settled(names), compose)
+
+    def _ask_path(self, dialog: PictureDialog) -> None:
+        figure, canvas, ending = dialog.figure, dialog.canvas, dialog.ending.value()
+        kind = {name: end for name, end in pictures.KINDS.items() if end == ending}
+        if path := dialogs.ask_save(dialog, "Save the picture", figure.title, kind):
+            dialog.accept()
+            self.save(figure, canvas, path)
+
+    def _render(self, figure: Figure, canvas: Canvas, ending: str) -> QImage | bytes | None:
+        try:
+            return pictures.render(figure, canvas, ending)
+        except InputError as error:
+            self._window.show_error(error)
+            return None
+
+    def _write(self, content: QImage | bytes, path: Path) -> None:
+        def begin() -> None:
+            self._writing.call(
+                lambda: pictures.write(content, path),
+                lambda _: self._window.session.announced.emit(f"Saved {path.name}"),
+            )
+
+        self._window.when(lambda: not self._writing.running, begin)

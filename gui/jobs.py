@@ -1,0 +1,242 @@
+"""Work off the GUI thread.
+
+A `Job` is a place for one piece of work at a time: starting another cancels the old one, whose
+results are dropped. Workers only leave snapshots in their run; a timer hands them to the views.
+"""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from engine.errors import InputError
+
+T = TypeVar("T")
+DELIVERY_MS = 8
+log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class Run:
+    """One start of a job. It ends in exactly one way: done, failed or cancelled."""
+
+    work: Callable[[], Iterable[Any]]
+    show: Callable[[list[Any]], object]
+    done: Callable[[], object] | None
+    failed: Callable[[Exception], object] | None
+    snapshots: deque[Any]
+    began: float = field(default_factory=time.monotonic)
+    cancelled: bool = False
+    ended: bool = False
+    error: Exception | None = None
+
+    def perform(self) -> None:
+        try:
+            stream = () if self.cancelled else self.work()
+            for snapshot in stream:
+                if self.cancelled:
+                    break
+                if snapshot is not None:
+                    self.snapshots.append(snapshot)
+            if isinstance(stream, Generator):
+                stream.close()
+        except Exception as error:
+            self.error = error
+        self.ended = True
+
+
+class Job(QObject):
+    """A job with a `title` shows in the status bar with Cancel; one without is housekeeping.
+
+    Work yields immutable snapshots, or None when it has nothing new. A snapshot's `progress`
+    (0 to 1), if it has one, drives the progress bar. Errors go to `failed`, or without it to the
+    window's banner; those that are not an `InputError` are also logged.
+    """
+
+    running_changed = Signal(bool)
+    cancelled = Signal()
+
+    def __init__(self, runner: "Runner", title: str = "") -> None:
+        super().__init__(runner)
+        self.title = title
+        self.progress: float | None = None
+        self._runner = runner
+        self._run: Run | None = None
+        self._waiting: Run | None = None
+        self._worker: threading.Thread | None = None
+        self._worker_run: Run | None = None
+
+    @property
+    def running(self) -> bool:
+        return self._run is not None
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._run.began if self._run else 0.0
+
+    def start(
+        self,
+        work: Callable[[], Iterable[T | None]],
+        show: Callable[[T], object],
+        done: Callable[[], object] | None = None,
+        failed: Callable[[Exception], object] | None = None,
+    ) -> None:
+        """Run a generator and show its newest snapshot; the last is always shown."""
+        self._replace(Run(work, lambda new: show(new[-1]), done, failed, deque(maxlen=1)))
+
+    def collect(
+        self,
+        work: Callable[[], Iterable[T | None]],
+        show: Callable[[list[T]], object],
+        done: Callable[[], object] | None = None,
+        failed: Callable[[Exception], object] | None = None,
+    ) -> None:
+        """Run a generator and show every snapshot, in batches."""
+        self._replace(Run(work, show, done, failed, deque()))
+
+    def call(
+        self,
+        function: Callable[[], T],
+        show: Callable[[T], object],
+        failed: Callable[[Exception], object] | None = None,
+    ) -> None:
+        """Run a plain function and show what it returns."""
+        self._replace(_calling(function, show, failed))
+
+    def follow(self, function: Callable[[], T], show: Callable[[T], object]) -> None:
+        """Like `call`, but a call under way is finished and shown first, so a drag keeps moving."""
+        run = _calling(function, show, None)
+        if self._run:
+            self._waiting = run
+        else:
+            self._replace(run)
+
+    def cancel(self) -> None:
+        """Stop at once as far as the views can tell; the worker leaves at its next yield."""
+        if self._run:
+            self._replace(None)
+            self.cancelled.emit()
+
+    def join(self, seconds: float) -> None:
+        if self._worker:
+            self._worker.join(seconds)
+
+    def poll(self) -> bool:
+        """Deliver what has arrived, and say whether there is anything left to watch."""
+        if run := self._run:
+            ended = run.ended
+            if batch := [run.snapshots.popleft() for _ in range(len(run.snapshots))]:
+                self.progress = getattr(batch[-1], "progress", None)
+                run.show(batch)
+            if ended and run is self._run:
+                self._finish(run)
+        self._launch()
+        return self.running or bool(self._worker and self._worker.is_alive())
+
+    def _finish(self, run: Run) -> None:
+        self._replace(self._waiting)
+        if run.error is None:
+            if run.done:
+                run.done()
+            return
+        if not isinstance(run.error, InputError):
+            log.error("%s failed", self.title or "A job", exc_info=run.error)
+        (run.failed or self._runner.failed.emit)(run.error)
+
+    def _replace(self, run: Run | None) -> None:
+        was_running = self.running
+        if self._run:
+            self._run.cancelled = True
+        self._run, self._waiting, self.progress = run, None, None
+        self._launch()
+        self._runner.watch(self)
+        if self.running != was_running:
+            self.running_changed.emit(self.running)
+
+    def _launch(self) -> None:
+        # One worker at a time, so that impatient restarts cannot pile up threads.
+        if self._worker_run and self._worker_run.ended:
+            self._worker_run = None
+        if self._run and not self._worker_run and not self._run.ended:
+            self._worker_run = self._run
+            self._worker = threading.Thread(target=self._run.perform, name="job", daemon=True)
+            self._worker.start()
+
+
+def _calling(
+    function: Callable[[], T],
+    show: Callable[[T], object],
+    failed: Callable[[Exception], object] | None,
+) -> Run:
+    def work() -> Iterator[tuple[T]]:
+        yield (function(),)
+
+    return Run(work, lambda new: show(new[0][0]), None, failed, deque())
+
+
+class Runner(QObject):
+    """Delivers every job's results on the GUI thread."""
+
+    ticked = Signal()
+    failed = Signal(Exception)
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self._watched: list[Job] = []
+        self._timer = QTimer(self, interval=DELIVERY_MS, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._deliver)
+
+    @property
+    def idle(self) -> bool:
+        """No job is running and every worker has left."""
+        return not self._watched
+
+    def visible_jobs(self) -> list[Job]:
+        return [job for job in self._watched if job.running and job.title]
+
+    def cancel_visible(self) -> None:
+        for job in self.visible_jobs():
+            job.cancel()
+
+    def cancel_all(self) -> None:
+        for job in list(self._watched):
+            job.cancel()
+
+    def wait(self, seconds: float) -> None:
+        """Give cancelled workers a moment to tidy up, when the application ends."""
+        deadline = time.monotonic() + seconds
+        for job in self._watched:
+            job.join(max(deadline - time.monotonic(), 0))
+
+    def watch(self, job: Job) -> None:
+        if job not in self._watched:
+            self._watched.append(job)
+        if not self._timer.isActive():
+            self._timer.start()
+
+    def _deliver(self) -> None:
+        for job in list(self._watched):
+            try:
+                if not job.poll() and job in self._watched:
+                    self._watched.remove(job)
+            except Exception:
+                # A view that cannot show one snapshot would fail on the next ones too.
+                job.cancel()
+                raise
+        if self.idle:
+            self._timer.stop()
+        self.ticked.emit()
+
+
+def describe(error: BaseException) -> str:
+    """What to tell the user about an error."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this. Your work is unchanged."
+    return f"Something unexpected went wrong ({type(error).__name__}: {error})."

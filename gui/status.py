@@ -1,0 +1,70 @@
+"""The status bar: what is running, how far it is, and Cancel."""
+
+from PySide6.QtWidgets import QProgressBar, QStatusBar
+
+from gui.jobs import Runner
+from gui.widgets.controls import ElidedLabel, IconButton, Level, Notice, button
+from gui.widgets.layout import Part, panel, row
+
+# A job shorter than this would only make the bar flicker.
+QUIET_SECONDS = 0.15
+STEPS = 1000
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, runner: Runner) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self._runner = runner
+        self._resting = "Ready"
+        self.text = ElidedLabel(self._resting, "muted")
+        self.bar = QProgressBar(textVisible=False, maximumWidth=220, accessibleName="Progress")
+        self.cancel = button("Cancel", runner.cancel_visible, "Stop the running work (Esc).")
+        self.cancel.setStyleSheet("padding: 1px 10px;")
+        policy = self.cancel.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)
+        self.cancel.setSizePolicy(policy)
+        contents = row((self.text, 1), self.bar, self.cancel)
+        contents.setContentsMargins(8, 0, 6, 0)
+        self.addPermanentWidget(panel(contents), 1)
+        runner.ticked.connect(self._refresh)
+        self._refresh()
+
+    def say(self, text: str) -> None:
+        """Shown while nothing runs."""
+        self._resting = text
+        self._refresh()
+
+    def _refresh(self) -> None:
+        jobs = [job for job in self._runner.visible_jobs() if job.seconds > QUIET_SECONDS]
+        self.text.setText(" · ".join(f"{job.title}…" for job in jobs) or self._resting)
+        self.bar.setVisible(bool(jobs))
+        self.cancel.setVisible(bool(jobs))
+        known = [job.progress for job in jobs if job.progress is not None]
+        self.bar.setMaximum(STEPS if known or not jobs else 0)
+        if known:
+            self.bar.setValue(round(STEPS * min(known)))
+
+
+class Banner:
+    """A dismissable message across the top of the window, with optional buttons."""
+
+    def __init__(self) -> None:
+        self.notice = Notice()
+        self._buttons = row()
+        self.dismiss = IconButton("close", "Dismiss this message", self.hide, flat=True)
+        contents = row((self.notice, 1), self._buttons, self.dismiss)
+        contents.setContentsMargins(8, 8, 8, 0)
+        self.widget = panel(contents)
+        self.hide()
+
+    def show(self, text: str, level: Level, *buttons: Part) -> None:
+        while (item := self._buttons.takeAt(0)) and (old := item.widget()):
+            old.deleteLater()
+        if buttons:
+            self._buttons.addWidget(panel(row(*buttons)))
+        self.notice.say(text, level)
+        self.widget.show()
+
+    def hide(self) -> None:
+        self.notice.say("")
+        self.widget.hide()

@@ -1,0 +1,81 @@
+"""What the window expects of each of its four tabs."""
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QAction, QShowEvent, QUndoStack
+from PySide6.QtWidgets import QWidget
+
+from gui.export.blocks import Block, Figure
+from gui.session import Problem, Session
+from gui.widgets.plot import Plot
+
+
+class Tab(QWidget):
+    """A view on the session's current problem. A hidden tab catches up when it is next shown."""
+
+    # The frozen dataclass of plain data that `state` returns and the project file stores.
+    State: ClassVar[type]
+    # The user changed something that a project would store.
+    edited = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.undo_stack: QUndoStack | None = None
+        self._shown: Problem | None = None
+        session.problem_changed.connect(self._problem_changed)
+
+    def show_problem(self, problem: Problem) -> None:
+        """Drop whatever belonged to the previous problem, and show this one."""
+
+    def state(self) -> Any:
+        """Settings and results as they stand. Must be quick: no copying of large data."""
+        raise NotImplementedError
+
+    def restore(self, state: Any) -> None:
+        """Show exactly what `state` holds, without emitting `edited`."""
+        raise NotImplementedError
+
+    def open_file(self, path: Path, ask: bool = True) -> None:
+        """Open a model or table. With `ask` false, take the defaults without any dialog."""
+        raise NotImplementedError
+
+    def paste(self, text: str) -> None:
+        """Open a table copied from a spreadsheet."""
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        """Skip to the end of any animation and draw every figure, visible or not.
+
+        It is called before an export, again after any jobs it starts are over, until it starts none.
+        """
+
+    def figures(self) -> list[Figure]:
+        """What the export dialog offers."""
+        return [plot for plot in self.findChildren(Plot) if plot.isVisibleTo(self)]
+
+    def export_actions(self) -> list[QAction]:
+        """This tab's entries for File > Export."""
+        return []
+
+    def report(self) -> list[Block]:
+        """This tab's part of the PDF report on the current problem."""
+        raise NotImplementedError
+
+    @property
+    def is_current(self) -> bool:
+        return self._shown is self.session.problem
+
+    def catch_up(self) -> None:
+        if not self.is_current and self.session.problem:
+            self._shown = self.session.problem
+            self.show_problem(self._shown)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.catch_up()
+
+    def _problem_changed(self) -> None:
+        if self.isVisible():
+            self.catch_up()

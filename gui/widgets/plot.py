@@ -1,0 +1,177 @@
+"""The one plot widget: themed, labelled and exportable."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, QSize, QSizeF, Qt
+from PySide6.QtGui import QColor, QContextMenuEvent, QPainter, QPen
+from PySide6.QtWidgets import QMenu
+
+from gui.export.request import request_export
+from gui.theme import appearance
+from gui.widgets.controls import IconButton
+from gui.widgets.layout import Card, Part, row
+
+pg.setConfigOptions(antialias=True, imageAxisOrder="row-major")
+
+
+def colour(name: str, opacity: float = 1.0) -> QColor:
+    """`name` is #rrggbb, or a field of the theme such as ink, muted or accent."""
+    made = QColor(getattr(appearance().theme, name, name))
+    made.setAlphaF(opacity)
+    return made
+
+
+def pen(name: str, width: float = 2.0, dashed: bool = False) -> QPen:
+    style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
+    return pg.mkPen(colour(name), width=width, style=style)
+
+
+class Plot(pg.PlotWidget):
+    """Items made by `line`, `marks` and `rule` follow the theme; others use `appearance().changed`.
+
+    An item with `setExportMode(exporting, options)` is told when it is being exported, and gets
+    `options["raster_scale"]` to draw its raster at print resolution.
+    """
+
+    def __init__(self, title: str, x: str = "", y: str = "") -> None:
+        super().__init__(enableMenu=False)
+        self.title = title
+        self.setAccessibleName(title)
+        self.view = self.plotItem.getViewBox()
+        self._labels = (x, y)
+        self._pens: dict[Any, tuple[str, float, bool]] = {}
+        self._marks: dict[Any, str] = {}
+        self.plotItem.hideButtons()
+        self.plotItem.layout.setContentsMargins(0, 6, 10, 0)
+        self.plotItem.showGrid(x=True, y=True, alpha=0.12)
+        for side in ("left", "bottom"):
+            self.plotItem.getAxis(side).enableAutoSIPrefix(False)
+        self.legend = self.plotItem.addLegend(offset=(-6, 6), verSpacing=-6)
+        appearance().changed.connect(self._restyle)
+        self._restyle()
+
+    def sizeHint(self) -> QSize:
+        return QSize(320, 200)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(160, 110)
+
+    def set_labels(self, x: str, y: str) -> None:
+        self._labels = (x, y)
+        for side, text in zip(("bottom", "left"), self._labels, strict=True):
+            axis = self.plotItem.getAxis(side)
+            axis.label.setFont(appearance().font(0.92))
+            axis.setLabel(html.escape(text), color=appearance().theme.ink)
+
+    def line(
+        self, name: str, legend: str = "", width: float = 2.0, dashed: bool = False
+    ) -> pg.PlotDataItem:
+        """An empty curve of colour `name`; fill it with `setData(x, y)`."""
+        item = self.plotItem.plot(pen=pen(name, width, dashed), name=html.escape(legend) or None)
+        self._pens[item] = (name, width, dashed)
+        return item
+
+    def marks(
+        self, name: str, legend: str = "", size: float = 7.0, symbol: str = "o"
+    ) -> pg.PlotDataItem:
+        """An empty set of markers of colour `name`; fill it with `setData(x, y)`."""
+        item = self.plotItem.plot(
+            pen=None,
+            symbol=symbol,
+            symbolSize=size,
+            symbolPen=None,
+            symbolBrush=colour(name),
+            name=html.escape(legend) or None,
+        )
+        self._marks[item] = name
+        return item
+
+    def rule(self, name: str, upright: bool = False, dashed: bool = True) -> pg.InfiniteLine:
+        """A line across the whole plot; place it with `setPos`."""
+        item = pg.InfiniteLine(angle=90 if upright else 0, pen=pen(name, 1.0, dashed))
+        self.plotItem.addItem(item, ignoreBounds=True)
+        self._pens[item] = (name, 1.0, dashed)
+        return item
+
+    def discard(self, *items: Any) -> None:
+        for item in items:
+            self.plotItem.removeItem(item)
+            self._pens.pop(item, None)
+            self._marks.pop(item, None)
+
+    def discard_all(self) -> None:
+        self.discard(*self.plotItem.items)
+
+    def reset_view(self) -> None:
+        self.view.enableAutoRange()
+
+    def paint_figure(self, painter: QPainter, size: QSizeF, resolution: float) -> None:
+        """Paint as if the plot were `size` pixels large, rasters `resolution` times finer."""
+        area, on_screen = QRectF(0, 0, size.width(), size.height()), self.plotItem.geometry()
+        aware = [item for item in self.scene().items() if hasattr(item, "setExportMode")]
+        try:
+            self._lay_out(area)
+            for item in aware:
+                options = {"antialias": True, "painter": painter, "raster_scale": resolution}
+                item.setExportMode(True, options)
+            painter.fillRect(area, colour("surface"))
+            self.scene().render(painter, area, area)
+        finally:
+            for item in aware:
+                item.setExportMode(False)
+            self._lay_out(on_screen)
+
+    def _lay_out(self, area: QRectF) -> None:
+        self.plotItem.setGeometry(area)
+        self.plotItem.layout.activate()
+        self.scene().prepareForPaint()
+
+    def actions_menu(self) -> QMenu:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addAction("Save picture…", lambda: request_export(self, self))
+        menu.addAction("Copy picture", lambda: request_export(self, self, to_clipboard=True))
+        menu.addAction("Reset view", self.reset_view)
+        return menu
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self.actions_menu().popup(event.globalPos())
+
+    def _restyle(self) -> None:
+        theme = appearance().theme
+        self.setBackground(theme.surface)
+        for side in ("left", "bottom"):
+            axis = self.plotItem.getAxis(side)
+            axis.setPen(theme.muted)
+            axis.setTextPen(theme.muted)
+            axis.setStyle(tickFont=appearance().font(0.85), maxTickLevel=1)
+        self.set_labels(*self._labels)
+        self.legend.setBrush(colour("surface", 0.8))
+        self.legend.setLabelTextColor(theme.ink)
+        self.legend.setLabelTextSize(f"{appearance().pixels(11)}px")
+        for _, text in self.legend.items:
+            text.setText(text.text)
+        for item, style in self._pens.items():
+            item.setPen(pen(*style))
+        for item, name in self._marks.items():
+            item.setSymbolBrush(colour(name))
+
+
+class PlotCard(Card):
+    """A plot under its title, with the picture menu. `controls` go in the header."""
+
+    def __init__(self, plot: Plot, tip: str = "", controls: Sequence[Part] = ()) -> None:
+        super().__init__(plot.title, (plot, 1), tip=tip)
+        self.plot = plot
+        self._menu = IconButton("save", "Save or copy this picture", self._open_menu, flat=True)
+        self.header.addLayout(row(*controls, self._menu, spacing=4))
+
+    def set_title(self, title: str) -> None:
+        self.plot.title = title
+        self.heading.setText(title)
+
+    def _open_menu(self) -> None:
+        self.plot.actions_menu().popup(self._menu.mapToGlobal(self._menu.rect().bottomLeft()))
