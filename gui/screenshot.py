@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Answer:
-    pictures.check_ending(arguments.out.suffix)
+    pictures.check_ending(arguments.out)
     if not 10 <= arguments.dpi <= 1200:
         raise InputError(f"--dpi must be between 10 and 1200, not {arguments.dpi}.")
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> Answer:
         _settle(window, [arguments.tab])
         figure = window.exporter.tab_figure()
         canvas = pictures.Canvas(QSizeF(figure.size()), arguments.dpi, on_white=False)
-        pictures.write(pictures.render(figure, canvas, arguments.out.suffix), arguments.out)
+        pictures.write(pictures.capture(figure, canvas), canvas, arguments.out)
     finally:
         window.session.runner.cancel_all()
         window.hide()

@@ -49,7 +49,7 @@ class Tab(QWidget):
     def finish(self) -> None:
         """Skip to the end of any animation and draw every figure, visible or not.
 
-        It is called before an export, again after any jobs it starts are over, until it starts none.
+        Before an export it is called again and again, until it starts no further job.
         """
 
     def figures(self) -> list[Figure]:

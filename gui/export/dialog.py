@@ -6,7 +6,8 @@ from PySide6.QtCore import QSizeF, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QDialog, QDoubleSpinBox, QSpinBox, QWidget
 
 from gui.export.blocks import Figure
-from gui.export.pictures import KINDS, SCREEN_DPI, Canvas
+from gui.export.pictures import KINDS, Canvas
+from gui.export.recording import SCREEN_DPI
 from gui.theme import GAP, appearance
 from gui.widgets.controls import Segmented, button, combo, label
 from gui.widgets.layout import column, form, row
@@ -25,7 +26,7 @@ class PictureDialog(QDialog):
         self._figures = figures
         self.subject = combo("Picture", dict(enumerate(figure.title for figure in figures)))
         self.subject.setCurrentIndex(figures.index(first))
-        self.ending = Segmented("Format", {end: end[1:].upper() for end in KINDS.values()})
+        self.ending = Segmented("Format", {end: end[1:].upper() for end in KINDS})
         self.wide = QDoubleSpinBox(suffix=" cm", decimals=1, minimum=3, maximum=200)
         self.high = QDoubleSpinBox(suffix=" cm", decimals=1, minimum=2, maximum=500)
         self.dpi = QSpinBox(suffix=" dpi", minimum=50, maximum=1200, singleStep=50, value=300)

@@ -1,5 +1,6 @@
 """The window's side of saving pictures and reports."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -7,13 +8,12 @@ from PySide6.QtCore import QObject, QSizeF
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication
 
-from engine.errors import InputError
 from gui import dialogs
 from gui.export import pictures
 from gui.export.blocks import Figure
 from gui.export.dialog import PictureDialog
 from gui.export.pictures import Canvas, WidgetFigure
-from gui.export.report import report_pdf
+from gui.export.report import capture_pictures, write_report
 from gui.pages import TITLES
 
 if TYPE_CHECKING:
@@ -26,7 +26,8 @@ class Exporter(QObject):
     def __init__(self, window: "Window") -> None:
         super().__init__(window)
         self._window = window
-        self._writing = window.session.job("Saving the picture")
+        self._writing = window.session.job("Saving")
+        self._copying = window.session.job("Copying the picture")
 
     def tab_figure(self) -> Figure:
         pages = self._window.pages
@@ -51,13 +52,16 @@ class Exporter(QObject):
         self.offer(self.tab_figure(), to_clipboard=True)
 
     def copy(self, figure: Figure, canvas: Canvas) -> None:
-        if isinstance(image := self._render(figure, canvas, ".png"), QImage):
+        def copied(image: QImage) -> None:
             QApplication.clipboard().setImage(image)
             self._window.session.announced.emit(f"Copied “{figure.title}”")
 
+        recording = pictures.capture(figure, canvas)
+        self._copying.call(lambda: pictures.rasterise(recording, canvas), copied)
+
     def save(self, figure: Figure, canvas: Canvas, path: Path) -> None:
-        if picture := self._render(figure, canvas, path.suffix):
-            self._write(picture, path)
+        recording = pictures.capture(figure, canvas)
+        self._write(lambda: pictures.write(recording, canvas, path), path)
 
     def ask_report(self) -> None:
         problem = self._window.session.problem
@@ -74,30 +78,22 @@ class Exporter(QObject):
         def compose() -> None:
             title = window.session.problem.title if window.session.problem else "Report"
             parts = {TITLES[name]: window.pages.tabs[name].report() for name in names}
-            self._write(report_pdf(title, parts), path)
+            captured = capture_pictures(parts)
+            self._write(lambda: write_report(path, title, captured), path)
 
         window.session.announced.emit("The report follows as soon as every tab has its results…")
         window.when(lambda: window.settled(names), compose)
 
     def _ask_path(self, dialog: PictureDialog) -> None:
         figure, canvas, ending = dialog.figure, dialog.canvas, dialog.ending.value()
-        kind = {name: end for name, end in pictures.KINDS.items() if end == ending}
+        kind = {pictures.KINDS[ending]: ending}
         if path := dialogs.ask_save(dialog, "Save the picture", figure.title, kind):
             dialog.accept()
             self.save(figure, canvas, path)
 
-    def _render(self, figure: Figure, canvas: Canvas, ending: str) -> QImage | bytes | None:
-        try:
-            return pictures.render(figure, canvas, ending)
-        except InputError as error:
-            self._window.show_error(error)
-            return None
-
-    def _write(self, content: QImage | bytes, path: Path) -> None:
-        def begin() -> None:
-            self._writing.call(
-                lambda: pictures.write(content, path),
-                lambda _: self._window.session.announced.emit(f"Saved {path.name}"),
-            )
-
-        self._window.when(lambda: not self._writing.running, begin)
+    def _write(self, write: Callable[[], None], path: Path) -> None:
+        announce = self._window.session.announced.emit
+        self._window.when(
+            lambda: not self._writing.running,
+            lambda: self._writing.call(write, lambda _: announce(f"Saved {path.name}")),
+        )

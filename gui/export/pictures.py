@@ -1,6 +1,5 @@
 """A figure as PNG, SVG or PDF. The window and the `screenshot` command both come here."""
 
-from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,17 +7,17 @@ from pathlib import Path
 from PySide6.QtCore import QBuffer, QMarginsF, QPoint, QRectF, QSize, QSizeF
 from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QGraphicsView, QWidget
 
 from engine.errors import InputError
 from engine.files import replacing
 from gui.export.blocks import Figure
+from gui.export.recording import SCREEN_DPI, Recording, export_mode, record
 from gui.theme import FONT_FAMILY, appearance
 
-KINDS = {"PDF, vector": ".pdf", "SVG, vector": ".svg", "PNG, pixels": ".png"}
-SCREEN_DPI = 96
+KINDS = {".pdf": "PDF, vector", ".svg": "SVG, vector", ".png": "PNG, pixels"}
 MOST_PIXELS = 200_000_000
-HINTS = QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
+LONGEST_SIDE = 2**15 - 1
 
 
 @dataclass(frozen=True)
@@ -51,33 +50,61 @@ class WidgetFigure:
         painter.fillRect(QRectF(QPoint(), size), appearance().theme.window)
         scale = min(size.width() / self.size().width(), size.height() / self.size().height())
         painter.scale(scale, scale)
-        self._widget.render(painter, QPoint())
+        views = self._widget.findChildren(QGraphicsView)
+        with export_mode([view.scene() for view in views if view.isVisible()], resolution * scale):
+            self._widget.render(painter, QPoint())
 
 
-def render(figure: Figure, canvas: Canvas, ending: str) -> QImage | bytes:
-    """Painting has to happen on the GUI thread; `write` may then run anywhere."""
-    renderers: dict[str, Callable[[Figure, Canvas], QImage | bytes]] = {
-        ".png": _png,
-        ".svg": _svg,
-        ".pdf": _pdf,
-    }
-    check_ending(ending)
+def capture(figure: Figure, canvas: Canvas) -> Recording:
+    """The only part of an export that has to happen on the GUI thread."""
     with appearance().on_white() if canvas.on_white else nullcontext():
-        return renderers[ending.lower()](figure, canvas)
+        return record(figure, canvas.size, canvas.resolution)
 
 
-def check_ending(ending: str) -> None:
-    if ending.lower() not in KINDS.values():
-        raise InputError(f"A picture's name must end in .png, .svg or .pdf, not “{ending}”.")
+def check_ending(path: Path) -> None:
+    if path.suffix.lower() not in KINDS:
+        raise InputError(f"The picture's name, {path.name}, must end in .png, .svg or .pdf.")
 
 
-def write(picture: QImage | bytes, path: Path) -> None:
-    if isinstance(picture, QImage):
-        buffer = QBuffer()
-        picture.save(buffer, "PNG")
-        picture = bytes(buffer.data().data())
+def write(recording: Recording, canvas: Canvas, path: Path) -> None:
+    check_ending(path)
+    buffer = QBuffer()
+    match path.suffix.lower():
+        case ".png":
+            rasterise(recording, canvas).save(buffer, "PNG")
+            write_buffer(buffer, path)
+        case ".pdf":
+            exact = QPageSize.SizeMatchPolicy.ExactMatch
+            page = QPageSize(recording.size / SCREEN_DPI, QPageSize.Unit.Inch, "", exact)
+            _replay(recording, pdf_writer(buffer, page, recording.title))
+            write_buffer(buffer, path)
+        case _:
+            _replay(recording, _svg_generator(buffer, recording))
+            family = f'font-family="{FONT_FAMILY}'.encode()
+            buffer.buffer().replace(family, family + b", Helvetica, Arial, sans-serif")
+            write_buffer(buffer, path)
+
+
+def write_buffer(buffer: QBuffer, path: Path) -> None:
     with replacing(path) as draft:
-        draft.write_bytes(picture)
+        draft.write_bytes(buffer.data().data())
+
+
+def rasterise(recording: Recording, canvas: Canvas) -> QImage:
+    width, height = canvas.pixels.width(), canvas.pixels.height()
+    if width * height > MOST_PIXELS or max(width, height) > LONGEST_SIDE:
+        raise InputError(
+            f"{width:,} × {height:,} pixels is too large for a PNG. "
+            "Lower the size or resolution, or choose PDF or SVG."
+        )
+    image = QImage(canvas.pixels, QImage.Format.Format_RGB32)
+    image.fill("white")
+    image.setDevicePixelRatio(canvas.resolution)
+    _replay(recording, image)
+    image.setDevicePixelRatio(1)
+    image.setDotsPerMeterX(round(canvas.dpi / 0.0254))
+    image.setDotsPerMeterY(round(canvas.dpi / 0.0254))
+    return image
 
 
 def pdf_writer(buffer: QBuffer, page: QPageSize, title: str) -> QPdfWriter:
@@ -92,49 +119,18 @@ def pdf_writer(buffer: QBuffer, page: QPageSize, title: str) -> QPdfWriter:
     return writer
 
 
-def _png(figure: Figure, canvas: Canvas) -> QImage:
-    pixels = canvas.pixels
-    if pixels.width() * pixels.height() > MOST_PIXELS or max(pixels.toTuple()) >= 2**15:
-        raise InputError(
-            f"{pixels.width():,} × {pixels.height():,} pixels is too large for a PNG. "
-            "Lower the size or resolution, or choose PDF or SVG."
-        )
-    image = QImage(pixels, QImage.Format.Format_RGB32)
-    image.fill(appearance().theme.surface)
-    # A pixel ratio, unlike a scale, also widens the plots' cosmetic pens.
-    image.setDevicePixelRatio(canvas.resolution)
-    with QPainter(image) as painter:
-        painter.setRenderHints(HINTS)
-        figure.paint_figure(painter, canvas.size, canvas.resolution)
-    image.setDevicePixelRatio(1)
-    image.setDotsPerMeterX(round(canvas.dpi / 0.0254))
-    image.setDotsPerMeterY(round(canvas.dpi / 0.0254))
-    return image
-
-
-def _svg(figure: Figure, canvas: Canvas) -> bytes:
-    buffer = QBuffer()
+def _svg_generator(buffer: QBuffer, recording: Recording) -> QSvgGenerator:
     # Version 1.1, because the default profile has no clipping.
     generator = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
     generator.setOutputDevice(buffer)
     generator.setResolution(SCREEN_DPI)
-    generator.setSize(canvas.size.toSize())
-    generator.setViewBox(QRectF(QPoint(), canvas.size))
-    generator.setTitle(figure.title)
+    generator.setSize(recording.size.toSize())
+    generator.setViewBox(QRectF(QPoint(), recording.size))
+    generator.setTitle(recording.title)
     generator.setDescription("Made with EM Workbench")
-    with QPainter(generator) as painter:
-        painter.setRenderHints(HINTS)
-        figure.paint_figure(painter, canvas.size, canvas.resolution)
-    family = f'font-family="{FONT_FAMILY}'.encode()
-    return bytes(buffer.data().data()).replace(family, family + b", Helvetica, Arial, sans-serif")
+    return generator
 
 
-def _pdf(figure: Figure, canvas: Canvas) -> bytes:
-    buffer = QBuffer()
-    exact = QPageSize.SizeMatchPolicy.ExactMatch
-    page = QPageSize(canvas.size / SCREEN_DPI, QPageSize.Unit.Inch, "", exact)
-    writer = pdf_writer(buffer, page, figure.title)
-    with QPainter(writer) as painter:
-        painter.setRenderHints(HINTS)
-        figure.paint_figure(painter, canvas.size, canvas.resolution)
-    return bytes(buffer.data().data())
+def _replay(recording: Recording, device: QImage | QPdfWriter | QSvgGenerator) -> None:
+    with QPainter(device) as painter:
+        recording.replay(painter)

@@ -2,20 +2,24 @@
 
 import html
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QRectF, QSizeF, Qt
-from PySide6.QtGui import QPageSize, QPainter, QPdfWriter, QTextDocument
+from PySide6.QtGui import QFont, QPageSize, QPainter, QPdfWriter, QTextDocument
 from PySide6.QtSvg import QSvgRenderer
 
 import engine
 from gui.export.blocks import Block, Formula, Grid, Heading, Methods, Paragraph, Picture
-from gui.export.pictures import HINTS, SCREEN_DPI, pdf_writer
-from gui.theme import LIGHT, appearance
+from gui.export.pictures import pdf_writer, write_buffer
+from gui.export.recording import SCREEN_DPI, Recording, record
+from gui.theme import FONT_FAMILY, LIGHT, appearance
 
 MARGIN = 72
 SPACE = 8
 TEXT_PIXELS = 12
-PICTURE_HEIGHT = 280
+PICTURE_SIZE = QSizeF(650, 280)
+CAPTION_HEIGHT = 50
 FORMULA_SCALE = 0.8
 GRID_ROWS = 30
 RESOLUTION = 300 / SCREEN_DPI
@@ -23,15 +27,32 @@ RESOLUTION = 300 / SCREEN_DPI
 KEEP_WITH_NEXT = 90
 
 
-def report_pdf(title: str, parts: Mapping[str, Sequence[Block]]) -> bytes:
+@dataclass(frozen=True)
+class Plate:
+    recording: Recording
+    caption: str
+
+
+def capture_pictures(parts: Mapping[str, Sequence[Block]]) -> dict[str, list[Block | Plate]]:
+    """The only part of a report that has to happen on the GUI thread."""
+
+    def captured(block: Block) -> Block | Plate:
+        if isinstance(block, Picture):
+            return Plate(record(block.figure, PICTURE_SIZE, RESOLUTION), block.caption)
+        return block
+
+    with appearance().on_white():
+        return {name: [captured(block) for block in blocks] for name, blocks in parts.items()}
+
+
+def write_report(path: Path, title: str, parts: Mapping[str, Sequence[Block | Plate]]) -> None:
     buffer = QBuffer()
     writer = pdf_writer(buffer, QPageSize(QPageSize.PageSizeId.A4), title)
     methods = [
         block.text for part in parts.values() for block in part if isinstance(block, Methods)
     ]
     methods.append(f"All results were computed with EM Workbench {engine.__version__}.")
-    with appearance().on_white(), QPainter(writer) as painter:
-        painter.setRenderHints(HINTS)
+    with QPainter(writer) as painter:
         flow = _Flow(writer, painter)
         flow.heading(title, 24)
         flow.heading("Methods", 18)
@@ -41,7 +62,7 @@ def report_pdf(title: str, parts: Mapping[str, Sequence[Block]]) -> bytes:
             for block in blocks:
                 flow.place(block)
         flow.number_page()
-    return bytes(buffer.data().data())
+    write_buffer(buffer, path)
 
 
 class _Flow:
@@ -49,10 +70,10 @@ class _Flow:
         self._writer, self._painter = writer, painter
         self._width, self._bottom = writer.width() - 2 * MARGIN, writer.height() - MARGIN
         self._top, self._page, self._pictures = float(MARGIN), 1, 0
-        self._font = appearance().font()
+        self._font = QFont(FONT_FAMILY)
         self._font.setPixelSize(TEXT_PIXELS)
 
-    def place(self, block: Block) -> None:
+    def place(self, block: Block | Plate) -> None:
         match block:
             case Heading(text):
                 self.heading(text, 14)
@@ -63,12 +84,12 @@ class _Flow:
             case Grid(headers, rows):
                 for first in range(0, len(rows), GRID_ROWS):
                     self._text(_table(headers, rows[first : first + GRID_ROWS]))
-            case Picture(figure, caption):
+            case Plate(recording, caption):
                 self._pictures += 1
-                self._make_room(PICTURE_HEIGHT + 50)
+                self._make_room(recording.size.height() + CAPTION_HEIGHT)
                 self._painter.save()
-                self._painter.translate(MARGIN, self._take(PICTURE_HEIGHT))
-                figure.paint_figure(self._painter, QSizeF(self._width, PICTURE_HEIGHT), RESOLUTION)
+                self._painter.translate(MARGIN, self._take(recording.size.height()))
+                recording.replay(self._painter)
                 self._painter.restore()
                 self._text(f"<b>Figure {self._pictures}.</b> {html.escape(caption)}")
 

@@ -9,6 +9,7 @@ from PySide6.QtCore import QRectF, QSize, QSizeF, Qt
 from PySide6.QtGui import QColor, QContextMenuEvent, QPainter, QPen
 from PySide6.QtWidgets import QMenu
 
+from gui.export.recording import export_mode
 from gui.export.request import request_export
 from gui.theme import appearance
 from gui.widgets.controls import IconButton
@@ -111,17 +112,12 @@ class Plot(pg.PlotWidget):
     def paint_figure(self, painter: QPainter, size: QSizeF, resolution: float) -> None:
         """Paint as if the plot were `size` pixels large, rasters `resolution` times finer."""
         area, on_screen = QRectF(0, 0, size.width(), size.height()), self.plotItem.geometry()
-        aware = [item for item in self.scene().items() if hasattr(item, "setExportMode")]
+        painter.fillRect(area, colour("surface"))
         try:
             self._lay_out(area)
-            for item in aware:
-                options = {"antialias": True, "painter": painter, "raster_scale": resolution}
-                item.setExportMode(True, options)
-            painter.fillRect(area, colour("surface"))
-            self.scene().render(painter, area, area)
+            with export_mode([self.scene()], resolution):
+                self.scene().render(painter, area, area)
         finally:
-            for item in aware:
-                item.setExportMode(False)
             self._lay_out(on_screen)
 
     def _lay_out(self, area: QRectF) -> None:

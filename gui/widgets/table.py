@@ -73,7 +73,7 @@ class TableView(QTableView):
     def show_cells(
         self, headers: Sequence[str], rows: int, cell: Cell, tips: Sequence[str] = ()
     ) -> None:
-        """Show `rows` rows whose texts come from `cell(row, column)`. Cheap to call as rows grow."""
+        """Show `rows` rows whose texts come from `cell(row, column)`. Cheap as rows grow."""
         cells = self._cells
         cells.cell, cells.tips = cell, tips
         if tuple(headers) != cells.headers or rows < cells.rows or not cells.rows:
