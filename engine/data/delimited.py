@@ -79,17 +79,13 @@ def _separator(head: Sequence[str]) -> str:
 
 def _is_one_column(head: Sequence[str], lines: Sequence[str]) -> bool:
     numbers = [line for line in lines if read_number(line) and not re.search(r"\d \d", line)]
-    if 2 * len(numbers) <= len(lines):
+    units = {number.unit for number in map(read_number, numbers) if number}
+    if 2 * len(numbers) <= len(lines) or len(units - {""}) > 1:
         return False
     # Under a single name, 1,5 is one number; under two names, or none, it is two.
-    names = [line for line in head[: head.index(numbers[0])] if is_word(line)]
-    if names:
-        return (
-            "," not in names[-1]
-            and not re.search("[;\t|]", names[-1])
-            and (" " not in numbers[0].strip() or len(names[-1].split()) != 2 or "(" in names[-1])
-        )
-    return 2 * sum("," in line or " " in line.strip() for line in numbers) < len(numbers)
+    if names := [line for line in head[: head.index(numbers[0])] if is_word(line)]:
+        return not re.search("[,;\t|]", names[-1])
+    return 2 * sum("," in line for line in numbers) < len(numbers)
 
 
 def _number_share(lines: Sequence[str], separator: str) -> float:

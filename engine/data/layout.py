@@ -95,7 +95,7 @@ def _mostly_numbers(rows: Sequence[Row], place: int) -> bool:
 
 
 def _first_data(rows: Sequence[Row], numeric: Sequence[int], width: int) -> int:
-    """The first of three data rows in succession, or of the flawed rows that lead up to them."""
+    """The first row that is clearly data, or the first of the flawed rows that lead up to it."""
 
     def numbers(row: Row) -> int:
         return sum(read_number(_cell(row, place)) is not None for place in numeric)
@@ -105,8 +105,13 @@ def _first_data(rows: Sequence[Row], numeric: Sequence[int], width: int) -> int:
         wide = width <= 2 or any(row[2:]) or not is_word(row[0])
         return wide and numbers(row) > 0 and not _is_names(row, numeric, width)
 
-    starts = (place for place in range(len(rows)) if all(map(is_data, rows[place : place + 3])))
-    first = next(starts, len(rows) - 1)
+    def starts_data(place: int) -> bool:
+        row = rows[place]
+        whole = len(row) == width and numbers(row) == len(numeric)
+        beyond_doubt = whole and (width > 2 or not is_word(row[0]))
+        return all(map(is_data, rows[place : place + (1 if beyond_doubt else 3)]))
+
+    first = next(filter(starts_data, range(len(rows))), len(rows) - 1)
     if any(_is_names(row, numeric, width) for row in rows[:first]):
         return first
     while (
@@ -160,10 +165,10 @@ def _is_decoration(row: Row, numeric: Sequence[int]) -> bool:
     """A rule or a row of units, under the header."""
     if any(map(read_number, row)):
         return False
-    rule = re.fullmatch(r"[-=:+_ ]+", "".join(row)) and all(
-        row[place] for place in numeric if place < len(row)
+    dashes = re.fullmatch(r"[-=:+_ ]+", "".join(row)) and any(
+        _cell(row, place) for place in numeric
     )
-    return bool(rule) or _is_units(row, numeric)
+    return bool(dashes) or _is_units(row, numeric)
 
 
 def _is_numbered_header(rows: Sequence[Row], numeric: Sequence[int]) -> bool:

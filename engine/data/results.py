@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from engine.arrays import Floats, Ints
@@ -17,12 +18,14 @@ from engine.data.steps import Steps, finish
 from engine.data.table import BLOCK_ROWS, CELL_BREAK, Column, Table
 from engine.errors import InputError
 from engine.files import replacing
+from engine.spreadsheets import inert
 
 RESULT_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 DECIMALS = 10
 
 _SHEET_ROWS, _CELL_LETTERS = 1_048_576, 32_767
-_FORMULA = re.compile(r"(?:^|\0)(?:[\t\r]|\s*(?:[=@]|[+-](?![0-9]*[.,]?[0-9]*(?:\0|$))))")
+# Finds the blocks that are worth a closer look.
+_FORMULA = re.compile(r"[=@]|(?:^|\0)\s*[+-](?![0-9.,]*(?:\0|$))")
 
 
 def check_result_path(path: Path, table: Table) -> None:
@@ -42,8 +45,8 @@ def write_results(path: Path, table: Table, labels: Ints, probabilities: Floats)
 def writing_results(path: Path, table: Table, labels: Ints, probabilities: Floats) -> Steps[None]:
     """Write every row with its label, its probability for each cluster and its uncertainty.
 
-    `probabilities` is (rows, clusters). Rows labelled -1 get neither. `path` changes only
-    once the whole file is written.
+    `labels` count from 0, and the clusters' names, written beside them, from 1. `probabilities`
+    is (rows, clusters); rows labelled -1 get none. `path` changes only once the file is whole.
     """
     check_result_path(path, table)
     headings = [column.heading if table.has_header else column.name for column in table.columns]
@@ -54,32 +57,29 @@ def writing_results(path: Path, table: Table, labels: Ints, probabilities: Float
 
 
 def _result_names(table: Table, clusters: int) -> list[str]:
-    names = ["label", *(f"probability_{cluster}" for cluster in range(clusters)), "uncertainty"]
+    probabilities = (f"probability_cluster_{cluster + 1}" for cluster in range(clusters))
+    names = ["label", "cluster", *probabilities, "uncertainty"]
     taken = {name.casefold() for name in table.names}
     ending, count = "", 1
     while any(name + ending in taken for name in names):
         count += 1
-        ending = f"_{count}"
+        ending = f"_em{count}" if count > 2 else "_em"
     return [name + ending for name in names]
 
 
 def _result_blocks(labels: Ints, probabilities: Floats) -> Iterator[list[list[Any]]]:
     """For each block of rows, the added columns."""
+    names = [*(f"Cluster {cluster + 1}" for cluster in range(probabilities.shape[1])), "Set aside"]
     for first in range(0, len(labels), BLOCK_ROWS):
-        label, shares = (
-            labels[first : first + BLOCK_ROWS],
-            probabilities[first : first + BLOCK_ROWS],
-        )
+        label, shares = (part[first : first + BLOCK_ROWS] for part in (labels, probabilities))
         added = np.column_stack([shares, 1 - shares.max(axis=1)]).clip(0, 1).round(DECIMALS)
         added[label < 0] = np.nan
-        yield [label.tolist(), *added.T.tolist()]
+        yield [label.tolist(), [names[cluster] for cluster in label.tolist()], *added.T.tolist()]
 
 
 def _write_text(
     draft: Path, table: Table, headings: list[str], added: Iterator[list[list[Any]]]
 ) -> Steps[None]:
-    import msgspec
-
     separator = table.separator if draft.suffix.lower() == ".csv" else "\t"
     # Excel needs the byte-order mark to recognise UTF-8; other readers are better off without.
     texts = [*headings, *(block for column in table.columns for block in column.blocks)]
@@ -92,9 +92,9 @@ def _write_text(
     with draft.open("w", encoding=encoding, newline="") as file:
         writer = csv.writer(file, delimiter=separator)
         writer.writerow(_defused(CELL_BREAK.join(headings)))
-        for index, results in enumerate(added):
+        for index, (labels, names, *shares) in enumerate(added):
             originals = [_defused(column.blocks[index]) for column in table.columns]
-            writer.writerows(zip(*originals, *map(written, results), strict=True))
+            writer.writerows(zip(*originals, labels, names, *map(written, shares), strict=True))
             yield index * BLOCK_ROWS / table.row_count
 
 
@@ -103,9 +103,7 @@ def _defused(block: str) -> list[str]:
     cells = block.split(CELL_BREAK)
     if not _FORMULA.search(block):
         return cells
-    return [
-        "'" + cell if _FORMULA.match(cell) and not read_number(cell) else cell for cell in cells
-    ]
+    return list(map(inert, cells))
 
 
 def _write_workbook(

@@ -10,7 +10,7 @@ import numpy as np
 from engine.arrays import Floats, Ints
 from engine.data.cells import Mark, folded, is_missing, read_number
 from engine.data.numbers import CellError, column_numbers
-from engine.data.steps import Steps, finish
+from engine.data.steps import Steps, finish, part
 from engine.data.table import BLOCK_ROWS, CELL_BREAK, Column, Table, listed
 from engine.errors import InputError
 
@@ -19,7 +19,7 @@ MAX_KNOWN_LABELS = 1_000
 _LABEL_NAME = re.compile(
     r"(?:(?:true|known) )?(?:truth|labels?|class|species|group|cluster|category|cultivar)"
 )
-_RESULT_NAME = re.compile(r"(?:label|probability_\d+|uncertainty)(?:_\d+)?")
+_RESULT_NAME = re.compile(r"(?:label|probability_cluster_\d+|uncertainty)(?:_em\d*)?")
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def default_selection(table: Table) -> Selection:
     label = named[0].name if named else texts[0].name if len(texts) == 1 else None
     numbers = [column.name for column in table.columns if column.kind == "number"]
     unwanted = {column.name for column in named}
-    if {"label", "probability_0", "uncertainty"} <= set(table.names):
+    if any(name.startswith("probability_cluster_1") for name in table.names):
         unwanted |= set(filter(_RESULT_NAME.fullmatch, numbers))  # an earlier result
     measured = tuple(name for name in numbers if name not in unwanted)
     return Selection(measured, label=label) if measured else Selection(tuple(numbers))
@@ -70,8 +70,8 @@ def observing(table: Table, selection: Selection) -> Steps[Observations]:
     _check_parts(table, selection)
     values = np.empty((table.row_count, len(selection.columns)))
     for place, name in enumerate(selection.columns):
-        values[:, place] = yield from _measurements(table, name, selection)
-        yield (place + 1) / len(selection.columns)
+        steps = _measurements(table, name, selection)
+        values[:, place] = yield from part(steps, place, len(selection.columns))
     weights = (
         (yield from _weights(table, selection.weight, selection)) if selection.weight else None
     )

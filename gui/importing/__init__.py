@@ -1,0 +1,1 @@
+"""The preview in which an opened, dropped or pasted table is made ready to fit."""

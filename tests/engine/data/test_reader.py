@@ -1,0 +1,275 @@
+import datetime
+
+import numpy as np
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from engine.data import assembly
+from engine.data.reader import Source, read_table, read_text, reading
+from engine.data.selection import default_selection, observe
+from engine.data.steps import finish
+from engine.errors import InputError
+
+ROWS = [
+    ["S1", "1.25", "-0.5", "1200"],
+    ["S2", "2.5", "1.5", "950"],
+    ["S3", "3.75", "", "13400"],
+    ["S4", "1.125", "-2.25", "30"],
+    ["S5", "4.5", "0.25", "2100"],
+]
+HEADER = ["sample", "mass", "drift", "cells"]
+VALUES = np.array([[float(cell or "nan") for cell in row[1:]] for row in ROWS])
+
+
+def text(rows=ROWS, header=HEADER, separator=","):
+    return "".join(separator.join(row) + "\n" for row in ([header] if header else []) + rows)
+
+
+def respelled(change, separator=";"):
+    rows = [[row[0], *(change(cell) if cell else "" for cell in row[1:])] for row in ROWS]
+    return text(rows, separator=separator)
+
+
+def values(table):
+    return observe(table, default_selection(table)).values
+
+
+def european(cell):
+    return f"{float(cell):,}".removesuffix(".0").translate(str.maketrans(",.", ".,"))
+
+
+CLEAN = text()
+BODY = text(header=None)
+SAME = {
+    "semicolons": text(separator=";"),
+    "tabs": text(separator="\t"),
+    "bars": text(separator=" | "),
+    "aligned": text(separator="   ").replace("3.75   ", "3.75 NA"),
+    "markdown": "```\n|"
+    + text([["---"] * 4, *ROWS], separator="|").replace("\n", "|\n|")[:-1]
+    + "```\n",
+    "spaces after commas": text(separator=", "),
+    "quotes": "".join(",".join(f'"{c}"' for c in row) + "\n" for row in [HEADER, *ROWS]),
+    "windows": CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "decimal commas": respelled(lambda cell: cell.replace(".", ",")),
+    "quoted decimal commas": respelled(lambda cell: f'"{cell.replace(".", ",")}"', ","),
+    "thousands points": respelled(european),
+    "thousands commas": respelled(lambda cell: f"{float(cell):,}".removesuffix(".0"), "\t"),
+    "thousands spaces": respelled(lambda cell: european(cell).replace(".", "\u202f")),
+    "unicode minus": CLEAN.replace("-", "−"),
+    "accountant": respelled(lambda cell: f"({cell[1:]})" if cell[0] == "-" else cell),
+    "exponents": respelled(lambda cell: f"{float(cell):.3E}"),
+    "units in cells": respelled(lambda cell: f"{cell} mg"),
+    "title": "Assay 12, plate 3\n\n" + CLEAN,
+    "padded title": "Assay,,,\n,,,\n" + CLEAN,
+    "details": "Operator,Kim\nRuns,5\nGain,2.5\nWells,96\n" + CLEAN,
+    "comments": "# exported\n" + CLEAN.replace("S3", "# paused, then resumed\nS3"),
+    "declared separator": "sep=;\n" + text(separator=";"),
+    "units row": text([["", "g", "mV", "1/ml"], *ROWS]),
+    "bracketed units": text([["", "(g)", "[RFU]", ""], *ROWS]),
+    "dashes for units": text([["", "-", "-", "-"], *ROWS]),
+    "group names": "Who,Measures,,\n" + CLEAN,
+    "empty rows": CLEAN.replace("S3", "\n  \n,,,\nS3") + ",,,\n\n",
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "totals": CLEAN + "Total,13.125,-1,17680\nMean,2.6,-0.25,3536\n",
+    "footnote": CLEAN + "\nMeasured twice.\n",
+    "header twice": CLEAN.replace("S3", ",".join(HEADER) + "\nS3"),
+    **{gap: CLEAN.replace(",,", f",{gap},") for gap in ("NA", "n/a", "NaN", "#N/A", "–", "?", " ")},
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_a_file_as_people_save_it_gives_the_clean_result(form):
+    table = read_text(SAME[form])
+    assert table.names == tuple(HEADER)
+    np.testing.assert_array_equal(values(table), VALUES)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_encodings(tmp_path, encoding):
+    path = tmp_path / "table.txt"
+    path.write_bytes(CLEAN.replace("mass", "Größe µm").encode(encoding))
+    table = read_table(path)
+    assert table.names[:2] == ("sample", "Größe µm")
+    np.testing.assert_array_equal(values(table), VALUES)
+
+
+@pytest.mark.parametrize("above", ["", "Plate 3\n\n"])
+def test_without_a_header_no_row_is_lost(above):
+    table = read_text(above + BODY)
+    assert (table.names[1], table.has_header) == ("column 2", False)
+    np.testing.assert_array_equal(values(table), VALUES)
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "expected"),
+    [
+        ("speed\n1,5\n2,25\n3\n", ("speed",), [[1.5], [2.25], [3]]),
+        ("Speed test\nspeed\n7\n5\n", ("speed",), [[7], [5]]),
+        ("speed\nkm/h\n7\n5\n", ("speed",), [[7], [5]]),
+        ("body length\n7 mm\n5 mm\n", ("body length",), [[7], [5]]),
+        ("9.5\n2.5\n", ("column 1",), [[9.5], [2.5]]),
+        ("a,b\n1,5\n7,25\n", ("a", "b"), [[1, 5], [7, 25]]),
+        ("a b\n123 456\n789 120\n", ("a", "b"), [[123, 456], [789, 120]]),
+        ("a b\n1,5 2,5\n3,5 4,5\n", ("a", "b"), [[1.5, 2.5], [3.5, 4.5]]),
+        ("# a b\n1.5 2.5\n3.5 4.5\n", ("a", "b"), [[1.5, 2.5], [3.5, 4.5]]),
+        ('"a" "b"\n"1" 1.5 2\n"2" 3.5 4\n', ("row", "a", "b"), [[1.5, 2], [3.5, 4]]),
+        (",a\n0,1.5\n4,2.5\n", ("row", "a"), [[1.5], [2.5]]),
+        ("a;b\n11,636;14,077\n2,913;3,583\n", ("a", "b"), [[11.636, 14.077], [2.913, 3.583]]),
+        ("a;b\n11.636;14.077\n2.913;3.583\n", ("a", "b"), [[11.636, 14.077], [2.913, 3.583]]),
+        ("a,a\n1.5,2\n3,4.5\n", ("a", "a_2"), [[1.5, 2], [3, 4.5]]),
+        ("a,b\nNA,NA\n1,5\n7,2\n", ("a", "b"), [[np.nan, np.nan], [1, 5], [7, 2]]),
+        ("a,b\n1,5\n7,2\n3,\n", ("a", "b"), [[1, 5], [7, 2], [3, np.nan]]),
+        ("w,a\nx,1\ny,5\nz,\n", ("w", "a"), [[1], [5], [np.nan]]),
+        ("w,40,41\nx,.1,.2\ny,.3,.1\nz,.2,.5\n", ("w", "40", "41"), [[.1, .2], [.3, .1], [.2, .5]]),
+        ("0,1\n.1,.2\n.3,.1\n.2,.5\n", ("0", "1"), [[0.1, 0.2], [0.3, 0.1], [0.2, 0.5]]),
+    ],
+)  # fmt: skip
+def test_narrow_and_unusual_tables(content, names, expected):
+    table = read_text(content)
+    assert table.names == names
+    np.testing.assert_array_equal(values(table), expected)
+
+
+def test_the_header_can_be_overruled():
+    assert finish(reading(Source(text=BODY, has_header=True))).names[1] == "1.25"
+    assert finish(reading(Source(text=CLEAN, has_header=False))).row_count == 6
+
+
+def test_columns_that_are_not_measurements_are_carried_along():
+    lines = [
+        f"{i + 1},{i * 7:03},{9000 - 13 * i},2024-03-{i + 1:02},{i + 1}.3.24,"
+        f"{45000 + 2 * i},n{i},{i % 3}.5,"
+        for i in range(8)
+    ]
+    table = read_text("n,tube,PatientID,day,seen,date,note,mass,blank\n" + "\n".join(lines))
+    assert [column.kind for column in table.columns] == [
+        *["row number"] * 3, *["date"] * 3, "text", "number", "text",
+    ]  # fmt: skip
+    assert table.row(1)[:4] == ("2", "007", "8987", "2024-03-02")
+    assert "tube (row number)" in observe(table, default_selection(table)).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("a,b\n", "no rows of data"),
+        ("a,b\nx,y\nz,w\n", "no column of measurements"),
+        ("Title\n\n" + CLEAN.replace("2.5", "about 2"), "Row 5, column “mass” .* “about 2”"),
+        (CLEAN.replace("1.25", "oops"), "Row 2, column “mass”"),
+        (CLEAN.replace("4.5", "oops"), "Row 6, column “mass”"),
+        ("x\noops\n1.5\n2.5\n7\n", "Row 2, column “x”"),
+        ("x\n1.5\n2.5\n7\noops\n", "Row 5, column “x”"),
+        ("x,y\n1.5,2\n2.5,1\n7,4\n1,1\nerr,err\n3,3\n", "Row 6, column “x”"),
+        ("x,y\n1.5,2\nerr,err\n2.5,1\n7,4\n1,1\n3,3\n", "Row 3, column “x”"),
+        (CLEAN.replace("2.5", "inf"), "Row 3, column “mass”"),
+        (CLEAN.replace("2.5", "1e999"), "Row 3, column “mass” .* limit"),
+        (CLEAN.replace("2.5", "10²"), "Row 3, column “mass”"),
+        (CLEAN.replace("2.5", "2.5 kg"), "Row 3, column “mass”"),
+        (CLEAN.replace("2.5", '"1,234"'), "Row 3, column “mass” .* ambiguous"),
+        (CLEAN.replace("950", '"1,234"'), "Row 3, column “cells” .* ambiguous"),
+        ("a\tb\n1,234\t5\n2,345\t9\n", "Row 2, column “a” .* 1234 or 1.234"),
+        (SAME["decimal commas"].replace("2,5", "1.234"), "Row 3, column “mass” .* ambiguous"),
+        (CLEAN.replace("2.5", "2,5"), "Row 3 .* has 5 cells where the header has 4"),
+        (CLEAN.replace(",2.5", ""), "Row 3 .* has 3 cells"),
+        (CLEAN.replace("S2", '"S2'), "Row 3 .* quotation mark"),
+    ],
+)  # fmt: skip
+def test_faults_are_named_with_their_place(content, message):
+    with pytest.raises(InputError, match=message):
+        values(read_text(content))
+
+
+def test_a_column_mostly_below_the_detection_limit_is_not_dropped():
+    cells = ["<LOD"] * 30 + [f"{i}.5" for i in range(10)]
+    table = read_text("a,b\n" + "\n".join(f"{i * i % 17}.1,{c}" for i, c in enumerate(cells)))
+    with pytest.raises(InputError, match="Row 2, column “b”"):
+        values(table)
+
+
+def test_long_tables_are_exact_and_keep_their_row_numbers():
+    numbers = np.random.default_rng(0).normal(size=(30_000, 2)) * 10.0 ** np.array([-8, 8])
+    lines = [f'{a!r},{b!r},"line\nbreak"' for a, b in numbers.tolist()]
+    lines.insert(20_000, "")
+    table = read_text("a,b,note\n" + "\n".join(lines))
+    np.testing.assert_array_equal(values(table), numbers)
+    assert table.row_numbers[[0, 19_999, 20_000]].tolist() == [2, 20_001, 20_003]
+    assert set(table.columns[2].cells()) == {"line\nbreak"}
+
+
+def test_limits(monkeypatch):
+    with pytest.raises(InputError, match="limit of 5,000 columns"):
+        read_text("1.5," * 6000 + "1\n")
+    monkeypatch.setattr(assembly, "MAX_ROWS", 1000)
+    with pytest.raises(InputError, match="limit of 1,000 rows"):
+        read_text("1.5\n" * 2000)
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.title = "Notes"
+    book.active.append(["Measured in March", 2024])
+    sheet = book.create_sheet("Data")
+    for place, name in enumerate([*HEADER, "day"]):
+        sheet.cell(3, 2 + place, name)
+    for index, row in enumerate(ROWS):
+        cells = [row[0], *(float(c) if c else None for c in row[1:]), datetime.date(2024, 3, 1)]
+        for place, cell in enumerate(cells):
+            sheet.cell(4 + index, 2 + place, cell)
+    book.create_sheet("Empty")
+    book.save(tmp_path / "book.xlsx")
+    return tmp_path / "book.xlsx"
+
+
+def test_the_sheet_with_the_data_is_found(workbook):
+    table = read_table(workbook)
+    assert (table.sheet, table.sheets) == ("Data", ("Notes", "Data", "Empty"))
+    assert table.row(0) == ("S1", "1.25", "-0.5", "1200", "2024-03-01")
+    assert table.row_numbers.tolist() == [4, 5, 6, 7, 8]
+    np.testing.assert_array_equal(values(table), VALUES)
+
+
+def test_workbook_faults(workbook):
+    with pytest.raises(InputError, match=r"no sheet “Dta”\. Did you mean “Data”"):
+        read_table(workbook, "Dta")
+    with pytest.raises(InputError, match="is empty"):
+        read_table(workbook, "Empty")
+    book = openpyxl.load_workbook(workbook)
+    book["Data"]["C5"] = "#DIV/0!"
+    book.save(workbook)
+    with pytest.raises(InputError, match=r"Row 5, column “mass” .* “#DIV/0!”"):
+        values(read_table(workbook))
+    workbook.write_bytes(workbook.read_bytes()[:500])
+    with pytest.raises(InputError, match="cannot be read as"):
+        read_table(workbook)
+
+
+PIECES = [
+    *',;\t |\n\n\r"#-.%(',
+    "1",
+    "2.5",
+    "1,234",
+    "x",
+    "NA",
+    "Total",
+    "1e400",
+    "\0",
+    "é",
+    "sep=",
+]
+
+
+@settings(max_examples=400, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=40), st.sampled_from([None, True, False]))
+def test_any_text_is_read_or_refused(pieces, has_header):
+    try:
+        table = finish(reading(Source(text="".join(pieces), has_header=has_header)))
+        assert not np.isinf(values(table)).any()
+    except InputError:
+        return
+    assert {len(list(column.cells())) for column in table.columns} == {table.row_count}

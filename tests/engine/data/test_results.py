@@ -1,0 +1,68 @@
+import csv
+import datetime
+
+import numpy as np
+import openpyxl
+import pytest
+
+from engine.data.reader import read_table, read_text
+from engine.data.results import write_results, writing_results
+from engine.data.selection import default_selection
+from engine.errors import InputError
+
+TABLE = read_text(
+    "id,day,=note,mass\n007,2024-03-01,=1+1,-1.50\n008,2024-03-02,@home,2.5\n"
+    '009,2024-03-03,"é, ""b""",NA\n'
+)
+LABELS = np.array([1, 0, -1])
+PROBABILITIES = np.array([[0.25, 0.75], [1, 0], [0.5, 0.5]])
+ADDED = ["label", "cluster", "probability_cluster_1", "probability_cluster_2", "uncertainty"]
+
+
+def test_csv_keeps_every_cell_and_runs_no_formula(tmp_path):
+    write_results(tmp_path / "out.csv", TABLE, LABELS, PROBABILITIES)
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert list(csv.reader(file)) == [
+            ["id", "day", "'=note", "mass", *ADDED],
+            ["007", "2024-03-01", "'=1+1", "-1.50", "1", "Cluster 2", "0.25", "0.75", "0.25"],
+            ["008", "2024-03-02", "'@home", "2.5", "0", "Cluster 1", "1.0", "0.0", "0.0"],
+            ["009", "2024-03-03", 'é, "b"', "NA", "-1", "Set aside", "", "", ""],
+        ]
+
+
+def test_xlsx_keeps_text_as_text_and_numbers_as_numbers(tmp_path):
+    write_results(tmp_path / "out.xlsx", TABLE, LABELS, PROBABILITIES)
+    rows = list(openpyxl.load_workbook(tmp_path / "out.xlsx").active.rows)
+    first = ["007", datetime.datetime(2024, 3, 1), "=1+1", -1.5, 1, "Cluster 2", 0.25, 0.75, 0.25]
+    assert [cell.value for cell in rows[1]] == first
+    assert [cell.value for cell in rows[3]][3:] == ["NA", -1, "Set aside", None, None, None]
+    assert "f" not in {cell.data_type for row in rows for cell in row}
+
+
+def test_results_of_results_neither_clash_nor_get_fitted(tmp_path):
+    path = tmp_path / "out.csv"
+    write_results(path, TABLE, LABELS, PROBABILITIES)
+    write_results(path, read_table(path), LABELS, PROBABILITIES)
+    table = read_table(path)
+    assert table.names[4:] == (*ADDED, *(f"{name}_em" for name in ADDED))
+    assert default_selection(table).columns == ("mass",)
+
+
+def test_semicolons_and_decimal_commas_go_out_as_they_came(tmp_path):
+    table = read_text("a;b\n1,5;2\n2,5;7\n3,5;1\n")
+    write_results(tmp_path / "out.csv", table, LABELS, PROBABILITIES)
+    assert (tmp_path / "out.csv").read_text().split("\n")[1] == "1,5;2;1;Cluster 2;0,25;0,75;0,25"
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+def test_cancelling_leaves_the_old_file(tmp_path, name):
+    (tmp_path / name).write_text("old")
+    steps = writing_results(tmp_path / name, TABLE, LABELS, PROBABILITIES)
+    next(steps)
+    steps.close()
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_an_unknown_format_is_refused(tmp_path):
+    with pytest.raises(InputError, match="end its name in"):
+        write_results(tmp_path / "out.ods", TABLE, LABELS, PROBABILITIES)
