@@ -30,7 +30,7 @@ class Workbook:
 
     def grid(self, sheet_name: str) -> Grid:
         with self._reading():
-            sheet = self._book.get_sheet_by_name(sheet_name)
+            sheet = self._book.get_sheet_by_name(sheet_name, load_merged_cells=False)
         if sheet.start is None:
             return Grid(iter([]), 1, "\t")
         return Grid(self._rows(sheet), sheet.total_height + 1, "\t")

@@ -22,6 +22,7 @@ class ColumnChooser(Card):
         self.list = QTreeWidget()
         self.list.setRootIsDecorated(False)
         self.list.setUniformRowHeights(True)
+        self.list.setStyleSheet("QTreeView::item { padding: 3px; }")
         self.list.setAccessibleName("Columns to fit")
         self.list.setHeaderLabels(["Fit", "Holds", "log₁₀"])
         self.list.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
