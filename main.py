@@ -18,6 +18,13 @@ COMMANDS = cli.COMMANDS | {
 }
 
 
+def require_qt(window: bool) -> None:
+    from gui import system
+
+    if obstacle := system.obstacle(window):
+        raise InputError(obstacle)
+
+
 def open_window(words: Sequence[str]) -> int:
     parser = cli.Parser(
         prog="em-workbench",
@@ -29,6 +36,7 @@ def open_window(words: Sequence[str]) -> int:
     file = parser.parse_args(words).file
     if file and not file.exists():
         raise InputError(f"{file} is neither a file nor a command ({', '.join(COMMANDS)}).")
+    require_qt(window=True)
 
     from gui.application import run
 
@@ -39,6 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
     try:
         if words and words[0] in COMMANDS:
+            if COMMANDS[words[0]].startswith("gui."):
+                require_qt(window=False)
             cli.run_command(words[0], COMMANDS[words[0]], words[1:])
             return 0
         return open_window(words)

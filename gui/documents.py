@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, cast
 
 from PySide6.QtCore import QObject, QSettings, QTimer
 
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Overview:
-    tab: Literal["derivation", "iteration", "accuracy", "clustering"]
+    tab: str
     problem: Kind
 
 
@@ -241,21 +241,22 @@ class Documents(QObject):
 
         def views_restored() -> None:
             finish()
-            window.show_tab(sections["window"].tab)
+            if sections["window"].tab in tabs:
+                window.show_tab(sections["window"].tab)
             done()
 
         def finish() -> None:
             self.restoring = False
-            window.centralWidget().setEnabled(True)
+            window.pages.setEnabled(True)
 
         self.restoring = True
-        window.centralWidget().setEnabled(False)
+        window.pages.setEnabled(False)
         window.session.runner.cancel_all()
         attempt([name for name in tabs if name in SOURCES], sources_restored)
 
 
 def recent() -> list[Path]:
-    return [Path(entry) for entry in QSettings().value("recent", [], list)]
+    return [Path(entry) for entry in cast(list[str], QSettings().value("recent", [], list))]
 
 
 def remember(path: Path) -> None:

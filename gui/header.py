@@ -20,9 +20,11 @@ WIDEST_TITLE = 190
 
 class Header(QFrame):
     def __init__(self, session: Session) -> None:
-        super().__init__(objectName="header")
+        super().__init__()
+        self.setObjectName("header")
         self._session = session
-        self.tabs = QTabBar(accessibleName="Tabs", expanding=False, usesScrollButtons=False)
+        self.tabs = QTabBar(expanding=False, usesScrollButtons=False)
+        self.tabs.setAccessibleName("Tabs")
         for number, (title, purpose) in enumerate(zip(TITLES.values(), PURPOSES, strict=True)):
             self.tabs.addTab(title)
             self.tabs.setTabToolTip(number, f"{purpose} (Ctrl+{number + 1})")

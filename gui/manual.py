@@ -16,7 +16,8 @@ MARGIN = 20
 
 class _Page(QTextBrowser):
     def __init__(self) -> None:
-        super().__init__(accessibleName="Manual", openExternalLinks=True)
+        super().__init__(openExternalLinks=True)
+        self.setAccessibleName("Manual")
         self.document().setDocumentMargin(MARGIN)
         self.sourceChanged.connect(self._space_out)
 
@@ -51,7 +52,8 @@ class _Page(QTextBrowser):
 
 class Manual(QDialog):
     def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent, windowTitle="EM Workbench manual")
+        super().__init__(parent)
+        self.setWindowTitle("EM Workbench manual")
         self.page = _Page()
         back = IconButton("back", "Back", self.page.backward)
         forward = IconButton("forward", "Forward", self.page.forward)

@@ -17,7 +17,9 @@ class StatusBar(QStatusBar):
         self._runner = runner
         self._resting = "Ready"
         self.text = ElidedLabel(self._resting, "muted")
-        self.bar = QProgressBar(textVisible=False, maximumWidth=220, accessibleName="Progress")
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setMaximumWidth(220)
+        self.bar.setAccessibleName("Progress")
         self.cancel = button("Cancel", runner.cancel_visible, "Stop the running work (Esc).")
         self.cancel.setStyleSheet("padding: 1px 10px;")
         policy = self.cancel.sizePolicy()

@@ -36,7 +36,8 @@ SETTLE_MS = 10
 
 class Window(QMainWindow):
     def __init__(self, tabs: Sequence[str] = tuple(TITLES)) -> None:
-        super().__init__(acceptDrops=True)
+        super().__init__()
+        self.setAcceptDrops(True)
         appearance()
         self.setWindowIcon(QIcon(str(resources.FOLDER / "icon.svg")))
         self.session = Session(self)
@@ -124,4 +125,5 @@ class Window(QMainWindow):
         self._follow_tab()
 
     def _follow_tab(self) -> None:
-        self.undo_group.setActiveStack(self.pages.tab.undo_stack if self.pages.tab else None)
+        stack = self.pages.tab.undo_stack if self.pages.tab else None
+        self.undo_group.setActiveStack(stack)  # type: ignore[arg-type]

@@ -20,7 +20,8 @@ class PictureDialog(QDialog):
     copy_chosen = Signal()
 
     def __init__(self, parent: QWidget, figures: Sequence[Figure], first: Figure) -> None:
-        super().__init__(parent, windowTitle="Save picture", modal=True)
+        super().__init__(parent, modal=True)
+        self.setWindowTitle("Save picture")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(appearance().pixels(420))
         self._figures = figures
@@ -30,7 +31,8 @@ class PictureDialog(QDialog):
         self.wide = QDoubleSpinBox(suffix=" cm", decimals=1, minimum=3, maximum=200)
         self.high = QDoubleSpinBox(suffix=" cm", decimals=1, minimum=2, maximum=500)
         self.dpi = QSpinBox(suffix=" dpi", minimum=50, maximum=1200, singleStep=50, value=300)
-        self.on_white = QCheckBox("On white, whatever the theme", checked=True)
+        self.on_white = QCheckBox("On white, whatever the theme")
+        self.on_white.setChecked(True)
         self.summary = label(look="muted", wrap=True)
         self.save = button("Save…", self.save_chosen.emit, primary=True)
         self.save.setDefault(True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QMarginsF, QPoint, QRectF, QSize, QSizeF
-from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter
+from PySide6.QtGui import QImage, QImageWriter, QPageSize, QPainter, QPdfWriter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QGraphicsView, QWidget
 
@@ -71,7 +71,7 @@ def write(recording: Recording, canvas: Canvas, path: Path) -> None:
     buffer = QBuffer()
     match path.suffix.lower():
         case ".png":
-            rasterise(recording, canvas).save(buffer, "PNG")
+            QImageWriter(buffer, b"png").write(rasterise(recording, canvas))
             write_buffer(buffer, path)
         case ".pdf":
             exact = QPageSize.SizeMatchPolicy.ExactMatch

@@ -60,7 +60,8 @@ def button(
 
 def combo(name: str, options: Mapping[Any, str], tip: str = "") -> QComboBox:
     """A drop-down of value -> text that never widens its panel; read it with `currentData()`."""
-    made = QComboBox(accessibleName=name, minimumContentsLength=6)
+    made = QComboBox(minimumContentsLength=6)
+    made.setAccessibleName(name)
     made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     for value, text in options.items():
         made.addItem(text, value)
@@ -124,14 +125,17 @@ class Segmented(QFrame):
     chosen = Signal(str)
 
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
-        super().__init__(objectName="segmented", accessibleName=name)
+        super().__init__()
+        self.setObjectName("segmented")
+        self.setAccessibleName(name)
         self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         self.buttons: dict[str, QPushButton] = {}
         group, row = QButtonGroup(self), QHBoxLayout(self)
         row.setContentsMargins(1, 1, 1, 1)
         row.setSpacing(0)
         for key, text in options.items():
-            self.buttons[key] = QPushButton(text, checkable=True, autoDefault=False)
+            self.buttons[key] = QPushButton(text, autoDefault=False)
+            self.buttons[key].setCheckable(True)
             group.addButton(self.buttons[key])
             row.addWidget(self.buttons[key])
         group.buttonClicked.connect(lambda: self.chosen.emit(self.value()))

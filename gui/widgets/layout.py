@@ -43,7 +43,8 @@ def _filled(box: QBoxLayout, parts: tuple[Part, ...], margin: int, spacing: int)
 
 
 def panel(layout: QLayout) -> QWidget:
-    made = QWidget(objectName="page")
+    made = QWidget()
+    made.setObjectName("page")
     made.setLayout(layout)
     return made
 
@@ -65,7 +66,9 @@ class Card(QFrame):
     """A titled surface. Put small controls in `header` and content in `body`."""
 
     def __init__(self, title: str, *parts: Part, tip: str = "") -> None:
-        super().__init__(objectName="card", accessibleName=title)
+        super().__init__()
+        self.setObjectName("card")
+        self.setAccessibleName(title)
         self.heading = ElidedLabel(title, "heading")
         explain(self.heading, tip)
         self.header = row((self.heading, 1), spacing=GAP // 2)
@@ -95,7 +98,8 @@ class Statistic(QWidget):
     """A headline number over its name."""
 
     def __init__(self, name: str, tip: str = "") -> None:
-        super().__init__(accessibleName=name)
+        super().__init__()
+        self.setAccessibleName(name)
         self.value = ElidedLabel("–", "figure")
         self.name = ElidedLabel(name, "muted")
         explain(self, tip)

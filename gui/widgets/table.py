@@ -53,7 +53,9 @@ class TableView(QTableView):
     """Ctrl+C copies the selected rows, with the headers, ready to paste into a spreadsheet."""
 
     def __init__(self, name: str) -> None:
-        super().__init__(accessibleName=name, alternatingRowColors=True, showGrid=False)
+        super().__init__(showGrid=False)
+        self.setAccessibleName(name)
+        self.setAlternatingRowColors(True)
         self._cells = _Cells()
         self.setModel(self._cells)
         self.setWordWrap(False)
@@ -103,7 +105,10 @@ class TableView(QTableView):
     def copy(self) -> None:
         """Copy the selected rows, or all rows when none is selected."""
         cells = self._cells
-        spans = [(span.top(), span.bottom() + 1) for span in self.selectionModel().selection()]
+        selection = self.selectionModel().selection()
+        spans = [
+            (selection.at(i).top(), selection.at(i).bottom() + 1) for i in range(len(selection))
+        ]
         rows = [row for span in sorted(spans) or [(0, cells.rows)] for row in range(*span)]
         columns = range(len(cells.headers))
         text = io.StringIO()

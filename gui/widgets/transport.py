@@ -19,7 +19,9 @@ class Transport(QWidget):
 
     def __init__(self, speed: int = 3) -> None:
         super().__init__()
-        self.timeline = QSlider(Qt.Orientation.Horizontal, accessibleName="Timeline", maximum=0)
+        self.timeline = QSlider(Qt.Orientation.Horizontal)
+        self.timeline.setAccessibleName("Timeline")
+        self.timeline.setMaximum(0)
         self.timeline.valueChanged.connect(self.moved)
         self.timeline.actionTriggered.connect(self.pause)
         self.first = IconButton("first", "Go to the start", lambda: self.jump(0))

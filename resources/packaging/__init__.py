@@ -1,0 +1,1 @@
+"""Setting up a checkout, and building the self-contained folder."""
