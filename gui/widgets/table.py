@@ -107,7 +107,7 @@ class TableView(QTableView):
         cells = self._cells
         selection = self.selectionModel().selection()
         spans = [
-            (selection.at(i).top(), selection.at(i).bottom() + 1) for i in range(len(selection))
+            (selection.at(i).top(), selection.at(i).bottom() + 1) for i in range(selection.count())
         ]
         rows = [row for span in sorted(spans) or [(0, cells.rows)] for row in range(*span)]
         columns = range(len(cells.headers))
