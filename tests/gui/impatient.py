@@ -1,0 +1,149 @@
+"""A seeded user who pokes at everything and never waits. The tests and the benchmark share it."""
+
+import multiprocessing
+import random
+import time
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPoint, QSizeF, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractSpinBox,
+    QApplication,
+    QComboBox,
+    QDialog,
+    QGraphicsView,
+    QLineEdit,
+    QMenu,
+    QSlider,
+    QTabBar,
+    QWidget,
+)
+
+import resources
+from gui import dialogs
+from gui.export.pictures import Canvas
+from gui.pages import TITLES
+
+CONTROLS = (
+    QAbstractButton,
+    QAbstractSpinBox,
+    QComboBox,
+    QLineEdit,
+    QSlider,
+    QTabBar,
+    QGraphicsView,
+)
+TYPED = ("", "0", "1", "7", "40", "1/2", "0.3", "-1", "p", "1-p", "(", "9^9^9^9", "<b>", "1e308")
+LEFT = Qt.MouseButton.LeftButton
+
+
+def write_table(path, rows, columns, seed=0):
+    """Three well separated groups."""
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(rows, columns)) + 7 * rng.integers(3, size=(rows, 1))
+    header = ",".join(f"x{index + 1}" for index in range(columns))
+    np.savetxt(path, values, "%.4f", ",", header=header, comments="")
+    return path
+
+
+def pump(seconds):
+    """Run the event loop; unlike QTest.qWait, this lets the workers have the interpreter."""
+    end = time.monotonic() + seconds
+    while True:
+        QApplication.processEvents()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        if time.monotonic() >= end:
+            return
+        time.sleep(0.001)
+
+
+class ImpatientUser:
+    def __init__(self, window, folder, seed, patch):
+        self.window, self.folder, self.rng = window, folder, random.Random(seed)
+        (folder / "broken.emproject").write_bytes(b"PK nonsense")
+        self.files = [
+            *sorted((resources.FOLDER / "models").glob("*.toml")),
+            *(write_table(folder / f"{d}.csv", 300 * d, d) for d in (1, 2, 3, 5)),
+            folder / "broken.emproject",
+            folder / "work.emproject",
+        ]
+        patch(dialogs, "ask_unsaved", lambda parent: "discard")
+        patch(dialogs, "ask_open", lambda *_: self.rng.choice(self.files))
+        patch(dialogs, "ask_save", self._name_a_file)
+
+    def act(self):
+        window, rng = self.window, self.rng
+        actions = {
+            self._poke: 60,
+            lambda: window.show_tab(rng.choice(list(TITLES))): 10,
+            lambda: window.documents.open(rng.choice(self.files), ask=rng.random() < 0.3): 4,
+            window.undo_group.undo: 6,
+            window.undo_group.redo: 3,
+            window.session.runner.cancel_visible: 4,
+            window.documents.save: 1,
+            self._export: 1,
+            self._kill_a_child: 0.5,
+        }
+        rng.choices(list(actions), list(actions.values()))[0]()
+        pump(rng.choice((0, 0, 0.005, 0.02, 0.1)))
+
+    def close_dialogs(self):
+        for dialog in self.window.findChildren(QDialog):
+            dialog.reject()
+
+    def _name_a_file(self, parent, title, name, kinds):
+        return self.folder / f"work{self.rng.choice(list(kinds.values())).split()[0]}"
+
+    def _poke(self):
+        dialogs_open = [each for each in self.window.findChildren(QDialog) if each.isVisible()]
+        area = dialogs_open[-1] if dialogs_open else self.window.centralWidget()
+        usable = [
+            widget
+            for widget in area.findChildren(QWidget)
+            if isinstance(widget, CONTROLS) and widget.isVisible() and widget.isEnabled()
+        ]
+        if usable:
+            self._use(self.rng.choice(usable))
+        if isinstance(menu := QApplication.activePopupWidget(), QMenu):
+            entries = [entry for entry in menu.actions() if entry.isEnabled()]
+            menu.close()
+            if entries:
+                self.rng.choice(entries).trigger()
+
+    def _use(self, widget):
+        rng = self.rng
+        if isinstance(widget, QLineEdit):
+            widget.selectAll()
+            QTest.keyClicks(widget, rng.choice(TYPED))
+            QTest.keyClick(widget, Qt.Key.Key_Tab)
+        elif isinstance(widget, QComboBox | QAbstractSpinBox | QSlider):
+            keys = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Down, Qt.Key.Key_PageUp)
+            QTest.keyClick(widget, rng.choice(keys))
+        elif isinstance(widget, QGraphicsView):
+            surface = widget.viewport()
+            QTest.mousePress(surface, LEFT, pos=self._somewhere(surface))
+            for _ in range(rng.randrange(3)):
+                pump(0.012)
+                QTest.mouseMove(surface, self._somewhere(surface))
+            QTest.mouseRelease(surface, LEFT, pos=self._somewhere(surface))
+        elif isinstance(widget, QTabBar):
+            QTest.mouseClick(widget, LEFT, pos=self._somewhere(widget))
+        elif getattr(widget, "menu", lambda: None)():
+            widget.menu().popup(QPoint())
+        else:
+            widget.click()
+
+    def _somewhere(self, widget):
+        return QPoint(*(self.rng.randrange(max(side, 1)) for side in widget.size().toTuple()))
+
+    def _export(self):
+        exporter = self.window.exporter
+        figure = self.rng.choice([*self.window.pages.tab.figures(), exporter.tab_figure()])
+        path = self.folder / f"picture{self.rng.choice(('.png', '.svg', '.pdf'))}"
+        exporter.save(figure, Canvas(QSizeF(500, 350), 96, on_white=False), path)
+
+    def _kill_a_child(self):
+        if children := sorted(multiprocessing.active_children(), key=lambda child: child.pid):
+            self.rng.choice(children).kill()
