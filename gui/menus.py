@@ -68,9 +68,9 @@ def _list_recent(menu: QMenu, window: "Window") -> None:
 
 def _list_exports(menu: QMenu, window: "Window") -> None:
     menu.clear()
-    for name, tab in window.pages.tabs.items():
-        if actions := tab.export_actions():
-            menu.addSection(TITLES[name])
+    for name, title in TITLES.items():
+        if (tab := window.pages.tabs.get(name)) and (actions := tab.export_actions()):
+            menu.addSection(title)
             menu.addActions(actions)
 
 

@@ -21,6 +21,11 @@ TITLES = {
     "accuracy": "Accuracy",
     "clustering": "Clustering",
 }
+COMPILING = (
+    "Tuning the clustering code to this computer. This happens once, and takes about a minute."
+)
+# A tab that is ready to be built, or words on why the next one takes a while.
+News = tuple[str, type["Tab"]] | str
 
 
 class Pages(QStackedWidget):
@@ -34,12 +39,15 @@ class Pages(QStackedWidget):
         self.tabs: dict[str, Tab] = {}
         self.ready = False
         self._session = session
+        self._names = names
+        self._wanted = ""
         self._waiting = {name: label(f"Preparing the {name} tab…", "muted") for name in TITLES}
         for message in self._waiting.values():
             message.setAlignment(Qt.AlignmentFlag.AlignCenter)
             self.addWidget(panel(column(message)))
+        self.currentChanged.connect(self._note_wanted)
         self._job = session.job()
-        self._job.collect(lambda: _load(names), self._add, self._finish)
+        self._job.collect(self._load, self._receive, self._finish)
 
     @property
     def name(self) -> str:
@@ -49,15 +57,37 @@ class Pages(QStackedWidget):
     def tab(self) -> "Tab | None":
         return self.tabs.get(self.name)
 
-    def _add(self, classes: list[tuple[str, type["Tab"]]]) -> None:
-        for name, tab_class in classes:
-            self.tabs[name] = tab_class(self._session)
-            message = self._waiting.pop(name)
-            page = message.parentWidget()
-            message.hide()
-            if page and (layout := page.layout()):
-                layout.addWidget(self.tabs[name])
-            self.added.emit(name)
+    def _note_wanted(self) -> None:
+        self._wanted = self.name
+
+    def _load(self) -> Iterator[News | None]:
+        """In the worker. The tab that the user is looking at goes first."""
+        remaining = list(self._names)
+        while remaining:
+            name = min(remaining, key=lambda name: name != self._wanted)
+            remaining.remove(name)
+            if name == "clustering":
+                yield from _prepare_kernels()
+            yield name, getattr(import_module(f"gui.{name}.tab"), f"{TITLES[name]}Tab")
+
+    def _receive(self, arrived: list[News]) -> None:
+        for news in arrived:
+            if isinstance(news, str):
+                self._waiting["clustering"].setText(news)
+                self._session.announced.emit(news)
+            else:
+                self._add(*news)
+
+    def _add(self, name: str, tab_class: type["Tab"]) -> None:
+        self.tabs[name] = tab_class(self._session)
+        message = self._waiting.pop(name)
+        page = message.parentWidget()
+        message.hide()
+        if page and (layout := page.layout()):
+            layout.addWidget(self.tabs[name])
+        if message.text() == COMPILING:
+            self._session.announced.emit("Ready")
+        self.added.emit(name)
 
     def _finish(self) -> None:
         # The libraries' objects live for ever; sweeping them would stall the window each time.
@@ -66,6 +96,10 @@ class Pages(QStackedWidget):
         self.loaded.emit()
 
 
-def _load(names: Sequence[str]) -> Iterator[tuple[str, type["Tab"]]]:
-    for name in names:
-        yield name, getattr(import_module(f"gui.{name}.tab"), f"{TITLES[name]}Tab")
+def _prepare_kernels() -> Iterator[str | None]:
+    from gui import warming
+
+    if not warming.is_compiled():
+        yield COMPILING
+        yield from warming.compile_kernels()
+    warming.load_kernels()
