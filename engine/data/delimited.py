@@ -6,10 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, count, islice
 
 from engine.data.cells import is_word, read_number
-from engine.data.layout import HEAD_ROWS, Grid
+from engine.data.layout import BATCH_ROWS, HEAD_ROWS, Grid, Row
 from engine.errors import InputError
 
 SPACES = " "
@@ -26,7 +26,7 @@ def text_grid(text: str, name: str) -> Grid:
     declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0]) if head else None
     separator = declared[1] if declared and declared[1] != '"' else _separator(head)
     size = max(1, text.count("\n", 0, _PIECE)) * max(1, len(text) / _PIECE)
-    return Grid(_rows(text, separator, name), int(size), separator)
+    return Grid(_batches(text, separator, name), int(size), separator)
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -50,24 +50,27 @@ def _cut(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
-def _rows(text: str, separator: str, name: str) -> Iterator[list[str]]:
-    done = 0
-    try:
-        for row in _cut(_lines(text), separator):
-            yield row
-            done += 1
-    except csv.Error as error:
-        raise InputError(
-            f"Row {done + 1} of {name} has a quotation mark that does not close at the end of "
-            f"its cell, or a cell of more than {csv.field_size_limit():,} characters."
-        ) from error
+def _batches(text: str, separator: str, name: str) -> Iterator[list[Row]]:
+    rows = _cut(_lines(text), separator)
+    for first in count(1, BATCH_ROWS):
+        batch: list[Row] = []
+        try:
+            batch += islice(rows, BATCH_ROWS)
+        except csv.Error as error:
+            raise InputError(
+                f"Row {first + len(batch)} of {name} has a quotation mark that does not close at "
+                f"the end of its cell, or a cell of over {csv.field_size_limit():,} characters."
+            ) from error
+        if not batch:
+            return
+        yield batch
 
 
 def _separator(head: Sequence[str]) -> str:
     """The separator that cuts most lines into equally many cells, with numbers among them."""
     longest = max(map(len, head), default=1)
-    count = min(_SNIFFED_LINES, max(3, _SNIFFED_LETTERS // longest))
-    lines = head[len(head) // 3 :][-count:]
+    wanted = min(_SNIFFED_LINES, max(3, _SNIFFED_LETTERS // longest))
+    lines = head[len(head) // 3 :][-wanted:]
     if _is_one_column(head, lines):
         return ONE_COLUMN
     shares = {separator: _number_share(lines, separator) for separator in "\t;|, "}

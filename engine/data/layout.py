@@ -9,6 +9,7 @@ from itertools import pairwise
 from engine.data.cells import folded, is_missing, is_word, read_number
 
 HEAD_ROWS = 400
+BATCH_ROWS = 256
 
 Row = list[str]
 Numbered = tuple[int, Row]  # with its number in the file
@@ -26,9 +27,9 @@ _SUMMARY = re.compile(
 
 @dataclass(frozen=True)
 class Grid:
-    """A file's rows of cells, empty ones included, and roughly how many there are."""
+    """A file's rows, empty ones included, BATCH_ROWS at a time, and roughly how many there are."""
 
-    rows: Iterator[Row]
+    batches: Iterator[list[Row]]
     size: int
     separator: str
 

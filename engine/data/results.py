@@ -1,6 +1,5 @@
 """The original rows with their clusters, as CSV or xlsx."""
 
-import csv
 import datetime
 import math
 import re
@@ -25,7 +24,7 @@ DECIMALS = 10
 
 _SHEET_ROWS, _CELL_LETTERS = 1_048_576, 32_767
 # Finds the blocks that are worth a closer look.
-_FORMULA = re.compile(r"[=@]|(?:^|\0)\s*[+-](?![0-9.,]*(?:\0|$))")
+_FORMULA = re.compile(r"\0\s*(?:[=@]|[+-](?![0-9.,]*(?:\0|$)))")
 
 
 def check_result_path(path: Path, table: Table) -> None:
@@ -81,29 +80,33 @@ def _write_text(
     draft: Path, table: Table, headings: list[str], added: Iterator[list[list[Any]]]
 ) -> Steps[None]:
     separator = table.separator if draft.suffix.lower() == ".csv" else "\t"
+    mark = "." if separator == "," else table.decimal_mark
     # Excel needs the byte-order mark to recognise UTF-8; other readers are better off without.
     texts = [*headings, *(block for column in table.columns for block in column.blocks)]
     encoding = "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
 
     def written(numbers: list[Any]) -> list[str]:
         text = msgspec.json.encode(numbers).decode()[1:-1].replace("null", "")
-        return text.replace(",", CELL_BREAK).replace(".", table.decimal_mark).split(CELL_BREAK)
+        return text.replace(",", CELL_BREAK).replace(".", mark).split(CELL_BREAK)
 
     with draft.open("w", encoding=encoding, newline="") as file:
-        writer = csv.writer(file, delimiter=separator)
-        writer.writerow(_defused(CELL_BREAK.join(headings)))
+        file.write(separator.join(_csv_cells(CELL_BREAK.join(headings), separator)) + "\n")
         for index, (labels, names, *shares) in enumerate(added):
-            originals = [_defused(column.blocks[index]) for column in table.columns]
-            writer.writerows(zip(*originals, labels, names, *map(written, shares), strict=True))
+            originals = [_csv_cells(column.blocks[index], separator) for column in table.columns]
+            rows = zip(*originals, written(labels), names, *map(written, shares), strict=True)
+            file.write("\n".join(map(separator.join, rows)) + "\n")
             yield index * BLOCK_ROWS / table.row_count
 
 
-def _defused(block: str) -> list[str]:
-    """The block's cells, with an apostrophe before any that a spreadsheet would evaluate."""
+def _csv_cells(block: str, separator: str) -> list[str]:
+    """The block's cells, harmless and quoted. Few blocks need either, and `csv.writer`, which
+    examines every cell, would take three times as long."""
     cells = block.split(CELL_BREAK)
-    if not _FORMULA.search(block):
-        return cells
-    return list(map(inert, cells))
+    if _FORMULA.search(CELL_BREAK + block):
+        cells = list(map(inert, cells))
+    if any(special in block for special in (separator, '"', "\n", "\r")):
+        cells = ['"' + cell.replace('"', '""') + '"' for cell in cells]
+    return cells
 
 
 def _write_workbook(

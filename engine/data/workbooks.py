@@ -2,8 +2,9 @@
 
 import datetime
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 
 from python_calamine import (
     CalamineError,
@@ -13,7 +14,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from engine.data.layout import Grid, Row
+from engine.data.layout import BATCH_ROWS, Grid, Row
 from engine.errors import InputError
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -33,12 +34,13 @@ class Workbook:
             sheet = self._book.get_sheet_by_name(sheet_name, load_merged_cells=False)
         if sheet.start is None:
             return Grid(iter([]), 1, "\t")
-        return Grid(self._rows(sheet), sheet.total_height + 1, "\t")
+        return Grid(self._batches(sheet), sheet.total_height + 1, "\t")
 
-    def _rows(self, sheet: CalamineSheet) -> Iterator[Row]:
+    def _batches(self, sheet: CalamineSheet) -> Iterator[list[Row]]:
         with self._reading():
-            for row in sheet.iter_rows(preserve_errors=True):
-                yield [_text(cell) for cell in row]
+            rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+            while batch := [list(map(_text, row)) for row in islice(rows, BATCH_ROWS)]:
+                yield batch
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -55,6 +57,8 @@ def _text(cell: object) -> str:
         return repr(cell).removesuffix(".0")
     if isinstance(cell, bool):
         return str(cell).upper()
+    if isinstance(cell, str) and cell.isspace():
+        return ""
     if isinstance(cell, str | int | datetime.date | datetime.time | datetime.timedelta):
         return str(cell).replace("\0", "")
     return str(getattr(cell, "value", cell))

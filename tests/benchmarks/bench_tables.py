@@ -1,0 +1,71 @@
+"""Opening tables and writing results, through the API and the import preview."""
+
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from engine.data.reader import Source, read_table
+from engine.data.results import write_results
+from engine.data.selection import default_selection, observe
+from tests.benchmarks.measure import Figure, best_time
+
+
+def write_csv(path, rows, columns, digits):
+    values = np.random.default_rng(0).normal(50, 10, (rows, columns))
+    header = ",".join(f"x{column}" for column in range(columns))
+    np.savetxt(path, values, f"%.{digits}g", ",", header=header, comments="")
+    return path
+
+
+def opened(path):
+    table = read_table(path)
+    return observe(table, default_selection(table))
+
+
+def through_the_preview(path):
+    """The time until the table can be accepted, and the event loop's longest gap meanwhile."""
+    from PySide6.QtCore import QEventLoop, Qt, QTimer
+
+    from gui.application import application
+    from gui.importing.dialog import ImportDialog
+    from gui.session import Session
+
+    application()
+    session, loop, ticks = Session(), QEventLoop(), []
+    dialog = ImportDialog(session)
+    dialog.imported.connect(loop.quit)
+    timer = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+    began = time.perf_counter()
+    dialog.open_source(Source(str(path)))
+    dialog.accept()
+    timer.start()
+    loop.exec()
+    return time.perf_counter() - began, np.diff(ticks).max()
+
+
+def figures():
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        for rows, columns, digits in [(400, 4, 6), (10**6, 10, 6), (10**6, 3, 17), (10**6, 3, 6)]:
+            path = write_csv(folder / "table.csv", rows, columns, digits)
+            yield Figure(
+                f"Open a CSV of {rows:,} x {columns}, {digits} digits",
+                best_time(lambda path=path: opened(path), 2),
+                peer="numpy.loadtxt",
+                peer_value=best_time(lambda p=path: np.loadtxt(p, delimiter=",", skiprows=1), 1),
+                target="3 s" if rows == 10**6 else "",
+            )
+        seconds, gap = through_the_preview(path)
+        yield Figure("The last of them in the window", seconds, target="3 s")
+        yield Figure("Longest pause of the window meanwhile", 1000 * gap, "ms", target="50 ms")
+
+        for rows, out in [(10**6, folder / "out.csv"), (20_000, folder / "out.xlsx")]:
+            table = read_table(write_csv(path, rows, 3, 6))
+            shares = np.random.default_rng(0).dirichlet(np.ones(4), rows)
+            parts = (out, table, shares.argmax(axis=1), shares)
+            seconds = best_time(lambda parts=parts: write_results(*parts), 1)
+            yield Figure(f"Write {rows:,} labelled rows as {out.suffix[1:]}", seconds)
+        yield Figure("Open that xlsx", best_time(lambda: opened(out), 1))
