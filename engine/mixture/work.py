@@ -5,10 +5,10 @@ import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+S = TypeVar("S")
 Work = Generator[None, None, T]
 """Yields at least every 0.1 s, so that it can be cancelled, and returns its result."""
 
@@ -23,8 +23,20 @@ def finish(work: Generator[Any, None, T]) -> T:
         return stop.value
 
 
+def reporting(work: Work[T], snapshot: Callable[[], S]) -> Generator[S, None, T]:
+    """`work`, yielding a snapshot at each of its pauses."""
+    try:
+        while True:
+            next(work)
+            yield snapshot()
+    except StopIteration as stop:
+        return stop.value
+    finally:
+        work.close()
+
+
 def thread_count() -> int:
-    """The processors this thread may use; OMP_NUM_THREADS lowers it, as it does for NumPy."""
+    """The processors this thread may use; OMP_NUM_THREADS overrides it, as it does for NumPy."""
     if getattr(_local, "alone", False):
         return 1
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -42,25 +54,26 @@ def alone() -> Iterator[None]:
         _local.alone = before
 
 
-@cache
-def _helpers(process: int) -> ThreadPoolExecutor:
-    """One pool a process: threads do not survive a fork."""
-    return ThreadPoolExecutor(64, thread_name_prefix="mixture")
+class Team(ThreadPoolExecutor):
+    """Threads that help the calling one, for as long as a `with` block lasts."""
 
+    def __init__(self) -> None:
+        self.size = thread_count()
+        super().__init__(max(1, self.size - 1), thread_name_prefix="mixture")
 
-def share(task: Callable[[int], None], count: int) -> None:
-    """Run task(0) … task(count − 1), each brief and without the GIL, on all processors."""
-    indices = iter(range(count))
+    def share(self, task: Callable[[int], None], indices: range) -> None:
+        """Run the task, which should release the GIL, once for each index."""
+        queue = iter(indices)
 
-    def drain() -> None:
-        for index in indices:
-            task(index)
+        def drain() -> None:
+            for index in queue:
+                task(index)
 
-    helping = [_helpers(os.getpid()).submit(drain) for _ in range(min(thread_count(), count) - 1)]
-    drain()
-    for helper in helping:
-        if not helper.cancel():
-            helper.result()
+        helping = [self.submit(drain) for _ in range(min(self.size, len(indices)) - 1)]
+        drain()
+        for helper in helping:
+            if not helper.cancel():
+                helper.result()
 
 
 def together(works: Sequence[Work[T]]) -> Work[list[T]]:
@@ -79,16 +92,17 @@ def together(works: Sequence[Work[T]]) -> Work[list[T]]:
                 try:
                     while not cancelled.is_set():
                         next(work)
+                    work.close()
                 except StopIteration as stop:
                     results[index] = stop.value
 
-    helping = [_helpers(os.getpid()).submit(drain) for _ in range(threads)]
-    try:
-        while wait(helping, timeout=0.04).not_done:
-            yield
-    finally:
-        cancelled.set()
-        wait(helping)
+    with ThreadPoolExecutor(threads, thread_name_prefix="mixture") as pool:
+        helping = [pool.submit(drain) for _ in range(threads)]
+        try:
+            while wait(helping, timeout=0.04).not_done:
+                yield
+        finally:
+            cancelled.set()
     for helper in helping:
         helper.result()
     return results

@@ -19,7 +19,7 @@ from engine.mixture.compiled.maximization import maximize
 # with its moments and its successor; and the cycle's first point.
 TRIAL, MOMENTS, CURRENT, CURRENT_MOMENTS, FOLLOWING, ORIGIN = range(6)
 POINTS = 6
-# A run's numbers.
+# A run's numbers. Any room after them takes the history of its likelihood.
 LIKELIHOOD, REMAINING, PASSES, MOVES, PHASE, STATUS = range(6)
 GAIN, ORIGIN_LIKELIHOOD, CYCLE_GAIN, LENGTH, LONGEST, SLOWEST, CALM = range(6, 13)
 NUMBERS = 13
@@ -43,6 +43,8 @@ def _judge(state: Floats, likelihood: float, tolerance: float, accelerate: bool)
     """Rest on a new point, and estimate the gain that remains."""
     gain = abs(likelihood - state[LIKELIHOOD])
     state[LIKELIHOOD] = likelihood
+    if NUMBERS + state[MOVES] < len(state):
+        state[NUMBERS + int(state[MOVES])] = likelihood
     state[MOVES] += 1
     if not accelerate:
         remaining = _remaining(state[GAIN], gain)
@@ -126,10 +128,20 @@ def advance(
     """
     trial, moments = points[TRIAL], points[MOMENTS]
     no_report, rows = np.empty((0, 0)), columns.shape[1]
+    state[LONGEST] = max(state[LONGEST], acceleration.STEP_GROWTH)
+    state[SLOWEST] = max(state[SLOWEST], 1.0)
     for _ in range(max(passes, 1)):
         if passes:
             likelihood = expect(
-                columns, weights, complete_rows, np.int64(0), rows, trial, wanted, moments, no_report
+                columns,
+                weights,
+                complete_rows,
+                np.int64(0),
+                rows,
+                trial,
+                wanted,
+                moments,
+                no_report,
             )
         state[PASSES] += 1
         phase = state[PHASE]

@@ -31,7 +31,9 @@ def _fingerprint() -> str:
     return digest.hexdigest()[:16]
 
 
-FOLDER = Path(numba.config.CACHE_DIR or user_cache_path("em-workbench")) / "kernels" / _fingerprint()
+FOLDER = (
+    Path(numba.config.CACHE_DIR or user_cache_path("em-workbench")) / "kernels" / _fingerprint()
+)
 
 
 class _Locator(caching._CacheLocator):

@@ -109,7 +109,9 @@ def spread(typing: Any, array: Any, at: Any, stride: Any, size: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         places = _addresses(context, builder, array, arguments, size.literal_value)
-        return cgutils.pack_array(builder, [_registers(builder, builder.load(p))[0] for p in places])
+        return cgutils.pack_array(
+            builder, [_registers(builder, builder.load(p))[0] for p in places]
+        )
 
     return Pack(size.literal_value)(array, types.intp, types.intp, size), emit
 

@@ -1,0 +1,254 @@
+"""A table made ready for the kernel, once, and the way between its units and the user's."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from engine.arrays import Floats, Ints
+from engine.errors import InputError
+from engine.mixture.compiled.columns import standardize
+from engine.mixture.parameters import checked
+from engine.mixture.records import Fit, Mixture
+from engine.mixture.work import Work, finish
+
+MAX_COLUMNS = 300
+MAX_COMPONENTS = 500
+SPREADS = (1e-100, 1e100)  # Beyond these, products of variances leave the range of floats.
+TINIEST_VARIANCE = 1e-14  # As a share of the column's; rounding error lies just below.
+UNWEIGHTED = np.empty(0)
+SLICE = 1 << 16  # Cells copied at a time: they fit the cache.
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Standardised `columns` (d, n): value = centre + unit · cell. Safe to share among threads.
+
+    Rows that say nothing (no weight, or no cell) are absent. The first `complete_rows` have no
+    gaps, and the rest are grouped by their gaps, so the order is not the table's. `weights` is
+    empty if all are one. `floors` are the least variances a component may have, in these units.
+    Adding `shift` to a log-likelihood turns it into the user's units. A unit of weight is
+    evidence of `rows_a_weight` rows: one, unless the weights are too small to be counts.
+    """
+
+    columns: Floats
+    weights: Floats
+    complete_rows: int
+    centres: Floats
+    units: Floats
+    floors: Floats
+    total_weight: float
+    shift: float
+    rows_a_weight: float = 1.0
+
+    @property
+    def d(self) -> int:
+        return self.columns.shape[0]
+
+    @property
+    def n(self) -> int:
+        return self.columns.shape[1]
+
+    @property
+    def row_weights(self) -> Floats:
+        return self.weights if len(self.weights) else np.ones(self.n)
+
+    def pack(self, mixture: Mixture) -> Floats:
+        return pack(checked(mixture, self.d), self.centres, self.units)
+
+    def unpack(self, packed: Floats) -> Mixture:
+        d, units = self.d, self.units
+        return Mixture(
+            packed[:, d, d].copy(),
+            packed[:, d, :d] * units + self.centres,
+            packed[:, :d, :d] * (units[:, None] * units),
+        )
+
+    def subset(self, rows: Ints, weights: Floats) -> "Dataset":
+        """These rows (ascending) with new weights. Likelihoods stay in the kernel's units."""
+        return Dataset(
+            self.columns.take(rows, axis=1),
+            weights,
+            int(rows.searchsorted(self.complete_rows)),
+            self.centres,
+            self.units,
+            self.floors,
+            float(weights.sum()),
+            0.0,
+            self.rows_a_weight,
+        )
+
+    def sample(self, size: int, rng: np.random.Generator) -> "Dataset":
+        """At most about `size` rows that stand for all, with the same total weight."""
+        if self.n <= size:
+            return self
+        spots = (np.arange(size) + rng.random(size)) / size
+        if len(self.weights):
+            cumulative = self.weights.cumsum()
+            drawn = cumulative.searchsorted(spots * cumulative[-1])
+        else:
+            drawn = (spots * self.n).astype(np.int64)
+        rows, counts = np.unique(drawn, return_counts=True)
+        drawn_from = replace(self, rows_a_weight=min(self.rows_a_weight, size / self.total_weight))
+        return drawn_from.subset(rows, counts * (self.total_weight / size))
+
+
+def pack(mixture: Mixture, centres: Floats, units: Floats) -> Floats:
+    """The kernel's form of a mixture; see engine.mixture.compiled."""
+    d = len(units)
+    packed = np.zeros((mixture.k, d + 1, d + 1))
+    packed[:, :d, :d] = mixture.covariances / (units[:, None] * units)
+    packed[:, d, :d] = (mixture.means - centres) / units
+    packed[:, d, d] = mixture.weights
+    return packed
+
+
+def prepare(values: Floats, weights: Floats | None = None, fit: Fit | None = None) -> Dataset:
+    """Make a table ready for any number of runs.
+
+    Every column and row is used as it is; with a `fit`, only those that the fit used.
+    """
+    return finish(preparing(values, weights, fit))
+
+
+def preparing(
+    values: Floats, weights: Floats | None = None, fit: Fit | None = None
+) -> Work[Dataset]:
+    """`prepare` as a generator."""
+    values = as_table(values)
+    weights = as_weights(weights, len(values))
+    if fit is None:
+        data = yield from standardized(values, weights, range(values.shape[1]))
+    else:
+        data = yield from standardized(values, weights, fit.columns, fit.set_aside)
+    return with_rounding_floors(data)
+
+
+def as_table(values: Any) -> Floats:
+    """Rows by columns; a flat sequence is one column. Float arrays are not copied."""
+    table = np.asarray(values)
+    if table.dtype.kind != "f":
+        try:
+            table = table.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The table must hold numbers only: {error}.") from None
+    if table.ndim == 1:
+        table = table[:, None]
+    if table.ndim != 2 or not table.size:
+        raise InputError(f"The table needs rows and columns, but its shape is {table.shape}.")
+    if table.shape[1] > MAX_COLUMNS:
+        raise InputError(
+            f"The table has {table.shape[1]:,} columns; at most {MAX_COLUMNS} can be fitted."
+        )
+    return table
+
+
+def as_weights(weights: Any, n: int, row_numbers: Sequence[int] | Ints | None = None) -> Floats:
+    if weights is None:
+        return UNWEIGHTED
+    given = np.array(weights, dtype=np.float64)
+    if given.shape != (n,):
+        raise InputError(f"{n:,} rows need {n:,} weights, not an array of shape {given.shape}.")
+    if not 0 <= given.min() <= given.max() < math.inf:
+        row = int(np.argmin(np.isfinite(given) & (given >= 0)))
+        number = row + 1 if row_numbers is None else row_numbers[row]
+        found = "missing" if math.isnan(given[row]) else f"{given[row]:g}"
+        raise InputError(f"The weight of row {number} is {found}; weights must be zero or more.")
+    if not given.any():
+        raise InputError("Every row's weight is zero, so there is nothing to fit.")
+    return given
+
+
+def standardized(
+    values: Floats, weights: Floats, chosen: Sequence[int], set_aside: Sequence[int] = ()
+) -> Work[Dataset]:
+    """The chosen columns without the rows set aside, with only the floors that floats need."""
+    used = None
+    if len(set_aside) or (len(weights) and not weights.all()):
+        used = weights > 0 if len(weights) else np.ones(len(values), dtype=bool)
+        used[list(set_aside)] = False
+        weights = weights[used] if len(weights) else weights
+    columns = yield from transposed(values, chosen, used)
+    summaries = []
+    for index, column in zip(chosen, columns, strict=True):
+        summaries.append(standardize(column, weights))
+        deviation = summaries[-1][1]
+        if not (deviation == 0 or SPREADS[0] < deviation < SPREADS[1]):
+            raise InputError(f"Column {index + 1} is infinite, or too large or small to square.")
+        yield
+    centres, deviations, observed, gappy = zip(*summaries, strict=True)
+    units = [deviation or 1.0 for deviation in deviations]
+    data = Dataset(
+        columns,
+        weights,
+        columns.shape[1],
+        np.array(centres),
+        np.array(units),
+        np.full(len(units), TINIEST_VARIANCE),
+        observed[0],
+        -sum(count * math.log(unit) for count, unit in zip(observed, units, strict=True)),
+    )
+    return (yield from _grouped_by_gaps(data)) if any(gappy) else data
+
+
+def transposed(values: Floats, chosen: Sequence[int], used: Any = None) -> Work[Floats]:
+    """A float64 copy (d, n) of the chosen columns, in the rows that are `used` (None for all)."""
+    columns = np.empty((len(chosen), len(values) if used is None else np.count_nonzero(used)))
+    picked = slice(None) if list(chosen) == list(range(values.shape[1])) else list(chosen)
+    step, done = max(1, SLICE // values.shape[1]), 0
+    for count, first in enumerate(range(0, len(values), step), 1):
+        piece = values[first : first + step, picked]
+        if used is not None:
+            piece = piece[used[first : first + step]]
+        columns[:, done : done + len(piece)] = piece.T
+        done += len(piece)
+        if count % 16 == 0:
+            yield
+    return columns
+
+
+def _grouped_by_gaps(data: Dataset) -> Work[Dataset]:
+    # Sixteen bits sort in linear time. Patterns that share a key cost speed, not accuracy.
+    keys, gaps = np.zeros(data.n, dtype=np.uint16), np.zeros(data.n, dtype=np.uint16)
+    for index, column in enumerate(data.columns):
+        missing = np.isnan(column)
+        keys ^= missing * np.uint16(1 << index if index < 15 else index * 40503 % 32768)
+        gaps += missing
+        yield
+    keys |= (gaps > 0) * np.uint16(32768)
+    order = np.argsort(keys, kind="stable")
+    yield
+    order = order[gaps[order] < data.d]
+    if not len(order):
+        raise InputError("Every cell is empty, so there is nothing to fit.")
+    columns = data.columns.reshape(-1)[: data.d * len(order)].reshape(data.d, -1)
+    for source, target in zip(data.columns, columns, strict=True):  # In place, to save memory.
+        target[:] = source[order]
+        yield
+    weights = data.weights[order] if len(data.weights) else data.weights
+    return replace(
+        data,
+        columns=columns,
+        weights=weights,
+        complete_rows=int(np.count_nonzero(gaps == 0)),
+        total_weight=float(weights.sum() if len(weights) else len(order)),
+    )
+
+
+def rounding_steps(columns: Floats) -> Floats:
+    """Each column's smallest difference between values, from a few thousand rows."""
+    rows = columns[:, :: max(1, columns.shape[1] // 4096)]
+    differences = np.diff(np.sort(rows, axis=1), axis=1)
+    steps = np.min(differences, axis=1, where=differences > 0, initial=math.inf)
+    return np.where(np.isfinite(steps), steps, 0.0)
+
+
+def with_rounding_floors(data: Dataset) -> Dataset:
+    """Rounding to a step h alone gives a variance of h²/12, so a narrower component is no finding.
+
+    The floor stays well below the column's own variance, even where one value is nearly all.
+    """
+    rounding = np.minimum(rounding_steps(data.columns) ** 2 / 12, 0.1)
+    return replace(data, floors=np.maximum(rounding, TINIEST_VARIANCE))

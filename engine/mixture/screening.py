@@ -1,0 +1,187 @@
+"""What is decided before fitting: which rows and columns take part, and what to say about it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.arrays import Floats, Ints
+from engine.errors import InputError
+from engine.mixture.dataset import (
+    SLICE,
+    SPREADS,
+    Dataset,
+    as_table,
+    as_weights,
+    rounding_steps,
+    standardized,
+    with_rounding_floors,
+)
+from engine.mixture.notes import Wording, counted
+from engine.mixture.outliers import gross_outliers
+from engine.mixture.starts import distinct_rows
+from engine.mixture.work import Work
+
+MERGED_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Screened:
+    """`data` holds the table's `columns` without the rows `set_aside`. It has at least `distinct`
+    different rows, and exactly so if they are few."""
+
+    data: Dataset
+    columns: tuple[int, ...]
+    left_out: tuple[int, ...]
+    set_aside: tuple[int, ...]
+    distinct: int
+    wording: Wording
+    notes: tuple[str, ...]
+
+
+def screening(
+    values: Floats,
+    weights: Floats | None,
+    names: Sequence[str] | None,
+    row_numbers: Sequence[int] | Ints | None,
+    keep_outliers: bool,
+) -> Work[Screened]:
+    values = as_table(values)
+    weights = as_weights(weights, len(values), row_numbers)
+    wording = Wording(names, row_numbers)
+    gaps = yield from _count_gaps(values, wording)
+    set_aside = [] if keep_outliers else (yield from gross_outliers(values, weights)).tolist()
+    notes = wording.outliers(values, set_aside)
+
+    everything = range(values.shape[1])
+    data = yield from standardized(values, weights, everything, set_aside)
+    reasons = yield from _idle_columns(data, wording)
+    if len(reasons) == data.d:
+        raise InputError(
+            "The table has 1 distinct row: no column varies, so nothing can be fitted."
+        )
+    columns = tuple(index for index in everything if index not in reasons)
+    if reasons:
+        del data
+        data = yield from standardized(values, weights, columns, set_aside)
+    notes += [reasons[index] for index in sorted(reasons)]
+    if gaps and data.complete_rows < data.n:
+        notes.append(
+            f"{counted(data.n - data.complete_rows, 'row has', 'rows have')} missing cells. "
+            "Each is fitted and labelled by the cells it has."
+        )
+    if data.total_weight < data.n / 4:
+        data = replace(data, rows_a_weight=data.n / data.total_weight)
+        notes.append(
+            "The weights are too small to be counts, so BIC, ICL and AIC take them as relative, "
+            "with an average of one."
+        )
+    data, distinct = yield from _merged(with_rounding_floors(data))
+    left_out = tuple(sorted(reasons))
+    return Screened(data, columns, left_out, tuple(set_aside), distinct, wording, tuple(notes))
+
+
+def _count_gaps(values: Floats, wording: Wording) -> Work[int]:
+    """Refuses values too large to compute with."""
+    gaps, step = 0, max(1, 16 * SLICE // values.shape[1])
+    for first in range(0, len(values), step):
+        piece = np.abs(values[first : first + step], dtype=np.float64)
+        if (piece > SPREADS[1]).any():
+            row, column = np.argwhere(piece > SPREADS[1])[0]
+            raise InputError(
+                f"Row {wording.row(first + row)}, {wording.column(column)}: "
+                f"{values[first + row, column]:g} is too large to fit (the limit is {SPREADS[1]:g})."
+            )
+        gaps += np.count_nonzero(np.isnan(piece))
+        yield
+    return gaps
+
+
+def _idle_columns(data: Dataset, wording: Wording) -> Work[dict[int, str]]:
+    """The columns that add nothing, each with a sentence saying why."""
+    reasons = {}
+    for index, column in enumerate(data.columns):
+        largest = np.fmax.reduce(column)
+        if np.isnan(largest):
+            reasons[index] = f"Left out {wording.column(index)}: it is empty."
+        elif largest == 0 or data.units[index] < 4e-16 * abs(data.centres[index]):
+            value = f"{data.centres[index]:.10g}"
+            reasons[index] = f"Left out {wording.column(index)}: it is constant ({value})."
+        yield
+    varied = [index for index in range(data.d) if index not in reasons]
+    count, mean, covariance = yield from _complete_moments(data, varied)
+    if count < len(varied) + 3:  # So few rows would make any columns look dependent.
+        return reasons
+    noise = _rounding_variances(data)[varied]
+    kept: list[int] = []
+    for j, index in enumerate(varied):
+        slopes = np.linalg.solve(covariance[np.ix_(kept, kept)], covariance[kept, j])
+        residual = covariance[j, j] - slopes @ covariance[kept, j]
+        explained_by_rounding = min(1.5 * (noise[j] + slopes**2 @ noise[kept]), 1e-3)
+        if residual > max(explained_by_rounding, 1e-11):
+            kept.append(j)
+        elif covariance[j, j] > 0.01:  # Otherwise it varies only in rows with gaps.
+            others = [varied[i] for i in kept]
+            sure = np.abs(slopes) > 10 * np.sqrt(max(residual, 1e-16) / count)
+            factors = sure * slopes * data.units[index] / data.units[others]
+            means = mean * data.units[varied] + data.centres[varied]
+            offset = means[j] - factors @ means[kept]
+            offset *= abs(offset) > data.units[index] * max(3 * np.sqrt(abs(residual)), 1e-6)
+            reasons[index] = wording.dependence(index, others, factors, offset)
+    return reasons
+
+
+def _complete_moments(data: Dataset, chosen: list[int]) -> Work[tuple[int, Floats, Floats]]:
+    """The number, mean and covariance of the rows that have all the chosen cells."""
+    count, sums, products = 0, np.zeros(len(chosen)), np.zeros((len(chosen), len(chosen)))
+    step = max(1, 4 * SLICE // data.d)
+    for first in range(0, data.n, step):
+        piece = data.columns[chosen, first : first + step]
+        if first + step > data.complete_rows:
+            piece = piece[:, ~np.isnan(piece).any(axis=0)]
+        count += piece.shape[1]
+        sums += piece.sum(axis=1)
+        products += piece @ piece.T
+        yield
+    mean = sums / max(count, 1)
+    distinct = count
+    if 0 < count <= MERGED_ROWS and data.n <= step:
+        distinct = len(np.unique(np.sqrt(np.arange(2, 2 + len(chosen))) @ piece))
+    return distinct, mean, products / max(count, 1) - np.outer(mean, mean)
+
+
+def _rounding_variances(data: Dataset) -> Floats:
+    """From the digits written, and from single precision if the values could have been in it."""
+    sample = data.columns[:, :: max(1, data.n // 256)] * data.units[:, None] + data.centres[:, None]
+    with np.errstate(over="ignore"):
+        single = ~(np.abs(sample.astype(np.float32) - sample) > 1e-12 * np.abs(sample)).any(axis=1)
+    precision = np.where(single, 1.2e-7, 1e-15) * (1 + np.abs(data.centres) / data.units)
+    return (rounding_steps(data.columns) ** 2 + precision**2) / 12
+
+
+def _merged(data: Dataset) -> Work[tuple[Dataset, int]]:
+    """Equal rows as one weighted row, in sorted order, if the table is small or has few kinds.
+
+    A small table's fit then depends neither on the order of its rows nor on whether repeats are
+    written out or weighted.
+    """
+    step = MERGED_ROWS
+    if data.n > step:
+        spread_out = data.columns[:, :: data.n // 2000]
+        distinct = len(distinct_rows(spread_out, np.ones(spread_out.shape[1]))[1])
+        if distinct > 1000:
+            return data, distinct
+    columns, weights = np.empty((data.d, 0)), np.empty(0)
+    for first in range(0, data.n, step):
+        piece = data.columns[:, first : first + step]
+        more = data.weights[first : first + step] if len(data.weights) else np.ones(piece.shape[1])
+        columns, weights = distinct_rows(np.hstack([columns, piece]), np.append(weights, more))
+        if len(weights) > step:
+            return data, len(weights)
+        yield
+    missing = np.isnan(columns)
+    if missing.any():
+        order = np.lexsort(missing)
+        columns, weights = columns.take(order, axis=1), weights[order]
+    complete = int(np.count_nonzero(~missing.any(axis=0)))
+    return replace(data, columns=columns, weights=weights, complete_rows=complete), len(weights)
