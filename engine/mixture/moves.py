@@ -1,4 +1,4 @@
-"""Ways out of a local optimum: split a component that covers two clusters, merge two that share one."""
+"""Ways out of a local optimum: split a component on two clusters, merge two that share one."""
 
 import math
 from dataclasses import dataclass

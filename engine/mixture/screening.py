@@ -90,7 +90,7 @@ def _count_gaps(values: Floats, wording: Wording) -> Work[int]:
             row, column = np.argwhere(piece > SPREADS[1])[0]
             raise InputError(
                 f"Row {wording.row(first + row)}, {wording.column(column)}: "
-                f"{values[first + row, column]:g} is too large to fit (the limit is {SPREADS[1]:g})."
+                f"{values[first + row, column]:g} is too large (the limit is {SPREADS[1]:g})."
             )
         gaps += np.count_nonzero(np.isnan(piece))
         yield
