@@ -1,0 +1,56 @@
+"""Run a model's EM algorithm from its start, and print the iterates."""
+
+import argparse
+
+from engine.cli import Answer
+from engine.cli.model_argument import add_model_argument, numeric_model, whole_number
+from engine.symbolic.service import finish
+
+MOST_STEPS = 1_000_000
+ROWS_AT_EACH_END = 15
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_model_argument(parser)
+    parser.add_argument(
+        "--steps",
+        metavar="N",
+        type=whole_number(0, MOST_STEPS),
+        help="take exactly N steps (default: until convergence)",
+    )
+    parser.add_argument("--accelerate", action="store_true", help="use SQUAREM")
+
+
+def run(arguments: argparse.Namespace) -> Answer:
+    model = numeric_model(arguments)
+    # Imported here, so that the child process is started before NumPy is loaded.
+    from engine.iteration.driver import EXPLANATIONS, run_em
+
+    problem = model.problem()
+    trace = finish(run_em(problem, problem.start, arguments.steps, arguments.accelerate))
+    points, heights = trace.iterates.tolist(), trace.log_likelihoods.tolist()
+    evaluations = int(trace.evaluations[-1])
+    fields = {
+        "iterates": [dict(zip(model.parameters, point, strict=True)) for point in points],
+        "log_likelihoods": trace.log_likelihoods,
+        "converged": trace.converged,
+        "map_evaluations": evaluations,
+        "stop": trace.stop,
+        "notes": [EXPLANATIONS[trace.stop]],
+    }
+
+    def line(k: int) -> str:
+        return f"{k:>7}" + "".join(f"{value:>20.12g}" for value in (*points[k], heights[k]))
+
+    steps = range(len(points))
+    if arguments.steps is None and len(steps) > 2 * ROWS_AT_EACH_END + 1:
+        rows = [
+            *map(line, steps[:ROWS_AT_EACH_END]),
+            f"{'...':>7}",
+            *map(line, steps[-ROWS_AT_EACH_END:]),
+        ]
+    else:
+        rows = list(map(line, steps))
+    header = f"{'k':>7}" + "".join(f" {name:>19}" for name in (*model.parameters, "log-likelihood"))
+    effort = f"Steps: {steps[-1]:,}. Evaluations of the EM map: {evaluations:,}."
+    return Answer(fields, "\n".join([header, *rows, "", EXPLANATIONS[trace.stop], effort]))

@@ -1,0 +1,31 @@
+"""The MODEL argument of `derive`, `iterate` and `sweep`."""
+
+import argparse
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from engine.symbolic.gallery import NAMES, load_model
+from engine.symbolic.jobs import compile_model, shared_service
+from engine.symbolic.service import finish
+
+if TYPE_CHECKING:
+    from engine.symbolic.numeric.model import NumericModel
+
+
+def add_model_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "model", metavar="MODEL", help=f"a model file, or an example: {', '.join(NAMES)}"
+    )
+
+
+def numeric_model(arguments: argparse.Namespace) -> "NumericModel":
+    return finish(compile_model(shared_service(), load_model(arguments.model)))
+
+
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(f"must be a whole number from {least} to {most:,}")
+        return int(text)
+
+    return read

@@ -1,0 +1,158 @@
+"""The distributions that a mixture's component can have. A new one is one function here."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import sympy as sp
+
+from engine.symbolic.algebra import functions as f
+from engine.symbolic.numeric.support import Support
+
+Kind = Literal["trials", "fixed", "probability", "chance", "rate", "positive", "real"]
+
+# One value (or censoring time), and a component's statistics: its expected size, a sum, a sum
+# of failures, and the mean with the sum of squares about it.
+X = sp.Symbol("x", real=True)
+N, S, F, V = sp.symbols("N S F V")
+M = sp.Symbol("m", real=True)
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """Complete data have log-likelihood Σ weight·log(base) over `logs`, plus `rest` and `log_base`.
+
+    `sums` says what each statistic other than N, M and V adds up. `log_tail` is log P(value > X),
+    and `tail_mean` and `tail_variance` are the moments given that. `draw` names a method of
+    NumPy's Generator and its arguments.
+    """
+
+    support: Support
+    density: sp.Expr
+    mean: sp.Expr
+    deviation: sp.Expr
+    draw: tuple[str, tuple[sp.Expr, ...]]
+    log_tail: sp.Expr
+    tail_mean: sp.Expr
+    tail_variance: sp.Expr = sp.S.Zero
+    logs: tuple[tuple[sp.Expr, sp.Expr], ...] = ()
+    rest: sp.Expr = sp.S.Zero
+    log_base: sp.Expr = sp.S.Zero
+    sums: Mapping[sp.Symbol, sp.Expr] = field(default_factory=dict)
+
+    @property
+    def log_kernel(self) -> sp.Expr:
+        """The part of one value's log-density that depends on the parameters."""
+        whole = sp.Add(*(f.xlogy(*term) for term in self.logs)) + self.rest
+        return whole.xreplace({N: sp.S.One, M: X, V: sp.S.Zero, **self.sums})
+
+
+def binomial(n: sp.Expr, p: sp.Expr) -> Distribution:
+    tail = f.log_binomial_tail(X, n, p)
+    return Distribution(
+        Support(0, int(n), whole=True),
+        density=(sp.binomial(n, X) if n > 1 else 1) * p**X * (1 - p) ** (n - X),
+        mean=n * p,
+        deviation=sp.sqrt(n * p * (1 - p)),
+        draw=("binomial", (n, p)),
+        log_tail=tail,
+        tail_mean=tail.mean(),
+        logs=((S, p), (F, 1 - p)),
+        log_base=f.log_factorial(n) - f.log_factorial(X) - f.log_factorial(n - X),
+        sums={S: X, F: n - X},
+    )
+
+
+def poisson(rate: sp.Expr) -> Distribution:
+    tail = f.log_poisson_tail(X, rate)
+    return Distribution(
+        Support(0, whole=True),
+        density=rate**X * sp.exp(-rate) / sp.factorial(X),
+        mean=rate,
+        deviation=sp.sqrt(rate),
+        draw=("poisson", (rate,)),
+        log_tail=tail,
+        tail_mean=tail.mean(),
+        logs=((S, rate),),
+        rest=-N * rate,
+        log_base=-f.log_factorial(X),
+        sums={S: X},
+    )
+
+
+def geometric(p: sp.Expr) -> Distribution:
+    return Distribution(
+        Support(1, whole=True),
+        density=p * (1 - p) ** (X - 1),
+        mean=1 / p,
+        deviation=sp.sqrt(1 - p) / p,
+        draw=("geometric", (p,)),
+        log_tail=f.xlogy(X, 1 - p),
+        tail_mean=X + 1 / p,
+        logs=((N, p), (F, 1 - p)),
+        sums={F: X - 1},
+    )
+
+
+def exponential(rate: sp.Expr) -> Distribution:
+    return Distribution(
+        Support(0),
+        density=rate * sp.exp(-rate * X),
+        mean=1 / rate,
+        deviation=1 / rate,
+        draw=("exponential", (1 / rate,)),
+        log_tail=-rate * X,
+        tail_mean=X + 1 / rate,
+        logs=((N, rate),),
+        rest=-S * rate,
+        sums={S: X},
+    )
+
+
+def normal(mean: sp.Expr, deviation: sp.Expr) -> Distribution:
+    z = (X - mean) / deviation
+    hazard = f.normal_hazard(z)
+    return Distribution(
+        Support(),
+        density=sp.exp(-(z**2) / 2) / (deviation * sp.sqrt(2 * sp.pi)),
+        mean=mean,
+        deviation=deviation,
+        draw=("normal", (mean, deviation)),
+        log_tail=f.log_normal_tail(z),
+        tail_mean=mean + deviation * hazard,
+        tail_variance=deviation**2 * (1 + hazard * (z - hazard)),
+        logs=((-N, deviation),),
+        rest=-V / (2 * deviation**2) - N * (M - mean) ** 2 / (2 * deviation**2),
+        log_base=-sp.log(2 * sp.pi) / 2,
+    )
+
+
+def point_mass(at: sp.Expr) -> Distribution:
+    return Distribution(
+        Support(float(at), float(at)),
+        density=sp.S.One,
+        mean=at,
+        deviation=sp.S.Zero,
+        draw=("normal", (at, sp.S.Zero)),
+        log_tail=sp.S.Zero,
+        tail_mean=at,
+    )
+
+
+@dataclass(frozen=True)
+class Family:
+    """A "chance" is a probability above 0; a "rate" may be 0, and a "positive" may not."""
+
+    build: Callable[..., Distribution]
+    arguments: Mapping[str, Kind]
+
+
+FAMILIES = {
+    "Binomial": Family(binomial, {"trials": "trials", "probability": "probability"}),
+    "Bernoulli": Family(lambda p: binomial(sp.S.One, p), {"probability": "probability"}),
+    "Poisson": Family(poisson, {"mean": "rate"}),
+    "Geometric": Family(geometric, {"probability": "chance"}),
+    "Exponential": Family(exponential, {"rate": "positive"}),
+    "Normal": Family(normal, {"mean": "real", "standard deviation": "positive"}),
+    "PointMass": Family(point_mass, {"value": "fixed"}),
+}

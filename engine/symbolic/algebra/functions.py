@@ -1,0 +1,67 @@
+"""Functions that SymPy may differentiate; `Arithmetic` has their values under the same names."""
+
+import sympy as sp
+
+
+class xlogy(sp.Function):
+    """w·log|f|, which is 0 where w is. Only f may depend on the parameters."""
+
+    def fdiff(self, argindex: int = 2) -> sp.Expr:
+        return share_of_power(*self.args, 1)
+
+
+class share_of_power(sp.Function):
+    """w/f^k, which is 0 where w is."""
+
+    def fdiff(self, argindex: int = 2) -> sp.Expr:
+        weight, base, power = self.args
+        return -power * share_of_power(weight, base, power + 1)
+
+
+class falling_root(sp.Function):
+    """Where a·t² + b·t + c passes from positive to negative."""
+
+    def in_radicals(self) -> sp.Expr:
+        a, b, c = self.args
+        return (b + sp.sqrt(b**2 - 4 * a * c)) / (2 * sp.factor(-a))
+
+
+class log_factorial(sp.Function):
+    pass
+
+
+class log_normal_tail(sp.Function):
+    """log P(Z > z) for a standard normal Z."""
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return -normal_hazard(self.args[0])
+
+
+class normal_hazard(sp.Function):
+    """The standard normal density over its upper tail."""
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return self * (self - self.args[0])
+
+
+class log_poisson_tail(sp.Function):
+    """log P(X > c) for X ~ Poisson(rate)."""
+
+    def mean(self) -> sp.Expr:
+        c, rate = self.args
+        return rate * sp.exp(log_poisson_tail(c - 1, rate) - self)
+
+    def fdiff(self, argindex: int = 2) -> sp.Expr:
+        return self.mean() / self.args[1] - 1
+
+
+class log_binomial_tail(sp.Function):
+    """log P(X > c) for X ~ Binomial(n, p)."""
+
+    def mean(self) -> sp.Expr:
+        c, n, p = self.args
+        return n * p * sp.exp(log_binomial_tail(c - 1, n - 1, p) - self)
+
+    def fdiff(self, argindex: int = 3) -> sp.Expr:
+        _, n, p = self.args
+        return (self.mean() / p - n) / (1 - p)

@@ -1,0 +1,113 @@
+"""A checked model in symbols. SymPy sees only our own names; `names` gives the user's."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import sympy as sp
+
+from engine.symbolic.algebra.families import Distribution
+from engine.symbolic.algebra.functions import xlogy
+from engine.symbolic.algebra.region import Region
+from engine.symbolic.numeric.model import Data, Summand
+from engine.symbolic.spec import ModelSpec
+
+
+def symbols(letter: str, count: int) -> tuple[sp.Symbol, ...]:
+    """Numbered so that SymPy's alphabetical order is the user's order."""
+    return tuple(sp.Symbol(f"{letter}{index:03}") for index in range(count))
+
+
+@dataclass(frozen=True)
+class Model:
+    """Q is Σ weight·log(base) over `logs`, plus `rest`, with weights linear in `statistics`."""
+
+    spec: ModelSpec
+    names: Mapping[sp.Symbol, str]
+    parameters: tuple[sp.Symbol, ...]
+    start: Mapping[sp.Symbol, sp.Rational]
+    region: Region
+    statistics: tuple[sp.Symbol, ...]
+    logs: tuple[tuple[sp.Expr, sp.Expr], ...]
+    rest: sp.Expr
+    data: Data
+
+    @cached_property
+    def weights(self) -> dict[sp.Expr, sp.Expr]:
+        """The weight in Q of each irreducible factor's logarithm."""
+        weights: dict[sp.Expr, sp.Expr] = defaultdict(int)
+        for weight, base in self.logs:
+            for factor, power in self.region.factorise(base)[1].items():
+                weights[factor] += power * weight
+        return {factor: weight for factor, weight in weights.items() if weight != 0}
+
+    @cached_property
+    def q_terms(self) -> list[sp.Expr]:
+        """Q, less what is free of the parameters."""
+        logs = [xlogy(weight, factor) for factor, weight in self.weights.items()]
+        return logs + [term for term in sp.Add.make_args(self.rest) if term.has(*self.parameters)]
+
+
+@dataclass(frozen=True)
+class Category:
+    count: sp.Symbol
+    cells: tuple[sp.Symbol, ...]
+
+
+@dataclass(frozen=True)
+class CellModel(Model):
+    """The statistics are the cells' counts."""
+
+    cells: Mapping[sp.Symbol, sp.Expr]
+    categories: tuple[Category, ...]
+
+    @cached_property
+    def counts(self) -> dict[sp.Symbol, sp.Integer]:
+        pairs = zip(self.categories, self.data.counts, strict=True)
+        return {category.count: sp.Integer(int(count)) for category, count in pairs}
+
+    @cached_property
+    def probabilities(self) -> dict[sp.Symbol, sp.Expr]:
+        """Of each category, as the sum of its cells: no term cancels another."""
+        return {c.count: sp.Add(*(self.cells[cell] for cell in c.cells)) for c in self.categories}
+
+    @cached_property
+    def shares(self) -> dict[sp.Symbol, sp.Expr]:
+        """Each cell's probability given its category, with common factors cancelled."""
+        shares = {}
+        for category in self.categories:
+            whole = self.region.factored(self.probabilities[category.count])
+            for cell in category.cells:
+                shares[cell] = self.region.factored(self.cells[cell] / whole) if whole else whole
+        return {cell: shares[cell] for cell in self.statistics}
+
+    @cached_property
+    def expected(self) -> dict[sp.Symbol, sp.Expr]:
+        """The E-step."""
+        return {cell: self.count_of[cell] * share for cell, share in self.shares.items()}
+
+    @cached_property
+    def count_of(self) -> dict[sp.Symbol, sp.Symbol]:
+        return {cell: category.count for category in self.categories for cell in category.cells}
+
+
+@dataclass(frozen=True)
+class Component:
+    """`statistics` maps the family's own symbols (N, S, ...) to this component's."""
+
+    weight: sp.Expr
+    family: str
+    arguments: tuple[sp.Expr, ...]
+    distribution: Distribution
+    statistics: Mapping[sp.Symbol, sp.Symbol]
+
+
+@dataclass(frozen=True)
+class MixtureModel(Model):
+    components: tuple[Component, ...]
+    summands: tuple[Summand, ...]
+
+    @property
+    def is_censored(self) -> bool:
+        return bool(self.data.censored.size)

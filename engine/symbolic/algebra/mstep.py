@@ -1,0 +1,140 @@
+"""The M-step: Q falls into blocks of parameters, and each gets a closed form if one is found."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import sympy as sp
+
+from engine.symbolic.algebra.elimination import eliminate, grouped, score_equation
+from engine.symbolic.algebra.factors import degree
+from engine.symbolic.algebra.functions import falling_root, xlogy
+from engine.symbolic.algebra.model import Model
+from engine.symbolic.algebra.region import Interval
+from engine.symbolic.numeric.model import Method
+
+Route = Literal["simplex", "sign change", "elimination", "roots", "numerical"]
+HIGHEST_ROOT_DEGREE = 60
+
+
+@dataclass(frozen=True)
+class Maximisation:
+    """One block: its part of Q, and `solution` before any clipping, if it has a closed form.
+
+    For one parameter, `polynomial` is the score's numerator, whose signs are known at `ends`.
+    """
+
+    parameters: tuple[sp.Symbol, ...]
+    q: sp.Expr
+    route: Route = "numerical"
+    solution: tuple[sp.Expr, ...] = ()
+    polynomial: tuple[sp.Expr, ...] = ()
+    ends: Interval | None = None
+
+    @property
+    def method(self) -> Method:
+        return "closed" if self.solution else "roots" if self.route == "roots" else "numerical"
+
+    @property
+    def plain_q(self) -> sp.Expr:
+        return self.q.replace(xlogy, lambda weight, factor: weight * sp.log(factor))
+
+
+def maximisations(model: Model, closed_forms: bool = True) -> tuple[Maximisation, ...]:
+    blocks = []
+    for parameters in _blocks(model):
+        q = sp.Add(*(term for term in model.q_terms if term.has(*parameters)))
+        block = Maximisation(parameters, q)
+        if closed_forms and q != 0:
+            solver = _one_parameter if len(parameters) == 1 else _several_parameters
+            block = solver(model, block)
+        blocks.append(block)
+    return tuple(blocks)
+
+
+def _blocks(model: Model) -> list[tuple[sp.Symbol, ...]]:
+    groups = [{symbol} for symbol in model.parameters]
+    for link in (*model.q_terms, *model.region.joint):
+        joined = [group for group in groups if group & link.free_symbols]
+        groups = [group for group in groups if group not in joined] + [set().union(*joined)]
+    return sorted((tuple(sorted(group, key=str)) for group in groups), key=str)
+
+
+def _one_parameter(model: Model, block: Maximisation) -> Maximisation:
+    (symbol,) = block.parameters
+    equation, common = score_equation(block.plain_q, symbol, block.parameters)
+    if common.xreplace(model.region.inside) < 0:
+        equation, common = -equation, -common
+    polynomial = sp.Poly(equation, symbol)
+    if polynomial.degree() in (1, 2) and common.xreplace(model.region.inside) != 0:
+        for intervals in (model.region.natural, model.region.intervals):
+            ends = intervals[symbol]
+            if model.region.keeps_sign(common, intervals) and _falls(polynomial, ends):
+                coefficients = tuple(map(grouped, polynomial.all_coeffs()))
+                root = _falling_root(coefficients)
+                return replace(
+                    block, route="sign change", solution=(root,), polynomial=coefficients, ends=ends
+                )
+    whole = sp.Poly(equation * sp.numer(common), symbol)
+    if not 1 <= whole.degree() <= HIGHEST_ROOT_DEGREE:
+        return block
+    return replace(block, route="roots", polynomial=tuple(whole.all_coeffs()))
+
+
+def _falls(polynomial: sp.Poly, ends: Interval) -> bool:
+    """Whether, whatever the statistics, it is ≥ 0 at the low end and ≤ 0 at the high end."""
+
+    def value(end: sp.Expr) -> sp.Expr:
+        if end.is_finite:
+            return polynomial.as_expr().xreplace({polynomial.gen: end})
+        return polynomial.LC() * sp.sign(end) ** polynomial.degree()
+
+    return _never_negative(value(ends[0])) and _never_negative(-value(ends[1]))
+
+
+def _never_negative(value: sp.Expr) -> bool:
+    # Every statistic but a mean is a sum of terms that are not negative.
+    sums = {symbol: sp.S.One for symbol in value.free_symbols if not symbol.is_real}
+    return all(term.xreplace(sums).is_nonnegative for term in sp.Add.make_args(grouped(value)))
+
+
+def _falling_root(coefficients: Sequence[sp.Expr]) -> sp.Expr:
+    if len(coefficients) == 2:
+        return sp.factor_terms(coefficients[1]) / sp.factor_terms(-coefficients[0])
+    return falling_root(*coefficients)
+
+
+def _several_parameters(model: Model, block: Maximisation) -> Maximisation:
+    weights = {f: w for f, w in model.weights.items() if f.has(*block.parameters)}
+    if not model.rest.has(*block.parameters) and (
+        found := _simplex(model, weights, block.parameters)
+    ):
+        return replace(block, route="simplex", solution=found)
+    found = eliminate(block.plain_q, block.parameters, model.region)
+    return replace(block, route="elimination", solution=found) if found else block
+
+
+def _simplex(
+    model: Model, weights: Mapping[sp.Expr, sp.Expr], parameters: Sequence[sp.Symbol]
+) -> tuple[sp.Expr, ...]:
+    """d + 1 affine factors with Σ aᵢfᵢ = 1 are a multinomial's cells: aᵢfᵢ = wᵢ / Σw."""
+    if len(weights) != len(parameters) + 1 or not all(
+        degree(factor) == 1
+        and model.region.keeps_sign(factor, model.region.intervals)
+        and _never_negative(weight)
+        for factor, weight in weights.items()
+    ):
+        return ()
+    origin = dict.fromkeys(parameters, sp.S.Zero)
+    rows: Any = sp.Matrix(
+        [[*(f.coeff(s) for s in parameters), f.xreplace(origin)] for f in weights]
+    )
+    if rows.to_DM().det() == 0:
+        return ()
+    inverse = rows.to_DM().to_field().inv().to_Matrix()
+    scales = inverse.row(-1)
+    if not all(scale > 0 for scale in scales):
+        return ()
+    parts = sp.Matrix([w / scale for w, scale in zip(weights.values(), scales, strict=True)])
+    total = sp.factor_terms(sp.Add(*weights.values()))
+    return tuple(sp.factor_terms(top) / total for top in (inverse * parts)[:-1])

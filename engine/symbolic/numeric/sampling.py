@@ -1,0 +1,106 @@
+"""Data that a mixture would give at known parameters, drawn at random or in expectation."""
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.symbolic.numeric.arithmetic import FLOAT64
+from engine.symbolic.numeric.columns import columns
+from engine.symbolic.numeric.model import Data, NumericModel, load
+
+DEVIATIONS = np.arange(-10.0, 41.0)
+MOST_WHOLE_NODES = 20_000
+
+
+def censoring_law(data: Data) -> tuple[Floats, Floats]:
+    """The times at which observation ends and their chances, by reverse Kaplan-Meier.
+
+    The last time is infinite: never censored. Censoring is taken as independent of the value.
+    """
+    seen = data.censored_counts > 0
+    times, position = np.unique(data.censored[seen], return_inverse=True)
+    ended = np.bincount(position, data.censored_counts[seen], len(times))
+    order = np.argsort(data.values)
+    from_the_top = np.append(np.cumsum(data.counts[order][::-1])[::-1], 0)
+    later_values = from_the_top[np.searchsorted(data.values[order], times, side="right")]
+    at_risk = later_values + np.cumsum(ended[::-1])[::-1]
+    still_observed = np.concatenate([[1], np.cumprod(1 - ended / at_risk), [0]])
+    return np.append(times, np.inf), -np.diff(still_observed)
+
+
+def sample(
+    model: NumericModel, point: Floats, n: int, random: np.random.Generator, sets: int
+) -> Data:
+    if all(support.discrete for support in model.supports):
+        expected = expected_data(model, point)
+        chances = np.concatenate([expected.counts, expected.censored_counts])
+        if len(chances) <= max(n, 200) and np.all(np.diff(expected.values) <= 1):
+            return _tallies(expected, random.multinomial(n, chances / chances.sum(), sets))
+    formulas = load(model.source, FLOAT64)
+    at = columns(point)
+    weights = np.abs(np.array(formulas.weights(at), float))
+    source = random.choice(len(weights), (sets, n), p=weights / weights.sum())
+    values = np.empty((sets, n))
+    for component, draw in enumerate(formulas.draws(at, random)):
+        values[source == component] = draw(np.count_nonzero(source == component))
+    times, chances = censoring_law(model.data)
+    if len(times) == 1:
+        return Data(np.ones((sets, n)), values)
+    ends = random.choice(times, (sets, n), p=chances)
+    hidden = values > ends
+    seen = np.minimum(values, ends)
+    return Data(1.0 * ~hidden, seen, seen, 1.0 * hidden)
+
+
+def _tallies(outcomes: Data, tallies: np.ndarray) -> Data:
+    counts, censored_counts = np.split(tallies.astype(float), [len(outcomes.values)], axis=1)
+    drawn = counts.any(0)
+    return Data(counts[:, drawn], outcomes.values[drawn], outcomes.censored, censored_counts)
+
+
+@np.errstate(all="ignore")
+def expected_data(model: NumericModel, point: Floats) -> Data:
+    times, chances = censoring_law(model.data)
+    values, widths = _nodes(model, point, times[:-1])
+    probe = model.problem(Data(widths, values, times[:-1], chances[:-1]))
+    probabilities = np.exp(probe.log_probabilities(point))  # type: ignore[attr-defined]
+    still_observed = np.cumsum(chances[::-1])[::-1][np.searchsorted(times, values)]
+    counts = widths * probabilities[: len(values)] * still_observed
+    kept = counts > 1e-30
+    return Data(counts[kept], values[kept], times[:-1], chances[:-1] * probabilities[len(values) :])
+
+
+def _nodes(model: NumericModel, point: Floats, breaks: Floats) -> tuple[Floats, Floats]:
+    """Values that cover every component, and the stretch of the axis that each stands for."""
+    formulas, at = load(model.source, FLOAT64), columns(point)
+    atoms, edges = [np.zeros(0)], []
+    moments = zip(formulas.means(at), formulas.deviations(at), model.supports, strict=True)
+    for mean, deviation, support in moments:
+        reach = float(mean) + float(deviation) * DEVIATIONS
+        if not np.all(np.isfinite(reach)):
+            continue
+        if not support.discrete:
+            edges.append(reach)
+        elif deviation == 0:
+            atoms.append(reach[:1])
+        else:
+            whole = np.linspace(max(reach[0], 0), reach[-1] + 20, MOST_WHOLE_NODES)
+            atoms.append(np.unique(np.floor(whole)))
+    values = np.unique(np.concatenate(atoms))
+    widths = _whole_widths(values, atoms)
+    if edges:
+        ends = np.unique(np.concatenate([*edges, breaks]))
+        roots, weights = np.polynomial.legendre.leggauss(8)
+        half = np.diff(ends)[:, None] / 2
+        values = np.append(values, ends[:-1, None] + half * (1 + roots))
+        widths = np.append(widths, half * weights)
+    return values, widths
+
+
+def _whole_widths(values: Floats, atoms: list[Floats]) -> Floats:
+    """1, unless a component is so wide that only some of its whole numbers are nodes."""
+    widths = np.ones(len(values))
+    for nodes in atoms:
+        if len(nodes) == MOST_WHOLE_NODES:
+            covered = (values >= nodes[0]) & (values <= nodes[-1])
+            widths[covered] = np.gradient(values[covered])
+    return widths

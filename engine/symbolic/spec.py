@@ -1,0 +1,110 @@
+"""A model as typed: strings that a form can edit, valid or not."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from engine.errors import InputError
+
+Section = Literal["file", "parameters", "cells", "observed", "components", "data", "checks"]
+CheckKind = Literal["e-step", "m-step", "update"]
+
+
+@dataclass(frozen=True)
+class ParameterSpec:
+    """An empty `min` or `max` leaves that end to the probabilities."""
+
+    name: str
+    start: str = ""
+    min: str = ""
+    max: str = ""
+
+
+@dataclass(frozen=True)
+class CellSpec:
+    name: str
+    probability: str = ""
+
+
+@dataclass(frozen=True)
+class CategorySpec:
+    name: str
+    cells: tuple[str, ...] = ()
+    count: str = ""
+
+
+@dataclass(frozen=True)
+class ComponentSpec:
+    weight: str = ""
+    distribution: str = ""
+
+
+@dataclass(frozen=True)
+class DataSpec:
+    """Without counts, each value was seen once. A right-censored c stands for "above c"."""
+
+    values: tuple[str, ...] = ()
+    counts: tuple[str, ...] = ()
+    right_censored: tuple[str, ...] = ()
+    right_censored_counts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class CheckSpec:
+    """A formula to compare with the derived one; `target` is the quantity it claims to give."""
+
+    kind: CheckKind
+    target: str
+    formula: str
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """Either `cells` and `observed`, or `components` and `data`."""
+
+    title: str = ""
+    parameters: tuple[ParameterSpec, ...] = ()
+    cells: tuple[CellSpec, ...] = ()
+    observed: tuple[CategorySpec, ...] = ()
+    components: tuple[ComponentSpec, ...] = ()
+    data: DataSpec = DataSpec()
+    background: str = ""
+    citation: str = ""
+    checks: tuple[CheckSpec, ...] = ()
+
+
+@dataclass(frozen=True)
+class Place:
+    """`row` counts from 0 and `field` is an attribute of that row's spec (of DataSpec for data).
+
+    No row means the whole section or column; no field means the whole row.
+    """
+
+    section: Section
+    row: int | None = None
+    field: str = ""
+    name: str = ""
+
+    def __str__(self) -> str:
+        row = shortened(self.name) or ("" if self.row is None else f"entry {self.row + 1}")
+        parts = (self.field, row) if self.section == "data" else (row, self.field)
+        heading = "Model file" if self.section == "file" else f"[{self.section}]"
+        return f"{heading} {', '.join(filter(None, parts))}".strip()
+
+
+class ModelError(InputError):
+    """A fault in a model. `str()` names the place; `cause` suits a mark at the place itself."""
+
+    def __init__(self, cause: str, place: Place) -> None:
+        super().__init__(f"{place}: {cause}")
+        self.cause = cause
+        self.place = place
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ModelError, (self.cause, self.place)
+
+
+def shortened(text: str, longest: int = 60) -> str:
+    """`text` as a message can quote it: on one line, and cut if long."""
+    line = "".join(letter if letter.isprintable() else " " for letter in text[: longest + 1])
+    return line if len(line) <= longest else f"{line[:longest]}…"

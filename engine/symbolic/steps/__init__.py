@@ -1,0 +1,1 @@
+"""The steps of a derivation, each with its formulas, claims and findings."""
