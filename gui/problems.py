@@ -1,10 +1,14 @@
 """The two kinds of problem the tabs look at. A new object means a new problem."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 from engine.arrays import Floats
 from engine.mixture.records import NO_LOCKS, Locks, Mixture
+
+if TYPE_CHECKING:
+    from engine.symbolic.numeric.model import NumericModel
+    from engine.symbolic.spec import ModelSpec
 
 
 @dataclass(frozen=True, eq=False)
@@ -12,8 +16,8 @@ class ModelProblem:
     """A valid typed model. Its derivation follows later, as `Session.derivation`."""
 
     title: str
-    spec: Any
-    model: Any
+    spec: "ModelSpec"
+    model: "NumericModel"
 
 
 @dataclass(frozen=True, eq=False)

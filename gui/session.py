@@ -1,11 +1,14 @@
 """What the tabs share: one model, one fitted table, and which of the two is current."""
 
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from PySide6.QtCore import QObject, Signal
 
 from gui.jobs import Job, Runner
 from gui.problems import MixtureProblem, ModelProblem
+
+if TYPE_CHECKING:
+    from engine.symbolic.results import Derivation
 
 Problem = ModelProblem | MixtureProblem
 Kind = Literal["model", "table"]
@@ -24,7 +27,7 @@ class Session(QObject):
         self.runner = Runner(self)
         self.model: ModelProblem | None = None
         # The finished derivation of `model`, or None while there is none.
-        self.derivation: Any = None
+        self.derivation: Derivation | None = None
         self.mixture: MixtureProblem | None = None
         self.kind: Kind = "model"
 
@@ -43,7 +46,7 @@ class Session(QObject):
             self.mixture = problem
         self.problem_changed.emit()
 
-    def publish_derivation(self, derivation: Any) -> None:
+    def publish_derivation(self, derivation: "Derivation") -> None:
         self.derivation = derivation
         self.derivation_changed.emit()
 

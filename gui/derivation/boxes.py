@@ -1,0 +1,232 @@
+"""Words laid out to a width. A box paints itself at the origin, in the theme of the moment."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen, QTextLayout, QTextOption
+
+from engine.symbolic.results import Status, Table
+from gui.derivation.content import Prose, Results, Statement, StepTitle
+from gui.theme import appearance
+
+LEADING = 1.2
+# Longer lines of text are hard to read.
+MEASURE = 820
+# A style's size, weight and colour.
+STYLES = {
+    "title": (1.6, True, "ink"),
+    "body": (1.08, False, "ink"),
+    "aside": (1.0, False, "muted"),
+    "caption": (0.93, False, "muted"),
+    "note": (1.0, False, "ink"),
+}
+STATUS_COLOURS = {"proved": "good", "checked numerically": "accent", "not established": "warning"}
+
+
+class Box(Protocol):
+    height: float
+
+    def paint(self, painter: QPainter) -> None: ...
+
+
+def colour(name: str) -> QColor:
+    return QColor(getattr(appearance().theme, name))
+
+
+def scaled(length: float) -> float:
+    return length * appearance().zoom
+
+
+def wash(painter: QPainter, area: QRectF, name: str, radius: float = 6) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(colour(name))
+    painter.drawRoundedRect(area, radius, radius)
+
+
+def rule(painter: QPainter, left: float, y: float, width: float, name: str) -> None:
+    painter.fillRect(QRectF(left, round(y), width, 1), colour(name))
+
+
+class Words:
+    """Plain text, wrapped. `indent` leaves room at the start of the first line."""
+
+    def __init__(
+        self, text: str, font: QFont, ink: str, width: float = 1e6, indent: float = 0
+    ) -> None:
+        self._ink = ink
+        self._layout = QTextLayout(text.replace("\n", "\u2028"), font)
+        option = QTextOption()
+        option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        self._layout.setTextOption(option)
+        self._layout.setCacheEnabled(True)
+        metrics = QFontMetricsF(font)
+        self.pitch = round(metrics.height() * LEADING)
+        self.width = self.height = 0.0
+        self._layout.beginLayout()
+        while (line := self._layout.createLine()).isValid():
+            line.setLineWidth(max(width - indent, 1))
+            line.setPosition(QPointF(indent, self.height + (self.pitch - metrics.height()) / 2))
+            self.width = max(self.width, indent + line.naturalTextWidth())
+            self.height += self.pitch
+            indent = 0
+        self._layout.endLayout()
+
+    def paint(self, painter: QPainter, x: float = 0, y: float = 0) -> None:
+        painter.setPen(colour(self._ink))
+        self._layout.draw(painter, QPointF(x, y))
+
+
+class Badge:
+    def __init__(self, text: str, status: Status) -> None:
+        self._tone = STATUS_COLOURS[status]
+        self._words = Words(text, appearance().font(0.85, bold=True), self._tone)
+        self.width, self.height = self._words.width + scaled(16), self._words.height + scaled(2)
+
+    def paint(self, painter: QPainter, x: float, middle: float) -> None:
+        area = QRectF(x, middle - self.height / 2, self.width, self.height)
+        wash(painter, area, f"{self._tone}_wash", self.height / 2)
+        self._words.paint(painter, x + scaled(8), area.top() + scaled(1))
+
+
+class ProseBox:
+    def __init__(self, prose: Prose, width: float) -> None:
+        size, bold, ink = STYLES[prose.style]
+        self._width, self._padding = width, scaled(6) if prose.style == "note" else 0
+        room = min(width - 4 * self._padding, scaled(MEASURE))
+        self._words = Words(prose.text, appearance().font(size, bold), ink, room)
+        self.height = self._words.height + 2 * self._padding
+
+    def paint(self, painter: QPainter) -> None:
+        if self._padding:
+            wash(painter, QRectF(0, 0, self._width, self.height), "accent_wash")
+        self._words.paint(painter, 2 * self._padding, self._padding)
+
+
+class StatementBox:
+    def __init__(self, statement: Statement, width: float) -> None:
+        self._badge = Badge(statement.status.capitalize(), statement.status)
+        room, indent = min(width, scaled(MEASURE)), self._badge.width + scaled(8)
+        self._words = Words(statement.text, appearance().font(1.08), "ink", room, indent)
+        self.height = self._words.height
+
+    def paint(self, painter: QPainter) -> None:
+        self._badge.paint(painter, 0, self._words.pitch / 2)
+        self._words.paint(painter)
+
+
+class TitleBox:
+    """A step's number and title under a rule; on screen also its tally and the mark that folds it."""
+
+    def __init__(self, title: StepTitle, width: float, gutter: float, foldable: bool) -> None:
+        font = appearance().font(1.23, bold=True)
+        self._width, self._gutter, self._padding = width, gutter, scaled(8)
+        self._folded = title.folded if foldable else None
+        tally = title.tally if title.folded else ()
+        self._badges = [Badge(f"{count} {status}", status) for status, count in tally]
+        self._remark = Words(title.remark, appearance().font(0.93), "muted")
+        taken = sum(badge.width + scaled(6) for badge in self._badges) + self._remark.width
+        self._number = Words(str(title.number), font, "accent")
+        room = max(width - gutter - taken - scaled(40), width / 4)
+        self._words = Words(title.title, font, "ink", room)
+        self.height = self._words.height + 2 * self._padding
+
+    def paint(self, painter: QPainter) -> None:
+        rule(painter, 0, 0, self._width, "grid")
+        self._number.paint(painter, 0, self._padding)
+        self._words.paint(painter, self._gutter, self._padding)
+        middle, right = self._padding + self._words.pitch / 2, self._width - scaled(26)
+        for badge in reversed(self._badges):
+            right -= badge.width + scaled(6)
+            badge.paint(painter, right, middle)
+        self._remark.paint(painter, right - self._remark.width - 4, middle - self._remark.pitch / 2)
+        if self._folded is not None:
+            centre = QPointF(self._width - scaled(12), middle)
+            corners = [(-2, -4), (2, 0), (-2, 4)] if self._folded else [(-4, -2), (0, 2), (4, -2)]
+            painter.setPen(QPen(colour("muted"), scaled(1.5), c=Qt.PenCapStyle.RoundCap))
+            painter.drawPolyline([centre + QPointF(scaled(x), scaled(y)) for x, y in corners])
+
+
+class ResultsBox:
+    """Tiles in even rows that fill the width."""
+
+    def __init__(self, results: Results, width: float) -> None:
+        look, gap, self._padding = appearance(), scaled(8), scaled(10)
+        room = width - 2 * self._padding
+        self._words = [
+            (
+                Words(tile.name, look.font(0.93), "muted", room),
+                Words(tile.value, look.font(1.46, bold=True), "ink", room),
+                Words(tile.detail, look.font(0.93), "muted", room),
+            )
+            for tile in results.tiles
+        ]
+        needs = [max(line.width for line in lines) + 2 * self._padding for lines in self._words]
+        needs = [min(max(need, scaled(136)), width) for need in needs]
+        self.areas: list[QRectF] = []
+        self.height = -gap
+        for row in _even_rows(needs, width, gap):
+            spare = (width + gap - sum(needs[index] + gap for index in row)) / len(row)
+            tall = max(sum(line.height for line in self._words[index]) for index in row)
+            left, top = 0.0, self.height + gap
+            for index in row:
+                self.areas.append(QRectF(left, top, needs[index] + spare, tall + self._padding))
+                left = self.areas[-1].right() + gap
+            self.height = self.areas[-1].bottom()
+
+    def paint(self, painter: QPainter) -> None:
+        for area, lines in zip(self.areas, self._words, strict=True):
+            wash(painter, area, "sunken")
+            top = area.top() + self._padding / 2
+            for line in lines:
+                line.paint(painter, area.left() + self._padding, top)
+                top += line.height
+
+
+def _even_rows(needs: Sequence[float], width: float, gap: float) -> list[range]:
+    count = len(needs)
+    for lines in range(1, count + 1):
+        length = -(-count // lines)
+        rows = [range(first, min(first + length, count)) for first in range(0, count, length)]
+        if all(sum(needs[index] + gap for index in row) <= width + gap for row in rows):
+            break
+    return rows
+
+
+class TableBox:
+    """Ruled above, under the header and below. The widest columns wrap when room is short."""
+
+    def __init__(self, table: Table, width: float) -> None:
+        plain, bold, gap = appearance().font(), appearance().font(0.93, bold=True), scaled(22)
+        rows = [(table.header, bold, "muted"), *((cells, plain, "ink") for cells in table.rows)]
+        needs = [
+            max(QFontMetricsF(font).horizontalAdvance(cells[at]) for cells, font, _ in rows) + 2
+            for at in range(len(table.header))
+        ]
+        widths = _shared_out(needs, width - gap * (len(needs) - 1))
+        lefts = [sum(widths[:at]) + gap * at for at in range(len(widths))]
+        self._width = lefts[-1] + widths[-1]
+        self._cells: list[tuple[float, float, Words]] = []
+        self._rules = [0.0]
+        self.height = scaled(3)
+        for cells, font, ink in rows:
+            line = [Words(text, font, ink, room) for text, room in zip(cells, widths, strict=True)]
+            self._cells += [(x, self.height, words) for x, words in zip(lefts, line, strict=True)]
+            self.height += max(words.height for words in line) + scaled(4)
+            self._rules[1:] = self._rules[1:] or [self.height - scaled(2)]
+        self._rules.append(self.height - 1)
+
+    def paint(self, painter: QPainter) -> None:
+        for y in self._rules:
+            rule(painter, 0, y, self._width, "border")
+        for x, y, words in self._cells:
+            words.paint(painter, x, y)
+
+
+def _shared_out(needs: Sequence[float], room: float) -> list[float]:
+    for done, need in enumerate(sorted(needs)):
+        share = room / (len(needs) - done)
+        if need > share:
+            return [min(other, share) for other in needs]
+        room -= need
+    return list(needs)

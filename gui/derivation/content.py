@@ -1,0 +1,156 @@
+"""What the page says, in reading order and apart from how it is drawn."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+from engine.symbolic.results import Claim, Derivation, Formula, Status, Step, Table
+from gui.derivation.headlines import Tile, headlines
+
+Style = Literal["title", "body", "aside", "caption", "note"]
+
+
+@dataclass(frozen=True)
+class Prose:
+    text: str
+    style: Style = "body"
+
+
+@dataclass(frozen=True)
+class Results:
+    tiles: tuple[Tile, ...]
+
+
+@dataclass(frozen=True)
+class StepTitle:
+    """`tally` counts the step's claims, which a folded step would otherwise hide."""
+
+    number: int
+    title: str
+    folded: bool = False
+    tally: tuple[tuple[Status, int], ...] = ()
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Math:
+    pieces: tuple[str, ...]
+    number: str = ""
+
+    @property
+    def latex(self) -> str:
+        return " ".join(self.pieces)
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: str
+    status: Status
+
+
+Part = Prose | Results | StepTitle | Math | Statement | Table
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`key` finds the same place again in another version of the page.
+
+    `claim` is the status of the claim that the entry is part of. A faded entry is out of date.
+    """
+
+    key: str
+    part: Part
+    step: str = ""
+    claim: Status | None = None
+    faded: bool = False
+
+
+def page_entries(
+    derivation: Derivation,
+    with_numbers: bool,
+    folded: Collection[str] = (),
+    earlier: Sequence[Step] = (),
+    waiting: str = "",
+) -> list[Entry]:
+    """A step still to come is marked `waiting`, and its `earlier` version keeps its place."""
+    entries = [Entry(key, part) for key, part in _opening(derivation)]
+    stand_ins = {step.key: step for step in earlier}
+    for number, step in enumerate((*derivation.steps, *derivation.pending), 1):
+        pending = number > len(derivation.steps)
+        statuses = Counter(claim.status for claim in step.claims)
+        tally = tuple((status, statuses[status]) for status in get_args(Status) if statuses[status])
+        remark = waiting if pending else "passed its time limit" if step.timed_out else ""
+        title = StepTitle(number, step.title, step.key in folded, tally, remark)
+        entries.append(Entry(step.key, title, step.key, faded=pending))
+        shown = stand_ins.get(step.key) if pending else step
+        if shown and not title.folded:
+            entries += _step_entries(shown, number, with_numbers, pending)
+    return entries
+
+
+def claim_entries(claim: Claim, with_numbers: bool) -> list[Entry]:
+    parts = _claim(claim, with_numbers)
+    return [Entry(str(index), part, claim=claim.status) for index, part in enumerate(parts)]
+
+
+def pieces(entries: Sequence[Entry]) -> Iterator[str]:
+    for entry in entries:
+        if isinstance(entry.part, Math):
+            yield from entry.part.pieces
+
+
+def plain_text(part: Part) -> str:
+    """What Copy puts on the clipboard and what a screen reader says: LaTeX for a formula."""
+    match part:
+        case Math():
+            return part.latex
+        case StepTitle():
+            return f"{part.number}. {part.title}"
+        case Statement():
+            return f"{part.text} ({part.status})"
+        case Results():
+            return "\n".join(f"{tile.name}: {tile.value}" for tile in part.tiles)
+        case Table():
+            return "\n".join("\t".join(cells) for cells in (part.header, *part.rows))
+    return part.text
+
+
+def _opening(derivation: Derivation) -> Iterator[tuple[str, Part]]:
+    yield "#title", Prose(derivation.title or "Untitled model", "title")
+    if derivation.background:
+        yield "#background", Prose(derivation.background)
+    if derivation.citation:
+        yield "#citation", Prose(derivation.citation, "caption")
+    if tiles := headlines(derivation):
+        yield "#results", Results(tiles)
+    for index, note in enumerate(derivation.findings.notes):
+        yield f"#note/{index}", Prose(note, "note")
+
+
+def _step_entries(step: Step, number: int, with_numbers: bool, faded: bool) -> Iterator[Entry]:
+    own: list[Part] = [Prose(step.sentence), *_formulas(step.formulas, with_numbers)]
+    own += [step.table] if step.table else []
+    own += map(Prose, step.remarks)
+    parts: list[tuple[Part, Status | None]] = [(part, None) for part in own]
+    parts += [(part, claim.status) for claim in step.claims for part in _claim(claim, with_numbers)]
+    equations = 0
+    for index, (part, status) in enumerate(parts):
+        if isinstance(part, Math):
+            equations += 1
+            part = replace(part, number=f"{number}.{equations}")
+        yield Entry(f"{step.key}/{index}", part, step.key, status, faded)
+
+
+def _claim(claim: Claim, with_numbers: bool) -> Iterator[Part]:
+    yield Statement(claim.statement, claim.status)
+    if claim.evidence:
+        yield Prose(claim.evidence, "aside")
+    yield from _formulas(claim.formulas, with_numbers)
+
+
+def _formulas(formulas: Sequence[Formula], with_numbers: bool) -> Iterator[Part]:
+    for formula in formulas:
+        if formula.caption:
+            yield Prose(formula.caption, "caption")
+        yield Math(formula.pieces(with_numbers))
