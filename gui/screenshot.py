@@ -36,9 +36,9 @@ def run(arguments: argparse.Namespace) -> Answer:
     try:
         if arguments.open:
             window.documents.open(arguments.open, ask=False)
-            _settle(window, [])
+            settle(window, [])
         window.show_tab(arguments.tab)
-        _settle(window, [arguments.tab])
+        settle(window, [arguments.tab])
         figure = window.exporter.tab_figure()
         canvas = pictures.Canvas(QSizeF(figure.size()), arguments.dpi, on_white=False)
         pictures.write(pictures.capture(figure, canvas), canvas, arguments.out)
@@ -55,7 +55,7 @@ def _tabs_needed(tab: str, file: Path | None) -> list[str]:
     return list(dict.fromkeys(["derivation" if ending == ".toml" else "clustering", tab]))
 
 
-def _settle(window: Window, names: list[str]) -> None:
+def settle(window: Window, names: list[str]) -> None:
     loop, errors = QEventLoop(), list[Exception]()
     window.session.runner.failed.connect(errors.append)
 
