@@ -31,10 +31,14 @@ def check_result_path(path: Path, table: Table) -> None:
     """Refuse what cannot be written, before any time is spent on fitting."""
     if path.suffix.lower() not in RESULT_SUFFIXES:
         raise InputError(f"Cannot write {path.name}: end its name in .csv, .tsv or .xlsx.")
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    check_folder(path)
     if path.suffix.lower() == ".xlsx" and table.row_count >= _SHEET_ROWS:
         raise InputError(f"A sheet holds {_SHEET_ROWS - 1:,} rows of data. Write a .csv instead.")
+
+
+def check_folder(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
 
 
 def write_results(path: Path, table: Table, labels: Ints, probabilities: Floats) -> None:

@@ -84,10 +84,15 @@ def find_name(name: str, names: Sequence[str], complaint: str) -> int:
 
 def listed(items: Iterable[object], limit: int = 12) -> str:
     """The items in a sentence: "a, b and c"."""
-    words = [str(item) for item in items]
-    if len(words) > limit:
-        words = [*words[: limit - 1], f"{len(words) - limit + 1:,} more"]
+    whole = items if isinstance(items, np.ndarray) else list(items)
+    words = [str(item) for item in whole[:limit]]
+    if len(whole) > limit:
+        words[-1] = f"{len(whole) - limit + 1:,} more"
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def rows_named(numbers: Ints) -> str:
+    return f"row{'s' * (len(numbers) > 1)} {listed(numbers)}"
 
 
 def unused_name(name: str, taken: set[str]) -> str:
