@@ -8,9 +8,9 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
 from PySide6.QtSvg import QSvgRenderer
 
-from gui.derivation.boxes import Words, scaled, wash
-from gui.derivation.content import Math
-from gui.derivation.drawing import EM, Drawing, readable, svg
+from gui.derivation.page.boxes import Words, scaled, wash
+from gui.derivation.page.content import Math
+from gui.derivation.page.drawing import EM, Drawing, readable, svg
 from gui.theme import appearance
 
 Drawings = Mapping[str, Drawing | None]

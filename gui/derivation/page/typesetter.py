@@ -6,10 +6,10 @@ from itertools import chain, islice
 from PySide6.QtCore import QObject, Signal
 
 from engine.symbolic.service import Service
-from gui.derivation.drawing import Drawing
+from gui.derivation.page.drawing import Drawing
 from gui.jobs import Job
 
-MODULE = "gui.derivation.outlines"
+MODULE = "gui.derivation.page.outlines"
 # A batch is never interrupted, since that would cost a new child; so it is short.
 BATCH = 16
 TIME_LIMIT = 10.0

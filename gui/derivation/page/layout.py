@@ -7,10 +7,10 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
 
 from engine.symbolic.results import Table
-from gui.derivation import boxes
-from gui.derivation.boxes import STATUS_COLOURS, Box, scaled
-from gui.derivation.content import Entry, Math, Part, Prose, Results, Statement, StepTitle
-from gui.derivation.formulas import Drawings, MathBox
+from gui.derivation.page import boxes
+from gui.derivation.page.boxes import STATUS_COLOURS, Box, scaled
+from gui.derivation.page.content import Entry, Math, Part, Prose, Results, Statement, StepTitle
+from gui.derivation.page.formulas import Drawings, MathBox
 
 MARGIN = 20
 GUTTER = 30

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from engine.symbolic.results import Claim, Derivation, Formula, Status, Step, Table
-from gui.derivation.headlines import Tile, headlines
+from gui.derivation.page.headlines import Tile, headlines
 
 Style = Literal["title", "body", "aside", "caption", "note"]
 

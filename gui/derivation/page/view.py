@@ -19,12 +19,12 @@ from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QMenu, 
 
 from engine.spreadsheets import inert
 from engine.symbolic.results import Table
-from gui.derivation.boxes import ResultsBox, colour, scaled, wash
-from gui.derivation.content import Entry, Math, Results, Statement, StepTitle, pieces, plain_text
-from gui.derivation.figures import FormulaFigure
-from gui.derivation.formulas import MathBox
-from gui.derivation.page import MARGIN, Page, Placed
-from gui.derivation.typesetter import Typesetter
+from gui.derivation.page.boxes import ResultsBox, colour, scaled, wash
+from gui.derivation.page.content import Entry, Math, Results, Statement, StepTitle, pieces, plain_text
+from gui.derivation.page.figures import FormulaFigure
+from gui.derivation.page.formulas import MathBox
+from gui.derivation.page.layout import MARGIN, Page, Placed
+from gui.derivation.page.typesetter import Typesetter
 from gui.export.request import request_export
 from gui.theme import appearance
 from gui.widgets.controls import IconButton

@@ -9,7 +9,7 @@ import ziamath
 from ziamath import operators, styles
 from ziamath.nodes import Mrow
 
-from gui.derivation.drawing import EM, Drawing
+from gui.derivation.page.drawing import EM, Drawing
 
 LONGEST_PIECE = 6000
 MISSING_GLYPH = 0

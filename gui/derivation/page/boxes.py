@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen, QTextLayout, QTextOption
 
 from engine.symbolic.results import Status, Table
-from gui.derivation.content import Prose, Results, Statement, StepTitle
+from gui.derivation.page.content import Prose, Results, Statement, StepTitle
 from gui.theme import appearance
 
 LEADING = 1.2

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from PySide6.QtCore import QPointF, QRectF, QSize, QSizeF
 from PySide6.QtGui import QPainter
 
-from gui.derivation.boxes import colour, scaled
-from gui.derivation.content import Entry, Math
-from gui.derivation.formulas import Drawings, MathBox
-from gui.derivation.page import Page
+from gui.derivation.page.boxes import colour, scaled
+from gui.derivation.page.content import Entry, Math
+from gui.derivation.page.formulas import Drawings, MathBox
+from gui.derivation.page.layout import Page
 
 # A letter or A4 page.
 WIDTH = 800
