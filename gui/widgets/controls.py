@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QFrame,
     QHBoxLayout,
     QLabel,
+    QMenu,
     QPushButton,
     QSizePolicy,
     QToolButton,
@@ -55,6 +56,14 @@ def button(
     made.setProperty("look", "primary" if primary else "")
     explain(made, tip)
     made.clicked.connect(lambda: clicked())
+    return made
+
+
+def menu_button(text: str, menu: QMenu, tip: str = "") -> QPushButton:
+    made = QPushButton(text, autoDefault=False)
+    made.setProperty("dropping", True)
+    made.setMenu(menu)
+    explain(made, tip)
     return made
 
 
@@ -154,6 +163,8 @@ class Notice(QLabel):
     def __init__(self) -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        # A label takes its padding from the look that it has when it is first styled.
+        self.setProperty("look", "info")
         self.hide()
 
     def say(self, text: str, level: Level = "info") -> None:
