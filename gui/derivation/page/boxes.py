@@ -20,7 +20,11 @@ STYLES = {
     "aside": (1.0, False, "muted"),
     "caption": (0.93, False, "muted"),
     "note": (1.0, False, "ink"),
+    "good": (1.0, True, "good"),
+    "warning": (1.0, True, "warning"),
+    "error": (1.0, True, "error"),
 }
+WASHES = {"note": "accent", "good": "good", "warning": "warning", "error": "error"}
 STATUS_COLOURS = {"proved": "good", "checked numerically": "accent", "not established": "warning"}
 
 
@@ -92,14 +96,15 @@ class Badge:
 class ProseBox:
     def __init__(self, prose: Prose, width: float) -> None:
         size, bold, ink = STYLES[prose.style]
-        self._width, self._padding = width, scaled(6) if prose.style == "note" else 0
+        self._wash = WASHES.get(prose.style)
+        self._width, self._padding = width, scaled(6) if self._wash else 0
         room = min(width - 4 * self._padding, scaled(MEASURE))
         self._words = Words(prose.text, appearance().font(size, bold), ink, room)
         self.height = self._words.height + 2 * self._padding
 
     def paint(self, painter: QPainter) -> None:
-        if self._padding:
-            wash(painter, QRectF(0, 0, self._width, self.height), "accent_wash")
+        if self._wash:
+            wash(painter, QRectF(0, 0, self._width, self.height), f"{self._wash}_wash")
         self._words.paint(painter, 2 * self._padding, self._padding)
 
 
@@ -116,7 +121,7 @@ class StatementBox:
 
 
 class TitleBox:
-    """A step's number and title under a rule; on screen also its tally and the mark that folds it."""
+    """A step's number and title under a rule; on screen also its tally and a folding mark."""
 
     def __init__(self, title: StepTitle, width: float, gutter: float, foldable: bool) -> None:
         font = appearance().font(1.23, bold=True)

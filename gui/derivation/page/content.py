@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
-from engine.symbolic.results import Claim, Derivation, Formula, Status, Step, Table
+from engine.symbolic.results import Claim, Derivation, Formula, Status, Step, Table, Verdict
 from gui.derivation.page.headlines import Tile, headlines
 
-Style = Literal["title", "body", "aside", "caption", "note"]
+Style = Literal["title", "body", "aside", "caption", "note", "good", "error", "warning"]
+UNTITLED = "Untitled model"
 
 
 @dataclass(frozen=True)
@@ -78,10 +79,8 @@ def page_entries(
     stand_ins = {step.key: step for step in earlier}
     for number, step in enumerate((*derivation.steps, *derivation.pending), 1):
         pending = number > len(derivation.steps)
-        statuses = Counter(claim.status for claim in step.claims)
-        tally = tuple((status, statuses[status]) for status in get_args(Status) if statuses[status])
         remark = waiting if pending else "passed its time limit" if step.timed_out else ""
-        title = StepTitle(number, step.title, step.key in folded, tally, remark)
+        title = StepTitle(number, step.title, step.key in folded, tally(step.claims), remark)
         entries.append(Entry(step.key, title, step.key, faded=pending))
         shown = stand_ins.get(step.key) if pending else step
         if shown and not title.folded:
@@ -89,9 +88,25 @@ def page_entries(
     return entries
 
 
-def claim_entries(claim: Claim, with_numbers: bool) -> list[Entry]:
-    parts = _claim(claim, with_numbers)
-    return [Entry(str(index), part, claim=claim.status) for index, part in enumerate(parts)]
+def verdict_entries(verdict: Verdict) -> list[Entry]:
+    if verdict.counterexample:
+        where = ", ".join(f"{name} = {value}" for name, value in verdict.counterexample)
+        told = f"At {where} yours gives {verdict.yours}, and the derived one {verdict.derived}."
+        headline = Prose(f"Not equal. {told}", "error")
+    elif verdict.equal:
+        headline = Prose("Equal.", "good")
+    else:
+        headline = Prose(
+            "Not equal." if verdict.claim.status == "proved" else "Undecided.", "warning"
+        )
+    parts = enumerate(_claim(verdict.claim, with_numbers=False))
+    evidence = [Entry(str(index), part, claim=verdict.claim.status) for index, part in parts]
+    return [Entry("#verdict", headline), *evidence]
+
+
+def tally(claims: Sequence[Claim]) -> tuple[tuple[Status, int], ...]:
+    statuses = Counter(claim.status for claim in claims)
+    return tuple((status, statuses[status]) for status in get_args(Status) if statuses[status])
 
 
 def pieces(entries: Sequence[Entry]) -> Iterator[str]:
@@ -117,7 +132,7 @@ def plain_text(part: Part) -> str:
 
 
 def _opening(derivation: Derivation) -> Iterator[tuple[str, Part]]:
-    yield "#title", Prose(derivation.title or "Untitled model", "title")
+    yield "#title", Prose(derivation.title or UNTITLED, "title")
     if derivation.background:
         yield "#background", Prose(derivation.background)
     if derivation.citation:

@@ -106,7 +106,9 @@ class MathBox:
         shift = min(self.shift, self.overflow)
         if self.overflow:
             seen = self._room / self.width
-            wash(painter, QRectF(shift * seen, self.height - 3, self._room * seen, 3), "border", 1.5)
+            wash(
+                painter, QRectF(shift * seen, self.height - 3, self._room * seen, 3), "border", 1.5
+            )
             painter.setClipRect(QRectF(-OVERHANG, 0, self._room + 2 * OVERHANG, self.height))
         painter.translate(-shift, top)
         painter.scale(self._scale, self._scale)

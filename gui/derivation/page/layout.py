@@ -50,7 +50,9 @@ class Page:
                 box = self._box(entry.part, room)
             above = round(scaled(_space(before, entry))) if before else 0
             self._boxes[key] = box
-            self.placed.append(Placed(entry, box, QRectF(left, top + above, room, box.height), above))
+            self.placed.append(
+                Placed(entry, box, QRectF(left, top + above, room, box.height), above)
+            )
             top, before = round(top + above + box.height), entry
         self.height = top + scaled(margin)
 
@@ -69,7 +71,9 @@ class Page:
                 painter.setOpacity(FADED)
             if entry.claim:
                 first = area.top() - (0 if isinstance(entry.part, Statement) else placed.above + 1)
-                left = area.left() - scaled(CLAIM_INDENT + MATH_INDENT * isinstance(entry.part, Math))
+                left = area.left() - scaled(
+                    CLAIM_INDENT + MATH_INDENT * isinstance(entry.part, Math)
+                )
                 bar = QRectF(round(left), first, 2, round(area.bottom() - first))
                 painter.fillRect(bar, boxes.colour(STATUS_COLOURS[entry.claim]))
             painter.translate(area.topLeft())

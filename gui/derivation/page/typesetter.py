@@ -24,7 +24,8 @@ class Typesetter(QObject):
     def __init__(self, job: Job, parent: QObject) -> None:
         super().__init__(parent)
         self.drawings: dict[str, Drawing | None] = {}
-        self.service = Service([MODULE])
+        service = self.service = Service([MODULE])
+        parent.destroyed.connect(lambda: service.close())
         self._job = job
         self._wishes: dict[str, Sequence[str]] = {}
         self._batch: list[str] = []

@@ -1,6 +1,7 @@
 """The page in the window: scrolling, folding, and copying by mouse or keyboard."""
 
 import html
+import math
 from collections.abc import Sequence
 
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
@@ -20,7 +21,15 @@ from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QMenu, 
 from engine.spreadsheets import inert
 from engine.symbolic.results import Table
 from gui.derivation.page.boxes import ResultsBox, colour, scaled, wash
-from gui.derivation.page.content import Entry, Math, Results, Statement, StepTitle, pieces, plain_text
+from gui.derivation.page.content import (
+    Entry,
+    Math,
+    Results,
+    Statement,
+    StepTitle,
+    pieces,
+    plain_text,
+)
 from gui.derivation.page.figures import FormulaFigure
 from gui.derivation.page.formulas import MathBox
 from gui.derivation.page.layout import MARGIN, Page, Placed
@@ -41,18 +50,24 @@ MEANINGS = {
 
 
 class PageView(QAbstractScrollArea):
-    """The arrow keys move a cursor over the entries; Enter folds a step and Ctrl+C copies."""
+    """The arrow keys move a cursor over the entries; Enter folds a step and Ctrl+C copies.
+
+    With `tallest`, the view is only as high as its page, up to that many pixels.
+    """
 
     fold_toggled = Signal(str)
     copied = Signal(str)
 
-    def __init__(self, name: str, typesetter: Typesetter, margin: float = MARGIN) -> None:
-        super().__init__(accessibleName=name)
+    def __init__(
+        self, name: str, typesetter: Typesetter, margin: float = MARGIN, tallest: int = 0
+    ) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
         self.page = Page(typesetter.drawings, on_screen=True)
         self.entries: Sequence[Entry] = ()
         self.anchor = TOP
         self.faded = False
-        self._typesetter, self._margin = typesetter, margin
+        self._typesetter, self._margin, self._tallest = typesetter, margin, tallest
         self._cursor = self._hovered = ""
         self._arranging = False
         self._copier = IconButton("copy", "Copy as LaTeX", lambda: self.copy(self._hovered))
@@ -103,6 +118,8 @@ class PageView(QAbstractScrollArea):
             return
         view, down, across = self.viewport(), self.verticalScrollBar(), self.horizontalScrollBar()
         self.page.arrange(self.entries, view.width(), self._margin)
+        if self._tallest:
+            self.setFixedHeight(min(math.ceil(self.page.height), self._tallest))
         overflows = [p.box.overflow for p in self.page.placed if isinstance(p.box, MathBox)]
         self._arranging = True
         for bar, reach, step in (
@@ -185,7 +202,9 @@ class PageView(QAbstractScrollArea):
         if placed:
             side = appearance().pixels(26)
             corner = QPointF(placed.area.right() - scaled(48), placed.area.center().y() - side / 2)
-            self._copier.setGeometry(round(corner.x()), round(corner.y()) - self._top, 2 * side, side)
+            self._copier.setGeometry(
+                round(corner.x()), round(corner.y()) - self._top, 2 * side, side
+            )
         self.viewport().update()
 
     def _move_cursor(self, placed: Placed) -> None:

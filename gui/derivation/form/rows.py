@@ -1,0 +1,169 @@
+"""One section of the form: rows of text fields that can be added and removed."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import count, pairwise
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QLineEdit, QMenu, QSizePolicy, QWidget
+
+import resources
+from engine.symbolic.spec import ModelError
+from gui.derivation.form.draft import MOST_ROWS, Rows
+from gui.derivation.form.sections import Column, RowSection
+from gui.widgets.controls import ElidedLabel, IconButton, Notice, explain, set_look
+from gui.widgets.layout import Card, column, panel, row
+
+SPACING = 4
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def show_text(field: QLineEdit, text: str) -> None:
+    """The field being typed in already has its text, and keeps its cursor."""
+    if field.text() != text:
+        field.setText(text)
+        field.setCursorPosition(0)
+
+
+class Line(QWidget):
+    def __init__(self, section: RowSection, index: int) -> None:
+        super().__init__()
+        name = f"{section.row} {index + 1}"
+        self.fields = [_field(each, f"{each.title} of {name}") for each in section.columns]
+        self.remove = IconButton("close", f"Remove {name}", flat=True)
+        shares = [each.share for each in section.columns]
+        self.setLayout(row(*zip(self.fields, shares, strict=True), self.remove, spacing=SPACING))
+
+
+def _field(described: Column, name: str) -> QLineEdit:
+    field = QLineEdit(placeholderText=described.hint)
+    field.setAccessibleName(name)
+    field.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    explain(field, described.tip)
+    if described.choices:
+        arrow = QIcon(str(resources.FOLDER / "icons" / "down.svg"))
+        offer = field.addAction(arrow, QLineEdit.ActionPosition.TrailingPosition)
+        offer.setToolTip(f"Choose a {described.title.lower()}")
+        offer.triggered.connect(lambda: _offer(field, described.choices))
+    return field
+
+
+def _offer(field: QLineEdit, choices: Sequence[str]) -> None:
+    def choose(choice: str) -> None:
+        field.setFocus()
+        field.selectAll()
+        field.insert(choice)
+        first = choice.index("(") + 1
+        field.setSelection(first, len(choice) - first - 1)
+
+    menu = QMenu(field)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    for choice in choices:
+        menu.addAction(choice, partial(choose, choice))
+    menu.popup(field.mapToGlobal(field.rect().bottomLeft()))
+
+
+class RowsCard(Card):
+    """`changed` carries the new rows, what was done, and the field if it was done by typing."""
+
+    changed = Signal(object, str, str)
+
+    def __init__(self, section: RowSection, keys: QObject) -> None:
+        super().__init__(section.title, tip=section.tip)
+        self.section = section
+        self.lines: list[Line] = []
+        self.notice = Notice()
+        self.add = IconButton("add", f"Add a {section.row}", self._add, flat=True)
+        self._keys = keys
+        self._rows: Rows = ()
+        self._marked: list[QLineEdit] = []
+        titles = row(*((_title(each), each.share) for each in section.columns), self.add)
+        titles.setSpacing(SPACING)
+        self._list = column(self.notice, spacing=SPACING)
+        self.body.setSpacing(0)
+        self.body.addWidget(panel(titles))
+        self.body.addLayout(self._list)
+
+    def show_rows(self, rows: Rows) -> None:
+        self._rows = rows
+        while len(self.lines) > len(rows):
+            line = self.lines.pop()
+            self._marked = [field for field in self._marked if field not in line.fields]
+            self._list.removeWidget(line)
+            line.hide()
+            line.deleteLater()
+        while len(self.lines) < len(rows):
+            self._append()
+        for line, texts in zip(self.lines, rows, strict=True):
+            line.remove.setEnabled(len(rows) > 1)
+            for field, text in zip(line.fields, texts, strict=True):
+                show_text(field, text)
+        self.add.setEnabled(len(rows) < MOST_ROWS)
+
+    def mark(self, error: ModelError | None) -> None:
+        """Colour the fields at fault, and say why right under them."""
+        place = error.place if error and error.place.section == self.section.name else None
+        for field in self._marked:
+            set_look(field, "")
+        self._marked = []
+        self.notice.say(sentence(error.cause) if error and place else "", "error")
+        if place:
+            lines = self.lines if place.row is None else self.lines[place.row : place.row + 1]
+            fields = [each.field for each in self.section.columns]
+            wanted = place.field or (fields[0] if place.row is not None else self.section.total)
+            self._marked = [line.fields[fields.index(wanted)] for line in lines if wanted in fields]
+            self._list.removeWidget(self.notice)
+            self._list.insertWidget(self.lines.index(lines[-1]) + 1 if lines else 0, self.notice)
+        for field in self._marked:
+            set_look(field, "invalid")
+
+    def _append(self) -> None:
+        index = len(self.lines)
+        line = Line(self.section, index)
+        before = self.lines[-1].remove if self.lines else self.add
+        self.lines.append(line)
+        self._list.addWidget(line)
+        line.remove.clicked.connect(lambda: self._remove(index))
+        for place, field in enumerate(line.fields):
+            field.installEventFilter(self._keys)
+            field.textEdited.connect(partial(self._typed, index, place))
+        chain = [before, *line.fields, line.remove]
+        for first, second in pairwise(chain):
+            QWidget.setTabOrder(first, second)
+
+    def _typed(self, index: int, place: int, text: str) -> None:
+        rows = [list(texts) for texts in self._rows]
+        rows[index][place] = text
+        field = self.lines[index].fields[place].accessibleName()
+        self.changed.emit(tuple(map(tuple, rows)), "typing", field)
+
+    def _add(self) -> None:
+        used = {text for texts in self._rows for text in texts}
+        fresh = tuple(_unused(each.fresh, len(self._rows), used) for each in self.section.columns)
+        self.changed.emit((*self._rows, fresh), f"adding a {self.section.row}", "")
+        self.lines[-1].show()
+        fields = self.lines[-1].fields
+        needed = (f for f, text in zip(fields, fresh, strict=True) if not text)
+        field = fields[0] if self.section.name == "parameters" else next(needed)
+        field.setFocus()
+        field.selectAll()
+
+    def _remove(self, index: int) -> None:
+        rows = self._rows[:index] + self._rows[index + 1 :]
+        self.changed.emit(rows, f"removing a {self.section.row}", "")
+
+
+def _title(described: Column) -> QWidget:
+    title = ElidedLabel(described.title, "muted")
+    title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    explain(title, described.tip)
+    return title
+
+
+def _unused(pattern: str, rows: int, used: set[str]) -> str:
+    names = (pattern.replace("#", str(number)) for number in count(rows + 1))
+    return next(name for name in names if name not in used or "#" not in pattern)
