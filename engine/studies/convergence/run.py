@@ -1,0 +1,142 @@
+"""A run of the EM driver, with all that is shown about each step."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from engine.arrays import Floats, Ints
+from engine.errors import InputError
+from engine.iteration.driver import Numbers, Stop, Trace, run_em
+from engine.studies.convergence.limit import accurate_bits, latest, limit_of
+from engine.studies.convergence.subject import Settings, Subject
+
+BATCH_SECONDS = 0.01
+BATCH_STEPS = 2000
+QUICK_SECONDS = 0.15
+SNAPSHOT_SECONDS = 0.08
+# Four floats hold 212 bits.
+TAILS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One row a step, in the user's units; row 0 is the start. `stop` is None until the end.
+
+    Row k's `counts` are the E-step at row k's `points`. Both together, in high precision, are
+    these floats plus their `tails` (steps, numbers, TAILS); `fractions` has them exactly for the
+    first rows. `bits` is NaN where unknown, and infinite above the `known_bits` of the `limit`.
+    """
+
+    settings: Settings
+    points: Floats
+    counts: Floats
+    tails: Floats
+    fractions: tuple[tuple[Fraction, ...], ...]
+    log_likelihoods: Floats
+    evaluations: Ints
+    bits: Floats
+    remaining_error: float
+    stop: Stop | None = None
+    limit: Floats | None = None
+    known_bits: float = -math.inf
+
+    @property
+    def steps(self) -> int:
+        return len(self.points) - 1
+
+
+def running(subject: Subject, settings: Settings) -> Iterator[Run | None]:
+    """Snapshots of a run as it grows; the last has its `stop`. A quick run has only that one."""
+    check(subject, settings)
+    due = time.monotonic() + QUICK_SECONDS
+    stepper, start = subject.stepper(settings.precision), subject.start(settings)
+    fractions = tuple(subject.fractions(settings)) if settings.precision == "exact" else ()
+    batch, size = min(1 + int(BATCH_SECONDS / subject.cost), BATCH_STEPS), len(start)
+    pieces: list[Floats] = []
+    done = 0
+
+    def so_far(trace: Trace) -> Run:
+        pieces[:] = [whole := np.concatenate(pieces)]
+        floats = whole[:, :size, 0]
+        bits = accurate_bits(floats, latest(trace))
+        return Run(
+            settings,
+            subject.shown(floats),
+            whole[:, size:, 0],
+            whole[:, :, 1:],
+            fractions,
+            trace.log_likelihoods,
+            trace.evaluations,
+            np.where(np.isinf(bits), np.nan, bits),
+            trace.remaining_error,
+        )
+
+    for trace in run_em(
+        stepper, start, settings.steps, settings.accelerate, settings.tolerance, subject.step_limit
+    ):
+        for rows in _batches(trace.iterates[done:], batch):
+            pieces.append(_as_floats(np.hstack([rows, stepper.e_step(rows)])))
+        done = len(trace.iterates)
+        if time.monotonic() > due:
+            yield so_far(trace)
+            due = time.monotonic() + SNAPSHOT_SECONDS
+        yield None
+    run = so_far(trace)
+    limit = yield from limit_of(subject, trace, settings.precision)
+    run = replace(run, stop=trace.stop)
+    if limit.bits > 0:
+        parts = []
+        for rows in _batches(trace.iterates, BATCH_STEPS):
+            parts.append(accurate_bits(rows, limit))
+            yield None
+        point = subject.shown(limit.point.astype(float))
+        run = replace(run, bits=np.concatenate(parts), limit=point, known_bits=limit.bits)
+    yield run
+
+
+def _as_floats(numbers: Numbers) -> Floats:
+    """Along a new last axis, floats that add up to each number."""
+    parts = [numbers.astype(float)]
+    if numbers.dtype == object:
+        for _ in range(TAILS):
+            numbers = numbers - parts[-1]
+            parts.append(numbers.astype(float))
+    return np.stack(parts, axis=-1)
+
+
+def check_run(subject: Subject, run: Run) -> None:
+    """Refuse a stored run that is not one of this subject."""
+    check(subject, run.settings)
+    rows, size, sums = len(run.points), len(subject.parameters), len(subject.statistics)
+    if not (
+        rows
+        and (run.points.shape, run.counts.shape) == ((rows, size), (rows, sums))
+        and run.log_likelihoods.shape == run.evaluations.shape == run.bits.shape == (rows,)
+        and run.tails.shape[:-1] == (rows, size + sums)
+        and all(len(row) == size + sums for row in run.fractions)
+        and (run.limit is None or run.limit.shape == (size,))
+        and np.isfinite(run.points).all()
+    ):
+        raise InputError("This run belongs to another problem.")
+
+
+def check(subject: Subject, settings: Settings) -> None:
+    """Refuse settings that do not fit the subject, as those in a damaged project may not."""
+    if settings.steps is not None and not 0 <= settings.steps <= subject.step_limit:
+        raise InputError(f"A run of this problem can take 0 to {subject.step_limit:,} steps.")
+    if not (
+        settings.precision in subject.precisions
+        and settings.origin in subject.origins
+        and settings.seed >= 0
+        and 0 < settings.tolerance < 1
+        and all(0 <= index < len(subject.parameters) for index in settings.moved)
+    ):
+        raise InputError("These settings belong to another problem.")
+
+
+def _batches(rows: Numbers, size: int) -> Iterator[Numbers]:
+    return (rows[first : first + size] for first in range(0, len(rows), size))
