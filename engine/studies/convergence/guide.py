@@ -23,6 +23,12 @@ class Guide:
     rate: float
     bits: Callable[[Floats], Floats]
 
+    @property
+    def legend(self) -> str:
+        # Near 1, it is the digits after the nines that matter.
+        digits = 3 + (int(-math.log10(1 - self.rate)) if 0 < self.rate < 1 else 0)
+        return f"{self.name} {self.rate:.{digits}g}"
+
 
 def guide(run: Run, findings: Findings | None) -> Guide | None:
     """The derivation's closed form or rate if the run shares its limit, else the measured rate."""
@@ -33,7 +39,7 @@ def guide(run: Run, findings: Findings | None) -> Guide | None:
         law, start, rate = findings.error_law, float(run.points[0, 0]), findings.rate
         if law:
             each = np.vectorize(lambda step: law.bits(start, int(step)), otypes=[float])
-            return Guide("Closed form", abs(law.rate), each)
+            return Guide("Closed form, rate", abs(law.rate), each)
     clean = np.flatnonzero(run.bits < WORD_BITS[run.settings.precision] - ROUNDING_BITS)
     if not len(clean) or run.stop == "sublinear":
         return None

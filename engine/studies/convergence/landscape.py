@@ -40,8 +40,9 @@ class Section:
 
 @dataclass(frozen=True)
 class Curve:
-    """Joined points; for contours, each two make one stroke."""
+    """Joined points over the parameters `axes`; for contours, each two make one stroke."""
 
+    axes: tuple[int, ...]
     x: Floats
     y: Floats
 
@@ -98,16 +99,21 @@ def _heading(subject: Subject, points: Floats) -> tuple[Floats, float]:
     return direction, 0.5 / float((abs(direction) / reach).max())
 
 
-def em_map(subject: Subject, span: Span) -> Curve:
-    """The next value against the present one, for a subject with one parameter."""
-    x = np.linspace(*_within(subject, 0, span), int(np.clip(0.1 / subject.cost, 41, 161)))
-    return Curve(x, _finite(subject.stepper("float64").update(x[:, None])[:, 0]))
-
-
-def contours(
-    subject: Subject, point: Floats, axes: Sequence[int], spans: Sequence[Span]
+def ground(
+    subject: Subject, run: Run, axes: tuple[int, ...], spans: Sequence[Span]
 ) -> Iterator[Curve | None]:
-    """Lines of equal log-likelihood over two parameters, with the others held as in `point`."""
+    """The EM map of one parameter, or else contours with the others held where the run ends."""
+    if len(axes) > 1:
+        yield from _contours(subject, run.points[-1], axes, spans)
+        return
+    count = int(np.clip(CONTOUR_SECONDS / subject.cost, 41, 161))
+    x = np.linspace(*_within(subject, 0, spans[0]), count)
+    yield Curve(axes, x, _finite(subject.stepper("float64").update(x[:, None])[:, 0]))
+
+
+def _contours(
+    subject: Subject, point: Floats, axes: tuple[int, ...], spans: Sequence[Span]
+) -> Iterator[Curve | None]:
     side = int(np.clip(math.sqrt(CONTOUR_SECONDS / subject.cost), 21, 71))
     x, y = (np.linspace(*_within(subject, *pair), side) for pair in zip(axes, spans, strict=True))
     heights, relief = np.empty((side, side)), subject.relief(point)
@@ -116,14 +122,14 @@ def contours(
         yield None
     heights = _finite(heights)
     if np.isnan(heights).all():
-        yield Curve(x[:0], y[:0])
+        yield Curve(axes, x[:0], y[:0])
         return
     # Around a quadratic peak, levels at these shares of the area are evenly spaced rings.
     levels = np.nanquantile(heights, 1 - np.linspace(0.06, 0.96, LEVELS) ** 2)
     # The root of the depth is nearly linear there, so that interpolation keeps small rings round.
     top = np.nanmax(heights)
     strokes = level_lines(x, y, np.sqrt(top - heights), np.sqrt(top - levels))
-    yield Curve(strokes.real, strokes.imag)
+    yield Curve(axes, strokes.real, strokes.imag)
 
 
 def level_lines(x: Floats, y: Floats, heights: Floats, levels: Floats) -> np.ndarray:

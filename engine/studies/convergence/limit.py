@@ -40,8 +40,8 @@ def limit_of(subject: Subject, trace: Trace, precision: Precision) -> Generator[
     stepper = subject.stepper("float64")
     tolerance = min(max(trace.remaining_error / 1000, FLOAT_ERROR), 1e-9)
     # Far from the limit a leap could cross into another maximum's basin, so plain steps go first.
-    stages = [(False, PLAIN_STEPS)] * (trace.remaining_error > 1e-3) + [(True, LEAPS)]
-    for accelerate, most in stages:
+    stages = [(False, PLAIN_STEPS)] if trace.remaining_error > 1e-3 else []
+    for accelerate, most in [*stages, (True, LEAPS)]:
         start = trace.iterates[-1].astype(float)
         for further in run_em(stepper, start, None, accelerate, tolerance, most):
             trace = further

@@ -51,7 +51,7 @@ class ModelSubject(Subject):
         return self.model.problem(arithmetic=floats.get(precision) or precise(HIGH_BITS))
 
     def start(self, settings: Settings) -> Numbers:
-        exact = self._exact_start(settings)
+        exact = list(self.exact_start(settings).values())
         if settings.moved:
             self._check(exact)
         return self.stepper(settings.precision).arithmetic.array(exact)
@@ -61,7 +61,7 @@ class ModelSubject(Subject):
         if not self.model.rational or np.abs(self.model.data.values).sum() > MOST_EXACT_POWERS:
             return rows
         problem = self.model.problem(arithmetic=EXACT)
-        point = EXACT.array(self._exact_start(settings))
+        point = EXACT.array(list(self.exact_start(settings).values()))
         most = 1 if settings.accelerate else MOST_FRACTION_STEPS
         try:
             while len(rows) < most and all(map(is_short, point)):
@@ -90,8 +90,8 @@ class ModelSubject(Subject):
         names = {each: self.parameters[each] for each in around(self.offered, index)}
         return "Value" if len(names) > 1 else names[index], names
 
-    def _exact_start(self, settings: Settings) -> list[Fraction]:
-        return [settings.moved.get(index, own) for index, own in enumerate(self.model.start)]
+    def exact_start(self, settings: Settings) -> dict[int, Fraction]:
+        return dict(enumerate(self.model.start)) | settings.moved
 
     def _check(self, start: list[Fraction]) -> None:
         model = self.model

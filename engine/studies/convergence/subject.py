@@ -1,5 +1,6 @@
 """What the study asks of a problem, and how a run on it is set up."""
 
+import math
 import re
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -91,6 +92,10 @@ class Subject:
         """In working units and the settings' kind of number; refused if it is not valid."""
         raise NotImplementedError
 
+    def exact_start(self, settings: Settings) -> dict[int, Fraction]:
+        """Those values of the start that were typed or chosen, rather than computed."""
+        return settings.moved
+
     def shown(self, points: Floats) -> Floats:
         return points
 
@@ -138,3 +143,17 @@ def read_number(text: str, name: str) -> Fraction:
         return Fraction(plain)
     except ZeroDivisionError:
         raise InputError(f"The start of {name} divides by zero.") from None
+
+
+def number_text(value: Fraction | float) -> str:
+    """A start as it would be typed: a short decimal where that is exact, or else a fraction."""
+    if not isinstance(value, Fraction):
+        return f"{value:.6g}"
+    decimal = repr(float(value)).removesuffix(".0")
+    return decimal if Fraction(decimal) == value else str(value)
+
+
+def pointed_at(value: float, span: tuple[float, float]) -> Fraction:
+    """A start chosen with the mouse, without more digits than a pixel of `span` is worth."""
+    unit = Fraction(10) ** math.floor(math.log10((span[1] - span[0]) / 100))
+    return round(Fraction(value) / unit) * unit

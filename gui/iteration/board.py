@@ -1,0 +1,73 @@
+"""The tab's views, laid out around one scene."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSplitter, QWidget
+
+from engine.studies.convergence.subject import Subject
+from engine.symbolic.results import Findings
+from gui.iteration.controls import MethodCard, StartCard
+from gui.iteration.landscapes import Landscapes
+from gui.iteration.outcome import Outcome
+from gui.iteration.player import Player
+from gui.iteration.scene import Scene
+from gui.iteration.steps import StepTable
+from gui.iteration.traces import Traces
+from gui.session import Session
+from gui.theme import GAP
+from gui.widgets.layout import Sidebar, column, panel, row
+
+
+class Board(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.start, self.method, self.outcome = StartCard(), MethodCard(), Outcome()
+        self.player, self.landscapes = Player(), Landscapes(session)
+        self.table, self.traces = StepTable(session), Traces()
+        self.charts = (self.landscapes.bound, self.landscapes.map, *self.traces.charts)
+        below = _split(Qt.Orientation.Vertical, {self.landscapes: 330, self.table: 240})
+        middle = panel(column(self.player, (below, 1)))
+        views = _split(Qt.Orientation.Horizontal, {middle: 730, self.traces: 350})
+        sidebar = Sidebar(self.start, self.method, self.outcome, None, width=250)
+        self.setLayout(row(sidebar, (views, 1), margin=GAP))
+        self._subject: Subject
+        self._described: object = None
+
+    def clear(self) -> None:
+        self.player.transport.pause()
+        self.landscapes.clear()
+        self.table.clear()
+        self.start.notice.say("")
+        self._described = None
+
+    def show_subject(self, subject: Subject) -> None:
+        self._subject = subject
+        for view in (self.start, self.method, self.landscapes):
+            view.show_subject(subject)
+        for chart in self.traces.charts:
+            chart.undo_zoom()
+
+    def draw(
+        self, scene: Scene, findings: Findings | None, best: float | None, running: bool
+    ) -> None:
+        subject = self._subject
+        described = (scene.run, scene.pins, scene.axes, best, running)
+        if described != self._described:
+            self._described = described
+            self.outcome.draw(subject, scene, best, running)
+            # While a run is on its way, the inputs show what was asked for, not what is drawn.
+            if not (running and scene.run.stop):
+                self.start.draw(scene)
+                self.method.draw(scene)
+        self.player.draw(subject, scene)
+        self.landscapes.draw(scene)
+        self.table.draw(subject, scene)
+        self.traces.draw(subject, scene, findings)
+
+
+def _split(orientation: Qt.Orientation, sizes: dict[QWidget, int]) -> QSplitter:
+    splitter = QSplitter(orientation, handleWidth=GAP, childrenCollapsible=False)
+    for place, (widget, size) in enumerate(sizes.items()):
+        splitter.addWidget(widget)
+        splitter.setStretchFactor(place, size // 10)
+    splitter.setSizes(list(sizes.values()))
+    return splitter

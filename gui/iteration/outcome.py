@@ -1,0 +1,82 @@
+"""Why the run stopped, and the runs pinned for comparison."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from engine.studies.convergence.subject import Subject
+from engine.studies.convergence.verdict import (
+    counted,
+    falls_short,
+    method_name,
+    start_text,
+    verdict,
+)
+from gui import glossary
+from gui.iteration.scene import MOST_PINS, Pin, Scene
+from gui.widgets.controls import ElidedLabel, IconButton, Level, Notice, button, explain, label
+from gui.widgets.layout import Card, column, row
+
+
+class PinRow(QWidget):
+    def __init__(self, outcome: "Outcome") -> None:
+        super().__init__()
+        self.pin: Pin
+        self.swatch, self.name, self.start = label("■"), ElidedLabel(), ElidedLabel(look="muted")
+        self.remove = IconButton("close", "Unpin", lambda: outcome.unpinned.emit(self.pin), True)
+        words = column(self.name, self.start, spacing=0)
+        self.setLayout(row(self.swatch, (words, 1), self.remove, spacing=4))
+
+    def draw(self, subject: Subject, pin: Pin) -> None:
+        self.pin, run = pin, pin.run
+        self.swatch.setStyleSheet(f"color: {pin.colour}")
+        self.name.setText(f"{pin.name}: {method_name(run)}")
+        effort = counted(int(run.evaluations[-1]), "evaluation")
+        self.start.setText(f"{effort} from {start_text(subject, run)}")
+        explain(self, f"{self.start.text()}. {verdict(run, [], None)}")
+
+
+class Outcome(Card):
+    pin_wanted = Signal()
+    comparison_wanted = Signal()
+    rerun_wanted = Signal()
+    unpinned = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__("Result")
+        self.verdict = Notice()
+        self.rerun = button("Run again", self.rerun_wanted.emit)
+        self.pin = button(
+            "Pin",
+            self.pin_wanted.emit,
+            f"Keep this run in the plots, to compare others with; up to {MOST_PINS}. (P)",
+        )
+        self.compare = button(
+            "",
+            self.comparison_wanted.emit,
+            f"Pin this run, and repeat it by the other method. {glossary.SQUAREM}",
+        )
+        self.body.addLayout(column(self.verdict, self.rerun, row(self.pin, (self.compare, 1))))
+        self.rows: list[PinRow] = []
+
+    def draw(self, subject: Subject, scene: Scene, best: float | None, running: bool) -> None:
+        run = scene.run
+        level: Level = "warning"
+        if run.stop == "converged" and not falls_short(run, best):
+            level = "good"
+        elif run.stop == "step limit" and run.settings.steps is not None:
+            level = "info"
+        if running and not run.stop:
+            self.verdict.say(f"Running: {counted(run.steps, 'step')} so far.")
+        else:
+            self.verdict.say(verdict(run, scene.runs[1:], best), level)
+        self.rerun.setVisible(not running and not run.stop)
+        self.pin.setEnabled(scene.can_pin)
+        self.compare.setEnabled(scene.can_pin or len(scene.other_pins) < len(scene.pins))
+        self.compare.setText(f"Compare {'plain EM' if run.settings.accelerate else 'SQUAREM'}")
+        while len(self.rows) < len(scene.pins):
+            self.rows.append(PinRow(self))
+            self.body.addWidget(self.rows[-1])
+        for place, pin_row in enumerate(self.rows):
+            pin_row.setVisible(place < len(scene.pins))
+        for pin_row, pin in zip(self.rows, scene.pins, strict=False):
+            pin_row.draw(subject, pin)

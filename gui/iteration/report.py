@@ -1,0 +1,75 @@
+"""The Iteration tab's part of the PDF report."""
+
+from collections.abc import Sequence
+
+from engine.studies.convergence.subject import Subject
+from engine.studies.convergence.verdict import PRECISIONS, method_name, start_text, verdict
+from gui.export.blocks import Block, Figure, Grid, Methods, Paragraph, Picture
+from gui.iteration.scene import Scene
+from gui.iteration.steps import DIGITS, shown_columns
+
+FIRST_ROWS, LAST_ROWS = 16, 4
+COLUMNS_A_GRID = 6
+
+
+def report(
+    subject: Subject, scene: Scene, best: float | None, figures: Sequence[Figure]
+) -> list[Block]:
+    """`figures` are the bound, the map, the parameters, the log-likelihood and the bits."""
+    run, settings = scene.run, scene.run.settings
+    stop = f"an estimated remaining error of {settings.tolerance:g}"
+    if settings.steps is not None:
+        stop = f"step {settings.steps:,}"
+    blocks: list[Block] = [
+        Methods(
+            f"{method_name(run)} was run from {start_text(subject, run)} until {stop}. "
+            f"Numbers: {PRECISIONS[settings.precision]}."
+        ),
+        Paragraph(verdict(run, scene.runs[1:], best)),
+    ]
+    if scene.pins:
+        named = [("This run", run), *((pin.name, pin.run) for pin in scene.other_pins)]
+        headers = ("Run", "Method", "Start", "Map evaluations", "Log-likelihood", "Ending")
+        rows = [
+            (
+                name,
+                method_name(each),
+                start_text(subject, each),
+                f"{each.evaluations[-1]:,}",
+                f"{each.log_likelihoods[-1]:.10g}",
+                each.stop or "cancelled",
+            )
+            for name, each in named
+        ]
+        blocks.append(Grid(headers, rows))
+    blocks += map(Picture, figures, _captions(subject, scene))
+    return blocks + _steps(subject, scene)
+
+
+def _captions(subject: Subject, scene: Scene) -> list[str]:
+    ground = "The EM map and the diagonal, with the run as a cobweb between them."
+    if len(scene.axes) > 1:
+        held = ", the other parameters held where it ends" * (len(subject.parameters) > 2)
+        ground = f"The run over lines of equal log-likelihood{held}."
+    sample = f" Estimated from {subject.sampled_rows:,} rows." if subject.sampled_rows else ""
+    return [
+        f"The log-likelihood and the lower bound that touches it at step {scene.bound_step:,}."
+        + sample,
+        ground + sample,
+        "The estimate along the run.",
+        "The log-likelihood along the run.",
+        "Accurate bits: −log₂ of the largest distance of a parameter from the run's limit.",
+    ]
+
+
+def _steps(subject: Subject, scene: Scene) -> list[Block]:
+    steps: list[int | None] = list(range(min(scene.run.steps + 1, FIRST_ROWS + LAST_ROWS)))
+    if scene.run.steps >= len(steps):
+        steps[FIRST_ROWS:] = [None, *range(scene.run.steps + 1)[-LAST_ROWS:]]
+    first, *others = shown_columns(subject, scene, DIGITS)
+    blocks: list[Block] = [Paragraph("Each row's expected counts are the E-step at that row.")]
+    for begin in range(0, len(others), COLUMNS_A_GRID):
+        columns = [first, *others[begin : begin + COLUMNS_A_GRID]]
+        rows = [["…" if k is None else each.text(k) for each in columns] for k in steps]
+        blocks.append(Grid([each.header for each in columns], rows))
+    return blocks

@@ -1,0 +1,101 @@
+"""All that the Iteration tab shows, as plain data."""
+
+from dataclasses import dataclass, replace
+
+from engine.errors import InputError
+from engine.studies.convergence.landscape import Span, window
+from engine.studies.convergence.run import Run, check_run
+from engine.studies.convergence.subject import Subject
+from gui.theme import series_colour
+
+MOST_PINS = 5
+RUN_COLOUR = series_colour(0)
+BOUND_COLOUR = series_colour(1)
+# Longer runs do nearly all of their moving in the first pixels of a linear axis.
+MOST_LINEAR_STEPS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Pin:
+    """`number` is its name and its colour, whichever other pins come and go."""
+
+    number: int
+    run: Run
+
+    @property
+    def name(self) -> str:
+        return f"Pin {self.number}"
+
+    @property
+    def colour(self) -> str:
+        return series_colour((2, 4, 7, 3, 6)[(self.number - 1) % MOST_PINS])
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A run shown at `step`, after that step's E-step if `expected`.
+
+    The landscapes cover `spans` of the one or two parameters in `axes`. `log_steps` is None until
+    the user chooses.
+    """
+
+    run: Run
+    axes: tuple[int, ...]
+    spans: tuple[Span, ...] = ()
+    pins: tuple[Pin, ...] = ()
+    step: int = 0
+    expected: bool = False
+    log_steps: bool | None = None
+    all_digits: bool = False
+    speed: int = 3
+
+    @property
+    def runs(self) -> list[Run]:
+        return [self.run, *(pin.run for pin in self.pins)]
+
+    @property
+    def other_pins(self) -> list[Pin]:
+        return [pin for pin in self.pins if pin.run.settings != self.run.settings]
+
+    @property
+    def bound_step(self) -> int:
+        """Where the lower bound in play was built."""
+        return self.step if self.expected else max(self.step - 1, 0)
+
+    @property
+    def logarithmic(self) -> bool:
+        if self.log_steps is None:
+            return max(run.steps for run in self.runs) > MOST_LINEAR_STEPS
+        return self.log_steps
+
+    @property
+    def can_pin(self) -> bool:
+        return bool(self.run.stop) and len(self.other_pins) == len(self.pins) < MOST_PINS
+
+    def pinned(self) -> "Scene":
+        if not self.can_pin:
+            return self
+        number = min(set(range(1, MOST_PINS + 1)) - {pin.number for pin in self.pins})
+        return replace(self, pins=(*self.pins, Pin(number, self.run)))
+
+    def framed(self, subject: Subject, afresh: bool = False) -> "Scene":
+        """With spans that hold the run. They stay put while they do, as under a dragged start."""
+        points = self.run.points
+        held = not afresh and all(
+            low <= points[:, index].min() and points[:, index].max() <= high
+            for index, (low, high) in zip(self.axes, self.spans, strict=True)
+        )
+        spans = self.spans if held else tuple(window(subject, self.runs, i) for i in self.axes)
+        return replace(self, spans=spans)
+
+    def check(self, subject: Subject) -> None:
+        for run in self.runs:
+            check_run(subject, run)
+        if not (
+            len(set(self.axes)) == len(self.axes) == len(self.spans) == len(subject.axes)
+            and all(index in subject.offered for index in self.axes)
+            and all(0 < high - low < float("inf") for low, high in self.spans)
+            and 0 <= self.step <= self.run.steps
+            and len(self.pins) <= MOST_PINS
+        ):
+            raise InputError("This view belongs to another problem.")

@@ -1,0 +1,144 @@
+"""The table of every step, to check work done by hand."""
+
+import io
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QApplication, QCheckBox
+
+from engine.studies.convergence import table
+from engine.studies.convergence.run import Run
+from engine.studies.convergence.subject import Subject
+from engine.studies.convergence.verdict import counted
+from gui import dialogs, glossary
+from gui.iteration.scene import Scene
+from gui.session import Session
+from gui.widgets.controls import IconButton, explain
+from gui.widgets.layout import Card
+from gui.widgets.table import TableView
+
+DIGITS = 7
+MOST_PARAMETERS = 24
+TIPS = {
+    "step": "Row 0 is the start.",
+    "parameter": "The estimate after k steps.",
+    "count": "What the E-step expects at this row's parameters. "
+    "The M-step turns it into the next row's parameters.",
+    "log-likelihood": glossary.LOG_LIKELIHOOD,
+    "bits": glossary.BITS,
+    "evaluations": "How often the EM map has been evaluated so far.",
+}
+
+
+def shown_columns(subject: Subject, scene: Scene, digits: int | None) -> list[table.Column]:
+    """Of many parameters, only those in the plots."""
+    parameters = subject.offered
+    if len(parameters) > MOST_PARAMETERS:
+        parameters = sorted({*subject.family(scene.axes[0])[1], *scene.axes})
+    return table.columns(subject, scene.run, parameters, digits)
+
+
+class StepView(TableView):
+    copy_wanted = Signal()
+
+    def copy(self) -> None:
+        """100,000 rows are too many to write out between two frames."""
+        self.copy_wanted.emit()
+
+    def keyboardSearch(self, search: str) -> None:
+        """Typing would read every row."""
+
+
+class StepTable(Card):
+    """The selected row is the current step."""
+
+    step_chosen = Signal(int)
+    digits_chosen = Signal(bool)
+
+    def __init__(self, session: Session) -> None:
+        self.view = StepView("Steps")
+        super().__init__("Steps and expected counts", (self.view, 1), tip=TIPS["count"])
+        self._session = session
+        self._copying, self._saving = session.job("Copying"), session.job("Saving the steps")
+        self._shown: tuple[Run, bool, tuple[int, ...]] | None = None
+        self._subject: Subject
+        self._columns: list[table.Column] = []
+        self._following = False
+        self.all_digits = QCheckBox("All digits")
+        explain(self.all_digits, "Show every digit that the run's numbers hold.")
+        self.all_digits.clicked.connect(self.digits_chosen)
+        self.copy_all = IconButton("copy", "Copy the whole table", self._copy_all, flat=True)
+        self.save = IconButton("save", "Save every step as CSV", self.ask_save, flat=True)
+        for control in (self.all_digits, self.copy_all, self.save):
+            self.header.addWidget(control)
+        self.save_action = QAction("&Steps as CSV…", self)
+        self.save_action.triggered.connect(self.ask_save)
+        self.view.copy_wanted.connect(self._copy_selected)
+        self.view.selectionModel().currentRowChanged.connect(self._row_chosen)
+
+    def draw(self, subject: Subject, scene: Scene) -> None:
+        view, before = self.view, self._shown
+        self._subject, self._shown = subject, (scene.run, scene.all_digits, scene.axes)
+        self._following = True
+        if before != self._shown:
+            self.all_digits.setChecked(scene.all_digits)
+            columns = shown_columns(subject, scene, None if scene.all_digits else DIGITS)
+            self._columns = columns
+            view.show_cells(
+                [each.header for each in columns],
+                scene.run.steps + 1,
+                lambda row, column: columns[column].text(row),
+                [TIPS[each.role] for each in columns],
+            )
+        if view.currentIndex().row() != scene.step:
+            across, flag = view.horizontalScrollBar().value(), QItemSelectionModel.SelectionFlag
+            row = view.model().index(scene.step, 0)
+            view.selectionModel().setCurrentIndex(row, flag.ClearAndSelect | flag.Rows)
+            view.scrollTo(row)
+            view.horizontalScrollBar().setValue(across)
+        if before != self._shown and scene.run.stop:
+            view.fit_columns()
+        self._following = False
+
+    def ask_save(self) -> None:
+        if not self._shown or not (problem := self._session.problem):
+            return
+        subject, run = self._subject, self._shown[0]
+        name, announce = f"{problem.title} steps", self._session.announced.emit
+        if path := dialogs.ask_save(self, "Save the steps", name, {"CSV": ".csv"}):
+            self._saving.start(
+                lambda: table.write_csv(path, subject, run),
+                id,
+                lambda: announce(f"Saved {path.name}"),
+            )
+
+    def clear(self) -> None:
+        self._shown = None
+
+    def _row_chosen(self, current: QModelIndex) -> None:
+        if not self._following and current.isValid():
+            self.step_chosen.emit(current.row())
+
+    def _copy_all(self) -> None:
+        self._copy([range(self.view.model().rowCount())])
+
+    def _copy_selected(self) -> None:
+        chosen = self.view.selectionModel().selection()
+        spans = sorted((chosen.at(i).top(), chosen.at(i).bottom()) for i in range(chosen.count()))
+        self._copy([range(top, bottom + 1) for top, bottom in spans])
+
+    def _copy(self, spans: Sequence[range]) -> None:
+        columns = self._columns
+
+        def written() -> Iterator[str | None]:
+            text = io.StringIO()
+            yield from table.write_rows(text, columns, chain(*spans), "\t")
+            yield text.getvalue()
+
+        def copied(text: str) -> None:
+            QApplication.clipboard().setText(text)
+            self._session.announced.emit(f"Copied {counted(sum(map(len, spans)), 'row')}")
+
+        self._copying.start(written, copied)

@@ -1,0 +1,190 @@
+"""Parameters, log-likelihood and accurate bits against the step, on one shared axis."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from engine.arrays import Floats, Ints
+from engine.studies.convergence.guide import Guide, guide
+from engine.studies.convergence.landscape import thinned
+from engine.studies.convergence.run import Run
+from engine.studies.convergence.subject import WORD_BITS, Subject
+from engine.symbolic.results import Findings
+from gui import glossary
+from gui.iteration.chart import FAINT, Chart, extent, tick_texts
+from gui.iteration.scene import RUN_COLOUR, Scene
+from gui.theme import appearance, series_colour
+from gui.widgets.controls import explain
+from gui.widgets.layout import column
+from gui.widgets.plot import PlotCard
+
+MOST_DOTTED_STEPS = 40
+
+
+class Traces(QWidget):
+    """A click on any of the plots chooses that step; the wheel zooms all three."""
+
+    step_chosen = Signal(int)
+    scale_chosen = Signal(bool)
+    zoomed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.parameters = Chart("Parameters", columns=4)
+        self.likelihood = Chart("Log-likelihood", columns=3)
+        self.bits = Chart("Accurate bits")
+        self.charts = (self.parameters, self.likelihood, self.bits)
+        self.log_steps = QCheckBox("Log axis")
+        explain(self.log_steps, "Space the steps of all three plots logarithmically.")
+        self.log_steps.clicked.connect(self.scale_chosen)
+        cards = (
+            PlotCard(self.parameters, "The estimate after each step.", [self.log_steps]),
+            PlotCard(self.likelihood, glossary.LOG_LIKELIHOOD),
+            PlotCard(self.bits, f"{glossary.BITS} {glossary.RATE}"),
+        )
+        self.setLayout(column(*((card, 1) for card in cards)))
+        self._cursors = [chart.rule("muted", upright=True) for chart in self.charts]
+        self._scene: Scene | None = None
+        self._guided: tuple[Run, Findings | None, Guide | None] | None = None
+        for chart in self.charts:
+            chart.view.setMouseEnabled(x=True, y=False)
+            chart.view.sigRangeChangedManually.connect(lambda _, c=chart: self._follow(c))
+            chart.view_reset.connect(self._reset)
+            chart.scene().sigMouseClicked.connect(lambda event, c=chart: self._click(c, event))
+
+    def draw(self, subject: Subject, scene: Scene, findings: Findings | None) -> None:
+        self._scene = scene
+        self.log_steps.setChecked(scene.logarithmic)
+        self._lay_axes(scene)
+        self._draw_parameters(subject, scene)
+        self._draw_likelihood(scene)
+        self._draw_bits(scene, findings)
+
+    def _lay_axes(self, scene: Scene) -> None:
+        longest = max(1, *(int(run.evaluations[-1]) for run in scene.runs))
+        span = extent([self._place(np.array([0, longest]))], 0.03)
+        ticks = None
+        if scene.logarithmic:
+            powers = [0, *(10**power for power in range(int(math.log10(longest)) + 1))]
+            ticks = [[(math.log10(1 + power), f"{power:,}") for power in powers]]
+        elif longest < 8:
+            ticks = [[(step, str(step)) for step in range(longest + 1)]]
+        heights = extent([run.log_likelihoods for run in scene.runs])
+        letters = max(map(len, tick_texts(heights, 1, (heights[1] - heights[0]) / 5)))
+        for chart, cursor in zip(self.charts, self._cursors, strict=True):
+            chart.frame(x=span)
+            chart.fix_axes(ticks, appearance().pixels(24 + 6.5 * min(max(letters, 5), 14)))
+            cursor.setPos(float(self._place(scene.run.evaluations[scene.step])))
+        self.likelihood.frame(y=heights)
+
+    def _draw_parameters(self, subject: Subject, scene: Scene) -> None:
+        chart, points = self.parameters, scene.run.points
+        label, names = subject.family(scene.axes[0])
+        pins = scene.other_pins if len(names) == 1 else []
+        series = []
+        with chart.drawing():
+            for place, (index, name) in enumerate(names.items()):
+                for pin in pins:
+                    series.append(
+                        self._pinned(chart, pin.run, pin.run.points[:, index], pin.colour)
+                    )
+                legend = name if len(names) > 1 else ""
+                series.append(points[:, index])
+                self._played(chart, scene, series[-1], series_colour(place), legend)
+        low, high = extent(series)
+        # The legend gets a strip of its own, since these curves may end anywhere.
+        rows = math.ceil(len(names) / 4) * (len(names) > 1)
+        chart.frame(y=(low - 0.2 * rows * (high - low), high))
+        chart.label(self._step_label(scene), label)
+
+    def _draw_likelihood(self, scene: Scene) -> None:
+        chart = self.likelihood
+        with chart.drawing():
+            for pin in scene.other_pins:
+                self._pinned(chart, pin.run, pin.run.log_likelihoods, pin.colour, pin.name)
+            legend = "This run" if scene.other_pins else ""
+            self._played(chart, scene, scene.run.log_likelihoods, RUN_COLOUR, legend)
+        chart.label(self._step_label(scene), "Log-likelihood")
+
+    def _draw_bits(self, scene: Scene, findings: Findings | None) -> None:
+        chart, run = self.bits, scene.run
+        low, high = extent([np.array([0.0, 4.0]), *(each.bits for each in scene.runs)], 0.09)
+        word = WORD_BITS[run.settings.precision]
+        if not self._guided or self._guided[0] is not run or self._guided[1] is not findings:
+            self._guided = run, findings, guide(run, findings)
+        with chart.drawing():
+            if word < high + 3:
+                high = max(high, word + 0.1 * (high - low))
+                ends = chart.view.viewRange()[0]
+                chart.curve(ends, [word, word], "muted", f"Word length, {word} bits", 1.0)
+            for pin in scene.other_pins:
+                self._pinned(chart, pin.run, pin.run.bits, pin.colour)
+            self._played(chart, scene, run.bits, RUN_COLOUR)
+            steps = self._visible(run)
+            if len(exact := steps[np.isposinf(run.bits[steps])]):
+                name = f"Over {math.floor(run.known_bits)} bits"
+                top = np.full(len(exact), high - 0.05 * (high - low))
+                chart.dots(self._place(run.evaluations[exact]), top, RUN_COLOUR, name, 8, "t1")
+            if law := self._guided[2]:
+                steps = thinned(0, max(int(each.evaluations[-1]) for each in scene.runs), 60)
+                bits = np.clip(law.bits(steps.astype(float)), 2 * low - high, 10 * high)
+                chart.curve(self._place(steps), bits, "ink", law.legend, 1.3, dashed=True)
+            if run.stop and np.isnan(run.bits).all():
+                chart.dots([], [], "surface", "This run has no limit to measure from")
+        chart.frame(y=(low, high))
+        chart.label(self._step_label(scene), "Accurate bits")
+
+    def _played(
+        self, chart: Chart, scene: Scene, values: Floats, colour: str, legend: str = ""
+    ) -> None:
+        """Solid as far as the current step, and faint beyond."""
+        run, step = scene.run, scene.step
+        steps = np.union1d(self._visible(run), [step])
+        x, y, past = self._place(run.evaluations[steps]), values[steps], steps <= step
+        chart.curve(x[steps >= step], y[steps >= step], colour, width=1.0, opacity=2 * FAINT)
+        chart.curve(x[past], y[past], colour, legend)
+        if run.steps <= MOST_DOTTED_STEPS:
+            chart.dots(x[past], y[past], colour, size=5)
+        chart.dots(x[past][-1], values[step], colour, size=9)
+
+    def _pinned(
+        self, chart: Chart, run: Run, values: Floats, colour: str, legend: str = ""
+    ) -> Floats:
+        steps = self._visible(run)
+        chart.curve(self._place(run.evaluations[steps]), values[steps], colour, legend, 1.6)
+        return values
+
+    def _visible(self, run: Run) -> Ints:
+        first, last = run.evaluations.searchsorted(self._counted(self.bits.view.viewRange()[0]))
+        return thinned(max(int(first) - 1, 0), min(int(last), run.steps))
+
+    def _place(self, evaluations: Ints) -> Floats:
+        assert self._scene
+        return np.log10(1.0 + evaluations) if self._scene.logarithmic else evaluations * 1.0
+
+    def _counted(self, places: Sequence[float]) -> Floats:
+        assert self._scene
+        return 10 ** np.minimum(places, 9.0) - 1 if self._scene.logarithmic else np.array(places)
+
+    def _step_label(self, scene: Scene) -> str:
+        accelerated = any(run.settings.accelerate for run in scene.runs)
+        return "Evaluations of the EM map" if accelerated else "Step k"
+
+    def _follow(self, leader: Chart) -> None:
+        for chart in self.charts:
+            chart.view.setXRange(*leader.view.viewRange()[0], padding=0)
+        self.zoomed.emit()
+
+    def _reset(self) -> None:
+        for chart in self.charts:
+            chart.undo_zoom()
+        self.zoomed.emit()
+
+    def _click(self, chart: Chart, event: MouseClickEvent) -> None:
+        if self._scene and event.button() == Qt.MouseButton.LeftButton:
+            wanted = self._counted([chart.view.mapSceneToView(event.scenePos()).x()])
+            self.step_chosen.emit(int(abs(self._scene.run.evaluations - wanted).argmin()))
