@@ -2,16 +2,15 @@
 
 import math
 import re
-import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from engine.cli import Answer, report_progress
+from engine.cli import Answer
 from engine.cli.table_argument import add_table_options, as_written, chosen_selection, chosen_table
-from engine.cli.text import aligned
+from engine.cli.text import aligned, watched
 from engine.data.results import check_folder, check_result_path, write_results
 from engine.data.selection import Observations, Selection, observe
 from engine.data.table import Table
@@ -23,7 +22,6 @@ from engine.mixture.work import finish
 from engine.studies.clustering import Clustering, concluding, searching
 from engine.studies.saved_model import applying, read_model, saved_model, selection_for, write_model
 
-PROGRESS_SECONDS = 2.0
 RUNNERS_UP = 3
 FITTING_OPTIONS = (
     "k", "covariance", "init", "keep_outliers", "columns", "ignore", "log", "save_model",
@@ -97,7 +95,7 @@ def _settings(arguments: Namespace) -> Settings:
 def _fit(arguments: Namespace, table: Table) -> tuple[Answer, Clustering]:
     settings, selection = _settings(arguments), chosen_selection(arguments, table)
     observations = observe(table, selection)
-    search = _watched_search(observations, settings)
+    search = watched(searching(observations, settings), _progress)
     fit = search.best
     assert fit is not None
     result = finish(concluding(observations, fit))
@@ -137,14 +135,9 @@ def _apply(arguments: Namespace, table: Table) -> tuple[Answer, Clustering]:
     return Answer(fields, summary), result
 
 
-def _watched_search(observations: Observations, settings: Settings) -> Search:
-    reported = time.monotonic()
-    for search in searching(observations, settings):
-        if time.monotonic() - reported > PROGRESS_SECONDS:
-            reported, best = time.monotonic(), search.best
-            leader = f"; best so far: K = {best.k}, {best.structure}" if best else ""
-            report_progress(f"{search.progress:.0%} searched{leader}")
-    return search
+def _progress(search: Search) -> str:
+    leader = f"; best so far: K = {best.k}, {best.structure}" if (best := search.best) else ""
+    return f"{search.progress:.0%} searched{leader}"
 
 
 def _shared_fields(

@@ -1,6 +1,14 @@
-"""Tables for the terminal."""
+"""Tables, paragraphs and progress for the terminal."""
 
-from collections.abc import Sequence
+import textwrap
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from engine.cli import report_progress
+
+T = TypeVar("T")
+PROGRESS_SECONDS = 2.0
 
 
 def aligned(*rows: Sequence[str]) -> str:
@@ -10,3 +18,17 @@ def aligned(*rows: Sequence[str]) -> str:
         "  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])]).rstrip()
         for first, *others in rows
     )
+
+
+def paragraph(text: str) -> str:
+    return textwrap.fill(text, 88, break_on_hyphens=False)
+
+
+def watched(snapshots: Iterable[T], words: Callable[[T], str]) -> T:
+    """The last snapshot. Long work reports its progress now and then."""
+    reported = time.monotonic()
+    for snapshot in snapshots:
+        if time.monotonic() - reported > PROGRESS_SECONDS:
+            reported = time.monotonic()
+            report_progress(words(snapshot))
+    return snapshot

@@ -1,0 +1,31 @@
+"""One trial again, from its seed, with EM's steps kept."""
+
+from engine.mixture import em
+from engine.mixture.work import Work
+from engine.studies.starts.cases import trial_case, trial_seed
+from engine.studies.starts.records import Design, Frame, Replay
+from engine.studies.starts.trials import automatic, first_mixture, partition
+
+# EM moves furthest at first. Later steps are kept once they are this share further on.
+THINNING = 0.02
+
+
+def replaying(design: Design, index: int, start: str, rival: str = "kmeans_alone") -> Work[Replay]:
+    """It ends exactly where the study's trial `index` did."""
+    design.check()
+    case, data = yield from trial_case(design, index)
+    seed, frames = trial_seed(design, index), list[Frame]()
+    beside = partition(case, rival.removesuffix("_alone"), seed)
+    yield
+    if start == "auto":
+        fit = yield from automatic(case, seed)
+        frames.append(Frame(fit.iterations, fit.mixture, fit.log_likelihood))
+    else:
+        found = None if start == "random" else partition(case, start, seed)
+        for step in em.steps(data, first_mixture(case, data, found, seed), case.structure):
+            if step:
+                if len(frames) > 1 and frames[-1].iteration < frames[-2].iteration * (1 + THINNING):
+                    frames.pop()
+                frames.append(Frame(step.iteration, step.mixture, step.log_likelihood))
+            yield
+    return Replay(index, case, start, tuple(frames), rival, beside.centres, beside.labels)

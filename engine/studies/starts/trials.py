@@ -1,0 +1,166 @@
+"""Every method on the same rows, trial after trial."""
+
+import time
+from collections.abc import Generator
+from dataclasses import replace
+
+import numpy as np
+
+from engine.arrays import Floats, Ints
+from engine.errors import InputError
+from engine.mixture import starts
+from engine.mixture.dataset import Dataset, prepare
+from engine.mixture.records import Fit, Mixture, Partition, Settings, Step
+from engine.mixture.rows import classifying
+from engine.mixture.work import Work, reporting, together
+from engine.studies.agreement import adjusted_rand, cross_table
+from engine.studies.starts.cases import climbing, fitting, trial_case, trial_seed
+from engine.studies.starts.records import (
+    LIKELIHOOD_MARGIN,
+    MAX_ROWS,
+    METHODS,
+    SWEEPS,
+    Case,
+    Cause,
+    Design,
+    Outcome,
+    Study,
+    Sweep,
+    Trial,
+)
+
+# Cells times clusters. Smaller trials spend their time in Python, where threads only queue.
+WORTH_THREADS = 30_000
+
+
+def studying(design: Design) -> Generator[Study, None, Study]:
+    """Snapshots of the study, the last of them whole. Each trial has its own
+    seed, so only the times depend on the number of processors."""
+    design.check()
+    yield Study(design)
+    _warm_up()
+    finished: dict[int, Trial] = {}
+    study = Study(design)
+
+    def run(index: int) -> Work[None]:
+        finished[index] = yield from trial(design, index)
+
+    def snapshot() -> Study:
+        nonlocal study
+        while len(study.trials) in finished:
+            study = Study(design, (*study.trials, finished[len(study.trials)]))
+        return study
+
+    def in_turn() -> Work[None]:
+        for index in range(design.trials):
+            yield from run(index)
+
+    if _size(design) < WORTH_THREADS:
+        yield from reporting(in_turn(), snapshot)
+    else:
+        yield from reporting(together([run(index) for index in range(design.trials)]), snapshot)
+    yield snapshot()
+    return snapshot()
+
+
+def sweeping(design: Design, cause: Cause) -> Generator[Sweep, None, Sweep]:
+    """The study at each of `SWEEPS[cause]`, on the same seeds. Clusters keep their size."""
+    if design.table:
+        raise InputError("A sweep varies generated scenes, so it cannot be run on a table.")
+    design.check()
+    done: tuple[Study, ...] = ()
+    for value in SWEEPS[cause]:
+        for study in studying(_varied(design, cause, value)):
+            yield Sweep(cause, (*done, study))
+        done = (*done, study)
+    return Sweep(cause, done)
+
+
+def trial(design: Design, index: int) -> Work[Trial]:
+    case, data = yield from trial_case(design, index)
+    seed, outcomes = trial_seed(design, index), {}
+    for method in ("random", "kmeans", "kmedoids"):
+        began = time.thread_time()
+        found = None if method == "random" else partition(case, method, seed)
+        partitioned = time.thread_time() - began
+        yield
+        end = yield from climbing(data, first_mixture(case, data, found, seed), case.structure)
+        outcomes[method] = yield from _judged_em(case, end, time.thread_time() - began)
+        if found:
+            outcomes[f"{method}_alone"] = _judged(case, found.labels, partitioned)
+    began = time.thread_time()
+    fit = yield from automatic(case, seed)
+    outcomes["auto"] = yield from _judged_em(case, fit, time.thread_time() - began)
+    return {method: outcomes[method] for method in METHODS}
+
+
+def partition(case: Case, method: str, seed: int) -> Partition:
+    find = starts.kmeans if method == "kmeans" else starts.kmedoids
+    return find(case.values, case.reference.k, seed, case.weights, scaled=True)
+
+
+def first_mixture(case: Case, data: Dataset, found: Partition | None, seed: int) -> Mixture:
+    """Where EM starts: from a partition, or without one from random rows."""
+    if found:
+        return starts.from_centres(data, found.centres)
+    return starts.start(data, case.reference.k, "random", seed)
+
+
+def automatic(case: Case, seed: int) -> Work[Fit]:
+    settings = Settings((case.reference.k,), (case.structure,), seed=seed, keep_outliers=True)
+    fit = yield from fitting(case.values, case.weights, settings, case.names)
+    if fit.left_out:
+        name = case.names[fit.left_out[0]]
+        raise InputError(f"The starts cannot be compared: {name} follows from the other columns.")
+    return fit
+
+
+def least_overlap(counts: Floats) -> float:
+    """Of the reference clusters (down), the overlap of the one that is matched worst. A cluster's
+    overlap is the most, over found clusters (across), of rows in both over rows in either."""
+    counts = counts[counts.any(axis=1)]
+    either = counts.sum(axis=1, keepdims=True) + counts.sum(axis=0) - counts
+    return float((counts / either).max(axis=1).min())
+
+
+def _judged(case: Case, labels: Ints, seconds: float) -> Outcome:
+    overlap = least_overlap(cross_table(case.labels, labels, case.weights))
+    return Outcome(overlap, adjusted_rand(cross_table(case.labels, labels)), seconds)
+
+
+def _judged_em(case: Case, end: Step | Fit, seconds: float) -> Work[Outcome]:
+    labels = (yield from classifying(end.mixture, case.values)).labels
+    shortfall = case.log_likelihood - end.log_likelihood
+    # A collapse can lift the likelihood above that of any real fit.
+    inflated = end.collapsed and shortfall < -LIKELIHOOD_MARGIN
+    return replace(
+        _judged(case, labels, seconds),
+        shortfall=None if inflated else shortfall,
+        iterations=end.iteration if isinstance(end, Step) else None,
+        converged=end.converged,
+    )
+
+
+def _size(design: Design) -> int:
+    if table := design.table:
+        return table.values.size * table.reference.k
+    return design.scene.size * design.scene.dimensions * design.scene.clusters
+
+
+def _varied(design: Design, cause: Cause, value: float) -> Design:
+    scene = design.scene
+    if cause == "clusters":
+        size = min(scene.size * int(value) // scene.clusters, MAX_ROWS)
+        scene = replace(scene, clusters=int(value), size=size)
+    elif cause == "separation":
+        scene = replace(scene, separation=value)
+    else:
+        scene = replace(scene, spread=value)
+    return replace(design, scene=scene)
+
+
+def _warm_up() -> None:
+    """Load the libraries now, so that no trial's time includes it."""
+    data = prepare(np.arange(12.0).reshape(6, 2) ** 2)
+    for method in ("kmeans", "kmedoids"):
+        starts.start(data, 2, method)
