@@ -66,6 +66,7 @@ class Plot(pg.PlotWidget):
             axis = self.plotItem.getAxis(side)
             axis.label.setFont(appearance().font(0.92))
             axis.setLabel(html.escape(text), color=appearance().theme.ink)
+            axis.resizeEvent()  # Only this centres a label that has changed.
 
     def line(
         self, name: str, legend: str = "", width: float = 2.0, dashed: bool = False
