@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, Literal
 
 from PySide6.QtCore import QSize, Qt, Signal
@@ -109,7 +110,7 @@ class IconButton(QToolButton):
             self.clicked.connect(lambda: clicked())
 
     def show_icon(self, icon: str, name: str) -> None:
-        self._drawing = (resources.FOLDER / "icons" / f"{icon}.svg").read_text(encoding="utf-8")
+        self._icon = icon
         self.setAccessibleName(name)
         explain(self, name)
         self._paint_icon()
@@ -117,15 +118,21 @@ class IconButton(QToolButton):
     def _paint_icon(self) -> None:
         theme, side = appearance().theme, appearance().pixels(16)
         ink = theme.muted if self.property("look") == "flat" else theme.ink
-        icon = QIcon()
-        for mode, colour in ((QIcon.Mode.Normal, ink), (QIcon.Mode.Disabled, theme.border)):
-            pixmap = QPixmap(3 * side, 3 * side)
-            pixmap.fill(Qt.GlobalColor.transparent)
-            with QPainter(pixmap) as painter:
-                QSvgRenderer(self._drawing.replace(ICON_GREY, colour).encode()).render(painter)
-            icon.addPixmap(pixmap, mode)
-        self.setIcon(icon)
+        self.setIcon(_tinted(self._icon, ink, theme.border, side))
         self.setIconSize(QSize(side, side))
+
+
+@cache
+def _tinted(name: str, ink: str, disabled: str, side: int) -> QIcon:
+    drawing = (resources.FOLDER / "icons" / f"{name}.svg").read_text(encoding="utf-8")
+    icon = QIcon()
+    for mode, colour in ((QIcon.Mode.Normal, ink), (QIcon.Mode.Disabled, disabled)):
+        pixmap = QPixmap(3 * side, 3 * side)
+        pixmap.fill(Qt.GlobalColor.transparent)
+        with QPainter(pixmap) as painter:
+            QSvgRenderer(drawing.replace(ICON_GREY, colour).encode()).render(painter)
+        icon.addPixmap(pixmap, mode)
+    return icon
 
 
 class Segmented(QFrame):
