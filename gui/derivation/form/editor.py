@@ -29,9 +29,9 @@ class ModelForm(QWidget):
 
     changed = Signal(bool)
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.draft = draft
+        self.draft = Draft("cells")
         self.history = QUndoStack(self)
         self.history.setUndoLimit(MOST_UNDONE)
         self._typing = False
@@ -49,7 +49,6 @@ class ModelForm(QWidget):
         self.data.changed.connect(partial(self._edit, "data"))
         self.description.changed.connect(self._describe)
         self.setLayout(column(*self.cards.values(), self.data))
-        self._fill()
 
     def load(self, draft: Draft, action: str, field: str = "") -> None:
         """Change the form as one step that can be undone."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import count, pairwise
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QLineEdit, QMenu, QSizePolicy, QWidget
 
@@ -16,6 +16,8 @@ from gui.widgets.controls import ElidedLabel, IconButton, Notice, explain, set_l
 from gui.widgets.layout import Card, column, panel, row
 
 SPACING = 4
+LINES_AT_ONCE = 6
+GROWING_MS = 10
 
 
 def sentence(text: str) -> str:
@@ -30,13 +32,18 @@ def show_text(field: QLineEdit, text: str) -> None:
 
 
 class Line(QWidget):
-    def __init__(self, section: RowSection, index: int) -> None:
-        super().__init__()
+    def __init__(self, section: RowSection, index: int, parent: QWidget) -> None:
+        super().__init__(parent)
         name = f"{section.row} {index + 1}"
         self.fields = [_field(each, f"{each.title} of {name}") for each in section.columns]
         self.remove = IconButton("close", f"Remove {name}", flat=True)
         shares = [each.share for each in section.columns]
         self.setLayout(row(*zip(self.fields, shares, strict=True), self.remove, spacing=SPACING))
+
+    def show_texts(self, texts: Sequence[str], removable: bool) -> None:
+        self.remove.setEnabled(removable)
+        for field, text in zip(self.fields, texts, strict=True):
+            show_text(field, text)
 
 
 def _field(described: Column, name: str) -> QLineEdit:
@@ -81,6 +88,9 @@ class RowsCard(Card):
         self._keys = keys
         self._rows: Rows = ()
         self._marked: list[QLineEdit] = []
+        self._error: ModelError | None = None
+        self._growing = QTimer(self, singleShot=True, interval=GROWING_MS)
+        self._growing.timeout.connect(self._grow)
         titles = row(*((_title(each), each.share) for each in section.columns), self.add)
         titles.setSpacing(SPACING)
         self._list = column(self.notice, spacing=SPACING)
@@ -96,16 +106,14 @@ class RowsCard(Card):
             self._list.removeWidget(line)
             line.hide()
             line.deleteLater()
-        while len(self.lines) < len(rows):
-            self._append()
-        for line, texts in zip(self.lines, rows, strict=True):
-            line.remove.setEnabled(len(rows) > 1)
-            for field, text in zip(line.fields, texts, strict=True):
-                show_text(field, text)
+        for line, texts in zip(self.lines, rows, strict=False):
+            line.show_texts(texts, removable=len(rows) > 1)
         self.add.setEnabled(len(rows) < MOST_ROWS)
+        self._grow()
 
     def mark(self, error: ModelError | None) -> None:
         """Colour the fields at fault, and say why right under them."""
+        self._error = error
         place = error.place if error and error.place.section == self.section.name else None
         for field in self._marked:
             set_look(field, "")
@@ -121,9 +129,19 @@ class RowsCard(Card):
         for field in self._marked:
             set_look(field, "invalid")
 
-    def _append(self) -> None:
+    def _grow(self) -> None:
+        """Make a few missing lines now and the rest later, so that the window stays alive."""
+        missing = self._rows[len(self.lines) :]
+        for texts in missing[:LINES_AT_ONCE]:
+            self._append().show_texts(texts, removable=len(self._rows) > 1)
+        if len(missing) > LINES_AT_ONCE:
+            self._growing.start()
+        elif missing:
+            self.mark(self._error)
+
+    def _append(self) -> Line:
         index = len(self.lines)
-        line = Line(self.section, index)
+        line = Line(self.section, index, self)
         before = self.lines[-1].remove if self.lines else self.add
         self.lines.append(line)
         self._list.addWidget(line)
@@ -134,6 +152,7 @@ class RowsCard(Card):
         chain = [before, *line.fields, line.remove]
         for first, second in pairwise(chain):
             QWidget.setTabOrder(first, second)
+        return line
 
     def _typed(self, index: int, place: int, text: str) -> None:
         rows = [list(texts) for texts in self._rows]
