@@ -123,4 +123,4 @@ def _paired(pair: Pairing) -> dict[str, Any]:
 
 
 def _printed(cells: tables.Cells) -> str:
-    return f"{cells.title}\n{aligned(list(cells.columns), *cells.rows)}"
+    return f"{cells.title}\n{aligned(list(cells.columns), *cells.rows)}\n{cells.footnote}".strip()

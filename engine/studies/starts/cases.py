@@ -13,7 +13,7 @@ from engine.mixture.records import MAX_ITERATIONS, TOLERANCE, Fit, Mixture, Sett
 from engine.mixture.rows import classifying
 from engine.mixture.runs import Run
 from engine.mixture.search import search
-from engine.mixture.work import Work, reporting
+from engine.mixture.work import Work
 from engine.studies.starts.records import MAX_ROWS, Case, Design
 
 REFERENCE_EFFORT = 5
@@ -57,7 +57,7 @@ def table_case(
     settings = Settings((k,), (structure,), seed=seed, restarts=REFERENCE_EFFORT)
     fit = yield from fitting(values[rows], _part(weights, rows), settings, names, numbers)
     rows = np.delete(rows, fit.set_aside)
-    values = values[np.ix_(rows, fit.columns)]
+    values = values[rows][:, list(fit.columns)]
     return Case(
         tuple(names[column] for column in fit.columns),
         values,
@@ -84,9 +84,8 @@ def fitting(
     names: Sequence[str],
     row_numbers: Ints | None = None,
 ) -> Work[Fit]:
-    found = yield from reporting(
-        search(values, settings, weights, names, row_numbers), lambda: None
-    )
+    for found in search(values, settings, weights, names, row_numbers):  # noqa: B007
+        yield
     assert found.best is not None
     return found.best
 

@@ -1,6 +1,11 @@
 """One trial again, from its seed, with EM's steps kept."""
 
-from engine.mixture import em
+from dataclasses import replace
+
+import numpy as np
+
+from engine.mixture import em, starts
+from engine.mixture.parameters import match, reordered
 from engine.mixture.work import Work
 from engine.studies.starts.cases import trial_case, trial_seed
 from engine.studies.starts.records import Design, Frame, Replay
@@ -11,7 +16,8 @@ THINNING = 0.02
 
 
 def replaying(design: Design, index: int, start: str, rival: str = "kmeans_alone") -> Work[Replay]:
-    """It ends exactly where the study's trial `index` did."""
+    """It ends exactly where the study's trial `index` did. Clusters are put in the order of the
+    reference's, so that they have the same colours in every picture."""
     design.check()
     case, data = yield from trial_case(design, index)
     seed, frames = trial_seed(design, index), list[Frame]()
@@ -28,4 +34,8 @@ def replaying(design: Design, index: int, start: str, rival: str = "kmeans_alone
                     frames.pop()
                 frames.append(Frame(step.iteration, step.mixture, step.log_likelihood))
             yield
-    return Replay(index, case, start, tuple(frames), rival, beside.centres, beside.labels)
+    order = match(case.reference, frames[-1].mixture)
+    lined_up = tuple(replace(frame, mixture=reordered(frame.mixture, order)) for frame in frames)
+    order = match(case.reference, starts.from_centres(data, beside.centres))
+    labels = np.argsort(order)[beside.labels]
+    return Replay(index, case, start, lined_up, rival, beside.centres[order], labels)

@@ -37,6 +37,7 @@ class Cells:
     title: str
     columns: dict[str, str]
     rows: list[list[str]]
+    footnote: str = ""
 
 
 def description(design: Design, varied: Cause | None = None) -> str:
@@ -104,8 +105,8 @@ def against_kmeans(study: Study) -> Cells:
             printed = (theirs.neither, both, theirs.kmeans, theirs.em, ratio)
             cells = [f"{ours} ({its})" for ours, its in zip(cells, printed, strict=True)]
         rows.append([START_NAMES[start], *cells, _probability(pair.p_value)])
-    brackets = f" (in brackets: the paper's, of {paper.TRIALS})" if reported else ""
-    return Cells(f"EM against k-means alone{brackets}", columns, rows)
+    brackets = f"In brackets: the paper's numbers, of {paper.TRIALS} trials on its own data."
+    return Cells("EM against k-means alone", columns, rows, brackets if reported else "")
 
 
 def between_starts(study: Study) -> Cells:

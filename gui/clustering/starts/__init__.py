@@ -1,0 +1,1 @@
+"""The Clustering tab's second page: which start is best?"""
