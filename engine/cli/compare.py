@@ -41,7 +41,7 @@ def configure(parser: ArgumentParser) -> None:
     for name, meaning in SCENE_OPTIONS.items():
         default = getattr(Scene, name)
         add(f"--{name}", type=type(default), metavar="X", help=f"{meaning} (default: {default:g})")
-    add("--sweep", choices=SWEEPS, help="repeat the study as this goes from easy to hard")
+    add("--sweep", choices=SWEEPS, help="repeat the study at six values of this")
     add("--covariance", metavar="CODE", help="the structure fitted to TABLE (default: full)")
     add("--out", type=Path, metavar="F", help="write every trial as .csv")
     add_table_options(parser)

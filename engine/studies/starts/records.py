@@ -26,7 +26,7 @@ MAX_TRIALS = 10_000
 MAX_ROWS = 20_000
 
 Cause = Literal["clusters", "separation", "spread"]
-# From easy to hard.
+# Towards what the paper expects to be harder.
 SWEEPS: dict[Cause, tuple[float, ...]] = {
     "clusters": (2, 3, 4, 6, 8, 12),
     "separation": (8, 6, 5, 4, 3, 2),

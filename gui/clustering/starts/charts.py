@@ -10,12 +10,12 @@ from engine.studies.starts.records import ALONE, METHODS, SWEEPS, Cause, Study, 
 from engine.studies.starts.statistics import tally
 from engine.studies.starts.tables import CAUSES
 from engine.views.sketch import (
-    Key,
     Line,
     Marks,
     Shape,
     Sketch,
     Symbol,
+    Text,
     Viewport,
     Window,
     box,
@@ -24,7 +24,7 @@ from engine.views.sketch import (
 )
 from gui.clustering.views.canvas import Canvas
 from gui.clustering.views.view import ARROWS
-from gui.theme import series_colour
+from gui.theme import appearance, series_colour
 
 ORDER = tuple(METHODS)
 COLOURS = dict(zip(ORDER, map(series_colour, (1, 2, 3, 1, 2, 0)), strict=True))
@@ -153,7 +153,7 @@ class RateChart(Chart):
 
 
 class SweepChart(Chart):
-    """Success rates from easy to hard. `chosen(study)` follows a click on one of the settings."""
+    """Success rates as one setting varies. `chosen(study)` follows a click on one of the settings."""
 
     chosen = Signal(Study)
 
@@ -184,7 +184,7 @@ class SweepChart(Chart):
             shapes.append(Line(broken(bars), ink, 1.0, 0.4))
             shapes.append(Line(rates, ink, 1.6, dashed=method in ALONE))
             shapes.append(Marks(rates, symbol(method), ink, 7))
-        shapes.append(Key(tuple((symbol(m), COLOURS[m], METHODS[m]) for m in ORDER)))
+        shapes += _key(window, viewport)
         ticks = tuple((float(place), f"{value:g}") for place, value in enumerate(values))
         return Sketch(window, tuple(shapes), (CAUSES[self.sweep.cause], SUCCESS), (ticks, PERCENT))
 
@@ -194,3 +194,14 @@ class SweepChart(Chart):
     def choose(self, place: int) -> None:
         if 0 <= place < len(self.sweep.studies):
             self.chosen.emit(self.sweep.studies[place])
+
+
+def _key(window: Window, viewport: Viewport) -> list[Shape]:
+    """In the lower left corner, where curves seldom go."""
+    line = appearance().pixels(15) / np.abs(window.scales(viewport.width, viewport.height))
+    shapes: list[Shape] = []
+    for place, method in enumerate(reversed(ORDER)):
+        point = np.array([window.left, 0]) + line * [1, 0.8 + place]
+        shapes.append(Marks(point[None], symbol(method), COLOURS[method], 7))
+        shapes.append(Text(point + line * [0.6, 0], METHODS[method], "ink", (0, 0.5)))
+    return shapes

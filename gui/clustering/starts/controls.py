@@ -9,6 +9,7 @@ from engine.studies.starts.records import MAX_ROWS
 from engine.studies.starts.tables import DEFINITION
 from gui import glossary
 from gui.clustering.starts.state import Choices
+from gui.theme import GAP
 from gui.widgets.controls import Segmented, button, label, menu_button
 from gui.widgets.layout import Card, Sidebar, form, panel
 
@@ -64,6 +65,9 @@ class Controls(Sidebar):
             ),
         ):
             self.body.addWidget(card)
+        self.notes = label(look="muted", wrap=True)
+        self.notes.setContentsMargins(GAP, 0, GAP, 0)
+        self.body.addWidget(self.notes)
         self.body.addStretch(1)
         self.show_choices(Choices())
 
@@ -82,6 +86,9 @@ class Controls(Sidebar):
 
     def show_running(self, running: bool) -> None:
         self.run.setText("Cancel" if running else "Run")
+
+    def show_notes(self, notes: list[str]) -> None:
+        self.notes.setText(" ".join(notes))
 
     def show_progress(self, share: float) -> None:
         self.progress.setValue(round(1000 * share))

@@ -21,7 +21,7 @@ SWEEP_TITLES: dict[Cause, str] = {
     "separation": "Closer means",
     "spread": "Larger spread",
 }
-SIX_ROWS = 208  # pixels for a card with a table of the methods
+SIX_ROWS = 216  # pixels for a card with a table of the methods
 
 
 def show_cells(view: TableView, cells: tables.Cells) -> None:
@@ -45,7 +45,7 @@ class TrialsPage(QWidget):
         self._trials = PlotCard(self.chart, self.chart.accessibleDescription())
         self._trials.heading.setText("Every trial: click one to replay it")
         self.pane = ReplayPane(session)
-        self.setLayout(column(row((self._trials, 1), (self._results, 1)), (self.pane, 1)))
+        self.setLayout(column(row((self._trials, 12), (self._results, 13)), (self.pane, 1)))
         appearance().changed.connect(self._resize)
         self._resize()
 

@@ -26,10 +26,7 @@ from gui.widgets.layout import column, row
 
 PAGES = {"trials": "Trials", "sweeps": "Sweeps"}
 FIRST_REPLAY = (0, "kmeans_alone", "random")
-SWEEPS_EXPLAINED = (
-    "The paper's three causes of sensitivity, each varied from the scene on the left, "
-    "from easy to hard."
-)
+SWEEPS_EXPLAINED = "The paper's three causes of sensitivity, each varied from the scene chosen."
 
 
 class StartsPanel(QWidget):
@@ -121,7 +118,13 @@ class StartsPanel(QWidget):
         self.trials.chart.chosen.connect(self._pick)
         for chart in self.sweep_page.charts:
             chart.chosen.connect(self._open_study)
-        for signal in (self.page.chosen, self.trials.detail.chosen, self.trials.pane.moved):
+        trials = self.trials
+        for signal in (
+            self.page.chosen,
+            trials.chart.chosen,
+            trials.detail.chosen,
+            trials.pane.moved,
+        ):
             signal.connect(self.edited)
 
     def _turn_to(self, page: str) -> None:
@@ -260,6 +263,8 @@ class StartsPanel(QWidget):
             if problem
             else "No table has been fitted yet."
         )
+        finished = study and study.progress == 1 and self.page.value() == "trials"
+        self.controls.show_notes(tables.notes(study) if study and finished else [])
         if self._fault:
             self.notice.say(self._fault, "error")
         elif self.page.value() == "sweeps":

@@ -37,7 +37,10 @@ class ReplayPane(QWidget):
         self.transport.timeline.actionTriggered.connect(self.moved)
         self.scores, self.step = ElidedLabel(look="muted"), ElidedLabel(look="muted")
         self.alone.body.addWidget(self.scores)
-        self.alone.body.addSpacing(self.transport.sizeHint().height() + self.alone.body.spacing())
+        # As tall as the transport, so that the two pictures are of one size.
+        meaning = ElidedLabel("Diamonds mark the centres that it found.", "muted")
+        meaning.setMinimumHeight(self.transport.sizeHint().height())
+        self.alone.body.addWidget(meaning)
         self.em.body.addWidget(self.step)
         self.em.body.addWidget(self.transport)
         self.setLayout(row((self.alone, 1), (self.em, 1)))
