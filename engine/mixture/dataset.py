@@ -84,6 +84,11 @@ class Dataset:
         """At most about `size` rows that stand for all, with the same total weight."""
         if self.n <= size:
             return self
+        drawn_from = replace(self, rows_a_weight=min(self.rows_a_weight, size / self.total_weight))
+        return drawn_from.subset(*self.draw(size, rng))
+
+    def draw(self, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+        """One row from each of `size` equally heavy stretches, and the weights they stand for."""
         spots = (np.arange(size) + rng.random(size)) / size
         if len(self.weights):
             cumulative = self.weights.cumsum()
@@ -91,8 +96,7 @@ class Dataset:
         else:
             drawn = (spots * self.n).astype(np.int64)
         rows, counts = np.unique(drawn, return_counts=True)
-        drawn_from = replace(self, rows_a_weight=min(self.rows_a_weight, size / self.total_weight))
-        return drawn_from.subset(rows, counts * (self.total_weight / size))
+        return rows, counts.astype(np.float64) * (self.total_weight / size)
 
 
 def pack(mixture: Mixture, centres: Floats, units: Floats) -> Floats:

@@ -5,40 +5,36 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.mixture.notes import counted
+from engine.arrays import Ints
+from engine.mixture.notes import spurious_note
 from engine.mixture.parameters import canonical_order
 from engine.mixture.records import Fit, Optimum
-from engine.mixture.runs import Run, row_report
+from engine.mixture.runs import Run, row_reports
 from engine.mixture.screening import Screened
-from engine.mixture.soundness import spurious
+from engine.mixture.soundness import starved
 from engine.mixture.structures import degrees_of_freedom
 from engine.mixture.work import Work
 
 
-def bic(run: Run) -> float:
-    """In the kernel's units, so only for comparing runs on the same rows."""
-    data = run.data
-    df = degrees_of_freedom(run.structure, run.k, data.d)
-    rows = data.total_weight * data.rows_a_weight
-    return -2 * run.likelihood * data.rows_a_weight + df * math.log(rows)
+def order_of(run: Run) -> Ints:
+    return canonical_order(run.packed[:, -1, :-1])
 
 
-def describing(run: Run, table: Screened, optima: Sequence[Optimum] = ()) -> Work[Fit]:
+def describing(
+    run: Run, table: Screened, optima: Sequence[Optimum], remarks: Sequence[str]
+) -> Work[Fit]:
     data = run.data
-    order = canonical_order(run.packed[:, -1, :-1])
+    order = order_of(run)
     likelihood = run.likelihood + data.shift
     deviance = -2 * likelihood * data.rows_a_weight
     df = degrees_of_freedom(run.structure, run.k, data.d)
     criterion = deviance + df * math.log(data.total_weight * data.rows_a_weight)
     collapsed = run.floored[order].nonzero()[0].tolist()
-    doubtful = [k for k in spurious(run)[order].nonzero()[0].tolist() if k not in collapsed]
+    doubtful = [k for k in starved(run)[order].nonzero()[0].tolist() if k not in collapsed]
     notes = list(table.notes)
     notes += [_collapse_note(run, table, int(order[k]), k + 1) for k in collapsed]
-    notes += [
-        f"Component {k + 1} may be spurious: it rests on only "
-        f"{counted(run.counts[order[k]] * data.rows_a_weight, 'row', 'rows')}."
-        for k in doubtful
-    ]
+    notes += [spurious_note(k, run.counts[order[k]] * data.rows_a_weight) for k in doubtful]
+    notes += remarks
     if not run.converged:
         notes.append(f"The fit has not converged after {run.steps:,} iterations.")
     runs = sum(optimum.count for optimum in optima)
@@ -70,10 +66,9 @@ def describing(run: Run, table: Screened, optima: Sequence[Optimum] = ()) -> Wor
 def _uncertainty(run: Run) -> Work[float]:
     """Minus the log probability that every row belongs to its likeliest component."""
     data, total = run.data, 0.0
-    step = max(256, (1 << 19) // (run.k * (1 + data.d**2 // 16)))
-    for first in range(0, data.n if run.k > 1 else 0, step):
-        likeliest = row_report(data, run.packed, first, first + step)[:-1].max(axis=0)
-        weights = data.weights[first : first + step] if len(data.weights) else 1.0
+    for first, report in row_reports(data, run.packed) if run.k > 1 else ():
+        likeliest = report[:-1].max(axis=0)
+        weights = data.weights[first : first + len(likeliest)] if len(data.weights) else 1.0
         total -= float((weights * np.log(likeliest / weights)).sum())
         yield
     return total

@@ -2,16 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from engine.arrays import Floats
 from engine.mixture.dataset import Dataset
-from engine.mixture.runs import Run, row_report
-from engine.mixture.work import Work
+from engine.mixture.runs import Run, pass_seconds, row_report
+from engine.mixture.soundness import merit, starved
+from engine.mixture.work import Work, together
 
 SPLIT_STEPS = 12
 LEAST_SHARE = 0.02
+MOST_CROSSINGS = 8
 
 
 @dataclass(frozen=True)
@@ -35,17 +39,18 @@ class Move:
 class Moves:
     """The moves open to a run, judged on the rows they concern."""
 
-    def __init__(self, run: Run, rng: np.random.Generator) -> None:
-        self.run, self.rng, self.packed = run, rng, run.packed.copy()
-        self.counts = row_report(run.data, self.packed)[:-1]
-        self.weights = run.data.row_weights
+    def __init__(self, run: Run, crowds: Floats) -> None:
+        self.run, self.packed, self.crowds = run, run.packed.copy(), crowds
+        report = row_report(run.data, self.packed)
+        self.counts, self.weights = report[:-1], run.data.row_weights
+        # How far each row's neighbourhood is denser than the mixture says, as a logarithm.
+        self.excess = np.log(crowds[1]) - run.data.d / 2 * np.log(crowds[0]) - report[-1]
 
     def splits(self) -> Work[list[Move]]:
         """Each component's best split, best first."""
-        found = []
-        for k in range(self.run.k):
-            found += yield from self.split((k,), self.packed[k])
-        return sorted(found, key=lambda move: -move.gain)
+        works = [self.split((k,), self.packed[k]) for k in range(self.run.k)]
+        found = yield from together(works, SPLIT_STEPS * 8 * pass_seconds(self.run.data, 1))
+        return sorted((move for moves in found for move in moves), key=lambda move: -move.gain)
 
     def split(self, old: tuple[int, ...], whole: Floats) -> Work[list[Move]]:
         """The best way found to fit two components to the rows of `old`, which make up `whole`."""
@@ -53,22 +58,21 @@ class Moves:
         rows = np.flatnonzero(counts > LEAST_SHARE * self.weights)
         if len(rows) < 4:
             return []
-        own = self.run.data.subset(rows, counts[rows])
-        structure = self.run.structure
+        own, structure = self.run.data.subset(rows, counts[rows]), self.run.structure
         alone = whole[None].copy()
         alone[0, -1, -1] = 1.0
         one = yield from Run(own, alone, structure).pursue(0.0, 1)
-        best = None
-        for start in _halves(own, one.packed[0], self.rng):
+        best, densest = None, self.excess[rows].argmax()
+        core = _with_core(own, one.packed[0], densest, *self.crowds[:, rows[densest]])
+        for start in (*_halves(own, one.packed[0]), core):
             two = yield from Run(own, start, structure).pursue(1e-4, SPLIT_STEPS)
-            plausible = two.counts.min() * own.rows_a_weight > 2.5
-            if plausible and (best is None or two.likelihood > best.likelihood):
+            if (best is None or two.likelihood > best.likelihood) and not starved(two).any():
                 best = two
-        if best is None:
+        if best is None or not best.valid:
             return []
         new = best.packed.copy()
         new[:, -1, -1] *= whole[-1, -1]
-        return [Move(best.likelihood - one.likelihood, old, new)]
+        return [Move(merit(best, True)[1] - merit(one, True)[1], old, new)]
 
     def merges(self) -> list[Move]:
         """Each component merged with the one it overlaps most, or dropped; least loss first."""
@@ -108,6 +112,28 @@ class Moves:
         return sorted(found, key=lambda move: -move.gain)
 
 
+def crossings(run: Run, other: Run) -> list[Floats]:
+    """The run with the other's components in one place, for each place where the two differ."""
+    ours, theirs = (row_report(run.data, side.packed)[:-1] for side in (run, other))
+    lengths = np.outer(np.linalg.norm(ours, axis=1), np.linalg.norm(theirs, axis=1))
+    likeness = ours @ theirs.T / lengths
+    differing = np.outer(likeness.max(axis=1) < 0.99, likeness.max(axis=0) < 0.99)
+    linked = (differing & (likeness > 0.3)).astype(np.float64)
+    reached = linked
+    for _ in range(4):
+        reached = np.sign(reached @ linked.T @ linked)
+    places = [
+        (tuple(np.flatnonzero(linked @ new).tolist()), other.packed[new > 0])
+        for new in np.unique(reached[reached.any(axis=1)], axis=0)
+    ]
+    moves = [Move(0.0, old, new) for old, new in places]
+    # A place that gains a component needs another that loses one.
+    uneven = [move for move in moves if len(move.old) != len(move.new)]
+    moves += [a + b for a, b in combinations(uneven, 2) if not {*a.old} & {*b.old}]
+    even = [move for move in moves if len(move.old) == len(move.new) < run.k]
+    return [move.applied(run.packed) for move in even[:MOST_CROSSINGS]]
+
+
 def _merged(first: Floats, second: Floats) -> Floats:
     weight = first[:, -1:, -1:] + second[:, -1:, -1:]
     share = first[:, -1:, -1:] / weight
@@ -118,43 +144,43 @@ def _merged(first: Floats, second: Floats) -> Floats:
     return merged
 
 
-def _halves(own: Dataset, whole: Floats, rng: np.random.Generator) -> list[Floats]:
-    """Starts for a split: across the longest, the flattest-topped and the most lopsided
-    direction, and a narrow core on a row inside a wide remainder."""
-    d = own.d
-    mean, covariance = whole[d, :d], whole[:d, :d]
-    variances, axes = np.linalg.eigh(covariance)
-    root = axes * np.sqrt(np.maximum(variances, 1e-14 * variances[-1]))
-    white = np.linalg.solve(root, np.nan_to_num(own.columns - mean[:, None]))
-    pulled = white * (own.weights * np.einsum("jn,jn->n", white, white))
-    directions = [np.eye(d)[-1]]
-    if d > 1:
+def _halved(whole: Floats, offset: Floats) -> Floats:
+    """Two components, `offset` to either side, that together have the moments of `whole`."""
+    halves = np.array([whole, whole])
+    halves[:, -1, :-1] += [offset, -offset]
+    halves[:, :-1, :-1] -= offset[:, None] * offset
+    halves[:, -1, -1] /= 2
+    return halves
+
+
+def longest_split(packed: Floats, rank: int = 0) -> Floats:
+    """One component more, without a look at the rows: the bulkiest (or next) is cut across."""
+    variances, axes = np.linalg.eigh(packed[:, :-1, :-1])
+    k = int(np.argsort(-packed[:, -1, -1] * variances[:, -1])[rank % len(packed)])
+    offset = 0.85 * axes[k, :, -1] * math.sqrt(variances[k, -1])
+    return Move(0.0, (k,), _halved(packed[k], offset)).applied(packed)
+
+
+def _halves(own: Dataset, whole: Floats) -> list[Floats]:
+    """Splits across the longest, the flattest-topped and the most lopsided direction."""
+    variances, axes = np.linalg.eigh(whole[:-1, :-1])
+    deviations = np.sqrt(np.maximum(variances, 1e-14 * variances[-1]))
+    directions = [np.eye(own.d)[-1]]
+    if own.d > 1:
+        centred = own.columns - whole[-1, :-1, None]
+        centred[np.isnan(centred)] = 0.0
+        white = (axes / deviations).T @ centred
+        pulled = white * (own.weights * np.square(white).sum(axis=0))
         directions += [np.linalg.eigh(pulled @ white.T)[1][:, 0], pulled.sum(axis=1)]
-    starts = []
-    for direction in directions:
-        offset = root @ direction * (0.85 / (math.hypot(*direction) + 1e-300))
-        start = np.stack([whole, whole])
-        start[:, d, :d] += [offset, -offset]
-        start[:, :d, :d] -= np.outer(offset, offset)
-        start[:, d, d] = 0.5
-        starts.append(start)
-    if own.d and len(own.weights) > 8:
-        core = np.stack([whole, whole])
-        core[0, d, :d] += root @ _densest(white, own.weights, rng)
-        core[0, :d, :d] *= 0.05
-        core[:, d, d] = 0.15, 0.85
-        starts.append(core)
-    return starts
+    root = 0.85 * axes * deviations
+    return [_halved(whole, root @ way / (math.hypot(*way) + 1e-300)) for way in directions]
 
 
-def _densest(white: Floats, weights: Floats, rng: np.random.Generator) -> Floats:
-    """The row whose close neighbours most exceed what one Gaussian would put there."""
-    d, n = white.shape
-    rows = white[:, rng.choice(n, min(n, 400), replace=False)] if n > 400 else white
-    probes = rows[:, :: 1 + rows.shape[1] // 100]
-    lengths = np.einsum("jn,jn->n", rows, rows)
-    own = np.einsum("jn,jn->n", probes, probes)
-    squares = own[:, None] + lengths - 2 * probes.T @ rows
-    neighbour = min(6, rows.shape[1] - 1)
-    reach = np.maximum(np.partition(squares, neighbour, axis=1)[:, neighbour], 1e-12)
-    return probes[:, np.argmax(own / 2 - d / 2 * np.log(reach))]
+def _with_core(own: Dataset, whole: Floats, row: Any, reach: float, weight: float) -> Floats:
+    """A narrow component on a crowded row, inside a wide remainder."""
+    start, centre = np.array([whole, whole]), own.columns[:, row]
+    start[0, -1, :-1] = np.where(np.isnan(centre), whole[-1, :-1], centre)
+    start[0, :-1, :-1] *= min(3 * reach / whole[:-1, :-1].trace(), 0.25)
+    share = min(2 * weight / own.total_weight, 0.3)
+    start[:, -1, -1] = share, 1 - share
+    return start

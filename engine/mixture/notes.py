@@ -14,6 +14,11 @@ def counted(count: float, one: str, many: str) -> str:
     return f"{count:,.0f} {one if round(count) == 1 else many}"
 
 
+def spurious_note(component: int, rows: float) -> str:
+    held = counted(rows, "row", "rows")
+    return f"Component {component + 1} may be spurious: chance could explain its {held}."
+
+
 @dataclass(frozen=True)
 class Wording:
     names: Sequence[str] | None = None

@@ -1,108 +1,200 @@
 """The search for one K and structure: varied starts raced against each other, then moves."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
 from engine.arrays import Floats
 from engine.mixture import starts
-from engine.mixture.compiled.centres import spread_seeds
-from engine.mixture.dataset import Dataset
-from engine.mixture.moves import Moves
-from engine.mixture.runs import Run
-from engine.mixture.soundness import merit
-from engine.mixture.work import Work
+from engine.mixture.moves import Move, Moves, crossings
+from engine.mixture.runs import Run, pass_seconds
+from engine.mixture.samples import Sample
+from engine.mixture.soundness import INVALID, merit
+from engine.mixture.work import Work, together
 
+ROUNDS = 3
 STARTS = 12
+FINALISTS = 4
 HEAT_STEPS = 12
-FINAL_STEPS = 300
+FINAL_STEPS = 200
 ROUGH = 1e-5  # Tolerance a row while comparing optima.
 MOVES_TRIED = 5
+SHAKES = 4
 
 
 class Race:
-    """Runs of one model on one dataset. `best` is the best that has finished."""
+    """Runs of one model on one sample.
+
+    `best` is the best run so far. `optima` holds the finished runs from independent starts, and
+    any other that led for a time.
+    """
 
     def __init__(
-        self, data: Dataset, k: int, structure: str, rng: np.random.Generator, allow_collapse: bool
+        self,
+        sample: Sample,
+        k: int,
+        structure: str,
+        rng: np.random.Generator,
+        allow_collapse: bool,
     ) -> None:
-        self.data, self.k, self.structure, self.rng = data, k, structure, rng
-        self.allow_collapse = allow_collapse
-        self.finished: list[Run] = []
+        self.sample, self.data, self.k, self.structure = sample, sample.data, k, structure
+        self.rng, self.allow_collapse = rng, allow_collapse
+        self.optima: list[Run] = []
         self.best: Run
-        self.merit = (-3, -math.inf)
+        self.merit = (INVALID - 1, -math.inf)
+        # What one component more would gain, and one fewer would lose, as last seen by `climb`.
+        self.split_gain = self.merge_loss = 0.0
+        self._seconds = pass_seconds(self.data, k)
 
-    def enter(self, entrants: Iterable[Floats], finalists: int) -> Work[bool]:
-        """Give each start a short run and finish the best few. True if they found better."""
-        runs = []
-        for start in entrants:
-            runs.append(
-                (yield from Run(self.data, start, self.structure).pursue(ROUGH, HEAT_STEPS))
-            )
-        if len(runs) > finalists:
-            runs.sort(key=lambda run: merit(run, self.allow_collapse), reverse=True)
-        improved = False
-        for run in runs[:finalists]:
-            improved |= self.record((yield from run.pursue(ROUGH, FINAL_STEPS)))
-        return improved
+    def rank(self, run: Run) -> tuple[int, float]:
+        return merit(run, self.allow_collapse)
 
-    def record(self, run: Run) -> bool:
-        """True if the run is better than any before by more than their tolerance."""
-        self.finished.append(run)
-        (rank, likelihood), (best_rank, best) = merit(run, self.allow_collapse), self.merit
-        if (rank, likelihood) > self.merit:
-            self.best, self.merit = run, (rank, likelihood)
-        return (rank, likelihood) > (best_rank, best + 3 * ROUGH * self.data.total_weight)
+    def rival(self, structure: str | None = None) -> "Race":
+        """A race that knows nothing of this one's runs."""
+        model = (self.k, structure or self.structure)
+        return Race(self.sample, *model, self.rng, self.allow_collapse)
 
-    def explore(self, effort: int = 1) -> Work[None]:
-        if self.k == 1:
-            yield from self.enter((yield from varied_starts(self.data, 1, 1, self.rng)), 1)
-            return
-        for _ in range(effort):
-            entrants = yield from varied_starts(self.data, self.k, STARTS, self.rng)
-            yield from self.enter(entrants, 4)
+    def follow(self, rival: "Race") -> None:
+        self.best, self.merit = rival.best, rival.merit
+        self.split_gain, self.merge_loss = rival.split_gain, rival.merge_loss
+
+    @property
+    def price(self) -> float:
+        """A gain in likelihood that leaves no doubt of a component: twice what BIC asks."""
+        d, scale = self.data.d, self.data.rows_a_weight
+        return (d + 1) * (d + 2) / 2 * math.log(self.data.total_weight * scale) / scale
+
+    def explore(self, rounds: int = ROUNDS) -> Work[None]:
+        """Search afresh, and cross the result with the best, until the best is often found."""
+        for _ in range(rounds):
+            rival = self.rival()
+            yield from rival.start(STARTS, FINALISTS)
+            yield from rival.improve()
+            self.optima += rival.optima
+            former = self.best if self.merit[0] > INVALID else None
+            if rival.merit > self.merit:
+                self.follow(rival)
+            level = self.best.likelihood - self._margin()
+            found = sum(run.likelihood >= level for run in self.optima)
+            if self.k == 1 or found >= (2 if self.merge_loss > self.price else FINALISTS):
+                return
+            if former and rival.best.valid:
+                other = former if self.best is rival.best else rival.best
+                if (yield from self.enter(crossings(self.best, other), 3)):
+                    yield from self.shake()
+
+    def start(self, count: int, finalists: int, others: Sequence[Floats] = ()) -> Work[None]:
+        entrants = yield from starts.varied(self.data, self.k, count if self.k > 1 else 1, self.rng)
+        yield from self.enter([*others, *entrants], finalists, independent=True)
+
+    def improve(self) -> Work[None]:
+        """Climb and shake by turns, until shaking finds nothing worth another climb."""
+        for _ in range(5 if self.k > 1 else 0):
             yield from self.climb()
+            before = self.merit
+            while (yield from self.shake()):
+                pass
+            if not self._gained(before, 2.0):
+                return
 
-    def climb(self) -> Work[None]:
-        """Merge here and split there, until no such move helps."""
-        for _ in range(10 + 2 * self.k):
+    def enter(
+        self, entrants: Sequence[Floats], finalists: int, independent: bool = False
+    ) -> Work[bool]:
+        """Give each start a short run and finish the best few. True if they found better."""
+        before, runs = self.merit, [Run(self.data, start, self.structure) for start in entrants]
+        if len(runs) > finalists:
+            yield from self._each([run.pursue(ROUGH, HEAT_STEPS) for run in runs])
+            runs = sorted(runs, key=self.rank, reverse=True)[:finalists]
+        yield from self._each([self._finish(run, independent) for run in runs])
+        for run in runs:
+            led, rank = self.merit, self.rank(run)
+            if rank > self.merit:
+                self.best, self.merit = run, rank
+            if independent or self._gained(led):
+                self.optima.append(run)
+        return self._gained(before)
+
+    def needs_every_component(self) -> bool:
+        return -Moves(self.best, self.sample.crowds).merges()[0].gain > self.price / 2
+
+    def climb(self, thorough: bool = True) -> Work[None]:
+        """Merge here and split there, until no such move helps. Unless `thorough`, try only moves
+        that are sure to."""
+        for _ in range(10 + 2 * self.k if self.k > 1 else 0):
             if not self.best.valid:
                 return
-            moves = Moves(self.best, self.rng)
+            moves = Moves(self.best, self.sample.crowds)
             splits, merges = (yield from moves.splits()), moves.merges()
+            self.split_gain = splits[0].gain if splits else 0.0
+            self.merge_loss = -merges[0].gain
+            sure = _sure_swaps(merges, splits)
+            if sure and (yield from self.enter([sure.applied(moves.packed)], 1)):
+                continue
+            if not thorough:
+                return
             swaps = [
                 merge + split
                 for merge in merges[:MOVES_TRIED]
                 for split in splits[:MOVES_TRIED]
                 if split.old[0] not in merge.old
             ]
-            swaps.sort(key=lambda move: -move.gain)
-            if swaps and swaps[0].gain > 0:
-                if (yield from self.enter([swaps[0].applied(moves.packed)], 1)):
-                    continue
-                del swaps[0]
-            swaps = swaps[:MOVES_TRIED]
+            swaps = sorted(swaps, key=lambda move: -move.gain)[:MOVES_TRIED]
             for merge in merges[:2]:
                 if len(merge.new):
                     swaps += yield from moves.split(merge.old, merge.new[0])
             if not (yield from self.enter([move.applied(moves.packed) for move in swaps], 3)):
                 return
 
+    def shake(self) -> Work[bool]:
+        """Loosen the best fit's grip on single rows: a few steps under random weights (Wood 2001),
+        with covariances drawn towards the pooled one. True if that led somewhere better."""
+        data, rows = self.data, np.arange(self.data.n)
+        if not self.best.valid:
+            return False
+        runs = []
+        for _ in range(SHAKES):
+            shaken = data.subset(rows, self.rng.gamma(data.row_weights * data.rows_a_weight) + 1e-9)
+            runs.append(Run(shaken, self.best.packed, self.structure))
+        yield from self._each([run.pursue(ROUGH, 6) for run in runs])
+        priors = data.d / data.n * 3.0 ** np.arange(-1, SHAKES - 1)
+        loosened = [starts.softened(run.packed, p) for run, p in zip(runs, priors, strict=True)]
+        return (yield from self.enter(loosened, 2))
 
-def varied_starts(
-    data: Dataset, k: int, count: int, rng: np.random.Generator
-) -> Work[list[Floats]]:
-    """Well-spread centres, by turns in standardised and in whitened distance, with their
-    nearest rows' covariances or with the whole table's."""
-    points, weights = np.nan_to_num(data.columns), data.row_weights
-    covariance = (points * weights) @ points.T / data.total_weight + np.diag(data.floors + 1e-9)
-    white = np.linalg.solve(np.linalg.cholesky(covariance), points)
-    chosen, found = np.empty(k, np.int64), []
-    for index in range(count):
-        whiten, greedy = index % 3 == 1, index % 4 != 3
-        tries = 2 + int(math.log(k)) if greedy else 1
-        spread_seeds(white if whiten else points, weights, rng.random((k, tries)), chosen)
-        metric = covariance if whiten else np.eye(data.d)
-        found.append((yield from starts.around(data, points.T[chosen], metric, data.d + 1)))
-    return found
+    def _each(self, works: Sequence[Work[Run]]) -> Work[list[Run]]:
+        return together(works, len(works) * HEAT_STEPS * self._seconds)
+
+    def _finish(self, run: Run, regardless: bool) -> Work[Run]:
+        """Unless `regardless`, give up once what is left to gain is far short of the lead."""
+        tolerance = math.inf
+        if not regardless and self.merit[0] > INVALID:
+            yield from run.pursue(ROUGH, HEAT_STEPS)
+            while (behind := self.merit[1] - run.likelihood) > 0 and run.valid:
+                closer = behind / 30 / self.data.total_weight
+                if closer > tolerance / 2 or closer < ROUGH:
+                    break
+                tolerance = closer
+                yield from run.pursue(tolerance, FINAL_STEPS)
+            if behind > 15 * tolerance * self.data.total_weight:
+                return run
+        return (yield from run.pursue(ROUGH, FINAL_STEPS))
+
+    def _gained(self, before: tuple[int, float], least: float = 0.05) -> bool:
+        return self.merit > (before[0], before[1] + self._margin(least))
+
+    def _margin(self, least: float = 0.05) -> float:
+        return max(3 * ROUGH * self.data.total_weight, least / self.data.rows_a_weight)
+
+
+def _sure_swaps(merges: list[Move], splits: list[Move]) -> Move | None:
+    """Every swap that gains even before EM adjusts the rest, each on components of its own."""
+    combined = None
+    for split in splits:
+        taken = {*split.old, *(combined.old if combined else ())}
+        merge = next((merge for merge in merges if taken.isdisjoint(merge.old)), None)
+        if merge and merge.gain + split.gain > 0:
+            if combined is None:
+                combined = merge + split
+            elif split.old[0] not in combined.old:
+                combined += merge + split
+    return combined

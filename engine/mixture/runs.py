@@ -1,6 +1,7 @@
 """One EM run in the kernel's units: Python's handle on the compiled loop."""
 
 import math
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -66,6 +67,13 @@ def row_report(data: Dataset, packed: Floats, start: int = 0, stop: int | None =
     if math.isnan(kernel.expect(*rows, packed, kernel.NO_MOMENTS, np.empty_like(packed), report)):
         raise InputError(NOT_POSITIVE_DEFINITE)
     return report
+
+
+def row_reports(data: Dataset, packed: Floats) -> Iterator[tuple[int, Floats]]:
+    """`row_report` for one slice after another, each with its first row."""
+    step = max(256, (1 << 18) // (len(packed) * (1 + data.d**2 // 64)))
+    for first in range(0, data.n, step):
+        yield first, row_report(data, packed, first, first + step)
 
 
 @cache

@@ -3,22 +3,16 @@
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from engine.arrays import Floats, Ints
 from engine.errors import InputError
-from engine.mixture import fits
 from engine.mixture.dataset import MAX_COMPONENTS
-from engine.mixture.race import Race
-from engine.mixture.records import START_METHODS, Fit, Optimum, Search, Settings
-from engine.mixture.runs import Run
-from engine.mixture.screening import Screened, screening
-from engine.mixture.starts import starting, too_few_rows
-from engine.mixture.structures import simplest_equivalent, structure_code
-from engine.mixture.work import Work, finish, reporting, together
+from engine.mixture.grid import Grid
+from engine.mixture.records import START_METHODS, Fit, Search, Settings
+from engine.mixture.screening import screening
+from engine.mixture.structures import structure_code
+from engine.mixture.work import finish, reporting
 
 DEFAULTS = Settings()
-RACE_ROWS = 10_000
 
 
 def search(
@@ -38,7 +32,7 @@ def search(
     empty = Search(settings.ks, settings.structures)
     screen = screening(values, weights, names, row_numbers, settings.keep_outliers)
     table = yield from reporting(screen, lambda: empty)
-    grid = _Grid(table, settings)
+    grid = Grid(table, settings)
     yield from reporting(grid.fill(), grid.snapshot)
     last = replace(grid.snapshot(), progress=1.0, done=True)
     yield last
@@ -71,42 +65,3 @@ def _checked(settings: Settings) -> Settings:
         raise InputError(f"The seed must be zero or more, not {settings.seed}.")
     structures = tuple(dict.fromkeys(map(structure_code, settings.structures)))
     return replace(settings, ks=tuple(sorted(set(map(int, settings.ks)))), structures=structures)
-
-
-class _Grid:
-    def __init__(self, table: Screened, settings: Settings) -> None:
-        self.table, self.settings = table, settings
-        self.ks = tuple(k for k in settings.ks if k <= table.distinct)
-        if not self.ks:
-            raise too_few_rows(table.distinct, settings.ks[0])
-        self.fits: dict[tuple[int, str], Fit] = {}
-        self.cells: dict[tuple[int, str], list[str]] = {}
-        for k in self.ks:
-            for code in settings.structures:
-                key = (k, simplest_equivalent(code, k, table.data.d))
-                self.cells.setdefault(key, []).append(code)
-
-    def snapshot(self) -> Search:
-        found = tuple(fit for _, fit in sorted(self.fits.copy().items()))
-        best = min(found, key=lambda fit: (not fit.sound, fit.bic), default=None)
-        progress = len(found) / len(self.ks) / len(self.settings.structures)
-        return Search(self.ks, self.settings.structures, found, best, progress)
-
-    def fill(self) -> Work[None]:
-        yield from together([self.fit(k, codes) for (k, _), codes in self.cells.items()])
-
-    def fit(self, k: int, codes: list[str]) -> Work[None]:
-        settings, data = self.settings, self.table.data
-        rng = np.random.default_rng([settings.seed, k])
-        race = Race(data.sample(RACE_ROWS, rng), k, codes[0], rng, len(self.ks) == 1)
-        if settings.start == "auto":
-            yield from race.explore(settings.restarts)
-        else:
-            for _ in range(settings.restarts):
-                yield from race.enter([(yield from starting(data, k, settings.start, rng))], 1)
-        run = Run(data, race.best.packed, codes[0], accelerate=settings.accelerate)
-        yield from run.pursue(settings.tolerance, settings.max_iterations)
-        optima = [Optimum(run.likelihood + data.shift, 1)]
-        fit = yield from fits.describing(run, self.table, optima)
-        for code in codes:
-            self.fits[k, code] = replace(fit, structure=code)

@@ -1,37 +1,65 @@
 """Which components are not to be believed, and how runs are ranked in view of that."""
 
+import math
+
 import numpy as np
 
-from engine.arrays import Bools
+from engine.arrays import Bools, Floats
 from engine.mixture.runs import Run
 
-THIN = 0.05  # Of the pooled variance in the same direction.
+# Shares of the pooled variance in the same direction: below the first a small component is
+# suspiciously thin, and a collapsed one gets no credit for being thinner than the second.
+THIN = 0.1
+THINNEST = 1e-3
+INVALID, STARVED, COLLAPSED, SOUND = range(4)
 
 
-def spurious(run: Run) -> Bools:
-    """Components that rest on too few rows, or on a few that merely happen to line up."""
-    data, (volume, shape, orientation) = run.data, run.structure
-    rows = run.counts * data.rows_a_weight
-    if run.k == 1:
-        return np.zeros(1, dtype=bool)
-    own_tilt = orientation == "V"
-    needed = data.d + 1 if own_tilt else 2 if "V" in (volume, shape) else 1
-    found = rows < needed + 0.5
-    small = rows < 4 * needed + 4
-    if needed > 1 and small.any():
-        weights, covariances = run.packed[:, -1:, -1:], run.packed[:, :-1, :-1]
-        pooled = (weights * covariances).sum(axis=0)
-        found[small] |= np.linalg.eigvalsh(covariances[small] - THIN * pooled)[:, 0] < 0
+def rows_needed(structure: str, d: int) -> int:
+    """So many rows can be fitted perfectly by a component's own parameters."""
+    return d + 1 if structure[2] == "V" else 2 if "V" in structure else 1
+
+
+def rows_held(run: Run) -> Floats:
+    return run.counts * run.data.rows_a_weight
+
+
+def starved(run: Run) -> Bools:
+    """Components with no more rows than they can fit perfectly."""
+    return rows_held(run) < (rows_needed(run.structure, run.data.d) + 0.5) * (run.k > 1)
+
+
+def luck(run: Run) -> Floats:
+    """The log-likelihood that each component may owe to chance, or to a collapse.
+
+    Among many rows a few always line up. A thin component gains from each of them, but its
+    parameters were free to meet the first `rows_needed`, so that part is no evidence. It fades
+    out as the rows grow many. A spike on a rounded value flatters each of its rows by one unit.
+    """
+    rows, needed = rows_held(run), rows_needed(run.structure, run.data.d)
+    doubt = np.clip(2 - rows / (2 * needed + 4), 0, 1)
+    if needed == 1 or not (doubt.any() or run.floored.any()):
+        return rows * run.floored
+    weights, covariances = run.packed[:, -1:, -1:], run.packed[:, :-1, :-1]
+    variances, axes = np.linalg.eigh((weights * covariances).sum(axis=0))
+    whitening = axes / np.sqrt(np.maximum(variances, 1e-15))
+    ratios = np.maximum(np.linalg.eigvalsh(whitening.T @ covariances @ whitening), 1e-15)
+    found = doubt * needed * np.log(np.maximum(THIN / ratios, 1)).sum(axis=1) / 2
+    if run.floored.any():
+        found += run.floored * rows * (1 + np.log(np.maximum(THINNEST / ratios, 1)).sum(axis=1) / 2)
     return found
 
 
 def merit(run: Run, allow_collapse: bool) -> tuple[int, float]:
-    """Larger is better. If allowed, a collapse on many equal rows competes on likelihood, less
-    the unit a row by which a spike on a rounded value flatters it."""
+    """A rank and a likelihood without luck; larger is better."""
     if not run.valid:
-        return -2, run.likelihood
-    if spurious(run).any():
-        return -1, run.likelihood
-    if not run.floored.any():
-        return 1, run.likelihood
-    return int(allow_collapse), run.likelihood - float(run.counts @ run.floored)
+        return INVALID, -math.inf
+    rank = SOUND if allow_collapse or not run.floored.any() else COLLAPSED
+    likelihood = run.likelihood - float(luck(run).sum()) / run.data.rows_a_weight
+    return STARVED if starved(run).any() else rank, likelihood
+
+
+def is_nested(packed: Floats) -> bool:
+    """Whether some component's mean lies within one standard deviation of another's."""
+    apart = packed[:, -1, :-1, None] - packed[:, -1, :-1].T
+    squares = (apart * np.linalg.solve(packed[:, :-1, :-1], apart)).sum(axis=1)
+    return np.count_nonzero(squares < 1) > len(packed)

@@ -80,6 +80,21 @@ def starting(data: Dataset, k: int, method: str, rng: np.random.Generator) -> Wo
     return (yield from around(data, centres, np.eye(data.d)))
 
 
+def varied(data: Dataset, k: int, count: int, rng: np.random.Generator) -> Work[list[Floats]]:
+    """Components around well-spread rows, by turns in standardised and in whitened distance."""
+    points, weights = np.nan_to_num(data.columns), data.row_weights
+    covariance = (points * weights) @ points.T / data.total_weight + np.diag(data.floors + 1e-9)
+    white = np.linalg.inv(np.linalg.cholesky(covariance)) @ points
+    chosen, found = np.empty(k, np.int64), []
+    for index in range(count):
+        whiten, greedy = index % 3 == 1, index % 4 != 3
+        tries = 2 + int(math.log(k)) if greedy else 1
+        spread_seeds(white if whiten else points, weights, rng.random((k, tries)), chosen)
+        metric = covariance if whiten else np.eye(data.d)
+        found.append((yield from around(data, points.T[chosen], metric, data.d + 1)))
+    return found
+
+
 def with_covariance(centres: Floats, covariance: Floats) -> Floats:
     """Packed components of equal weight."""
     k, d = centres.shape

@@ -1,5 +1,6 @@
 """Long work as generators that pause often, and the threads that share it."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -11,6 +12,8 @@ T = TypeVar("T")
 S = TypeVar("S")
 Work = Generator[None, None, T]
 """Yields at least every 0.1 s, so that it can be cancelled, and returns its result."""
+
+WORTH_A_THREAD = 3e-4
 
 _local = threading.local()
 
@@ -76,9 +79,10 @@ class Team(ThreadPoolExecutor):
                 helper.result()
 
 
-def together(works: Sequence[Work[T]]) -> Work[list[T]]:
-    """Do independent works side by side. Their results come in the order given."""
-    threads = min(thread_count(), len(works))
+def together(works: Sequence[Work[T]], seconds: float = math.inf) -> Work[list[T]]:
+    """Do independent works side by side, unless the `seconds` that they are thought to spend
+    without the GIL are too few to gain by it. Their results come in the order given."""
+    threads = min(thread_count(), len(works)) if seconds > WORTH_A_THREAD * len(works) else 1
     results: list[Any] = [None] * len(works)
     if threads <= 1:
         for index, work in enumerate(works):

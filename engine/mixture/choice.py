@@ -1,0 +1,55 @@
+"""Which fit wins a search: the lowest BIC among those that chance cannot explain."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from engine.mixture.notes import spurious_note
+from engine.mixture.records import Fit
+
+# BIC is a large-sample rule. In a small table a fit's gain over one with fewer components is
+# discounted by this many rows for each column and each added component (after Bartlett 1937).
+ROWS_A_COLUMN = 1.0
+ROWS_A_COMPONENT = 2.0
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A fit, the deviance it may owe to `luck`, and the component most in doubt."""
+
+    fit: Fit
+    luck: float
+    weakest: int
+
+    @property
+    def score(self) -> float:
+        return self.fit.bic + self.luck
+
+
+def winner(entries: Sequence[Entry], rows: float) -> Entry:
+    """Going up in K, a sound fit takes the lead if its discounted gain still pays BIC's price."""
+    sound = [entry for entry in entries if entry.fit.sound]
+    if not sound:
+        return min(entries, key=lambda entry: (bool(entry.fit.spurious), entry.score))
+    leader = None
+    for k in sorted({entry.fit.k for entry in sound}):
+        level = [e for e in sound if e.fit.k == k and (not leader or _beats(e, leader, rows))]
+        leader = min(level, key=lambda entry: entry.score, default=leader)
+    assert leader
+    return leader
+
+
+def _beats(entry: Entry, leader: Entry, rows: float) -> bool:
+    lead = leader.score - entry.score
+    gain = lead + (entry.fit.df - leader.fit.df) * math.log(rows)
+    spent = ROWS_A_COLUMN * len(entry.fit.columns) + ROWS_A_COMPONENT * (entry.fit.k - leader.fit.k)
+    return lead > max(gain, 0) * spent / rows
+
+
+def judged(entry: Entry, best: Entry, rows: float) -> Fit:
+    """The entry's fit, marked as spurious if only that keeps it from winning."""
+    fit = entry.fit
+    if not fit.sound or fit.bic >= best.fit.bic:
+        return fit
+    note = spurious_note(entry.weakest, fit.mixture.weights[entry.weakest] * rows)
+    return replace(fit, spurious=(entry.weakest,), notes=(*fit.notes, note))

@@ -1,0 +1,186 @@
+"""The search over K and structure. Cells start from each other, and effort goes to the leaders."""
+
+import math
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.mixture import choice, fits, moves, starts
+from engine.mixture.cells import Cell
+from engine.mixture.race import ROUGH
+from engine.mixture.records import Search, Settings
+from engine.mixture.runs import pass_seconds
+from engine.mixture.samples import first_look
+from engine.mixture.screening import Screened
+from engine.mixture.soundness import SOUND, luck
+from engine.mixture.structures import degrees_of_freedom, simplest_equivalent
+from engine.mixture.work import Work, together
+
+PILOTS = ("VVV", "EEE", "VII")  # They search for themselves, and the others start from them.
+WAVES = 3
+LEADERS = 4
+WITHIN_REACH = 10.0  # Of the best BIC, besides a share of the rows.
+ACCURACY = 2e-3  # A cell's BIC is good to this share of its distance from the best.
+
+
+class Grid:
+    def __init__(self, table: Screened, settings: Settings) -> None:
+        self.table, self.settings, self.data = table, settings, table.data
+        self.ks = tuple(k for k in settings.ks if k <= table.distinct)
+        if not self.ks:
+            raise starts.too_few_rows(table.distinct, settings.ks[0])
+        self.rows = self.data.total_weight * self.data.rows_a_weight
+        self.cells: dict[tuple[int, str], Cell] = {}
+        self.entries: dict[tuple[int, str], choice.Entry] = {}
+        self.progress = 0.0
+        self._shown = Search(self.ks, settings.structures)
+        self._stale = False
+
+    def snapshot(self) -> Search:
+        if self._stale:
+            self._stale = False
+            order = product(self.ks, self.settings.structures)
+            entries = [self.entries[key] for key in order if key in self.entries]
+            best = choice.winner(entries, self.rows)
+            found = tuple(choice.judged(entry, best, self.rows) for entry in entries)
+            self._shown = replace(self._shown, fits=found, best=best.fit)
+        if self._shown.progress != self.progress:
+            self._shown = replace(self._shown, progress=self.progress)
+        return self._shown
+
+    def fill(self) -> Work[None]:
+        settings, auto = self.settings, self.settings.start == "auto"
+        sample = yield from first_look(self.data, self.ks[-1], np.random.default_rng(settings.seed))
+        for k in self.ks:
+            for code in settings.structures:
+                if (key := self._key(k, code)) not in self.cells:
+                    self.cells[key] = Cell(self.data, sample, *key, settings)
+        for k in self.ks:
+            level = [cell for cell in self.cells.values() if cell.k == k]
+            if not auto:
+                yield from self._from_named_starts(level)
+            elif len(self.cells) == 1:
+                yield from level[0].explore()
+            else:
+                pilots = [self.cells.get(self._key(k, code)) for code in PILOTS]
+                leading = list(dict.fromkeys(filter(None, pilots))) or level[-1:]
+                yield from self._each(leading, [self._pilot(cell) for cell in leading])
+                rest = [cell for cell in level if cell not in leading]
+                yield from self._each(rest, [self._borrow(cell, leading) for cell in rest])
+            if len(self.cells) > 1:
+                yield from self._publish(level)
+            self.progress = 0.75 * sum(j for j in self.ks if j <= k) / sum(self.ks)
+        for wave in range(WAVES if auto else 0):
+            yield from self._refine()
+            self.progress = 1 - 0.25 / 2 ** (wave + 1)
+        yield from self._conclude()
+
+    def _key(self, k: int, code: str) -> tuple[int, str]:
+        return k, simplest_equivalent(code, k, self.data.d)
+
+    def _each(self, cells: list[Cell], works: list[Work[None]]) -> Work[list[None]]:
+        return together(works, 50 * sum(pass_seconds(self.data, cell.k) for cell in cells))
+
+    def _bic(self, cell: Cell) -> float:
+        """Without luck, and in the kernel's units."""
+        df = degrees_of_freedom(cell.structure, cell.k, self.data.d)
+        return df * math.log(self.rows) - 2 * cell.merit[1] * self.data.rows_a_weight
+
+    def _ranking(self) -> list[Cell]:
+        found = [cell for cell in self.cells.values() if math.isfinite(cell.merit[1])]
+        return sorted(found, key=lambda cell: (-cell.merit[0], self._bic(cell)))
+
+    def _from_named_starts(self, level: list[Cell]) -> Work[None]:
+        settings, beginnings = self.settings, []
+        rng = np.random.default_rng(settings.seed)
+        for _ in range(settings.restarts):
+            start = yield from starts.starting(self.data, level[0].k, settings.start, rng)
+            beginnings.append(start)
+        yield from self._each(level, [cell.follow(beginnings) for cell in level])
+
+    def _pilot(self, cell: Cell) -> Work[None]:
+        fewer = self.cells.get(self._key(cell.k - 1, cell.structure))
+        if fewer and fewer.run.valid:
+            splits = yield from self._splits(fewer, 2)
+            yield from cell.race.start(4, 2, splits)
+        else:
+            yield from cell.race.explore(1)
+        yield from cell.promote(10 * ROUGH)
+
+    def _borrow(self, cell: Cell, sources: list[Cell]) -> Work[None]:
+        entrants = [source.run.packed for source in sources if source.run.valid]
+        fewer = self.cells.get(self._key(cell.k - 1, cell.structure))
+        if fewer and fewer.run.valid and not hasattr(cell, "run"):
+            entrants.append(moves.longest_split(fewer.run.packed))
+        yield from cell.race.enter(entrants[: 1 if cell.k == 1 else None], 1)
+        yield from cell.promote(10 * ROUGH)
+
+    def _splits(self, cell: Cell, count: int) -> Work[list[Floats]]:
+        options = moves.Moves(cell.race.best, cell.race.sample.crowds)
+        return [move.applied(options.packed) for move in (yield from options.splits())[:count]]
+
+    def _refine(self) -> Work[None]:
+        """Explore the leaders in full, and pass what they find to their neighbours."""
+        ranking = self._ranking()
+        reach = self._bic(ranking[0]) + WITHIN_REACH + 0.1 * min(self.rows, 1000)
+        leaders = [c for c in ranking[:LEADERS] if not c.explored and self._bic(c) <= reach]
+        if not leaders:
+            return
+        before = {cell: cell.merit for cell in self.cells.values()}
+        yield from self._each(leaders, [cell.explore() for cell in leaders])
+        risen = [cell for cell in leaders if cell.merit[1] > before[cell][1] + 0.5]
+        sources = list(dict.fromkeys([self._ranking()[0], *risen]))
+        offers: dict[Cell, list[Floats]] = {}
+        for source in sources:
+            for cell, entrants in (yield from self._offers(source)):
+                offers.setdefault(cell, []).extend(entrants)
+        takers = [cell for cell in offers if not cell.settled]
+        yield from self._each(takers, [self._take(cell, offers[cell]) for cell in takers])
+        yield from self._publish([c for c in self.cells.values() if c.merit != before[c]])
+
+    def _offers(self, source: Cell) -> Work[list[tuple[Cell, list[Floats]]]]:
+        packed, k = source.run.packed.copy(), source.k
+        offers = [(c, [packed]) for c in self.cells.values() if c.k == k > 1 and c is not source]
+        if more := self.cells.get(self._key(k + 1, source.structure)):
+            offers.append((more, (yield from self._splits(source, 3))))
+        if k > 2 and (fewer := self.cells.get(self._key(k - 1, source.structure))):
+            options = moves.Moves(source.race.best, source.race.sample.crowds)
+            offers.append((fewer, [move.applied(options.packed) for move in options.merges()[:3]]))
+        return offers
+
+    def _take(self, cell: Cell, entrants: list[Floats]) -> Work[None]:
+        if (yield from cell.race.enter(entrants, 1)):
+            yield from cell.promote(10 * ROUGH)
+
+    def _publish(self, cells: list[Cell]) -> Work[None]:
+        best = self._bic(self._ranking()[0])
+        works = []
+        for cell in cells:
+            behind = abs(self._bic(cell) - best) if cell.merit[0] == SOUND else 100.0
+            works.append(self._enter(cell, max(ACCURACY * behind / 2 / self.rows, ROUGH / 10)))
+        yield from together(works, 20 * sum(pass_seconds(self.data, cell.k) for cell in cells))
+
+    def _conclude(self) -> Work[None]:
+        """Take the winner to the full tolerance; if that unmasks it, the next."""
+        done: set[Cell] = set()
+        while True:
+            best = self.snapshot().best
+            cell = self.cells[self._key(best.k, best.structure)] if best else self._ranking()[0]
+            if cell in done:
+                return
+            done.add(cell)
+            yield from self._enter(cell, 0.0, final=True)
+
+    def _enter(self, cell: Cell, tolerance: float, final: bool = False) -> Work[None]:
+        yield from cell.polish(tolerance)
+        optima = (yield from cell.counting_optima()) if final else []
+        fit = yield from fits.describing(cell.run, self.table, optima, cell.remarks)
+        lucks = luck(cell.run)[fits.order_of(cell.run)]
+        weakest = int(lucks.argmax() if lucks.any() else fit.mixture.weights.argmin())
+        for code in self.settings.structures:
+            if self._key(cell.k, code) == (cell.k, cell.structure):
+                own = fit if code == fit.structure else replace(fit, structure=code)
+                self.entries[cell.k, code] = choice.Entry(own, 2 * float(lucks.sum()), weakest)
+        self._stale = True

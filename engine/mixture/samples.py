@@ -1,0 +1,58 @@
+"""Samples of a large table, on which optima are sought before all rows are used."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.mixture.crowding import crowding
+from engine.mixture.dataset import Dataset
+from engine.mixture.runs import row_reports
+from engine.mixture.work import Work
+
+FEWEST_ROWS = 2500
+ROWS_A_MEAN = 40  # For each column of each component.
+CLOSER_CELLS = 400_000  # Rows x K of the second, closer look.
+STRAY_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows that stand for a table, with their `crowding`."""
+
+    data: Dataset
+    crowds: Floats
+
+
+def first_look(data: Dataset, k: int, rng: np.random.Generator) -> Work[Sample]:
+    """Enough rows to tell K clusters apart; all of them, unless that is far more."""
+    size = max(FEWEST_ROWS, ROWS_A_MEAN * k * min(data.d + 2, 20))
+    rows = data if data.n < 2 * size else data.sample(size, rng)
+    return Sample(rows, (yield from crowding(rows)))
+
+
+def closer_look(data: Dataset, packed: Floats, rng: np.random.Generator) -> Work[Sample]:
+    """Many more rows, and among them all those that the mixture explains worst, so that a small
+    cluster which the first look missed is there in full."""
+    size = max(CLOSER_CELLS // len(packed), 4 * FEWEST_ROWS)
+    if data.n > 1.5 * size:
+        count = int(STRAY_SHARE * size)
+        strays, densities = np.empty(0, np.int64), np.empty(0)
+        for first, report in row_reports(data, packed):
+            bar = densities.max() if len(strays) == count else np.inf
+            low = np.flatnonzero(report[-1] < bar)
+            strays, densities = (
+                np.append(strays, first + low),
+                np.append(densities, report[-1, low]),
+            )
+            if len(strays) > count:
+                lowest = densities.argpartition(count)[:count]
+                strays, densities = strays[lowest], densities[lowest]
+            yield
+        drawn, weights = data.draw(size, rng)
+        others = ~np.isin(drawn, strays)
+        own = data.weights[strays] if len(data.weights) else np.ones(len(strays))
+        rows, weights = np.append(drawn[others], strays), np.append(weights[others], own)
+        order = rows.argsort()
+        data = data.subset(rows[order], weights[order])
+    return Sample(data, (yield from crowding(data)))
