@@ -153,7 +153,7 @@ class RateChart(Chart):
 
 
 class SweepChart(Chart):
-    """Success rates as one setting varies. `chosen(study)` follows a click on one of the settings."""
+    """Success rates as one setting varies. `chosen(study)` follows a click on a value."""
 
     chosen = Signal(Study)
 
