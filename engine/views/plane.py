@@ -1,0 +1,41 @@
+"""Two columns, or the first two principal components."""
+
+from engine.views.display import Display
+from engine.views.outlines import draw_contours, draw_key, draw_marks, draw_outlines, ellipses
+from engine.views.points import draw_outliers, draw_points, unplaced
+from engine.views.projections import Projection, onto_columns
+from engine.views.sketch import Grips, Sketch, Viewport, Window, padded
+
+
+def draw_pair(display: Display, viewport: Viewport, x: int, y: int) -> Sketch:
+    names = display.cloud.names
+    return _draw(display, viewport, onto_columns(len(names), x, y), (names[x], names[y]))
+
+
+def draw_principal(display: Display, viewport: Viewport) -> Sketch:
+    panel, shares = display.cloud.principal
+    x, y = (f"Principal component {i + 1} ({shares[i]:.0%} of variance)" for i in range(2))
+    return _draw(display, viewport, panel, (x, y))
+
+
+def _draw(
+    display: Display, viewport: Viewport, panel: Projection, labels: tuple[str, str]
+) -> Sketch:
+    cloud = display.cloud
+    window = viewport.window
+    if window is None:
+        xs, ys = cloud.remember("span", panel.key, lambda: cloud.span(panel.place)).T
+        window = Window(*padded(*xs), *padded(*ys))
+    shapes = draw_points(display, [panel], viewport, window)
+    grips, sentences = None, []
+    if display.mixture:
+        flat = panel.marginal(display.mixture)
+        grips = Grips(flat.means, ellipses(flat))
+        sentences.append("Each ellipse holds 95% of its cluster.")
+        if display.contours:
+            shapes += draw_contours(flat, window)
+            sentences.append("Contours hold 20, 40, 60, 80 and 95% of the whole.")
+        shapes += draw_outlines(display, grips.outlines)
+    shapes += draw_outliers(cloud, panel, window) + draw_marks(display, panel) + draw_key(display)
+    caption = " ".join([*sentences, unplaced(cloud, panel)]).strip()
+    return Sketch(window, tuple(shapes), labels, caption=caption, panels=(panel,), grips=grips)

@@ -1,0 +1,134 @@
+"""A plot that shows a `Sketch`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, QRectF, QSizeF
+from PySide6.QtGui import QPainter
+
+from engine.arrays import Floats
+from engine.views.sketch import Shape, Sketch, Viewport, Window
+from gui.clustering.views.painting import Easel
+from gui.widgets.plot import Plot
+
+MOST_EXPORTED_DOTS = 10_000
+
+
+class Sheet(pg.GraphicsObject):
+    """Paints shapes over the whole of a plot's view, in pixels so that no scale of data is too
+    large or small for Qt. `exported` gives the shapes to use in a picture of some resolution.
+    `pointer` holds what follows the pointer, and stays out of pictures."""
+
+    def __init__(self, view: pg.ViewBox, exported: Callable[[float], tuple[Shape, ...]]) -> None:
+        super().__init__(view)
+        self.shapes: tuple[Shape, ...] = ()
+        self.pointer: tuple[Shape, ...] = ()
+        self._view, self._exported = view, exported
+        self._instead: tuple[Shape, ...] | None = None
+        self.setZValue(1)
+        view.sigResized.connect(self._resized)
+
+    def boundingRect(self) -> QRectF:
+        return self._view.rect()
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        shapes = self.shapes + self.pointer if self._instead is None else self._instead
+        Easel(painter, window_of(self._view), self._view.rect()).paint(shapes)
+
+    def setExportMode(self, exporting: bool, options: dict[str, Any] | None = None) -> None:
+        self._instead = self._exported(options["raster_scale"]) if exporting and options else None
+
+    def _resized(self) -> None:
+        self.prepareGeometryChange()
+
+
+def window_of(view: pg.ViewBox) -> Window:
+    xs, ys = view.viewRange()
+    return Window(*map(float, (*xs, *ys)))
+
+
+class Canvas(Plot):
+    """A subclass says what to draw in `draw`, and hands the sketch for the screen to `adopt`."""
+
+    def __init__(self, title: str) -> None:
+        super().__init__(title)
+        self.sketch: Sketch | None = None
+        self._sheet = Sheet(self.view, self._exported)
+        self.view.disableAutoRange()
+        self.view.sigResized.connect(self.redraw)
+
+    def draw(self, viewport: Viewport) -> Sketch | None:
+        """The sketch for this viewport, now, on this thread."""
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        if self.isVisible():
+            self.adopt(self.draw(self.port()))
+
+    def adopt(self, sketch: Sketch | None) -> None:
+        before, self.sketch = self.sketch, sketch
+        self._sheet.shapes = sketch.shapes if sketch else ()
+        self._sheet.update()
+        if sketch:
+            self.look_at(sketch.window)
+            if before is None or (before.labels, before.ticks) != (sketch.labels, sketch.ticks):
+                self._show_axes(sketch)
+
+    def point_out(self, *shapes: Shape) -> None:
+        """Show these on screen only, until the next call."""
+        if shapes or self._sheet.pointer:
+            self._sheet.pointer = shapes
+            self._sheet.update()
+
+    def look_at(self, window: Window) -> None:
+        if window != window_of(self.view):
+            xs, ys = (window.left, window.right), (window.bottom, window.top)
+            self.view.setRange(xRange=xs, yRange=ys, padding=0)
+
+    def port(self) -> Viewport:
+        width, height = max(self.view.width(), 10), max(self.view.height(), 10)
+        return Viewport(width, height, resolution=self.devicePixelRatioF())
+
+    def scales(self) -> Floats:
+        port = self.port()
+        return window_of(self.view).scales(port.width, port.height)
+
+    def to_plane(self, position: QPointF) -> Floats:
+        """A position in the widget as a point of the view."""
+        inside = self.view.mapFromScene(self.mapToScene(position.toPoint()))
+        return np.array(inside.toTuple()) / self.scales() + window_of(self.view).corner
+
+    def to_widget(self, point: Floats) -> QPointF:
+        inside = QPointF(*(point - window_of(self.view).corner) * self.scales())
+        return QPointF(self.mapFromScene(self.view.mapToScene(inside)))
+
+    def showEvent(self, event: Any) -> None:
+        super().showEvent(event)
+        self.redraw()
+
+    def paint_figure(self, painter: QPainter, size: QSizeF, resolution: float) -> None:
+        # A hidden view has drawn nothing yet, and its axes must be known before they are laid out.
+        if not self.isVisible():
+            self.adopt(self.draw(Viewport(size.width(), size.height(), None, 0.1, most_dots=0)))
+        on_screen = window_of(self.view)
+        try:
+            super().paint_figure(painter, size, resolution)
+        finally:
+            self.look_at(on_screen)
+
+    def _exported(self, resolution: float) -> tuple[Shape, ...]:
+        port = self.port()
+        sketch = self.draw(Viewport(port.width, port.height, None, resolution, MOST_EXPORTED_DOTS))
+        if sketch is None:
+            return ()
+        self.look_at(sketch.window)
+        return sketch.shapes
+
+    def _show_axes(self, sketch: Sketch) -> None:
+        """An axis without a label and without ticks of its own is left out."""
+        self.set_labels(*sketch.labels)
+        for side, text, ticks in zip(("bottom", "left"), sketch.labels, sketch.ticks, strict=True):
+            self.plotItem.showAxis(side, bool(text or ticks))
+            self.plotItem.getAxis(side).setTicks(None if ticks is None else [list(ticks)])
