@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QSizeF, Signal
+from PySide6.QtGui import QPainter
 
 from engine.arrays import Floats
 from engine.studies.convergence.landscape import Span
+from gui.theme import appearance
 from gui.widgets.plot import Plot
 
 FAINT = 0.3
@@ -23,24 +25,26 @@ class Chart(Plot):
 
     view_reset = Signal()
 
-    def __init__(self, title: str, corner: tuple[int, int] = (1, 1), columns: int = 1) -> None:
-        """The legend has `columns` columns, in the `corner` (right?, bottom?)."""
+    def __init__(self, title: str, legend_columns: int = 1) -> None:
         super().__init__(title)
         self._items: dict[tuple[Any, ...], pg.PlotDataItem] = {}
         self._drawn: list[tuple[Any, ...]] = []
         self._named: list[tuple[Any, str]] = []
         self._naming: list[tuple[Any, str]] = []
+        # Legend entries that the rest of the window makes plain, but a saved picture needs.
+        self.printed_only: set[str] = set()
         self._limits: dict[str, Span] = {}
-        self._fixed: tuple[list[Any] | None, int] | None = None
-        self.legend.setColumnCount(columns)
+        self._ticks: list[Any] | None = None
+        self.legend.setColumnCount(legend_columns)
         self.legend.layout.setContentsMargins(2, 0, 4, 0)
-        self.place_legend(corner)
+        self.place_legend((1, 1))
         self.view.disableAutoRange()
         for side in ("left", "bottom"):
             self.plotItem.getAxis(side).tickStrings = tick_texts
 
-    def place_legend(self, corner: tuple[int, int]) -> None:
-        self.legend.anchor(corner, corner, [-3 if far else 3 for far in corner])
+    def place_legend(self, corner: tuple[float, float]) -> None:
+        """At these shares of the way across and down."""
+        self.legend.anchor(corner, corner, [3 - 6 * share for share in corner])
 
     def label(self, x: str, y: str) -> None:
         if (x, y) != self._labels:
@@ -53,12 +57,18 @@ class Chart(Plot):
                 self._limits[axis] = span
                 self.view.setRange(**{f"{axis}Range": span}, padding=0)
 
-    def fix_axes(self, ticks: list[Any] | None, width: int) -> None:
-        """Set the bottom axis's ticks (None for the usual ones) and the left axis's width."""
-        if self._fixed != (ticks, width):
-            self._fixed = ticks, width
+    def fix_left(self, span: Span) -> None:
+        """Make room on the left for numbers like those of `span`."""
+        axis = self.plotItem.getAxis("left")
+        width = appearance().pixels(24 + 6.5 * min(max(axis_letters(span), 4), 14))
+        if axis.fixedWidth != width:
+            axis.setWidth(width)
+
+    def fix_ticks(self, ticks: list[Any] | None) -> None:
+        """The bottom axis's ticks, or None for the usual ones."""
+        if self._ticks != ticks:
+            self._ticks = ticks
             self.plotItem.getAxis("bottom").setTicks(ticks)
-            self.plotItem.getAxis("left").setWidth(width)
 
     def reset_view(self) -> None:
         self.undo_zoom()
@@ -73,12 +83,29 @@ class Chart(Plot):
         self._drawn, self._naming = [], []
         yield
         self.discard(*(self._items.pop(key) for key in set(self._items) - set(self._drawn)))
-        if self._naming != self._named:
-            self._named = self._naming
+        self._name([pair for pair in self._naming if pair[1] not in self.printed_only])
+
+    def paint_figure(self, painter: QPainter, size: QSizeF, resolution: float) -> None:
+        on_screen = self._named
+        self._name(self._naming)
+        try:
+            super().paint_figure(painter, size, resolution)
+        finally:
+            self._name(on_screen)
+
+    def _name(self, named: list[tuple[Any, str]]) -> None:
+        if [item for item, _ in named] != [item for item, _ in self._named]:
             self.legend.clear()
-            for item, name in self._named:
+            for item, name in named:
                 self.legend.addItem(item, html.escape(name))
-            self.legend.setVisible(bool(self._named))
+            self.legend.setVisible(bool(named))
+        elif named != self._named:
+            for item, name in named:
+                self.legend.getLabel(item).setText(html.escape(name))
+        if named != self._named:
+            self.legend.layout.invalidate()
+            self.legend.resize(0, 0)
+        self._named = named
 
     def curve(
         self,
@@ -150,6 +177,12 @@ def extent(series: Sequence[Floats], margin: float = 0.07) -> Span:
     if room <= size * 1e-13:
         room = min(size, 1.0) / 10 or 0.1
     return low - room, high + room
+
+
+def axis_letters(span: Span) -> int:
+    """The length of the longest tick label that an axis over `span` may have."""
+    spacing = 10.0 ** math.floor(math.log10((span[1] - span[0]) / 4))
+    return max(map(len, tick_texts(span, 1, spacing)))
 
 
 def tick_texts(values: Sequence[float], scale: float, spacing: float) -> list[str]:

@@ -11,7 +11,7 @@ from engine.studies.convergence.verdict import ORIGINS, PRECISIONS
 from gui import glossary
 from gui.iteration.scene import Scene
 from gui.theme import appearance
-from gui.widgets.controls import ElidedLabel, IconButton, Notice, Segmented, combo, explain
+from gui.widgets.controls import ElidedLabel, IconButton, Notice, Segmented, combo, explain, label
 from gui.widgets.layout import Card, form
 
 MOST_FIELDS = 5
@@ -47,7 +47,8 @@ class StartCard(Card):
             ("From", self.origin, "Where the components begin."), ("Seed", self.seed, glossary.SEED)
         )
         self.notice = Notice()
-        super().__init__("Start", self._form, self.notice, tip="Type it, or drag it in a plot.")
+        hint = label("Or drag the ◆ in the plot.", "muted")
+        super().__init__("Start", self._form, hint, self.notice)
         self.reset = IconButton("undo", "Go back to the original start", self._reset, flat=True)
         self.header.addWidget(self.reset)
         self.fields: list[QLineEdit] = []

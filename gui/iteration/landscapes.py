@@ -35,6 +35,7 @@ PATH_TIP = (
     "ends. Click or drag to set the start."
 )
 MOST_DOTTED_STEPS = 60
+CONTOUR_GREY = "#939dab"
 
 
 class StartChart(Chart):
@@ -80,6 +81,7 @@ class Landscapes(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.bound, self.map = StartChart("Likelihood and lower bound"), StartChart("Cobweb")
+        self.bound.place_legend((0.5, 1))
         self.across = combo("Parameter across", {}, "The parameter along the bottom.")
         self.up = combo("Parameter upward", {}, "The parameter up the side.")
         self._map_card = PlotCard(self.map)
@@ -109,6 +111,7 @@ class Landscapes(QWidget):
         single = len(subject.axes) == 1
         self.bound.allow_picking(single, upright=False)
         self.map.allow_picking(True, upright=True)
+        self.map.place_legend((0, 0) if single else (1, 1))
         self._map_card.set_title("Cobweb" if single else "Path over the likelihood")
         explain(self._map_card.heading, COBWEB_TIP if single else PATH_TIP)
         for choice in (self.across, self.up):
@@ -178,6 +181,7 @@ class Landscapes(QWidget):
                 chart.dots(*touches, RUN_COLOUR, size=11)
         single = len(scene.axes) == 1
         chart.frame(x=scene.spans[0] if single else (x[0], x[-1]), y=_heights(section, scene))
+        chart.fix_left(chart.view.viewRange()[1])
         sampled = " (estimated)" if subject.sampled_rows else ""
         across = subject.parameters[0] if single else "Distance in the step's direction"
         chart.label(across, f"Log-likelihood{sampled}")
@@ -193,20 +197,22 @@ class Landscapes(QWidget):
             if ground and single:
                 chart.curve(ground.x, ground.y, "ink", "EM map")
             elif ground and ground.axes == scene.axes:
-                chart.curve(ground.x, ground.y, "muted", width=1.0, opacity=0.6, connect="pairs")
+                chart.curve(ground.x, ground.y, CONTOUR_GREY, width=1.0, connect="pairs")
+            chart.printed_only = scene.run_names
             for pin in scene.other_pins:
                 way = route(pin.run, 0, pin.run.steps)
-                chart.curve(*way, pin.colour, width=1.6)
+                chart.curve(*way, pin.colour, pin.name, 1.6)
                 chart.dots(*way[:, 0], pin.colour, size=10, symbol="d")
             run, step = scene.run, scene.step
             chart.curve(*route(run, step, run.steps), RUN_COLOUR, width=1.0, opacity=2 * FAINT)
             way = route(run, 0, step)
-            chart.curve(*way, RUN_COLOUR, width=1.6 if single else 2.0)
+            chart.curve(*way, RUN_COLOUR, scene.name, 1.6 if single else 2.0)
             if not single:
                 chart.dots(*way[:, :MOST_DOTTED_STEPS], RUN_COLOUR, size=5)
-            chart.dots(*way[:, 0], "ink", "Start: drag it", 12, "d")
+            chart.dots(*way[:, 0], "ink", "Start", 12, "d")
             chart.dots(*way[:, -1], RUN_COLOUR, size=10)
         chart.frame(x=scene.spans[0], y=scene.spans[-1])
+        chart.fix_left(scene.spans[-1])
         chart.label(*([f"{names[0]} at step k", f"{names[0]} at step k + 1"] if single else names))
 
     def _path(self, run: Run, first: int, last: int) -> Floats:

@@ -7,7 +7,7 @@ from engine.studies.convergence.subject import Subject
 from engine.studies.convergence.verdict import (
     counted,
     falls_short,
-    method_name,
+    run_name,
     start_text,
     verdict,
 )
@@ -29,7 +29,7 @@ class PinRow(QWidget):
     def draw(self, subject: Subject, pin: Pin) -> None:
         self.pin, run = pin, pin.run
         self.swatch.setStyleSheet(f"color: {pin.colour}")
-        self.name.setText(f"{pin.name}: {method_name(run)}")
+        self.name.setText(f"{pin.name}: {run_name(run)}")
         effort = counted(int(run.evaluations[-1]), "evaluation")
         self.start.setText(f"{effort} from {start_text(subject, run)}")
         explain(self, f"{self.start.text()}. {verdict(run, [], None)}")

@@ -3,7 +3,13 @@
 from collections.abc import Sequence
 
 from engine.studies.convergence.subject import Subject
-from engine.studies.convergence.verdict import PRECISIONS, method_name, start_text, verdict
+from engine.studies.convergence.verdict import (
+    PRECISIONS,
+    method_name,
+    run_name,
+    start_text,
+    verdict,
+)
 from gui.export.blocks import Block, Figure, Grid, Methods, Paragraph, Picture
 from gui.iteration.scene import Scene
 from gui.iteration.steps import DIGITS, shown_columns
@@ -33,7 +39,7 @@ def report(
         rows = [
             (
                 name,
-                method_name(each),
+                run_name(each),
                 start_text(subject, each),
                 f"{each.evaluations[-1]:,}",
                 f"{each.log_likelihoods[-1]:.10g}",

@@ -11,8 +11,9 @@ from gui.theme import series_colour
 MOST_PINS = 5
 RUN_COLOUR = series_colour(0)
 BOUND_COLOUR = series_colour(1)
-# Longer runs do nearly all of their moving in the first pixels of a linear axis.
+# Past these, all the moving, or all of the shortest run, lies in a linear axis's first pixels.
 MOST_LINEAR_STEPS = 10_000
+MOST_LINEAR_RATIO = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,21 @@ class Scene:
         return [pin for pin in self.pins if pin.run.settings != self.run.settings]
 
     @property
+    def name(self) -> str:
+        """The run needs one only beside others."""
+        return "This run" if self.other_pins else ""
+
+    @property
+    def run_names(self) -> set[str]:
+        return {self.name, *(pin.name for pin in self.pins)}
+
+    @property
+    def plain_twin(self) -> Run | None:
+        """Plain EM from the run's own start, if that is on show."""
+        plain = replace(self.run.settings, accelerate=False)
+        return next((run for run in self.runs if run.settings == plain), None)
+
+    @property
     def bound_step(self) -> int:
         """Where the lower bound in play was built."""
         return self.step if self.expected else max(self.step - 1, 0)
@@ -65,7 +81,8 @@ class Scene:
     @property
     def logarithmic(self) -> bool:
         if self.log_steps is None:
-            return max(run.steps for run in self.runs) > MOST_LINEAR_STEPS
+            efforts = [int(run.evaluations[-1]) for run in self.runs]
+            return max(efforts) > min(MOST_LINEAR_STEPS, MOST_LINEAR_RATIO * max(min(efforts), 10))
         return self.log_steps
 
     @property

@@ -93,11 +93,16 @@ class StepTable(Card):
                 [TIPS[each.role] for each in columns],
             )
         if view.currentIndex().row() != scene.step:
+            # A new run opens at its end, but its first rows are the ones worth reading.
+            opening = (not before or before[0] is not scene.run) and scene.step == scene.run.steps
             across, flag = view.horizontalScrollBar().value(), QItemSelectionModel.SelectionFlag
             row = view.model().index(scene.step, 0)
+            view.setAutoScroll(False)
             view.selectionModel().setCurrentIndex(row, flag.ClearAndSelect | flag.Rows)
-            view.scrollTo(row)
-            view.horizontalScrollBar().setValue(across)
+            view.setAutoScroll(True)
+            if not opening:
+                view.scrollTo(row)
+                view.horizontalScrollBar().setValue(across)
         if before != self._shown and scene.run.stop:
             view.fit_columns()
         self._following = False

@@ -22,6 +22,7 @@ from gui.jobs import describe
 from gui.problems import ModelProblem
 from gui.session import Problem, Session
 from gui.tab import Tab
+from gui.theme import appearance
 from gui.widgets.controls import button, label
 from gui.widgets.layout import column, panel, row
 
@@ -56,6 +57,7 @@ class IterationTab(Tab):
         self._pages.addWidget(self.board)
         self._connect(self.board)
         session.problem_changed.connect(self._redraw)
+        appearance().changed.connect(self._redraw)
         session.derivation_changed.connect(self._redraw)
         self._draw()
 

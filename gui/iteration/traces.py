@@ -15,9 +15,9 @@ from engine.studies.convergence.run import Run
 from engine.studies.convergence.subject import WORD_BITS, Subject
 from engine.symbolic.results import Findings
 from gui import glossary
-from gui.iteration.chart import FAINT, Chart, extent, tick_texts
-from gui.iteration.scene import RUN_COLOUR, Scene
-from gui.theme import appearance, series_colour
+from gui.iteration.chart import FAINT, Chart, axis_letters, extent
+from gui.iteration.scene import RUN_COLOUR, Pin, Scene
+from gui.theme import series_colour
 from gui.widgets.controls import explain
 from gui.widgets.layout import column
 from gui.widgets.plot import PlotCard
@@ -34,8 +34,8 @@ class Traces(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.parameters = Chart("Parameters", columns=4)
-        self.likelihood = Chart("Log-likelihood", columns=3)
+        self.parameters = Chart("Parameters", legend_columns=4)
+        self.likelihood = Chart("Log-likelihood", legend_columns=3)
         self.bits = Chart("Accurate bits")
         self.charts = (self.parameters, self.likelihood, self.bits)
         self.log_steps = QCheckBox("Log axis")
@@ -59,12 +59,16 @@ class Traces(QWidget):
     def draw(self, subject: Subject, scene: Scene, findings: Findings | None) -> None:
         self._scene = scene
         self.log_steps.setChecked(scene.logarithmic)
-        self._lay_axes(scene)
+        self.parameters.printed_only = self.bits.printed_only = scene.run_names
+        self._lay_steps(scene)
         self._draw_parameters(subject, scene)
         self._draw_likelihood(scene)
         self._draw_bits(scene, findings)
+        widest = max((chart.view.viewRange()[1] for chart in self.charts), key=axis_letters)
+        for chart in self.charts:
+            chart.fix_left(widest)
 
-    def _lay_axes(self, scene: Scene) -> None:
+    def _lay_steps(self, scene: Scene) -> None:
         longest = max(1, *(int(run.evaluations[-1]) for run in scene.runs))
         span = extent([self._place(np.array([0, longest]))], 0.03)
         ticks = None
@@ -73,28 +77,22 @@ class Traces(QWidget):
             ticks = [[(math.log10(1 + power), f"{power:,}") for power in powers]]
         elif longest < 8:
             ticks = [[(step, str(step)) for step in range(longest + 1)]]
-        heights = extent([run.log_likelihoods for run in scene.runs])
-        letters = max(map(len, tick_texts(heights, 1, (heights[1] - heights[0]) / 5)))
         for chart, cursor in zip(self.charts, self._cursors, strict=True):
             chart.frame(x=span)
-            chart.fix_axes(ticks, appearance().pixels(24 + 6.5 * min(max(letters, 5), 14)))
+            chart.fix_ticks(ticks)
             cursor.setPos(float(self._place(scene.run.evaluations[scene.step])))
-        self.likelihood.frame(y=heights)
 
     def _draw_parameters(self, subject: Subject, scene: Scene) -> None:
         chart, points = self.parameters, scene.run.points
         label, names = subject.family(scene.axes[0])
-        pins = scene.other_pins if len(names) == 1 else []
-        series = []
+        pins = scene.other_pins if len(scene.axes) == 1 else []
+        series = [pin.run.points[:, 0] for pin in pins] + [points[:, index] for index in names]
         with chart.drawing():
+            for pin in pins:
+                self._pinned(chart, pin, pin.run.points[:, 0])
             for place, (index, name) in enumerate(names.items()):
-                for pin in pins:
-                    series.append(
-                        self._pinned(chart, pin.run, pin.run.points[:, index], pin.colour)
-                    )
-                legend = name if len(names) > 1 else ""
-                series.append(points[:, index])
-                self._played(chart, scene, series[-1], series_colour(place), legend)
+                legend = name if len(names) > 1 else scene.name
+                self._played(chart, scene, points[:, index], series_colour(place), legend)
         low, high = extent(series)
         # The legend gets a strip of its own, since these curves may end anywhere.
         rows = math.ceil(len(names) / 4) * (len(names) > 1)
@@ -105,25 +103,26 @@ class Traces(QWidget):
         chart = self.likelihood
         with chart.drawing():
             for pin in scene.other_pins:
-                self._pinned(chart, pin.run, pin.run.log_likelihoods, pin.colour, pin.name)
-            legend = "This run" if scene.other_pins else ""
-            self._played(chart, scene, scene.run.log_likelihoods, RUN_COLOUR, legend)
+                self._pinned(chart, pin, pin.run.log_likelihoods)
+            self._played(chart, scene, scene.run.log_likelihoods, RUN_COLOUR, scene.name)
+        chart.frame(y=extent([run.log_likelihoods for run in scene.runs]))
         chart.label(self._step_label(scene), "Log-likelihood")
 
     def _draw_bits(self, scene: Scene, findings: Findings | None) -> None:
         chart, run = self.bits, scene.run
         low, high = extent([np.array([0.0, 4.0]), *(each.bits for each in scene.runs)], 0.09)
         word = WORD_BITS[run.settings.precision]
-        if not self._guided or self._guided[0] is not run or self._guided[1] is not findings:
-            self._guided = run, findings, guide(run, findings)
+        plain = scene.plain_twin or run
+        if not self._guided or self._guided[0] is not plain or self._guided[1] is not findings:
+            self._guided = plain, findings, guide(plain, findings)
         with chart.drawing():
             if word < high + 3:
                 high = max(high, word + 0.1 * (high - low))
                 ends = chart.view.viewRange()[0]
                 chart.curve(ends, [word, word], "muted", f"Word length, {word} bits", 1.0)
             for pin in scene.other_pins:
-                self._pinned(chart, pin.run, pin.run.bits, pin.colour)
-            self._played(chart, scene, run.bits, RUN_COLOUR)
+                self._pinned(chart, pin, pin.run.bits)
+            self._played(chart, scene, run.bits, RUN_COLOUR, scene.name)
             steps = self._visible(run)
             if len(exact := steps[np.isposinf(run.bits[steps])]):
                 name = f"Over {math.floor(run.known_bits)} bits"
@@ -136,6 +135,8 @@ class Traces(QWidget):
             if run.stop and np.isnan(run.bits).all():
                 chart.dots([], [], "surface", "This run has no limit to measure from")
         chart.frame(y=(low, high))
+        # A steady rate bends upward on a logarithmic axis.
+        chart.place_legend((0, 0) if scene.logarithmic else (1, 1))
         chart.label(self._step_label(scene), "Accurate bits")
 
     def _played(
@@ -151,12 +152,10 @@ class Traces(QWidget):
             chart.dots(x[past], y[past], colour, size=5)
         chart.dots(x[past][-1], values[step], colour, size=9)
 
-    def _pinned(
-        self, chart: Chart, run: Run, values: Floats, colour: str, legend: str = ""
-    ) -> Floats:
-        steps = self._visible(run)
-        chart.curve(self._place(run.evaluations[steps]), values[steps], colour, legend, 1.6)
-        return values
+    def _pinned(self, chart: Chart, pin: Pin, values: Floats) -> None:
+        steps = self._visible(pin.run)
+        x = self._place(pin.run.evaluations[steps])
+        chart.curve(x, values[steps], pin.colour, pin.name, 1.6)
 
     def _visible(self, run: Run) -> Ints:
         first, last = run.evaluations.searchsorted(self._counted(self.bits.view.viewRange()[0]))

@@ -19,19 +19,12 @@ ROUNDING_BITS = 10
 class Guide:
     """`bits` gives plain EM's accurate bits at an array of steps."""
 
-    name: str
-    rate: float
+    legend: str
     bits: Callable[[Floats], Floats]
-
-    @property
-    def legend(self) -> str:
-        # Near 1, it is the digits after the nines that matter.
-        digits = 3 + (int(-math.log10(1 - self.rate)) if 0 < self.rate < 1 else 0)
-        return f"{self.name} {self.rate:.{digits}g}"
 
 
 def guide(run: Run, findings: Findings | None) -> Guide | None:
-    """The derivation's closed form or rate if the run shares its limit, else the measured rate."""
+    """The derivation's closed form or rate if the run shares its limit, else what is measured."""
     if run.limit is None:
         return None
     rate = None
@@ -39,17 +32,32 @@ def guide(run: Run, findings: Findings | None) -> Guide | None:
         law, start, rate = findings.error_law, float(run.points[0, 0]), findings.rate
         if law:
             each = np.vectorize(lambda step: law.bits(start, int(step)), otypes=[float])
-            return Guide("Closed form, rate", abs(law.rate), each)
+            return Guide(f"Closed form, rate {_rate_text(abs(law.rate))}", each)
     clean = np.flatnonzero(run.bits < WORD_BITS[run.settings.precision] - ROUNDING_BITS)
-    if not len(clean) or run.stop == "sublinear":
+    if not len(clean):
         return None
-    anchor = 0 if run.settings.accelerate else int(clean[-1])
-    name = "Derived rate"
-    if rate is None or not 0 < rate < 1:
-        earlier = anchor - max(anchor // 4, 1)
-        if anchor < 3 or not run.bits[earlier] < run.bits[anchor]:
-            return None
-        name = "Measured rate"
-        rate = 2 ** float((run.bits[earlier] - run.bits[anchor]) / (anchor - earlier))
+    last = 0 if run.settings.accelerate else int(clean[-1])
+    if rate is not None and 0 < rate < 1 and run.stop != "sublinear":
+        return _linear("Derived rate", rate, last, run.bits[last])
+    earlier = last - max(last // 4, 1)
+    if last < 3 or not (gain := float(run.bits[last] - run.bits[earlier])) > 0:
+        return None
+    if run.stop != "sublinear":
+        return _linear("Measured rate", 2 ** (-gain / (last - earlier)), last, run.bits[last])
+    power = gain / math.log2(last / earlier)
+    return Guide(
+        f"Measured: error ∝ 1/k^{power:.2f}",
+        lambda steps: run.bits[last] + power * np.log2(np.maximum(steps, 1) / last),
+    )
+
+
+def _linear(name: str, rate: float, step: int, bits: float) -> Guide:
+    """The line of a steady `rate` that has `bits` at `step`."""
     gain = -math.log2(rate)
-    return Guide(name, rate, lambda steps: run.bits[anchor] + gain * (steps - anchor))
+    return Guide(f"{name} {_rate_text(rate)}", lambda steps: bits + gain * (steps - step))
+
+
+def _rate_text(rate: float) -> str:
+    # Near 1, it is the digits after the nines that matter.
+    digits = 3 + (int(-math.log10(1 - rate)) if 0 < rate < 1 else 0)
+    return f"{rate:.{digits}g}"

@@ -52,7 +52,10 @@ def window(subject: Subject, runs: Sequence[Run], index: int) -> Span:
     least = min(run.points[:, index].min() for run in runs)
     most = max(run.points[:, index].max() for run in runs)
     room = max((most - least) / 2, subject.reach(runs[0].points[-1])[index]) or 1.0
-    return _within(subject, index, (least - room, most + room))
+    low, high = _within(subject, index, (least - room, most + room))
+    # A margin, so that a run along the boundary does not hide under the axis.
+    margin = (high - low or 1.0) / 50
+    return low - margin, high + margin
 
 
 def thinned(first: int, last: int, most: int = 160) -> Ints:
@@ -75,7 +78,7 @@ def section(subject: Subject, run: Run, step: int, span: Span) -> Section:
     else:
         direction, room = _heading(subject, run.points[: step + 2])
         here, there = 0.0, float(np.linalg.norm((following - point) / subject.units))
-        room = max(room, 1.5 * there)
+        room = max(room, 2 * there)
         x = np.union1d(np.linspace(-room, room, count) + there, [here, there])
         points, firsts = point + x[:, None] * direction, run.points[:0]
         points[x == there] = following
@@ -87,7 +90,7 @@ def section(subject: Subject, run: Run, step: int, span: Span) -> Section:
 
 
 def _heading(subject: Subject, points: Floats) -> tuple[Floats, float]:
-    """The unit direction of the last move that is more than rounding, and how far to look."""
+    """The unit direction of the last move that is more than rounding, and the least way to look."""
     last, reach = points[-1], subject.reach(points[-1])
     moves = np.diff(points, axis=0)
     clear = np.flatnonzero((abs(moves) > LEAST_MOVE * reach).any(axis=1))
@@ -96,7 +99,7 @@ def _heading(subject: Subject, points: Floats) -> tuple[Floats, float]:
     else:
         move = subject.varied(last, {subject.axes[0]: (last + reach)[subject.axes[0]]})[0] - last
     direction = move / np.linalg.norm(move / subject.units)
-    return direction, 0.5 / float((abs(direction) / reach).max())
+    return direction, 0.1 / float((abs(direction) / reach).max())
 
 
 def ground(

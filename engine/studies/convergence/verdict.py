@@ -34,6 +34,12 @@ def method_name(run: Run) -> str:
     return "SQUAREM" if run.settings.accelerate else "Plain EM"
 
 
+def run_name(run: Run) -> str:
+    """The method, and the kind of number unless it is the usual one."""
+    precision = run.settings.precision
+    return method_name(run) + ("" if precision == "float64" else f", {precision}")
+
+
 def start_text(subject: Subject, run: Run) -> str:
     settings = run.settings
     if len(subject.origins) == 1:
@@ -51,7 +57,7 @@ def narration(subject: Subject, run: Run, step: int, expected: bool, shown: Sequ
     values = _listed(names, run.points[step, list(shown)], len(subject.parameters))
     if expected:
         counts = _listed(subject.statistics, run.counts[step], len(subject.statistics))
-        return f"E-step: expect {counts}. That makes a lower bound, which touches the likelihood."
+        return f"E-step: build a bound that touches here, from the expected {counts}"
     if not step:
         return f"Start at {values}. Next, the E-step shares out the data."
     gain = run.log_likelihoods[step] - run.log_likelihoods[step - 1]
