@@ -1,9 +1,11 @@
 """The tab's views, laid out around one scene."""
 
+from collections.abc import Iterator, Sequence
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QWidget
 
-from engine.studies.convergence.subject import Subject
+from engine.studies.convergence.subject import Settings, Subject
 from engine.symbolic.results import Findings
 from gui.iteration.controls import MethodCard, StartCard
 from gui.iteration.landscapes import Landscapes
@@ -14,16 +16,27 @@ from gui.iteration.steps import StepTable
 from gui.iteration.traces import Traces
 from gui.session import Session
 from gui.theme import GAP
+from gui.widgets.chart import Chart
 from gui.widgets.layout import Sidebar, column, panel, row
 
 
+def new_charts() -> Iterator[Chart]:
+    """One at a time, since all five at once would stall the window."""
+    yield Chart("Likelihood and lower bound")
+    yield Chart("Cobweb")
+    yield Chart("Parameters", legend_columns=4)
+    yield Chart("Log-likelihood", legend_columns=3)
+    yield Chart("Accurate bits")
+
+
 class Board(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, charts: Sequence[Chart]) -> None:
+        """`charts` are those of `new_charts`."""
         super().__init__()
+        self.charts = charts
         self.start, self.method, self.outcome = StartCard(), MethodCard(), Outcome()
-        self.player, self.landscapes = Player(), Landscapes(session)
-        self.table, self.traces = StepTable(session), Traces()
-        self.charts = (self.landscapes.bound, self.landscapes.map, *self.traces.charts)
+        self.player, self.landscapes = Player(), Landscapes(session, *charts[:2])
+        self.table, self.traces = StepTable(session), Traces(*charts[2:])
         below = _split(Qt.Orientation.Vertical, {self.landscapes: 330, self.table: 240})
         middle = panel(column(self.player, (below, 1)))
         views = _split(Qt.Orientation.Horizontal, {middle: 730, self.traces: 350})
@@ -47,17 +60,21 @@ class Board(QWidget):
             chart.undo_zoom()
 
     def draw(
-        self, scene: Scene, findings: Findings | None, best: float | None, running: bool
+        self,
+        scene: Scene,
+        asked: Settings,
+        findings: Findings | None,
+        best: float | None,
+        running: bool,
     ) -> None:
+        """The inputs show what was `asked`, even if that is still to run or was refused."""
         subject = self._subject
-        described = (scene.run, scene.pins, scene.axes, best, running)
+        described = (scene.run, scene.pins, scene.axes, asked, best, running)
         if described != self._described:
             self._described = described
             self.outcome.draw(subject, scene, best, running)
-            # While a run is on its way, the inputs show what was asked for, not what is drawn.
-            if not (running and scene.run.stop):
-                self.start.draw(scene)
-                self.method.draw(scene)
+            self.start.draw(scene, asked)
+            self.method.draw(scene, asked)
         self.player.draw(subject, scene)
         self.landscapes.draw(scene)
         self.table.draw(subject, scene)

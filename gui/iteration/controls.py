@@ -6,7 +6,7 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox
 
 from engine.errors import InputError
-from engine.studies.convergence.subject import Subject, number_text, read_number
+from engine.studies.convergence.subject import Settings, Subject, number_text, read_number
 from engine.studies.convergence.verdict import ORIGINS, PRECISIONS
 from gui import glossary
 from gui.iteration.scene import Scene
@@ -43,12 +43,13 @@ class StartCard(Card):
     def __init__(self) -> None:
         self.origin = combo("From", {})
         self.seed = QSpinBox(maximum=999_999, keyboardTracking=False)
-        self._form = form(
+        self._origins = form(
             ("From", self.origin, "Where the components begin."), ("Seed", self.seed, glossary.SEED)
         )
+        self._form = form()
         self.notice = Notice()
         hint = label("Or drag the ◆ in the plot.", "muted")
-        super().__init__("Start", self._form, hint, self.notice)
+        super().__init__("Start", self._origins, self._form, hint, self.notice)
         self.reset = IconButton("undo", "Go back to the original start", self._reset, flat=True)
         self.header.addWidget(self.reset)
         self.fields: list[QLineEdit] = []
@@ -67,14 +68,14 @@ class StartCard(Card):
     def show_subject(self, subject: Subject) -> None:
         self._subject = subject
         _offer(self.origin, {origin: ORIGINS[origin] for origin in subject.origins})
-        self._form.setRowVisible(self.origin, len(subject.origins) > 1)
+        self._origins.setRowVisible(self.origin, len(subject.origins) > 1)
 
-    def draw(self, scene: Scene) -> None:
-        subject, settings = self._subject, scene.run.settings
+    def draw(self, scene: Scene, settings: Settings) -> None:
+        subject = self._subject
         self.origin.setCurrentIndex(self.origin.findData(settings.origin))
         with QSignalBlocker(self.seed):
             self.seed.setValue(settings.seed)
-        self._form.setRowVisible(self.seed, settings.origin != "own")
+        self._origins.setRowVisible(self.seed, settings.origin != "own")
         self.reset.setEnabled(bool(settings.moved))
         few = len(subject.parameters) <= MOST_FIELDS and len(subject.origins) == 1
         self._indices = list(subject.offered if few else scene.axes)
@@ -137,8 +138,7 @@ class MethodCard(Card):
         with QSignalBlocker(self.steps):
             self.steps.setMaximum(subject.step_limit)
 
-    def draw(self, scene: Scene) -> None:
-        settings = scene.run.settings
+    def draw(self, scene: Scene, settings: Settings) -> None:
         self.method.set_value("fast" if settings.accelerate else "plain")
         self.precision.setCurrentIndex(self.precision.findData(settings.precision))
         stop = settings.tolerance if settings.steps is None else FIXED_STEPS

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QMouseEvent
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from engine.arrays import Floats
@@ -13,9 +12,9 @@ from engine.studies.convergence import landscape
 from engine.studies.convergence.landscape import Curve, Section, Span, thinned
 from engine.studies.convergence.run import Run
 from engine.studies.convergence.subject import Subject
-from gui.iteration.chart import FAINT, Chart, extent
 from gui.iteration.scene import BOUND_COLOUR, RUN_COLOUR, Scene
 from gui.session import Session
+from gui.widgets.chart import FAINT, Chart, extent
 from gui.widgets.controls import combo, explain
 from gui.widgets.layout import row
 from gui.widgets.plot import PlotCard
@@ -38,39 +37,6 @@ MOST_DOTTED_STEPS = 60
 CONTOUR_GREY = "#939dab"
 
 
-class StartChart(Chart):
-    """While `picking`, the left button sets the start and the wheel zooms."""
-
-    picked = Signal(float, float)
-
-    def __init__(self, title: str) -> None:
-        super().__init__(title)
-        self.picking = self._dragging = False
-
-    def allow_picking(self, picking: bool, upright: bool) -> None:
-        self.picking = picking
-        self.view.setMouseEnabled(x=picking, y=picking and upright)
-        self.view.setCursor(Qt.CursorShape.CrossCursor if picking else Qt.CursorShape.ArrowCursor)
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        place = self.mapToScene(event.position().toPoint())
-        self._dragging = self.picking and self.view.sceneBoundingRect().contains(place)
-        if not self._pick(event):
-            super().mousePressEvent(event)
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if not self._pick(event):
-            super().mouseMoveEvent(event)
-
-    def _pick(self, event: QMouseEvent) -> bool:
-        if not (event.buttons() == Qt.MouseButton.LeftButton and self._dragging):
-            return False
-        point = self.view.mapSceneToView(self.mapToScene(event.position().toPoint()))
-        spans = self.view.viewRange()
-        self.picked.emit(*(np.clip(v, *s) for v, s in zip(point.toTuple(), spans, strict=True)))
-        return True
-
-
 class Landscapes(QWidget):
     """`start_picked` carries a value for each of the scene's axes."""
 
@@ -78,10 +44,10 @@ class Landscapes(QWidget):
     axes_chosen = Signal(object)
     zoomed = Signal(object)
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, bound: Chart, map_: Chart) -> None:
         super().__init__()
-        self.bound, self.map = StartChart("Likelihood and lower bound"), StartChart("Cobweb")
-        self.bound.place_legend((0.5, 1))
+        self.bound, self.map = bound, map_
+        self.bound.ink.corner = (0.5, 1)
         self.across = combo("Parameter across", {}, "The parameter along the bottom.")
         self.up = combo("Parameter upward", {}, "The parameter up the side.")
         self._map_card = PlotCard(self.map)
@@ -111,7 +77,7 @@ class Landscapes(QWidget):
         single = len(subject.axes) == 1
         self.bound.allow_picking(single, upright=False)
         self.map.allow_picking(True, upright=True)
-        self.map.place_legend((0, 0) if single else (1, 1))
+        self.map.ink.corner = (0, 0) if single else (1, 1)
         self._map_card.set_title("Cobweb" if single else "Path over the likelihood")
         explain(self._map_card.heading, COBWEB_TIP if single else PATH_TIP)
         for choice in (self.across, self.up):
@@ -126,7 +92,8 @@ class Landscapes(QWidget):
             choice.setCurrentIndex(choice.findData(index))
         self._survey(self._subject, scene)
         self._draw_map()
-        self._draw_bound()
+        if not self._sections.running or not self._section:
+            self._draw_bound()
 
     def _survey(self, subject: Subject, scene: Scene) -> None:
         """Have the workers compute whichever curves are out of date."""
@@ -165,7 +132,7 @@ class Landscapes(QWidget):
                 section.reached,
             )
             for bound in section.earlier:
-                chart.curve(x, bound, BOUND_COLOUR, width=1.0, opacity=2 * FAINT)
+                chart.curve(x, bound, BOUND_COLOUR, width=1.0, opacity=FAINT)
             chart.curve(x, section.log_likelihood, "ink", "Log-likelihood")
             if scene.expected or scene.step:
                 chart.curve(x, section.bound, BOUND_COLOUR, f"Bound built at step {step:,}")
@@ -173,7 +140,9 @@ class Landscapes(QWidget):
                 steps = thinned(0, step, MOST_DOTTED_STEPS)
                 chart.dots(scene.run.points[steps, 0], scene.run.log_likelihoods[steps], RUN_COLOUR)
             if scene.step and not scene.expected:
-                chart.curve(*zip(touches, climbed, reached, strict=True), RUN_COLOUR, "", 1.3, True)
+                chart.curve(
+                    *zip(touches, climbed, reached, strict=True), RUN_COLOUR, "", 1.3, dashed=True
+                )
                 chart.dots(*touches, RUN_COLOUR)
                 chart.dots(*climbed, BOUND_COLOUR, size=8)
                 chart.dots(*reached, RUN_COLOUR, size=11)
@@ -197,14 +166,14 @@ class Landscapes(QWidget):
             if ground and single:
                 chart.curve(ground.x, ground.y, "ink", "EM map")
             elif ground and ground.axes == scene.axes:
-                chart.curve(ground.x, ground.y, CONTOUR_GREY, width=1.0, connect="pairs")
-            chart.printed_only = scene.run_names
+                chart.strokes(ground.x, ground.y, CONTOUR_GREY)
+            chart.ink.printed_only = scene.run_names
             for pin in scene.other_pins:
                 way = route(pin.run, 0, pin.run.steps)
                 chart.curve(*way, pin.colour, pin.name, 1.6)
                 chart.dots(*way[:, 0], pin.colour, size=10, symbol="d")
             run, step = scene.run, scene.step
-            chart.curve(*route(run, step, run.steps), RUN_COLOUR, width=1.0, opacity=2 * FAINT)
+            chart.curve(*route(run, step, run.steps), RUN_COLOUR, width=1.0, opacity=FAINT)
             way = route(run, 0, step)
             chart.curve(*way, RUN_COLOUR, scene.name, 1.6 if single else 2.0)
             if not single:

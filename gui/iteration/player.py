@@ -1,6 +1,7 @@
 """The transport with its E and M half-steps, and a sentence on what has just happened."""
 
 from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QFrame
 
 from engine.studies.convergence.subject import Subject
@@ -35,6 +36,9 @@ class Player(QFrame):
         )
         self._expected = False
         self.transport.moved.connect(lambda step: self.go(step, step > 0, pause=False))
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.transport.pause()
 
     def go(self, step: int, expected: bool, pause: bool = True) -> None:
         if pause:

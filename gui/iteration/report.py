@@ -57,6 +57,7 @@ def _captions(subject: Subject, scene: Scene) -> list[str]:
     if len(scene.axes) > 1:
         held = ", the other parameters held where it ends" * (len(subject.parameters) > 2)
         ground = f"The run over lines of equal log-likelihood{held}."
+    goal = "fitted mixture" if scene.run.from_landmark else "run's limit"
     sample = f" Estimated from {subject.sampled_rows:,} rows." if subject.sampled_rows else ""
     return [
         f"The log-likelihood and the lower bound that touches it at step {scene.bound_step:,}."
@@ -64,7 +65,7 @@ def _captions(subject: Subject, scene: Scene) -> list[str]:
         ground + sample,
         "The estimate along the run.",
         "The log-likelihood along the run.",
-        "Accurate bits: −log₂ of the largest distance of a parameter from the run's limit.",
+        f"Accurate bits: −log₂ of the largest distance of a parameter from the {goal}.",
     ]
 
 

@@ -101,6 +101,7 @@ class StepTable(Card):
             view.selectionModel().setCurrentIndex(row, flag.ClearAndSelect | flag.Rows)
             view.setAutoScroll(True)
             if not opening:
+                view.scrollTo(row.siblingAtRow(max(scene.step - 1, 0)))
                 view.scrollTo(row)
                 view.horizontalScrollBar().setValue(across)
         if before != self._shown and scene.run.stop:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QAction, QHideEvent, QKeyEvent, QShortcut
+from PySide6.QtGui import QAction, QKeyEvent, QShortcut
 from PySide6.QtWidgets import QStackedLayout
 
 from engine.errors import InputError
@@ -15,7 +16,7 @@ from engine.studies.convergence.run import Run, running
 from engine.studies.convergence.subject import Settings, Subject, pointed_at
 from engine.symbolic.results import Findings
 from gui.export.blocks import Block, Figure
-from gui.iteration.board import Board
+from gui.iteration.board import Board, new_charts
 from gui.iteration.report import report
 from gui.iteration.scene import Pin, Scene
 from gui.jobs import describe
@@ -23,9 +24,11 @@ from gui.problems import ModelProblem
 from gui.session import Problem, Session
 from gui.tab import Tab
 from gui.theme import appearance
+from gui.widgets.chart import Chart
 from gui.widgets.controls import button, label
 from gui.widgets.layout import column, panel, row
 
+BUILD_PAUSE_MS = 5
 WAITING = {
     "model": "EM runs here as soon as the Derivation tab has a valid model.",
     "table": "EM runs here as soon as the Clustering tab has fitted a mixture.",
@@ -48,18 +51,32 @@ class IterationTab(Tab):
         self._job.cancelled.connect(self._abandon)
         self._frame = QTimer(self, singleShot=True, interval=0)
         self._frame.timeout.connect(self._draw)
-        self.board = Board(session)
+        self._charts: list[Chart] = []
+        self._charts_to_come = new_charts()
         self.message = label(look="muted")
         self.retry = button("Run EM", self._prepare, primary=True)
         self._pages = QStackedLayout(self)
         waiting = column(None, row(None, self.message, None), row(None, self.retry, None), None)
         self._pages.addWidget(panel(waiting))
-        self._pages.addWidget(self.board)
-        self._connect(self.board)
         session.problem_changed.connect(self._redraw)
         appearance().changed.connect(self._redraw)
         session.derivation_changed.connect(self._redraw)
         self._draw()
+        QTimer.singleShot(0, self, self._build_further)
+
+    @cached_property
+    def board(self) -> Board:
+        board = Board(self.session, [*self._charts, *self._charts_to_come])
+        self._pages.addWidget(board)
+        self._connect(board)
+        return board
+
+    def _build_further(self) -> None:
+        if chart := next(self._charts_to_come, None):
+            self._charts.append(chart)
+            QTimer.singleShot(BUILD_PAUSE_MS, self, self._build_further)
+        else:
+            self.board.ensurePolished()
 
     def _connect(self, board: Board) -> None:
         player, outcome, landscapes = board.player, board.outcome, board.landscapes
@@ -114,9 +131,6 @@ class IterationTab(Tab):
             return []
         return report(self.subject, self.scene, self._best(), self.board.charts)
 
-    def hideEvent(self, event: QHideEvent) -> None:
-        self.board.player.transport.pause()
-
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """The transport's keys, wherever the focus has no use for them."""
         transport = self.board.player.transport
@@ -127,7 +141,7 @@ class IterationTab(Tab):
             Qt.Key.Key_Home: transport.first,
             Qt.Key.Key_End: transport.end,
         }
-        if event.key() in buttons:
+        if event.key() in buttons and self.scene:
             buttons[event.key()].click()
         else:
             event.ignore()
@@ -202,7 +216,6 @@ class IterationTab(Tab):
         if self._overtaken:
             self._run()
         elif self.scene:
-            self._settings = self.scene.run.settings
             self.board.start.notice.say(describe(error), "error")
         else:
             self.message.setText(describe(error))
@@ -259,7 +272,9 @@ class IterationTab(Tab):
         self._pages.setCurrentIndex(bool(scene))
         self.retry.setVisible(bool(problem) and not self._job.running)
         if scene:
-            self.board.draw(scene, self._findings(), self._best(), self._job.running)
+            self.board.draw(
+                scene, self._settings, self._findings(), self._best(), self._job.running
+            )
         elif not problem:
             self.message.setText(WAITING[self.session.kind])
 

@@ -10,14 +10,14 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from engine.arrays import Floats, Ints
 from engine.studies.convergence.guide import Guide, guide
-from engine.studies.convergence.landscape import thinned
+from engine.studies.convergence.landscape import Span, thinned
 from engine.studies.convergence.run import Run
 from engine.studies.convergence.subject import WORD_BITS, Subject
 from engine.symbolic.results import Findings
 from gui import glossary
-from gui.iteration.chart import FAINT, Chart, axis_letters, extent
 from gui.iteration.scene import RUN_COLOUR, Pin, Scene
 from gui.theme import series_colour
+from gui.widgets.chart import FAINT, Chart, axis_letters, extent
 from gui.widgets.controls import explain
 from gui.widgets.layout import column
 from gui.widgets.plot import PlotCard
@@ -32,11 +32,9 @@ class Traces(QWidget):
     scale_chosen = Signal(bool)
     zoomed = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, parameters: Chart, likelihood: Chart, bits: Chart) -> None:
         super().__init__()
-        self.parameters = Chart("Parameters", legend_columns=4)
-        self.likelihood = Chart("Log-likelihood", legend_columns=3)
-        self.bits = Chart("Accurate bits")
+        self.parameters, self.likelihood, self.bits = parameters, likelihood, bits
         self.charts = (self.parameters, self.likelihood, self.bits)
         self.log_steps = QCheckBox("Log axis")
         explain(self.log_steps, "Space the steps of all three plots logarithmically.")
@@ -47,7 +45,6 @@ class Traces(QWidget):
             PlotCard(self.bits, f"{glossary.BITS} {glossary.RATE}"),
         )
         self.setLayout(column(*((card, 1) for card in cards)))
-        self._cursors = [chart.rule("muted", upright=True) for chart in self.charts]
         self._scene: Scene | None = None
         self._guided: tuple[Run, Findings | None, Guide | None] | None = None
         for chart in self.charts:
@@ -59,7 +56,7 @@ class Traces(QWidget):
     def draw(self, subject: Subject, scene: Scene, findings: Findings | None) -> None:
         self._scene = scene
         self.log_steps.setChecked(scene.logarithmic)
-        self.parameters.printed_only = self.bits.printed_only = scene.run_names
+        self.parameters.ink.printed_only = self.bits.ink.printed_only = scene.run_names
         self._lay_steps(scene)
         self._draw_parameters(subject, scene)
         self._draw_likelihood(scene)
@@ -77,47 +74,48 @@ class Traces(QWidget):
             ticks = [[(math.log10(1 + power), f"{power:,}") for power in powers]]
         elif longest < 8:
             ticks = [[(step, str(step)) for step in range(longest + 1)]]
-        for chart, cursor in zip(self.charts, self._cursors, strict=True):
+        for chart in self.charts:
             chart.frame(x=span)
             chart.fix_ticks(ticks)
-            cursor.setPos(float(self._place(scene.run.evaluations[scene.step])))
 
     def _draw_parameters(self, subject: Subject, scene: Scene) -> None:
         chart, points = self.parameters, scene.run.points
         label, names = subject.family(scene.axes[0])
         pins = scene.other_pins if len(scene.axes) == 1 else []
         series = [pin.run.points[:, 0] for pin in pins] + [points[:, index] for index in names]
+        low, high = extent(series)
+        # The legend gets a strip of its own, since these curves may end anywhere.
+        rows = math.ceil(len(names) / 4) * (len(names) > 1)
         with chart.drawing():
+            self._frame(chart, scene, (low - 0.2 * rows * (high - low), high))
             for pin in pins:
                 self._pinned(chart, pin, pin.run.points[:, 0])
             for place, (index, name) in enumerate(names.items()):
                 legend = name if len(names) > 1 else scene.name
                 self._played(chart, scene, points[:, index], series_colour(place), legend)
-        low, high = extent(series)
-        # The legend gets a strip of its own, since these curves may end anywhere.
-        rows = math.ceil(len(names) / 4) * (len(names) > 1)
-        chart.frame(y=(low - 0.2 * rows * (high - low), high))
         chart.label(self._step_label(scene), label)
 
     def _draw_likelihood(self, scene: Scene) -> None:
         chart = self.likelihood
         with chart.drawing():
+            self._frame(chart, scene, extent([run.log_likelihoods for run in scene.runs]))
             for pin in scene.other_pins:
                 self._pinned(chart, pin, pin.run.log_likelihoods)
             self._played(chart, scene, scene.run.log_likelihoods, RUN_COLOUR, scene.name)
-        chart.frame(y=extent([run.log_likelihoods for run in scene.runs]))
         chart.label(self._step_label(scene), "Log-likelihood")
 
     def _draw_bits(self, scene: Scene, findings: Findings | None) -> None:
         chart, run = self.bits, scene.run
         low, high = extent([np.array([0.0, 4.0]), *(each.bits for each in scene.runs)], 0.09)
         word = WORD_BITS[run.settings.precision]
+        if word < high + 3:
+            high = max(high, word + 0.1 * (high - low))
         plain = scene.plain_twin or run
         if not self._guided or self._guided[0] is not plain or self._guided[1] is not findings:
             self._guided = plain, findings, guide(plain, findings)
         with chart.drawing():
-            if word < high + 3:
-                high = max(high, word + 0.1 * (high - low))
+            self._frame(chart, scene, (low, high))
+            if word < high:
                 ends = chart.view.viewRange()[0]
                 chart.curve(ends, [word, word], "muted", f"Word length, {word} bits", 1.0)
             for pin in scene.other_pins:
@@ -133,11 +131,18 @@ class Traces(QWidget):
                 bits = np.clip(law.bits(steps.astype(float)), 2 * low - high, 10 * high)
                 chart.curve(self._place(steps), bits, "ink", law.legend, 1.3, dashed=True)
             if run.stop and np.isnan(run.bits).all():
-                chart.dots([], [], "surface", "This run has no limit to measure from")
-        chart.frame(y=(low, high))
+                chart.curve([], [], "surface", "No limit to measure from")
         # A steady rate bends upward on a logarithmic axis.
-        chart.place_legend((0, 0) if scene.logarithmic else (1, 1))
-        chart.label(self._step_label(scene), "Accurate bits")
+        chart.ink.corner = (0, 0) if scene.logarithmic else (1, 1)
+        chart.label(
+            self._step_label(scene), "Bits from the fit" if run.from_landmark else "Accurate bits"
+        )
+
+    def _frame(self, chart: Chart, scene: Scene, heights: Span) -> None:
+        """Show these heights, with a cursor across them at the current step."""
+        chart.frame(y=heights)
+        place = self._place(scene.run.evaluations[[scene.step] * 2])
+        chart.curve(place, heights, "muted", width=1.0, dashed=True)
 
     def _played(
         self, chart: Chart, scene: Scene, values: Floats, colour: str, legend: str = ""
@@ -146,7 +151,7 @@ class Traces(QWidget):
         run, step = scene.run, scene.step
         steps = np.union1d(self._visible(run), [step])
         x, y, past = self._place(run.evaluations[steps]), values[steps], steps <= step
-        chart.curve(x[steps >= step], y[steps >= step], colour, width=1.0, opacity=2 * FAINT)
+        chart.curve(x[steps >= step], y[steps >= step], colour, width=1.0, opacity=FAINT)
         chart.curve(x[past], y[past], colour, legend)
         if run.steps <= MOST_DOTTED_STEPS:
             chart.dots(x[past], y[past], colour, size=5)

@@ -43,7 +43,9 @@ def limit_of(subject: Subject, trace: Trace, precision: Precision) -> Generator[
     stages = [(False, PLAIN_STEPS)] if trace.remaining_error > 1e-3 else []
     for accelerate, most in [*stages, (True, LEAPS)]:
         start = trace.iterates[-1].astype(float)
-        for further in run_em(stepper, start, None, accelerate, tolerance, most):
+        for further in run_em(
+            stepper, start, None, accelerate, tolerance, min(most, subject.patience // 4)
+        ):
             trace = further
             yield None
     if trace.stop == "degenerate":

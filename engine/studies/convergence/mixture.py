@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from engine.arrays import Floats
 from engine.errors import InputError
@@ -25,6 +26,8 @@ from engine.studies.convergence.subject import Precision, Relief, Settings, Subj
 MOST_OFFERED = 1000
 # Steps times parameters that a run may hold.
 MOST_NUMBERS = 5_000_000
+PATIENCE_SECONDS = 2.0
+STEP_OVERHEAD_SECONDS = 2e-4
 LANDSCAPE_PASS_SECONDS = 2e-4
 FEWEST_LANDSCAPE_ROWS = 2000
 # How far "near the fit" puts each mean, in its component's standard deviations.
@@ -73,6 +76,8 @@ class MixtureSubject(Subject):
         self.origins = ("own",) * (start is not None) + ("near", "random", "kmeans", "kmedoids")
         self.defaults = Settings(self.origins[0], tolerance=1e-6)
         self.step_limit = min(MAX_ITERATIONS, max(MOST_NUMBERS // len(self.parameters), 50))
+        seconds = STEP_OVERHEAD_SECONDS + pass_seconds(data, k)
+        self.patience = min(max(int(PATIENCE_SECONDS / seconds), 30), self.step_limit)
         self.best_log_likelihood = em.log_likelihood(data, fitted)
 
         affordable = int(data.n * LANDSCAPE_PASS_SECONDS / pass_seconds(data, k))
@@ -103,6 +108,14 @@ class MixtureSubject(Subject):
 
     def shown(self, points: Floats) -> Floats:
         return points * self.units + self._centres
+
+    def landmark(self, point: Floats) -> Floats:
+        """The fit, with its components in the order that suits `point`."""
+        fitted, means = self._fitted, self._mixture(self.shown(point)).means
+        apart = (means[:, None] - fitted.means) / self.data.units
+        order = linear_sum_assignment((apart**2).sum(axis=2))[1]
+        flat = self._flat(fitted.weights[order], fitted.means[order], fitted.covariances[order])
+        return (flat - self._centres) / self.units
 
     def reach(self, point: Floats) -> Floats:
         deviations = np.sqrt(self._mixture(point).covariances.diagonal(axis1=1, axis2=2))
@@ -255,9 +268,9 @@ def _names(k: int, columns: tuple[str, ...]) -> list[str]:
     components = range(1, k + 1)
     return [
         *(f"weight {j}" for j in components),
-        *(f"mean {j}, {column}" for j in components for column in columns),
+        *(f"mean {j} ({column})" for j in components for column in columns),
         *(
-            f"variance {j}, {one}" if i == row else f"covariance {j}, {other} × {one}"
+            f"variance {j} ({one})" if i == row else f"covariance {j} ({other} × {one})"
             for j in components
             for row, one in enumerate(columns)
             for i, other in enumerate(columns[: row + 1])

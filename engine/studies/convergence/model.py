@@ -34,7 +34,7 @@ MOST_POLISHED = 1500
 
 class ModelSubject(Subject):
     precisions = ("float64", "float32", "high", "exact")
-    step_limit = STEP_LIMIT
+    step_limit = patience = STEP_LIMIT
 
     def __init__(self, model: NumericModel) -> None:
         self.model = model

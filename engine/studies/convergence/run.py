@@ -12,7 +12,7 @@ from engine.arrays import Floats, Ints
 from engine.errors import InputError
 from engine.iteration.driver import Numbers, Stop, Trace, run_em
 from engine.studies.convergence.limit import accurate_bits, latest, limit_of
-from engine.studies.convergence.subject import Settings, Subject
+from engine.studies.convergence.subject import Limit, Settings, Subject
 
 BATCH_SECONDS = 0.01
 BATCH_STEPS = 2000
@@ -20,6 +20,7 @@ QUICK_SECONDS = 0.15
 SNAPSHOT_SECONDS = 0.08
 # Four floats hold 212 bits.
 TAILS = 3
+TRUSTED_BITS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,7 @@ class Run:
     Row k's `counts` are the E-step at row k's `points`. Both together, in high precision, are
     these floats plus their `tails` (steps, numbers, TAILS); `fractions` has them exactly for the
     first rows. `bits` is NaN where unknown, and infinite above the `known_bits` of the `limit`.
+    Without a limit they may be measured `from_landmark`, the subject's best known maximum.
     """
 
     settings: Settings
@@ -43,6 +45,7 @@ class Run:
     stop: Stop | None = None
     limit: Floats | None = None
     known_bits: float = -math.inf
+    from_landmark: bool = False
 
     @property
     def steps(self) -> int:
@@ -62,7 +65,9 @@ def running(subject: Subject, settings: Settings) -> Iterator[Run | None]:
     def so_far(trace: Trace) -> Run:
         pieces[:] = [whole := np.concatenate(pieces)]
         floats = whole[:, :size, 0]
-        bits = accurate_bits(floats, latest(trace))
+        limit = latest(trace)
+        landmark = subject.landmark(floats[-1]) if limit.bits < TRUSTED_BITS else None
+        bits = accurate_bits(floats, limit if landmark is None else Limit(landmark, math.inf))
         return Run(
             settings,
             subject.shown(floats),
@@ -73,10 +78,14 @@ def running(subject: Subject, settings: Settings) -> Iterator[Run | None]:
             trace.evaluations,
             np.where(np.isinf(bits), np.nan, bits),
             trace.remaining_error,
+            from_landmark=landmark is not None,
         )
 
+    most = subject.patience
+    if settings.accelerate and most < subject.step_limit:
+        most //= 3
     for trace in run_em(
-        stepper, start, settings.steps, settings.accelerate, settings.tolerance, subject.step_limit
+        stepper, start, settings.steps, settings.accelerate, settings.tolerance, most
     ):
         for rows in _batches(trace.iterates[done:], batch):
             pieces.append(_as_floats(np.hstack([rows, stepper.e_step(rows)])))
@@ -88,13 +97,15 @@ def running(subject: Subject, settings: Settings) -> Iterator[Run | None]:
     run = so_far(trace)
     limit = yield from limit_of(subject, trace, settings.precision)
     run = replace(run, stop=trace.stop)
-    if limit.bits > 0:
+    if limit.bits > (TRUSTED_BITS if run.from_landmark else 0):
         parts = []
         for rows in _batches(trace.iterates, BATCH_STEPS):
             parts.append(accurate_bits(rows, limit))
             yield None
         point = subject.shown(limit.point.astype(float))
-        run = replace(run, bits=np.concatenate(parts), limit=point, known_bits=limit.bits)
+        run = replace(
+            run, bits=np.concatenate(parts), limit=point, known_bits=limit.bits, from_landmark=False
+        )
     yield run
 
 

@@ -78,7 +78,9 @@ class Subject:
     origins: tuple[Origin, ...] = ("own",)
     precisions: tuple[Precision, ...] = ("float64",)
     defaults = Settings()
+    # The most steps that can be asked for, and the most map evaluations worth waiting for unasked.
     step_limit: int
+    patience: int
     # Rough seconds for one point of the landscape.
     cost: float
     # How many rows the landscape rests on, if not on all.
@@ -107,6 +109,10 @@ class Subject:
         """The limit to more bits than a run in `precision` can reach, where that can be had."""
         yield from ()
         return limit
+
+    def landmark(self, point: Floats) -> Floats | None:
+        """A known maximum to measure from while a run's own limit is unknown; in working units."""
+        return None
 
     def reach(self, point: Floats) -> Floats:
         """For each parameter, how far around `point` a picture should extend at least."""

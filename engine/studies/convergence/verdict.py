@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.arrays import Floats
-from engine.iteration.driver import EXPLANATIONS
+from engine.iteration.driver import EXPLANATIONS, STEP_LIMIT
 from engine.studies.convergence.run import Run
 from engine.studies.convergence.subject import HIGH_BITS, WORD_BITS, Origin, Precision, Subject
 
@@ -66,7 +66,8 @@ def narration(subject: Subject, run: Run, step: int, expected: bool, shown: Sequ
 
 
 def _listed(names: Sequence[str], values: Floats, total: int) -> str:
-    parts = [f"{name} = {value:.5g}" for name, value in zip(names, values, strict=True)]
+    texts = (f"{value:.0f}" if 1e4 < abs(value) < 1e10 else f"{value:.5g}" for value in values)
+    parts = [f"{name} = {text}" for name, text in zip(names, texts, strict=True)]
     return ", ".join(parts[:MOST_NAMED] + ["…"] * (total > min(len(parts), MOST_NAMED)))
 
 
@@ -94,7 +95,10 @@ def verdict(run: Run, pins: Sequence[Run], best: float | None) -> str:
             "rounding now hides the remaining steps."
         )
     if run.stop in ("step limit", "sublinear") and math.isfinite(run.bits[-1]):
-        sentences.append(f"The limit is still {2 ** -run.bits[-1]:.2g} away.")
+        goal = "fit" if run.from_landmark else "limit"
+        sentences.append(f"The {goal} is still {2 ** -run.bits[-1]:.2g} away.")
+    if run.stop == "step limit" and settings.steps is None and run.steps < STEP_LIMIT:
+        sentences.append("To go further, stop at a number of steps.")
     if best is not None and falls_short(run, best):
         gap = best - run.log_likelihoods[-1]
         sentences.append(f"The best maximum known has a log-likelihood higher by {gap:.4g}.")
