@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from engine.arrays import Floats
-from engine.mixture import starts
 from engine.mixture.dataset import Dataset
 from engine.mixture.race import FINAL_STEPS, ROUGH, ROUNDS, Race
 from engine.mixture.records import Optimum, Settings
@@ -16,6 +15,10 @@ from engine.mixture.work import Work, together
 
 OPTIMA_POLISHED = 6
 NESTING_GAIN = 0.05  # A row. More than this is no mere refinement of a cluster's shape.
+NESTING_NOTE = (
+    "A slightly likelier fit was passed over: it spends two components on one peaked cluster and "
+    "merges two others. More components would fit the clusters' shapes better."
+)
 
 
 class Cell:
@@ -50,25 +53,19 @@ class Cell:
         """The full effort for this cell."""
         self.explored, race = True, self.race
         yield from race.explore(ROUNDS * self.settings.restarts)
-        if self.fixed_k:
-            yield from self._prefer_separate_clusters()
-        optima = _distinct([(race.best, 0), *((run, 1) for run in race.optima)], race.best)
+        self.optima = _distinct([(run, 1) for run in race.optima], race.best)
         if race.data is self.data:
-            self.optima = optima
             yield from self.promote(ROUGH)
-            return
-        # Optima that a sample cannot tell apart are compared on all rows.
-        close = [pair for pair in optima[:3] if pair[0].likelihood > race.merit[1] - race.price]
-        self.optima = []
-        for run, count in close or optima[:1]:
-            full = Run(self.data, run.packed, self.structure)
-            self.optima.append(((yield from full.pursue(ROUGH, FINAL_STEPS)), count))
-            self._offer(full, regardless=self.settled)
-            if self.settled:
-                break
-        self._promoted = race.best
-        if self.k > 1 and not self.settled and self.run.valid:
-            yield from self._look_closer()
+        else:
+            # Optima that a sample cannot tell apart are compared on all rows.
+            bar, self._promoted = race.best.likelihood - race.price, race.best
+            close = [(run, count) for run, count in self.optima[:3] if run.likelihood >= bar]
+            self.optima = []
+            for run, count in close:
+                yield from self._try_on_all_rows(run, count)
+            race = yield from self._look_closer()
+        if self.fixed_k and race.split_gain > race.price / 4 and is_nested(self.run.packed):
+            yield from self._prefer_separate_clusters(race)
 
     def promote(self, tolerance: float) -> Work[None]:
         """Carry the race's best over to all rows, if it is new."""
@@ -78,7 +75,7 @@ class Cell:
             if run.data is not self.data:
                 run = Run(self.data, run.packed, self.structure)
             yield from run.pursue(tolerance, max(FINAL_STEPS, run.steps))
-            self._offer(run, regardless=self.settled)
+            self._offer(run)
 
     def polish(self, tolerance: float) -> Work[None]:
         settings, run = self.settings, self.run
@@ -97,47 +94,44 @@ class Cell:
                 yield from run.pursue(ROUGH / 30, run.steps + FINAL_STEPS)
         return [
             Optimum(run.likelihood + self.data.shift, max(count, 1))
-            for run, count in _distinct([(self.run, 0), *others], self.run)
+            for run, count in _distinct(others, self.run)
         ]
 
-    def _offer(self, run: Run, regardless: bool = False) -> None:
-        rank = merit(run, self.fixed_k)
-        if regardless or rank > self.merit:
+    def _offer(self, run: Run) -> None:
+        if (rank := merit(run, self.fixed_k)) > self.merit:
             self.run, self.merit = run, rank
 
-    def _look_closer(self) -> Work[None]:
+    def _try_on_all_rows(self, found: Run, count: int) -> Work[None]:
+        run = Run(self.data, found.packed, self.structure)
+        self._offer((yield from run.pursue(ROUGH, FINAL_STEPS)))
+        self.optima.append((run, count))
+
+    def _look_closer(self) -> Work[Race]:
+        if self.k == 1 or not self.run.valid:
+            return self.race
         sample = yield from closer_look(self.data, self.run.packed, self.rng)
         race = Race(sample, self.k, self.structure, self.rng, self.fixed_k)
         yield from race.enter([self.run.packed], 1)
         first = race.best
         yield from race.climb(thorough=self.race.merge_loss < self.race.price)
         if race.best is not first:
-            run = yield from Run(self.data, race.best.packed, self.structure).pursue(
-                ROUGH, FINAL_STEPS
-            )
-            self.optima.append((run, 1))
-            self._offer(run)
+            yield from self._try_on_all_rows(race.best, 1)
+        return race
 
-    def _prefer_separate_clusters(self) -> Work[None]:
+    def _prefer_separate_clusters(self, race: Race) -> Work[None]:
         """Peaked clusters tempt a fit to spend two components on one of them, core and halo,
         and to cover two others with one. If K clusters stand clearly apart, they come first."""
-        race = self.race
-        if not race.best.valid or race.split_gain < race.price or not is_nested(race.best.packed):
-            return
-        alike, apart = race.rival("EEE"), race.rival()
+        alike, apart = self.race.rival("EEE"), race.rival()
         yield from alike.explore(1)
-        yield from apart.enter([starts.softened(alike.best.packed, 1e-9)], 1, independent=True)
-        loss = race.merit[1] - apart.merit[1]
-        if apart.merit[0] < race.merit[0] or is_nested(apart.best.packed):
+        yield from apart.enter([alike.best.packed], 1)
+        if not apart.best.valid or is_nested(apart.best.packed) or not apart.needs_all():
             return
-        if 0 < loss < NESTING_GAIN * self.data.total_weight and apart.needs_every_component():
-            race.follow(apart)
-            race.optima += apart.optima
-            self.settled = True
-            self.remarks.append(
-                "A slightly likelier fit was passed over: it spends two components on one peaked "
-                "cluster and merges two others. More components would fit the clusters' shapes."
-            )
+        run = yield from Run(self.data, apart.best.packed, self.structure).pursue(ROUGH, 50)
+        rank = merit(run, self.fixed_k)
+        loss = self.merit[1] - rank[1]
+        if rank[0] >= self.merit[0] and loss < NESTING_GAIN * self.data.total_weight:
+            self.run, self.merit, self.settled = run, rank, True
+            self.remarks += [NESTING_NOTE] * (loss > 0)
 
 
 def _distinct(counted: list[tuple[Run, int]], top: Run | None = None) -> list[tuple[Run, int]]:

@@ -8,9 +8,12 @@ from engine.mixture.notes import spurious_note
 from engine.mixture.records import Fit
 
 # BIC is a large-sample rule. In a small table a fit's gain over one with fewer components is
-# discounted by this many rows for each column and each added component (after Bartlett 1937).
+# discounted by this many rows for each column and each added component, as in Bartlett's
+# correction, and must then lead by MARGIN / rows. Set by simulation from single Gaussians.
 ROWS_A_COLUMN = 1.0
 ROWS_A_COMPONENT = 2.0
+MARGIN = 160.0
+HEAP = 9.5
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Entry:
 def winner(entries: Sequence[Entry], rows: float) -> Entry:
     """Going up in K, a sound fit takes the lead if its discounted gain still pays BIC's price."""
     sound = [entry for entry in entries if entry.fit.sound]
+    if len({entry.fit.k for entry in entries}) == 1:  # Then a heap of equal rows is a cluster.
+        sound += [entry for entry in entries if _collapsed_on_heaps(entry.fit, rows)]
     if not sound:
         return min(entries, key=lambda entry: (bool(entry.fit.spurious), entry.score))
     leader = None
@@ -39,11 +44,16 @@ def winner(entries: Sequence[Entry], rows: float) -> Entry:
     return leader
 
 
+def _collapsed_on_heaps(fit: Fit, rows: float) -> bool:
+    held = fit.mixture.weights[list(fit.collapsed)] * rows
+    return bool(len(held) and not fit.spurious and held.min() > max(HEAP, 3 * len(fit.columns)))
+
+
 def _beats(entry: Entry, leader: Entry, rows: float) -> bool:
     lead = leader.score - entry.score
     gain = lead + (entry.fit.df - leader.fit.df) * math.log(rows)
     spent = ROWS_A_COLUMN * len(entry.fit.columns) + ROWS_A_COMPONENT * (entry.fit.k - leader.fit.k)
-    return lead > max(gain, 0) * spent / rows
+    return lead > (max(gain, 0) * spent + MARGIN) / rows
 
 
 def judged(entry: Entry, best: Entry, rows: float) -> Fit:

@@ -115,8 +115,8 @@ class Race:
                 self.optima.append(run)
         return self._gained(before)
 
-    def needs_every_component(self) -> bool:
-        return -Moves(self.best, self.sample.crowds).merges()[0].gain > self.price / 2
+    def needs_all(self) -> bool:
+        return -Moves(self.best, self.sample.crowds).merges()[0].gain > self.price
 
     def climb(self, thorough: bool = True) -> Work[None]:
         """Merge here and split there, until no such move helps. Unless `thorough`, try only moves

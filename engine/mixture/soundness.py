@@ -28,24 +28,34 @@ def starved(run: Run) -> Bools:
     return rows_held(run) < (rows_needed(run.structure, run.data.d) + 0.5) * (run.k > 1)
 
 
+def flattery(run: Run) -> Floats | float:
+    """What each component gains, a row, from being narrow beside the step that values were
+    rounded to: its density then sums to more than one over the possible values."""
+    widths = run.packed.diagonal(axis1=1, axis2=2)[:, :-1] / run.data.floors  # In step² / 12.
+    if widths.min() > 6:
+        return 0.0
+    return np.log1p(2 * np.exp(-(math.pi**2) / 6 * widths)).sum(axis=1)
+
+
 def luck(run: Run) -> Floats:
-    """The log-likelihood that each component may owe to chance, or to a collapse.
+    """The log-likelihood that each component may owe to chance, rounding or collapse.
 
     Among many rows a few always line up. A thin component gains from each of them, but its
     parameters were free to meet the first `rows_needed`, so that part is no evidence. It fades
-    out as the rows grow many. A spike on a rounded value flatters each of its rows by one unit.
+    out as the rows grow many. A collapse costs one unit a row besides.
     """
     rows, needed = rows_held(run), rows_needed(run.structure, run.data.d)
     doubt = np.clip(2 - rows / (2 * needed + 4), 0, 1)
+    found = rows * (run.floored + flattery(run))
     if needed == 1 or not (doubt.any() or run.floored.any()):
-        return rows * run.floored
+        return found
     weights, covariances = run.packed[:, -1:, -1:], run.packed[:, :-1, :-1]
     variances, axes = np.linalg.eigh((weights * covariances).sum(axis=0))
     whitening = axes / np.sqrt(np.maximum(variances, 1e-15))
     ratios = np.maximum(np.linalg.eigvalsh(whitening.T @ covariances @ whitening), 1e-15)
-    found = doubt * needed * np.log(np.maximum(THIN / ratios, 1)).sum(axis=1) / 2
+    found += doubt * needed * np.log(np.maximum(THIN / ratios, 1)).sum(axis=1) / 2
     if run.floored.any():
-        found += run.floored * rows * (1 + np.log(np.maximum(THINNEST / ratios, 1)).sum(axis=1) / 2)
+        found += run.floored * rows * np.log(np.maximum(THINNEST / ratios, 1)).sum(axis=1) / 2
     return found
 
 
