@@ -42,7 +42,7 @@ class StartCard(Card):
 
     def __init__(self) -> None:
         self.origin = combo("From", {})
-        self.seed = QSpinBox(maximum=999_999, keyboardTracking=False)
+        self.seed = _whole_number(999_999)
         self._origins = form(
             ("From", self.origin, "Where the components begin."), ("Seed", self.seed, glossary.SEED)
         )
@@ -115,8 +115,7 @@ class MethodCard(Card):
         self.method = Segmented("Method", {"plain": "Plain EM", "fast": "SQUAREM"})
         explain(self.method.buttons["fast"], glossary.SQUAREM)
         self.precision, self.stop = combo("Numbers", {}), combo("Stop at", {})
-        self.steps = QSpinBox(keyboardTracking=False)
-        self.steps.setGroupSeparatorShown(True)
+        self.steps = _whole_number(0)
         self._form = form(
             ("Numbers", self.precision, NUMBERS_TIP),
             ("Stop at", self.stop, STOP_TIP),
@@ -155,6 +154,13 @@ class MethodCard(Card):
             self.changed.emit({"steps": self.steps.value()})
         else:
             self.changed.emit({"steps": None, "tolerance": tolerance})
+
+
+def _whole_number(most: int) -> QSpinBox:
+    made = QSpinBox(maximum=most)
+    made.setKeyboardTracking(False)
+    made.setGroupSeparatorShown(True)
+    return made
 
 
 def _offer(choice: QComboBox, options: dict[Any, str]) -> None:

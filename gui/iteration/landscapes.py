@@ -140,9 +140,8 @@ class Landscapes(QWidget):
                 steps = thinned(0, step, MOST_DOTTED_STEPS)
                 chart.dots(scene.run.points[steps, 0], scene.run.log_likelihoods[steps], RUN_COLOUR)
             if scene.step and not scene.expected:
-                chart.curve(
-                    *zip(touches, climbed, reached, strict=True), RUN_COLOUR, "", 1.3, dashed=True
-                )
+                climb = np.array([touches, climbed, reached])
+                chart.curve(climb[:, 0], climb[:, 1], RUN_COLOUR, width=1.3, dashed=True)
                 chart.dots(*touches, RUN_COLOUR)
                 chart.dots(*climbed, BOUND_COLOUR, size=8)
                 chart.dots(*reached, RUN_COLOUR, size=11)
@@ -169,17 +168,17 @@ class Landscapes(QWidget):
                 chart.strokes(ground.x, ground.y, CONTOUR_GREY)
             chart.ink.printed_only = scene.run_names
             for pin in scene.other_pins:
-                way = route(pin.run, 0, pin.run.steps)
-                chart.curve(*way, pin.colour, pin.name, 1.6)
-                chart.dots(*way[:, 0], pin.colour, size=10, symbol="d")
-            run, step = scene.run, scene.step
-            chart.curve(*route(run, step, run.steps), RUN_COLOUR, width=1.0, opacity=FAINT)
-            way = route(run, 0, step)
-            chart.curve(*way, RUN_COLOUR, scene.name, 1.6 if single else 2.0)
+                x, y = route(pin.run, 0, pin.run.steps)
+                chart.curve(x, y, pin.colour, pin.name, 1.6)
+                chart.dots(x[0], y[0], pin.colour, size=10, symbol="d")
+            x, y = route(scene.run, scene.step, scene.run.steps)
+            chart.curve(x, y, RUN_COLOUR, width=1.0, opacity=FAINT)
+            x, y = route(scene.run, 0, scene.step)
+            chart.curve(x, y, RUN_COLOUR, scene.name, 1.6 if single else 2.0)
             if not single:
-                chart.dots(*way[:, :MOST_DOTTED_STEPS], RUN_COLOUR, size=5)
-            chart.dots(*way[:, 0], "ink", "Start", 12, "d")
-            chart.dots(*way[:, -1], RUN_COLOUR, size=10)
+                chart.dots(x[:MOST_DOTTED_STEPS], y[:MOST_DOTTED_STEPS], RUN_COLOUR, size=5)
+            chart.dots(x[0], y[0], "ink", "Start", 12, "d")
+            chart.dots(x[-1], y[-1], RUN_COLOUR, size=10)
         chart.frame(x=scene.spans[0], y=scene.spans[-1])
         chart.fix_left(scene.spans[-1])
         chart.label(*([f"{names[0]} at step k", f"{names[0]} at step k + 1"] if single else names))

@@ -168,7 +168,8 @@ class Traces(QWidget):
 
     def _place(self, evaluations: Ints) -> Floats:
         assert self._scene
-        return np.log10(1.0 + evaluations) if self._scene.logarithmic else evaluations * 1.0
+        counts = evaluations.astype(float)
+        return np.log10(1 + counts) if self._scene.logarithmic else counts
 
     def _counted(self, places: Sequence[float]) -> Floats:
         assert self._scene

@@ -131,7 +131,8 @@ def _paint(painter: QPainter, mark: Mark, pixels: Floats) -> None:
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(ink)
     radius = mark.size / 2
-    for x, y in pixels[known].tolist():
+    # Dots that share a spot would cost time and show nothing.
+    for x, y in dict.fromkeys(map(tuple, pixels[known].round(1).tolist())):
         if mark.shape == "o":
             painter.drawEllipse(QPointF(x, y), radius, radius)
         else:

@@ -8,7 +8,7 @@ import contextlib
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -21,7 +21,7 @@ from engine.mixture.dataset import Dataset
 from engine.mixture.records import MAX_ITERATIONS, NO_LOCKS, Locks, Mixture
 from engine.mixture.runs import Run, pass_seconds
 from engine.mixture.work import finish
-from engine.studies.convergence.subject import Precision, Relief, Settings, Subject, around
+from engine.studies.convergence.subject import Origin, Precision, Relief, Settings, Subject, around
 
 MOST_OFFERED = 1000
 # Steps times parameters that a run may hold.
@@ -73,7 +73,7 @@ class MixtureSubject(Subject):
         self.units = np.concatenate([np.ones(k), np.tile(data.units, k), squares])
         self._centres = np.concatenate([np.zeros(k), np.tile(data.centres, k), 0 * squares])
 
-        self.origins = ("own",) * (start is not None) + ("near", "random", "kmeans", "kmedoids")
+        self.origins = tuple(each for each in get_args(Origin) if start or each != "own")
         self.defaults = Settings(self.origins[0], tolerance=1e-6)
         self.step_limit = min(MAX_ITERATIONS, max(MOST_NUMBERS // len(self.parameters), 50))
         seconds = STEP_OVERHEAD_SECONDS + pass_seconds(data, k)

@@ -1,0 +1,35 @@
+"""Problems for the convergence study's tests, in the engine and in the window."""
+
+from functools import cache
+
+import numpy as np
+
+import resources
+from engine.mixture import em
+from engine.mixture.dataset import prepare
+from engine.mixture.records import Mixture
+from engine.symbolic.jobs import compile_model, shared_service
+from engine.symbolic.model_file import parse_model
+from engine.symbolic.service import finish
+
+
+@cache
+def compiled(name, y1=None):
+    """A gallery model's spec and numerical form; Moon's with `y1` of 100 objects if given."""
+    text = (resources.FOLDER / "models" / f"{name}.toml").read_text("utf-8")
+    if y1 is not None:
+        text = text.replace("count = 63", f"count = {y1}").replace("= 37", f"= {100 - y1}")
+    spec = parse_model(text)
+    return spec, finish(compile_model(shared_service(), spec))
+
+
+def fitted(rows=300, columns=2, k=3, structure="VVV", apart=4.0, gaps=0.0):
+    """Values in unequal units, their columns' names, and the fit from the true parameters."""
+    random = np.random.default_rng(rows + columns)
+    units = 10.0 ** (np.arange(columns) % 2)
+    means = (apart * np.arange(k)[:, None] / columns**0.5 + random.normal(size=columns)) * units
+    values = means[random.integers(k, size=rows)] + random.normal(size=(rows, columns)) * units
+    values[:, 1:][random.random((rows, columns - 1)) < gaps] = np.nan
+    truth = Mixture(np.full(k, 1 / k), means, np.tile(np.diag(units**2), (k, 1, 1)))
+    fit = em.converge(prepare(values), truth, structure, tolerance=1e-13).mixture
+    return values, tuple(f"x{index + 1}" for index in range(columns)), fit
