@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, compress
 from operator import itemgetter
 
@@ -9,15 +10,17 @@ import numpy as np
 
 from engine.arrays import Ints
 from engine.data.cells import Notation, read_number
+from engine.data.grid import HEAD_ROWS, Grid, Row
 from engine.data.kinds import describe
-from engine.data.layout import HEAD_ROWS, Grid, Layout, Row, find_layout, footer_length
+from engine.data.layout import Layout, find_layout, footer_length
 from engine.data.steps import Steps
+from engine.data.summaries import without_summaries
 from engine.data.table import BLOCK_ROWS, CELL_BREAK, Column, Table, listed, unused_name
 from engine.errors import InputError
 
 MAX_COLUMNS = 5_000
 MAX_ROWS = 50_000_000
-FOOTER_ROWS = 30
+FOOTER_ROWS = 80
 
 
 def assemble(grid: Grid, name: str, has_header: bool | None) -> Steps[Table]:
@@ -34,11 +37,12 @@ def assemble(grid: Grid, name: str, has_header: bool | None) -> Steps[Table]:
         yield min(1.0, numbers[-1] / grid.size) if numbers else 0.0
     body = body or _Body(name, grid.separator, has_header, numbers, rows)
     row_numbers, columns = body.close()
-    described = yield from describe(columns, len(row_numbers), grid.separator)
-    notes = _notes(body.layout, body.skipped)
-    separator = ";" if grid.separator == ";" else ","
     has_header = body.layout.header is not None
-    return Table(name, described, row_numbers, notes, separator=separator, has_header=has_header)
+    described = yield from describe(columns, len(row_numbers), grid.separator, has_header)
+    separator = ";" if grid.separator == ";" else ","
+    table = Table(name, described, row_numbers, separator=separator, has_header=has_header)
+    table, summaries = yield from without_summaries(table)
+    return replace(table, notes=_notes(table, grid, sorted(body.skipped + summaries)))
 
 
 def _filled_batches(batches: Iterator[list[Row]]) -> Iterator[tuple[Iterable[int], Iterable[Row]]]:
@@ -50,10 +54,16 @@ def _filled_batches(batches: Iterator[list[Row]]) -> Iterator[tuple[Iterable[int
         first += len(batch)
 
 
-def _notes(layout: Layout, skipped: Sequence[int]) -> tuple[str, ...]:
+def _notes(table: Table, grid: Grid, skipped: Sequence[int]) -> tuple[str, ...]:
     notes = []
-    if layout.header is None:
+    if not table.has_header:
         notes.append("No row of column names was found, so the columns are numbered.")
+        first = "".join(column.blocks[0] for column in table.columns[:2]).replace(CELL_BREAK, "")
+        if grid.separator == "," and len(table.columns) == 2 and first.isdigit():
+            notes.append(
+                "Each row is read as two whole numbers. If it is one number with a decimal comma, "
+                "put the column's name above."
+            )
     if len(skipped) == 1:
         notes.append(f"Row {skipped[0]} was skipped as a title, units, a total or a remark.")
     elif skipped:
@@ -134,7 +144,8 @@ class _Body:
             if any(row[MAX_COLUMNS:]):
                 limit = f"the limit of {MAX_COLUMNS:,} columns"
                 raise InputError(f"Row {number} of {self._name} is past {limit}.")
-        return find_layout([(number, row[:MAX_COLUMNS]) for number, row in head], has_header)
+        head = [(number, row[:MAX_COLUMNS]) for number, row in head]
+        return find_layout(head, self._separator, has_header)
 
     def _is_regular(self, rows: Sequence[Row]) -> bool:
         return (

@@ -19,19 +19,27 @@ _NUMBER = re.compile(
     r"(?P<digits>[.,]?[0-9](?:[0-9.,']| (?=[0-9]{3}))*)(?:[eEdD](?P<exponent>[+-]?[0-9]+))?"
     r"(?P<end_sign>-)?"
     r"(?P<unit> ?(?:[%‰$€£¥]|°[CF]?)| [^\W\d][\w/%.]{0,11}"
-    r"|(?:[kcmμn]?[gm]|[mμ][lLsMV]|min)(?:/[^\W\d]+)?)?(?(bracket)\))"
+    r"|(?:[kcmμnp]?[gm]|[mμn][lLsMVA]|min|k?(?:Da|Hz|Pa|bp))(?:/[^\W\d]+)?)?(?(bracket)\))"
 )
 _WITH_POINT = re.compile(
     r"(?:[0-9]*|[1-9][0-9]{0,2}(?:(?:,[0-9]{2})*(?:[, '][0-9]{3})+))(?:\.[0-9]*)?"
 )
 _WITH_COMMA = re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[. '][0-9]{3})+)(?:,[0-9]+)?")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+# English, German, French, Spanish, Italian and Dutch.
+_MONTH = (
+    r"(?:jan|ene|gen|f[eé][bv]|m[aä]r|mr[zt]|a[pbv]r|ma[yig]|mei|ju[nli]|giu|lug|aug|ao[uû]|ago"
+    r"|se[pt]|o[ckt]t|nov|d[eéi][cz])[a-zé]*\.?"
+)
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[+-]\d\d:?\d\d)?"
 _DATE = re.compile(
     rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/.])\d\d?\1(?:\d{{4}}|\d\d)|\d{{4}}-\d\d"
     rf"|\d\d?[-. ]*{_MONTH}(?:[-, ]*\d{{2,4}})?|{_MONTH}[- ]\d{{1,4}}(?:,? \d{{4}})?)"
     rf"(?:[t, ]+{_TIME})?|{_TIME}"
 )
+# Spreadsheets' ways to keep a number as text, and a power of ten as people print it.
+_KEPT_AS_TEXT = re.compile(r"^'|^=\"(.*)\"$")
+_TIMES_TEN = re.compile(r" ?[x×·*] ?10\^")
+_QUALIFIED = re.compile(r"[<>≤≥~≈]=? ?[-+.,\d]+|[-+.,\d]+ ?(?:±|\+/-) ?[.,\d]+")
 _LONGEST_NUMBER = 400
 
 
@@ -74,6 +82,11 @@ def is_date(cell: str) -> bool:
     return len(cell) < 50 and _DATE.fullmatch(_tidy(cell).casefold()) is not None
 
 
+def is_qualified(cell: str) -> bool:
+    """A measurement that is more than one number, such as <0.01 or 2.5 ± 0.1."""
+    return _QUALIFIED.fullmatch(_tidy(cell)) is not None
+
+
 def is_word(cell: str) -> bool:
     return not is_missing(cell) and read_number(cell) is None
 
@@ -85,8 +98,11 @@ def read_number(cell: str) -> Number | None:
         re.search(r"\d[^\x00-\x7f]", cell) and _has_raised_digit(cell)
     ):
         return None
-    match = _NUMBER.fullmatch(_tidy(cell))
-    if match is None:
+    text = _tidy(cell)
+    match = _NUMBER.fullmatch(text) or _NUMBER.fullmatch(
+        _TIMES_TEN.sub("e", _KEPT_AS_TEXT.sub(r"\1", text))
+    )
+    if match is None or (match["unit"] and match["digits"].endswith(".")):  # 2. Mai
         return None
     signs = [match[name] for name in ("bracket", "sign", "late_sign", "end_sign") if match[name]]
     if len(signs) > 1:

@@ -6,27 +6,59 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, count, islice
 
 from engine.data.cells import is_word, read_number
-from engine.data.layout import BATCH_ROWS, HEAD_ROWS, Grid, Row
+from engine.data.grid import BATCH_ROWS, HEAD_ROWS, SPACES, Grid, Row
 from engine.errors import InputError
 
-SPACES = " "
 ONE_COLUMN = "\0"
+# Columns lined up by eye, with any number of tabs or with two spaces or more.
+GAPS = "\x1f"
 
 _PIECE = 2**18
 _LINE_END = re.compile(r"\r\n|\n|\r")
+_GAP = re.compile(r"[ \t]*\t[ \t]*| {2,}")
+_RULE = re.compile(r"```\w*|[-=_*~]{4,}|[-=+]*[-=]\+[-=+]*|sep=.?")
+_MARKUP = re.compile(r'(?i)\s*(?:<(?:!doctype|html|table|\?xml)|\[?\s*\{\s*"[^"\n]*"\s*:)')
+# Spreadsheets copy a cell such as "big" one between tabs, just as it is.
+_LITERAL_QUOTES = re.compile(r'(?:^|\t)"[^"\t]*"[^"\t\r\n]')
 _SNIFFED_LINES = 60
 _SNIFFED_LETTERS = 200_000
 
 
-def text_grid(text: str, name: str) -> Grid:
-    head = [line for line in islice(_lines(text), HEAD_ROWS) if line.strip() and line[0] != "#"]
-    declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0]) if head else None
-    separator = declared[1] if declared and declared[1] != '"' else _separator(head)
+def text_grid(text: str, name: str, pasted: bool) -> Grid:
+    if _MARKUP.match(text[:1000]):
+        raise InputError(
+            f"{name} is HTML, XML or JSON, not a table. Open it in a spreadsheet, and save it "
+            "as xlsx or CSV."
+        )
     size = max(1, text.count("\n", 0, _PIECE)) * max(1, len(text) / _PIECE)
-    return Grid(_batches(text, separator, name), int(size), separator)
+    return _grid(_lines(text), int(size), name, pasted)
+
+
+def unwrapped(grid: Grid, name: str) -> Grid:
+    """A spreadsheet that expects another separator puts each whole line of a CSV into one cell."""
+    first = next(grid.batches, [])
+    batches = chain([first], grid.batches)
+    filled = [row for row in first if any(row)]
+    lines = [row[0] for row in filled if not any(row[1:]) and is_word(row[0])]
+    whole = [line for line in lines if any(map(read_number, re.split("[,;\t]", line[:500])))]
+    if len(lines) < len(filled) or 2 * len(whole) <= len(filled):
+        return replace(grid, batches=batches)
+    rows = chain.from_iterable(batches)
+    return _grid((";".join(filter(None, row)) for row in rows), grid.size, name, pasted=False)
+
+
+def _grid(lines: Iterator[str], size: int, name: str, pasted: bool) -> Grid:
+    first = list(islice(lines, HEAD_ROWS))
+    head = [line for line in first if line.strip() and line[0] != "#"]
+    declared = re.fullmatch(r'"?sep=([^"])"?\s*', head[0]) if head else None
+    head = [line for line in head if not _RULE.fullmatch(line.strip())]
+    separator = declared[1] if declared else _separator(head, pasted)
+    quoted = separator != "\t" or not any(map(_LITERAL_QUOTES.search, head))
+    return Grid(_batches(_cut(chain(first, lines), separator, quoted), name), size, separator)
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -43,15 +75,19 @@ def _pieces(text: str) -> Iterator[str]:
         start = end
 
 
-def _cut(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def _cut(lines: Iterable[str], separator: str, quoted: bool = True) -> Iterator[Row]:
     if separator == SPACES:
         lines = (line.replace("\t", " ").strip() for line in lines)
+    elif separator == GAPS:
+        lines = (_GAP.sub(GAPS, line.strip()) for line in lines)
+    quote = '"' if quoted else None
     # Without `strict`, one stray quote would swallow the rows below it.
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    return csv.reader(
+        lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
+    )
 
 
-def _batches(text: str, separator: str, name: str) -> Iterator[list[Row]]:
-    rows = _cut(_lines(text), separator)
+def _batches(rows: Iterator[Row], name: str) -> Iterator[list[Row]]:
     for first in count(1, BATCH_ROWS):
         batch: list[Row] = []
         try:
@@ -63,32 +99,53 @@ def _batches(text: str, separator: str, name: str) -> Iterator[list[Row]]:
             ) from error
         if not batch:
             return
+        if first == 1 or len(batch) < BATCH_ROWS:
+            batch = [[] if len(r) == 1 and _RULE.fullmatch(r[0].strip()) else r for r in batch]
         yield batch
 
 
-def _separator(head: Sequence[str]) -> str:
+def _separator(head: Sequence[str], pasted: bool) -> str:
     """The separator that cuts most lines into equally many cells, with numbers among them."""
     longest = max(map(len, head), default=1)
     wanted = min(_SNIFFED_LINES, max(3, _SNIFFED_LETTERS // longest))
     lines = head[len(head) // 3 :][-wanted:]
-    if _is_one_column(head, lines):
+    if _is_one_column(head, lines, pasted):
         return ONE_COLUMN
     shares = {separator: _number_share(lines, separator) for separator in "\t;|, "}
     if shares[SPACES] > 0.9:
         shares[","] = 0  # decimal commas between spaces
+    if head and all(line.rstrip().endswith(";") and '"' not in line for line in head):
+        return ";"
     found = (separator for separator, share in shares.items() if share > 0)
-    return next(found, max(",;\t", key="".join(lines).count))
+    separator = next(found, max(",;\t", key="".join(lines).count))
+    return GAPS if separator in ("\t", SPACES) and _is_lined_up(head, separator) else separator
 
 
-def _is_one_column(head: Sequence[str], lines: Sequence[str]) -> bool:
+def _is_lined_up(head: Sequence[str], separator: str) -> bool:
+    """Whether only gaps cut the data, and the line above it, into equally many cells."""
+    cells = [_GAP.split(line.strip()) for line in head[:_SNIFFED_LINES]]
+    first = next((place for place, row in enumerate(cells) if any(map(read_number, row[:9]))), 0)
+    first = max(first - 1, 0)
+    plain = [line.split(separator.strip(" ") or None) for line in head[first:_SNIFFED_LINES]]
+    widths = set(map(len, cells[first:]))
+    return len(widths) == 1 and widths != {1} and len(set(map(len, plain))) > 1
+
+
+def _is_one_column(head: Sequence[str], lines: Sequence[str], pasted: bool) -> bool:
     numbers = [line for line in lines if read_number(line) and not re.search(r"\d \d", line)]
     units = {number.unit for number in map(read_number, numbers) if number}
     if 2 * len(numbers) <= len(lines) or len(units - {""}) > 1:
         return False
-    # Under a single name, 1,5 is one number; under two names, or none, it is two.
+    # Under a single name, 1,5 is one number; under two names it is two.
     if names := [line for line in head[: head.index(numbers[0])] if is_word(line)]:
         return not re.search("[,;\t|]", names[-1])
-    return 2 * sum("," in line for line in numbers) < len(numbers)
+    endings = [line.strip().partition(",")[2] for line in numbers]
+    if 2 * sum(map(bool, endings)) < len(numbers):
+        return True
+    if len(numbers) < len(lines) or not all(re.fullmatch(r"\d*", end) for end in endings):
+        return False
+    # Spreadsheets paste two columns with a tab, and no whole number is written as 05.
+    return pasted or any(re.match(r"0\d|$", end) for end in endings)
 
 
 def _number_share(lines: Sequence[str], separator: str) -> float:

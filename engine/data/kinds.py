@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from engine.data.cells import Mark, Notation, Number, is_date, is_missing, read_number
+from engine.data.cells import Mark, Notation, Number, is_date, is_missing, is_qualified, read_number
 from engine.data.steps import Steps
 from engine.data.table import CELL_BREAK, Column, Kind
 
@@ -17,10 +17,17 @@ SHORTEST_COUNT = 5
 _IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:id|barcode|zip)$|^id[\W_])|[a-z]I[Dd]$")
 _SERIAL = re.compile(
     r"(?:(?:row|sample|subject|patient|participant|specimen|case|obs|observation|record|serial)"
-    r"[\W_]*)?(?:no|nr|num|number|names?|index|idx|code|#)?\.?|unnamed: 0",
+    r"[\W_]*)?(?:no|nr|num|number|names?|index|idx|code|#)?\.?",
     re.IGNORECASE,
 )
-_DATED = re.compile(r"(?:^|[\W_])(?:date|datum|dob|year)(?:$|[\W_])", re.IGNORECASE)
+# What pandas and R call an index that was saved and read again, and the parts of a design.
+_INDEX = re.compile(r"unnamed: 0(?:\.\d)?|level_0|\.\.\.1|x\.1", re.IGNORECASE)
+_DESIGN = re.compile(
+    r"(?:subject|patient|participant|animal|mouse|rep|replicate|plate|well|batch|tube|lane|slide)"
+    r"(?:[\W_]*(?:no|nr|num|number|#))?\.?",
+    re.IGNORECASE,
+)
+_DATED = re.compile(r"(?:^|[\W_])(?:date|datum|dob|year|timestamp)(?:$|[\W_])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -47,12 +54,15 @@ class _Sample:
         )
 
 
-def describe(columns: Sequence[Column], rows: int, separator: str) -> Steps[tuple[Column, ...]]:
+def describe(
+    columns: Sequence[Column], rows: int, separator: str, has_header: bool
+) -> Steps[tuple[Column, ...]]:
     """The columns with their kinds and notations filled in."""
     samples, kinds = [], []
     for column in columns:
         samples.append(_sample(column))
-        kinds.append(_kind(column, samples[-1], rows))
+        jotted = has_header and not column.heading.strip() and _is_sparse(column)
+        kinds.append("text" if jotted else _kind(column, samples[-1], rows))
         yield 1.0
     if "number" not in kinds:
         kinds = [
@@ -83,22 +93,38 @@ def _filled(blocks: Sequence[str]) -> list[str]:
     return [cell.strip() for cell in spread if not is_missing(cell)]
 
 
+def _is_sparse(column: Column) -> bool:
+    """Remarks and sums jotted beside a table fill few of its rows."""
+    cells = CELL_BREAK.join(column.blocks[:SAMPLE_BLOCKS]).split(CELL_BREAK)
+    return 2 * sum(map(bool, cells)) < len(cells)
+
+
 def _kind(column: Column, sample: _Sample, rows: int) -> Kind:
     cells, numbers = sample.cells, sample.numbers
     if 2 * sum(map(is_date, cells)) > len(cells):
-        return "date"
+        # A spreadsheet that expects commas reads 2.5 as the 2nd of May, but leaves 13.25 alone.
+        decimals = sum(not number.value(".").is_integer() for number in numbers)
+        damaged = 10 * decimals > len(cells) and not _DATED.search(column.name)
+        return "number" if damaged else "date"
     # A column of measurements stays one however often "<LOD" stands in it, so it is never
     # dropped in silence.
     words = {cell for cell in cells if read_number(cell) is None}
     varied = len(set(numbers)) > 2 * len(words) + 1
     if not numbers or (2 * len(numbers) < len(cells) and not varied):
-        return "text"
+        qualified = sum(map(is_qualified, words))
+        return "number" if qualified > max(len(words) / 2, min(len(cells) / 2, 10)) else "text"
     values = [number.value(".") for number in numbers]
     if _DATED.search(column.name) and all(map(_could_be_date, values)):
         return "date"
-    if not all(value.is_integer() for value in values) or sample.unit:
+    if not all(value.is_integer() for value in values):
         return "number"
     distinct = len(set(values)) == len(values)
+    if _INDEX.fullmatch(column.name) or (column.name == "row" and not column.heading.strip()):
+        return "row number"
+    if _DESIGN.fullmatch(column.name):
+        return "row number" if distinct else "text"
+    if sample.unit:
+        return "number"
     padded = any(re.fullmatch("0[0-9]+", cell) for cell in cells)
     if _IDENTIFIER.search(column.name) or padded:
         return "row number" if distinct else "text"
@@ -111,10 +137,10 @@ def _names_rows(column: Column) -> bool:
 
 
 def _could_be_date(value: float) -> bool:
-    """A year, a spreadsheet's count of days, or digits such as 20240131."""
-    return (
-        (value.is_integer() and 1800 <= value <= 2200) or 1e4 < value < 8e4 or 18e6 < value < 22e6
-    )
+    """A year, a spreadsheet's count of days, digits such as 20240131, or Unix time."""
+    spans = ((1e4, 8e4), (18e6, 22e6), (5e8, 4e9), (5e11, 4e12))
+    is_year = value.is_integer() and 1800 <= value <= 2200
+    return is_year or any(least < value < most for least, most in spans)
 
 
 def _counts_rows(column: Column, values: Sequence[float], rows: int) -> bool:

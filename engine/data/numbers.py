@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from engine.arrays import Floats
-from engine.data.cells import MISSING, Mark, Notation, is_missing, read_number
+from engine.data.cells import MISSING, Mark, Notation, is_date, is_missing, read_number
 from engine.data.steps import Steps
 from engine.data.table import BLOCK_ROWS, CELL_BREAK, Table
 from engine.errors import InputError
@@ -91,6 +91,8 @@ def _value(cell: str, notation: Notation) -> float:
     # Beside 50%, a bare 0.5 may mean either 0.5% or 50%.
     if number is None or number.unit not in (notation.unit, "%" if notation.unit == "%" else ""):
         expected = f"a number in {notation.unit}" if notation.unit else "a number"
+        if is_date(cell):
+            expected += " (a spreadsheet may have turned it into a date)"
         raise _Unreadable(
             "word", f"is not {expected}. Correct it, count it as missing, or leave the column out."
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from engine.data.assembly import assemble
-from engine.data.delimited import text_grid
+from engine.data.delimited import text_grid, unwrapped
 from engine.data.steps import Steps, finish
 from engine.data.table import Table, find_name, listed
 from engine.data.workbooks import SIGNATURES, Workbook
@@ -46,7 +46,8 @@ def reading(source: Source) -> Steps[Table]:
         del content
     if source.sheet is not None:
         raise InputError(f"{name} is text, not a workbook, so it has no sheet “{source.sheet}”.")
-    return (yield from assemble(text_grid(text, name), name, source.has_header))
+    grid = unwrapped(text_grid(text, name, pasted=source.path is None), name)
+    return (yield from assemble(grid, name, source.has_header))
 
 
 def _reading_workbook(book: Workbook, name: str, source: Source) -> Steps[Table]:
@@ -57,7 +58,7 @@ def _reading_workbook(book: Workbook, name: str, source: Source) -> Steps[Table]
     tables, faults = [], []
     for sheet in candidates:
         try:
-            table = yield from assemble(book.grid(sheet), name, source.has_header)
+            table = yield from assemble(unwrapped(book.grid(sheet), name), name, source.has_header)
         except InputError as fault:
             faults.append(fault)
             continue

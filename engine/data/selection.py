@@ -1,7 +1,7 @@
 """Which columns play which part, and the arrays that follow from the choice."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -15,6 +15,7 @@ from engine.data.table import BLOCK_ROWS, CELL_BREAK, Column, Table, listed
 from engine.errors import InputError
 
 MAX_KNOWN_LABELS = 1_000
+GAP_CODES = {sign * code for sign in (1, -1) for code in (99, 999, 999.9, 9999, 99999)}
 
 _LABEL_NAME = re.compile(
     r"(?:(?:true|known) )?(?:truth|labels?|class|species|group|cluster|category|cultivar)"
@@ -82,7 +83,7 @@ def observing(table: Table, selection: Selection) -> Steps[Observations]:
             table.column(selection.label), table.row_count
         )
     names = tuple(f"log10({name})" if name in selection.log else name for name in selection.columns)
-    notes = (*table.notes, *_notes(table, selection))
+    notes = (*table.notes, *_notes(table, selection), *_codes_for_gaps(names, values))
     return Observations(names, values, weights, known, known_names, table.row_numbers, notes)
 
 
@@ -182,10 +183,22 @@ def _notes(table: Table, selection: Selection) -> Sequence[str]:
     if carried:
         notes.append(f"Carried along, not fitted: {listed(carried)}.")
     if selection.label:
-        notes.append(f"Column {selection.label} is taken as known labels and is not fitted.")
+        notes.append(f"Column “{selection.label}” is taken as known labels and is not fitted.")
     fitted = [table.column(name) for name in selection.columns]
     if not selection.decimal_mark and (
         commas := [c.name for c in fitted if c.notation.mark == ","]
     ):
         notes.append(f"The comma is read as the decimal mark in {listed(commas)}.")
     return notes
+
+
+def _codes_for_gaps(names: Sequence[str], values: Floats) -> Iterator[str]:
+    """Numbers such as -999, if they lie far from the rest of their column."""
+    for name, column in zip(names, values[:: 1 + len(values) // 20_000].T, strict=True):
+        for code in {np.fmin.reduce(column), np.fmax.reduce(column)} & GAP_CODES:
+            others = column[np.isfinite(column) & (column != code)]
+            if len(others) and np.abs(others - code).min() > np.ptp(others):
+                yield (
+                    f"Column “{name}” holds {code:g}, far from its other values. If that stands "
+                    "for a missing value, count it as missing."
+                )

@@ -111,7 +111,7 @@ def table_from_arrays(name: str, arrays: Mapping[str, NDArray]) -> Table:
             title,
             title,
             "number" if cells.dtype.kind == "f" else "text",
-            _packed(cells),
+            packed(cells),
             Notation(),
         )
         for title, cells in arrays.items()
@@ -119,7 +119,7 @@ def table_from_arrays(name: str, arrays: Mapping[str, NDArray]) -> Table:
     return Table(name, columns, np.arange(1, len(next(iter(arrays.values()))) + 1))
 
 
-def _packed(cells: NDArray) -> tuple[str, ...]:
+def packed(cells: NDArray) -> tuple[str, ...]:
     blocks = (cells[first : first + BLOCK_ROWS] for first in range(0, len(cells), BLOCK_ROWS))
     texts = (CELL_BREAK.join(map(str, block.tolist())) for block in blocks)
     return tuple(text.replace("nan", "") if cells.dtype.kind == "f" else text for text in texts)

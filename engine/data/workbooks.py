@@ -14,7 +14,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from engine.data.layout import BATCH_ROWS, Grid, Row
+from engine.data.grid import BATCH_ROWS, Grid, Row
 from engine.errors import InputError
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
