@@ -1,4 +1,4 @@
-"""The BIC of every fit of a search, as curves or as a grid, with the place of each fit."""
+"""The BIC of every fit of a search, as curves or as a grid, and the climb of one run."""
 
 from dataclasses import dataclass
 
@@ -20,10 +20,12 @@ from engine.views.sketch import (
     box,
     broken,
     padded,
+    round_ticks,
 )
 
 MOST_TICKS = 10
 NAME_PIXELS = 200
+MOST_CLIMB_POINTS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +96,27 @@ def draw_grid(search: Search, chosen: Fit | None, viewport: Viewport) -> Chart:
     ticks = (_ticks(search.ks, tuple(range(across))), ())
     labels = ("Number of clusters (stronger colour: lower BIC)", "")
     return Chart(Sketch(window, tuple(shapes), labels, ticks), fits, places)
+
+
+def draw_climb(log_likelihoods: Floats, iteration: int, rival: float | None) -> Sketch:
+    """A run's log-likelihood up to `iteration`, under the `rival` that the search reached."""
+    points = np.column_stack([np.arange(len(log_likelihoods)), log_likelihoods])
+    last = max(len(points) - 1, 1)
+    # The start is often so poor that it would flatten the rest.
+    heights = [*log_likelihoods[min(iteration, 1) :], *([] if rival is None else [rival])]
+    window = Window(-0.03 * last, 1.03 * last, *padded(min(heights), max(heights), 0.14))
+    early = np.unique(np.geomspace(1, len(points), MOST_CLIMB_POINTS).round().astype(int)) - 1
+    shapes: list[Shape] = [
+        Line(points[early], "muted", 1.0, 0.4),
+        Line(points[[*early[early < iteration], iteration]], "accent", 2.0),
+        Marks(points[iteration, None], "disc", "accent", 8),
+    ]
+    if rival is not None:
+        level = np.array([[window.left, rival], [window.right, rival]])
+        name = Text(level[1], "The search's fit", anchor=(1.0, 1.0))
+        shapes += [Line(level, "muted", dashed=True), name]
+    ticks = tuple(tick for tick in round_ticks(0, last, 6) if tick[0].is_integer())
+    return Sketch(window, tuple(shapes), ("Iteration", "Log-likelihood"), (ticks, None))
 
 
 def is_same(fit: Fit, other: Fit | None) -> bool:

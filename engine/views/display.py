@@ -22,6 +22,7 @@ class Display:
     centres: Floats | None = None  # (K, d) of k-means or k-medoids
     trails: Floats | None = None  # (steps, K, d): where the means have been
     true_means: Floats | None = None  # marked with a star
+    true_means_name: str = "True mean"
     initial_means: Floats | None = None  # marked with a plus
     contours: bool = False
     selected: int | None = None

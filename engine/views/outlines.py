@@ -75,7 +75,7 @@ def draw_key(display: Display) -> list[Shape]:
         names = enumerate(display.label_names)
         entries += [("disc", colours[place % len(colours)], name) for place, name in names]
     if display.true_means is not None:
-        entries.append(("star", "ink", "True mean"))
+        entries.append(("star", "ink", display.true_means_name))
     if display.initial_means is not None:
         entries.append(("plus", "ink", "Initial mean"))
     if len(display.cloud.set_aside):

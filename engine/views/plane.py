@@ -1,5 +1,7 @@
 """Two columns, or the first two principal components."""
 
+from dataclasses import replace
+
 from engine.views.display import Display
 from engine.views.outlines import draw_contours, draw_key, draw_marks, draw_outlines, ellipses
 from engine.views.points import draw_outliers, draw_points, unplaced
@@ -14,8 +16,10 @@ def draw_pair(display: Display, viewport: Viewport, x: int, y: int) -> Sketch:
 
 def draw_principal(display: Display, viewport: Viewport) -> Sketch:
     panel, shares = display.cloud.principal
-    x, y = (f"Principal component {i + 1} ({shares[i]:.0%} of variance)" for i in range(2))
-    return _draw(display, viewport, panel, (x, y))
+    x, y = (f"PC {i + 1} ({shares[i]:.0%} of variance)" for i in range(2))
+    sketch = _draw(display, viewport, panel, (x, y))
+    lead = "Principal components of the standardised columns."
+    return replace(sketch, caption=f"{lead} {sketch.caption}".strip())
 
 
 def _draw(

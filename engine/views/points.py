@@ -141,8 +141,8 @@ def footprint(
 
 def nearest_row(
     cloud: Cloud, panels: Sequence[Projection], viewport: Viewport, point: Floats, reach: float
-) -> int | None:
-    """The row drawn nearest to `point`, if it is within `reach` pixels."""
+) -> tuple[int, Floats] | None:
+    """The row drawn nearest to `point` and its place, if that is within `reach` pixels."""
     assert viewport.window
     scales = viewport.window.scales(viewport.width, viewport.height)
     best, least = None, reach**2
@@ -155,7 +155,7 @@ def nearest_row(
             x, y = (places - point).T * scales[:, None]
             distances = np.nan_to_num(x * x + (0 if panel.flat else y * y), nan=np.inf)
             if distances[row := int(distances.argmin())] <= least:
-                best, least = first + row, distances[row]
+                best, least = (first + row, places[row]), distances[row]
     return best
 
 

@@ -45,7 +45,7 @@ def draw_space(
     elevation: float,
 ) -> Sketch:
     cloud, chosen = display.cloud, list(columns)
-    ends = np.array([padded(*cloud.extent[:, column], 0.03) for column in columns])
+    ends = np.array([padded(low, high, 0.03) for low, high in cloud.extent.T[chosen]])
     turn = rotation(azimuth, elevation)
     boxing, centre = np.zeros((cloud.d, 3)), np.zeros(cloud.d)
     boxing[chosen, range(3)], centre[chosen] = 2 / np.ptp(ends, axis=1), ends.mean(axis=1)
@@ -110,7 +110,7 @@ def _box(turn: Floats, ends: Floats, names: list[str]) -> list[Shape]:
         outward /= np.linalg.norm(outward) or 1.0
         anchor = (0.5 - 0.5 * outward[0], 0.5 + 0.5 * outward[1])
         readable = np.linalg.norm(flat[axis]) > 0.25
-        for value, text in round_ticks(*ends[axis], 4):
+        for value, text in round_ticks(ends[axis, 0], ends[axis, 1], 4):
             place = unit[axis] * np.interp(value, ends[axis], (-1, 1))
             grid.append([place + far * (u - v), place + far * (u + v), place + far * (v - u)])
             if readable:

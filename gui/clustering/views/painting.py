@@ -50,7 +50,7 @@ class Easel:
 
     def _in_sight(self, pixels: Floats) -> np.ndarray:
         size = (self._area.width() + 10, self._area.height() + 10)
-        return ((pixels > -10) & (pixels < size)).all(axis=-1)
+        return np.all((pixels > -10) & (pixels < size), axis=1)
 
     def _line(self, line: Line) -> None:
         x, y = self._pixels(line.points).T

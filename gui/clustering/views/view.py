@@ -71,7 +71,9 @@ class ClusterView(Canvas):
         self.redraw()
 
     def draw(self, viewport: Viewport) -> Sketch | None:
-        return self.display and draw(self.display, replace(viewport, window=self.held), self.lens)
+        if self.display is None:
+            return None
+        return draw(self.display, replace(viewport, window=self.held), self.lens)
 
     def redraw(self) -> None:
         if not self.isVisible() or not (display := self.display):
@@ -95,7 +97,7 @@ class ClusterView(Canvas):
         if self._turning_from is None:
             super().mouseMoveEvent(event)
         else:
-            moved = DEGREES_A_PIXEL * (event.position() - self._turning_from)
+            moved = (event.position() - self._turning_from) * DEGREES_A_PIXEL
             self._turning_from = event.position()
             self.turn(moved.x(), moved.y())
 

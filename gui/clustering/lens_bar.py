@@ -1,0 +1,89 @@
+"""The choice of view, of its columns, and of what is drawn over the rows."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QMenu, QWidget
+
+from engine.views.lens import FEWEST_COLUMNS, Lens
+from engine.views.pairs import MOST_COLUMNS
+from gui.clustering.displays import Layers
+from gui.widgets.controls import Segmented, combo, explain, menu_button
+from gui.widgets.layout import row
+
+VIEWS = {
+    "histogram": ("Histogram", "One column, with the cut-offs between its groups."),
+    "plane": ("2-D", "Any two columns."),
+    "space": ("3-D", "Any three columns. Drag to turn the view."),
+    "pairs": ("Pairs", "Every pair of up to five columns."),
+    "principal": ("PCA", "Principal components: the plane in which the rows vary most."),
+    "profile": ("Profiles", "All columns side by side, with each cluster's mean and spread."),
+}
+AXES = {"histogram": 1, "plane": 2, "space": 3}
+LAYERS = {
+    "contours": "Density &contours",
+    "trails": "&Trails of the means",
+    "true_means": "True &means",
+    "known_labels": "Colour by &known labels",
+}
+
+
+class LensBar(QWidget):
+    lens_chosen = Signal(Lens)
+    layers_chosen = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lens, self._names = Lens(), tuple[str, ...]()
+        self.views = Segmented("View", {view: name for view, (name, _) in VIEWS.items()})
+        for view, (_, tip) in VIEWS.items():
+            explain(self.views.buttons[view], tip)
+        self.views.chosen.connect(
+            lambda view: self.lens_chosen.emit(replace(self._lens, view=view))
+        )
+        self.axes = [combo(f"{axis} column", {}, f"The column along {axis}.") for axis in "xyz"]
+        for place, box in enumerate(self.axes):
+            box.setMinimumContentsLength(3)
+            box.setMaximumWidth(190)
+            box.activated.connect(lambda column, place=place: self._choose_column(place, column))
+        menu = QMenu(self)
+        self.switches = {layer: menu.addAction(text) for layer, text in LAYERS.items()}
+        for switch in self.switches.values():
+            switch.setCheckable(True)
+            switch.triggered.connect(self.layers_chosen)
+        self.layers = Layers()
+        show = menu_button("Show", menu, "What is drawn over the rows.")
+        boxes = [(box, 20) for box in self.axes]
+        self.setLayout(row(self.views, *boxes, None, show, spacing=4))
+
+    @property
+    def layers(self) -> Layers:
+        return Layers(**{layer: switch.isChecked() for layer, switch in self.switches.items()})
+
+    @layers.setter
+    def layers(self, layers: Layers) -> None:
+        for layer, on in asdict(layers).items():
+            self.switches[layer].setChecked(on)
+
+    def show_lens(self, lens: Lens, names: Sequence[str]) -> None:
+        d, renamed = len(names), tuple(names) != self._names
+        self._lens, self._names = lens, tuple(names)
+        view = lens.view_of(d)
+        for name, fewest in FEWEST_COLUMNS.items():
+            self.views.buttons[name].setVisible(d >= fewest)
+        self.views.set_value(view)
+        wanted = 3 if view == "pairs" and d > MOST_COLUMNS else AXES.get(view, 0)
+        for place, box in enumerate(self.axes):
+            if renamed:
+                box.clear()
+                box.addItems([f"{'xyz'[place]}: {name}" for name in names])
+                box.view().setMinimumWidth(min(box.view().sizeHintForColumn(0) + 24, 420))
+            box.setVisible(place < wanted and d > max(wanted, 1) - (wanted > 1))
+            box.setCurrentIndex(lens.columns_of(d)[place] if place < d else -1)
+
+    def _choose_column(self, place: int, column: int) -> None:
+        """The column that was on this axis takes the chosen one's place."""
+        columns = self._lens.columns_of(len(self._names))
+        columns[columns.index(column)], columns[place] = columns[place], column
+        self.lens_chosen.emit(replace(self._lens, columns=tuple(columns[: len(self.axes)])))

@@ -1,0 +1,282 @@
+"""The picture with its tools and its player: where edits by hand begin."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QButtonGroup, QFrame, QLayout
+
+from engine.arrays import Floats
+from engine.steering import gestures, tasks
+from engine.steering.components import mean_at
+from engine.steering.document import Document
+from engine.views.lens import Lens
+from engine.views.sketch import Window
+from gui.clustering.displays import Displays, Layers, describe_row
+from gui.clustering.lens_bar import AXES, LensBar
+from gui.clustering.player import Player, narrate
+from gui.clustering.stage import Stage, Tool
+from gui.clustering.workspace import Workspace
+from gui.session import Session
+from gui.theme import GAP
+from gui.widgets.controls import ElidedLabel, IconButton, Notice
+from gui.widgets.layout import column, row
+
+RUNNING = "Running EM"
+MOST_CLUSTERS = 50
+TOOLS: dict[Tool, tuple[str, str, str]] = {
+    "select": ("pointer", "Move and reshape clusters (V)", ""),
+    "paint": ("paint", "Paint points (P)", "Click or drag to add points."),
+    "erase": ("erase", "Erase points (E)", "Drag over points to erase them."),
+    "shift": ("move", "Move points (M)", "Drag to carry the points under the ring."),
+}
+BRUSHES = {"paint": gestures.Painting, "erase": gestures.Erasing, "shift": gestures.Shifting}
+HINTS = {
+    "histogram": "Drag a number or a curve, and the fit follows.",
+    "plane": "Drag a number or an ellipse, and the fit follows.",
+    "principal": "Drag a number or an ellipse, and the fit follows.",
+    "space": "Drag to turn the view.",
+}
+
+
+@dataclass(frozen=True)
+class Viewing:
+    """How the document is being looked at."""
+
+    lens: Lens = field(default_factory=Lens)
+    held: Window | None = None
+    layers: Layers = field(default_factory=Layers)
+    position: int | None = None
+    selected: int | None = None
+
+
+class PictureCard(QFrame):
+    """`structure` says which covariance structure edits are refitted with, and `following`
+    whether EM then plays by itself. `moved` fires whenever `shown` may have changed."""
+
+    moved = Signal()
+    reshaped = Signal()
+
+    def __init__(
+        self,
+        session: Session,
+        workspace: Workspace,
+        structure: Callable[[], str],
+        following: Callable[[], bool],
+    ) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self.selected: int | None = None
+        self._workspace, self._structure, self._following = workspace, structure, following
+        self._displays = Displays()
+        self._gesture: gestures.Gesture | None = None
+        self._subject: object = None
+        self.stage, self.bar, self.player = Stage(session), LensBar(), Player()
+        self.complaint, self.hint = Notice(), ElidedLabel(look="muted")
+        self._save = IconButton("save", "Save or copy this picture", self._open_menu, flat=True)
+        middle = row(self._tool_strip(), (self.stage, 1), spacing=2)
+        top = row((self.bar, 1), self._save, spacing=4)
+        whole = column(top, self.complaint, (middle, 1), self.player, self.hint, spacing=4)
+        whole.setContentsMargins(GAP, GAP, GAP, GAP - 2)
+        self.setLayout(whole)
+        self.player.hide()
+
+        workspace.changed.connect(self._load)
+        workspace.rested.connect(lambda: self._load(True))
+        workspace.complained.connect(lambda text: self.complaint.say(text, "error"))
+        self.bar.lens_chosen.connect(self._look_through)
+        self.bar.layers_chosen.connect(self._show)
+        self.player.moved.connect(self._show)
+        self.stage.sketched.connect(self._show_hint)
+        self.stage.picked.connect(self.select)
+        self.stage.began.connect(self._begin)
+        self.stage.dragged.connect(self._drag)
+        self.stage.ended.connect(self._release)
+        self.stage.double_clicked.connect(self._add)
+
+    @property
+    def shown(self) -> Document | None:
+        document = self._workspace.document
+        return document.at(self.player.position) if document else None
+
+    def viewing(self) -> Viewing:
+        stage, position = self.stage, None if self.player.playing else self.player.position
+        return Viewing(stage.lens, stage.held, self.bar.layers, position, self.selected)
+
+    def restore(self, viewing: Viewing) -> None:
+        self.bar.layers, self.selected = viewing.layers, viewing.selected
+        self.player.jump(self.player.last if viewing.position is None else viewing.position)
+        self.stage.look_through(viewing.lens, viewing.held)
+        self._show()
+
+    def finish(self) -> None:
+        if self.player.playing:
+            self.player.jump(self.player.last)
+
+    def select(self, component: int | None) -> None:
+        if component != self.selected:
+            self.selected = component
+            self._show()
+
+    def _tool_strip(self) -> QLayout:
+        stack, group = self._workspace.stack, QButtonGroup(self)
+        self.tools = {}
+        for tool, (icon, name, _) in TOOLS.items():
+            self.tools[tool] = IconButton(icon, name, partial(self._take_up, tool))
+            self.tools[tool].setCheckable(True)
+            group.addButton(self.tools[tool])
+        self.tools["select"].setChecked(True)
+        self.add = IconButton("add", "Add a cluster (A), or double-click where it goes", self._add)
+        self.remove = IconButton("remove", "Remove the selected cluster (Delete)", self._remove)
+        self.lock = IconButton(
+            "lock", "Lock the selected cluster's place and shape (L)", self._lock
+        )
+        self.lock.setCheckable(True)
+        self.undo, self.redo = (
+            IconButton("undo", "Undo", stack.undo),
+            IconButton("redo", "Redo", stack.redo),
+        )
+        for action, can in ((self.undo, stack.canUndoChanged), (self.redo, stack.canRedoChanged)):
+            action.setEnabled(False)
+            can.connect(action.setEnabled)
+        self.whole = IconButton("fit", "Show all points (Home)", self.stage.reset_view)
+        keys = dict(zip("VPEM", self.tools.values(), strict=True))
+        keys |= {"A": self.add, "Del": self.remove, "L": self.lock, "Home": self.whole}
+        keys |= {"Space": self.player.toggle, ",": self.player.back, ".": self.player.forward}
+        for key, target in keys.items():
+            shortcut = QShortcut(QKeySequence(key), self.stage, target.click)
+            shortcut.setContext(Qt.ShortcutContext.WidgetShortcut)
+        groups = (
+            self.tools.values(),
+            (self.add, self.remove, self.lock),
+            (self.undo, self.redo, self.whole),
+        )
+        return column(*(column(*buttons, spacing=2) for buttons in groups), None)
+
+    def _load(self, fresh: bool) -> None:
+        document = self._workspace.document
+        if document is None:
+            return
+        if self._gesture and not self._workspace.busy:
+            self._gesture = None
+            self.stage.let_go()
+        subject = (document.subject.table, document.subject.selection)
+        if subject != self._subject:
+            self._subject, self.selected = subject, None
+            same = (
+                self.stage.display
+                and self.stage.display.cloud.names == document.subject.observations.names
+            )
+            self.stage.look_through(self.stage.lens if same else Lens())
+        film = document.film
+        # After an edit the rows are already shaded, so play goes on from the first E step.
+        position = int(document.by_hand) if fresh else None
+        play = fresh and (self._following() or not document.by_hand)
+        self.player.load(film, self._workspace.busy, position, play)
+        if not self._gesture:
+            self.player.setVisible(film is not None)
+        self._show()
+
+    def _show(self) -> None:
+        document = self._workspace.document
+        if document is None:
+            return
+        if self.selected is not None and self.selected >= len(document.slots):
+            self.selected = None
+        display = self._displays.of(document, self.player.position, self.bar.layers, self.selected)
+        names, lens = display.cloud.names, self.stage.lens
+        shown = lens.columns_of(len(names))[: AXES.get(lens.view_of(len(names)))]
+        self.stage.describe = partial(describe_row, document, display, shown)
+        self.stage.show_display(display)
+        if not self._gesture:
+            self.bar.show_lens(lens, names)
+            self._offer(document)
+        self.moved.emit()
+
+    def _offer(self, document: Document) -> None:
+        """Enable what can be done now."""
+        subject, k, chosen = document.subject, len(document.slots), self.selected is not None
+        self.bar.switches["true_means"].setEnabled(subject.true_means is not None)
+        self.bar.switches["known_labels"].setEnabled(subject.observations.known is not None)
+        self.bar.switches["contours"].setEnabled(self.stage.kind in ("plane", "principal"))
+        for tool in BRUSHES:
+            self.tools[tool].setEnabled(self.stage.kind in ("histogram", "plane"))  # type: ignore[index]
+        if not self.tools[self.stage.tool].isEnabled():
+            self.tools["select"].click()
+        self.add.setEnabled(0 < k < MOST_CLUSTERS)
+        self.remove.setEnabled(chosen and k > 1)
+        self.lock.setEnabled(chosen)
+        self.lock.setChecked(self.selected in document.locked)
+
+    def _show_hint(self) -> None:
+        stage, film, position = self.stage, self.player.film, self.player.position
+        if film and position < film.last:
+            text = narrate(film, film.frame(position))
+        else:
+            hint = (
+                HINTS.get(stage.kind or "", "") if stage.display and stage.display.mixture else ""
+            )
+            caption = stage.sketch.caption if stage.sketch else ""
+            text = f"{caption} {TOOLS[stage.tool][2] or hint}".strip()
+        self.hint.setText(text)
+        self.hint.setToolTip(text)
+
+    def _look_through(self, lens: Lens) -> None:
+        turned = self.stage.lens
+        self.stage.look_through(Lens(lens.view, lens.columns, turned.azimuth, turned.elevation))
+        self._show()
+
+    def _take_up(self, tool: Tool) -> None:
+        self.stage.tool = tool
+        self._show_hint()
+
+    def _open_menu(self) -> None:
+        self.stage.actions_menu().popup(self._save.mapToGlobal(self._save.rect().bottomLeft()))
+
+    def _begin(self, kind: str, component: int) -> None:
+        document = self.shown
+        assert document
+        if kind == "reshape":
+            self.reshaped.emit()
+        setting = (document, self.stage.plane(), self._structure(), self._following())
+        if kind in BRUSHES:
+            gesture: gestures.Gesture = BRUSHES[kind](*setting)
+        else:
+            gesture = (gestures.Moving if kind == "move" else gestures.Reshaping)(
+                *setting, component
+            )
+        self.player.pause()
+        self._workspace.begin(gesture.name, dragging=True)
+        self._gesture = gesture
+
+    def _drag(self, path: Floats) -> None:
+        if self._gesture:
+            self._workspace.follow(partial(self._gesture.advance, path))
+
+    def _release(self, path: Floats) -> None:
+        gesture, self._gesture = self._gesture, None
+        if gesture:
+            self._workspace.run(RUNNING, partial(gesture.release, path))
+
+    def _add(self, point: Floats | None = None) -> None:
+        document = self.shown
+        if document and document.fit and document.fit.k < MOST_CLUSTERS:
+            mean = (
+                None if point is None else mean_at(document.fit.mixture, self.stage.plane(), point)
+            )
+            work = partial(tasks.adding, document, self._structure(), mean)
+            self._workspace.edit("Add a cluster", RUNNING, work)
+
+    def _remove(self) -> None:
+        if (document := self.shown) and self.selected is not None:
+            work = partial(tasks.removing, document, self._structure(), self.selected)
+            self.select(None)
+            self._workspace.edit("Remove a cluster", RUNNING, work)
+
+    def _lock(self) -> None:
+        if (document := self.shown) and self.selected is not None:
+            text = "Unlock a cluster" if self.selected in document.locked else "Lock a cluster"
+            work = partial(tasks.locking, document, self._structure(), self.selected)
+            self._workspace.edit(text, RUNNING, work)

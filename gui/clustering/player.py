@@ -1,0 +1,56 @@
+"""The transport over an EM run's film, and the words for each frame."""
+
+from engine.steering.film import Film, Frame
+from gui.widgets.transport import Transport
+
+START_NAMES = {"random": "random", "kmeans": "k-means", "kmedoids": "k-medoids"}
+# From this position on, this speed: the first steps say the most, and a long tail says little.
+PACES = ((0, 10), (30, 30), (100, 300), (1000, 30_000))
+
+
+class Player(Transport):
+    """Speeds up along a run, until the user chooses a speed."""
+
+    def __init__(self) -> None:
+        super().__init__(PACES[0][1])
+        self.film: Film | None = None
+        self._paced = True
+        self.speed.activated.connect(self._leave_the_pace)
+        self.moved.connect(self._pace)
+
+    def load(self, film: Film | None, growing: bool, position: int | None, play: bool) -> None:
+        """A new film starts at `position`, or else at its end; the same one only grows."""
+        same = film and self.film and film.origin is self.film.origin
+        self.film = film
+        self.set_last(film.last if film else 0, growing)
+        if not same:
+            self.jump(self.last if position is None else position)
+            if film and play:
+                self.play()
+        self.setEnabled(film is not None)
+
+    def _pace(self, position: int) -> None:
+        if self._paced:
+            speed = [speed for first, speed in PACES if position >= first][-1]
+            self.speed.setCurrentIndex(self.speed.findData(speed))
+
+    def _leave_the_pace(self) -> None:
+        self._paced = False
+
+
+def narrate(film: Film, frame: Frame) -> str:
+    match frame.phase:
+        case "centres" if frame.step == 0:
+            return (
+                f"The {START_NAMES[film.origin.method]} start: first centres are drawn far apart."
+            )
+        case "centres" if film.origin.method == "kmeans":
+            return f"k-means, step {frame.step}: each centre moves to the mean of its nearest rows."
+        case "centres":
+            return f"k-medoids, swap {frame.step}: a centre gives way to a better placed row."
+        case "start":
+            return "The start. No row belongs to a cluster yet."
+        case "E":
+            return f"E step {frame.step:,}: each row is shared among the clusters, which stay put."
+        case "M":
+            return f"M step {frame.step:,}: each cluster moves to fit its share of the rows."

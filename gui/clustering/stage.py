@@ -1,0 +1,230 @@
+"""The picture as something to take hold of: hovering, dragging, brushing and keys."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, Signal
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent
+
+from engine.arrays import Floats
+from engine.steering.components import Plane
+from engine.steering.gestures import BRUSH_PIXELS
+from engine.views.points import nearest_row, within
+from engine.views.sketch import Marks
+from gui.clustering.views.canvas import window_of
+from gui.clustering.views.view import ARROWS, ClusterView
+from gui.session import Session
+from gui.theme import appearance
+from gui.widgets.controls import Notice
+
+Tool = Literal["select", "paint", "erase", "shift"]
+Grip = tuple[Literal["move", "reshape"], int]
+CENTRE_REACH, OUTLINE_REACH, ROW_REACH = 11, 5, 9
+DRAG_PIXELS, KEY_PIXELS = 3, 8
+LEFT = Qt.MouseButton.LeftButton
+CURSORS = {"move": Qt.CursorShape.OpenHandCursor, "reshape": Qt.CursorShape.SizeAllCursor}
+
+
+class Stage(ClusterView):
+    """A drag is `began` (move, reshape or the tool; the component), `dragged` and `ended`; the last
+    two bring the path so far. `describe` words a row for the pointer, in a worker."""
+
+    began = Signal(str, int)
+    dragged = Signal(object)
+    ended = Signal(object)
+    picked = Signal(object)
+    double_clicked = Signal(object)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.tool: Tool = "select"
+        self.describe: Callable[[int], str] = str
+        self.tip = Notice()
+        self.tip.setParent(self)
+        self.tip.setWordWrap(False)
+        self.tip.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.tip.hide()
+        self._hovering = session.job()
+        self._grip: tuple[str, int] | None = None
+        self._path: list[Floats] = []
+        self._moving = False
+
+    @property
+    def can_brush(self) -> bool:
+        return self.kind in ("histogram", "plane") and bool(self.display and self.display.mixture)
+
+    def plane(self) -> Plane:
+        assert self.sketch and self.display
+        return Plane(self.sketch.panels[0], self.scales(), self.display.cloud.units)
+
+    def let_go(self) -> None:
+        """Forget a drag under way, whose document has been taken away."""
+        self._grip, self._path, self._moving = None, [], False
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._leave()
+        point = self.to_plane(event.position())
+        if event.button() != LEFT or self._grip or not self._is_inside(event.position()):
+            super().mousePressEvent(event)
+        elif self.tool != "select" and self.can_brush and self._grips_hold():
+            self.held = window_of(self.view)
+            self._grip, self._path = (self.tool, 0), [point]
+            self._drag()
+        else:
+            grip = self._grip_at(point)
+            self.picked.emit(grip[1] if grip else None)
+            self._grip, self._path = grip, [point]
+            if not grip:
+                super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        point = self.to_plane(event.position())
+        if self._grip and event.buttons() & LEFT:
+            self._path.append(within(point, window_of(self.view)))
+            self._show_brush(point)
+            if self._moving or np.hypot(*(point - self._path[0]) * self.scales()) >= DRAG_PIXELS:
+                self._drag()
+            return
+        super().mouseMoveEvent(event)
+        if not event.buttons():
+            self._hover(event.position(), point)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if self._grip and event.button() == LEFT:
+            self._drop()
+        else:
+            super().mouseReleaseEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        point = self.to_plane(event.position())
+        free = self.tool == "select" and self._grips_hold() and not self._grip_at(point)
+        if free and event.button() == LEFT and self._is_inside(event.position()):
+            self.double_clicked.emit(point)
+        else:
+            self.mousePressEvent(event)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        super().leaveEvent(event)
+        self._leave()
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        self._drop()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key, display = Qt.Key(event.key()), self.display
+        count = display.mixture.k if display and display.mixture else 0
+        selected = display.selected if display else None
+        if Qt.Key.Key_0 <= key <= Qt.Key.Key_9:
+            number = key - Qt.Key.Key_0
+            self.picked.emit(number - 1 if 0 < number <= count else None)
+        elif key in ARROWS and selected is not None and self._grips_hold():
+            reshaping = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+            self._nudge(selected, np.array(ARROWS[key]), reshaping)
+        else:
+            super().keyPressEvent(event)
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        if event.key() in ARROWS and not event.isAutoRepeat():
+            self._drop()
+        else:
+            super().keyReleaseEvent(event)
+
+    def _nudge(self, component: int, arrow: Floats, reshaping: bool) -> None:
+        """Holding an arrow key is a drag of the centre, or with Shift of the right or top edge."""
+        assert self.sketch and self.sketch.grips
+        if not self._grip:
+            grips = self.sketch.grips
+            edge = grips.outlines[component, grips.outlines[component, :, abs(arrow[1])].argmax()]
+            self._grip = ("reshape" if reshaping else "move", component)
+            self._path = [edge if reshaping else grips.centres[component]]
+        self._path.append(self._path[-1] + KEY_PIXELS * arrow / self.scales())
+        self._drag()
+
+    def _drag(self) -> None:
+        if self._grip and not self._moving:
+            self._moving = True
+            self.began.emit(*self._grip)
+        self.dragged.emit(np.array(self._path))
+
+    def _drop(self) -> None:
+        path, moving = np.array(self._path), self._moving
+        self.let_go()
+        if moving:
+            self.ended.emit(path)
+
+    def _is_inside(self, position: QPointF) -> bool:
+        return bool(self.view.sceneBoundingRect().contains(self.mapToScene(position.toPoint())))
+
+    def _grips_hold(self) -> bool:
+        """Whether what is on screen, which lags a frame, still has the display's components."""
+        sketch, display = self.sketch, self.display
+        if not (sketch and sketch.grips and display and display.mixture):
+            return False
+        drawn = (len(sketch.grips.centres), len(sketch.panels[0].axes))
+        return drawn == display.mixture.means.shape
+
+    def _grip_at(self, point: Floats) -> Grip | None:
+        if not self._grips_hold():
+            return None
+        assert self.sketch and self.sketch.grips
+        grips, scales = self.sketch.grips, self.scales()
+        distances = np.hypot(*((grips.centres - point) * scales).T)
+        if distances.min() <= appearance().pixels(CENTRE_REACH):
+            return "move", int(distances.argmin())
+        distances = _distances((grips.outlines - point) * scales)
+        if self.kind != "space" and distances.min() <= OUTLINE_REACH:
+            return "reshape", int(distances.argmin())
+        return None
+
+    def _hover(self, position: QPointF, point: Floats) -> None:
+        sketch, display, inside = self.sketch, self.display, self._is_inside(position)
+        brushing = self.tool != "select" and self.can_brush
+        grip = self._grip_at(point) if inside and not brushing else None
+        self.viewport().setCursor(CURSORS[grip[0]] if grip else Qt.CursorShape.ArrowCursor)
+        if (
+            brushing
+            or not (inside and sketch and display and sketch.panels)
+            or (grip and grip[0] == "move")
+        ):
+            self._leave()
+            if inside:
+                self._show_brush(point)
+            return
+        if len(sketch.panels[0].axes) != display.cloud.d:
+            return
+        port, describe = replace(self.port(), window=window_of(self.view)), self.describe
+
+        def find() -> tuple[Floats, str] | None:
+            found = nearest_row(display.cloud, sketch.panels, port, point, ROW_REACH)
+            return found and (found[1], describe(found[0]))
+
+        self._hovering.follow(find, lambda found: self._show_row(found, position.toPoint()))
+
+    def _show_row(self, found: tuple[Floats, str] | None, pointer: QPoint) -> None:
+        self.point_out(*([Marks(found[0][None], "ring", "ink", 11)] if found else []))
+        self.tip.say(found[1] if found else "")
+        self.tip.adjustSize()
+        size, gap = self.tip.size(), 14
+        fits = pointer.x() + gap + size.width() < self.width()
+        x = pointer.x() + gap if fits else pointer.x() - gap - size.width()
+        self.tip.move(max(x, 0), max(min(pointer.y() + gap, self.height() - size.height()), 0))
+
+    def _show_brush(self, point: Floats) -> None:
+        if self.tool != "select" and self.can_brush:
+            size = 2 * BRUSH_PIXELS / appearance().zoom
+            self.point_out(Marks(point[None], "ring", "muted", size))
+
+    def _leave(self) -> None:
+        self._hovering.cancel()
+        self.tip.hide()
+        self.point_out()
+
+
+def _distances(lines: Floats) -> Floats:
+    """From the origin to each of the lines (K, m, 2)."""
+    starts, steps = lines[:, :-1], np.diff(lines, axis=1)
+    along = -(starts * steps).sum(axis=-1) / np.maximum((steps**2).sum(axis=-1), 1e-12)
+    return np.linalg.norm(starts + along.clip(0, 1)[..., None] * steps, axis=-1).min(axis=1)

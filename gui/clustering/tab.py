@@ -1,0 +1,190 @@
+"""The Clustering tab: from a table to its clusters, and which start finds them best."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QApplication, QMenu, QStackedWidget, QTabBar
+
+from engine.data.reader import Source
+from engine.steering.document import Document
+from gui.clustering import grids, report
+from gui.clustering.choices import Choices
+from gui.clustering.exports import Exports
+from gui.clustering.page import ClustersPage
+from gui.clustering.picture import Viewing
+from gui.clustering.starts.panel import StartsPanel
+from gui.clustering.starts.state import State as StartsState
+from gui.clustering.workspace import Workspace
+from gui.export.blocks import Block, Figure
+from gui.problems import MixtureProblem
+from gui.session import Session
+from gui.tab import Tab
+from gui.theme import GAP
+from gui.widgets.controls import button, menu_button
+from gui.widgets.layout import column, panel, row
+
+PAGES = ("Find clusters", "Which start is best?")
+
+
+@dataclass(frozen=True)
+class State:
+    document: Document | None = None
+    choices: Choices = field(default_factory=Choices)
+    viewing: Viewing = field(default_factory=Viewing)
+    chart: str = "curves"
+    table: str = "clusters"
+    page: int = 0
+    starts: StartsState | None = None
+
+
+class ClusteringTab(Tab):
+    State = State
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.workspace = Workspace(session, self)
+        self.undo_stack = self.workspace.stack
+        self.page = ClustersPage(session, self.workspace)
+        self.starts: StartsPanel | None = None
+        self.exports = Exports(session, self, self._exported)
+        self._publishing = session.job()
+        self._published: object = None
+        self._plates = report.Plates(session, self)
+        self._build()
+        self.workspace.edited.connect(self._user_edited)
+        self.workspace.rested.connect(self._publish)
+        self.workspace.changed.connect(self._offer)
+        self.exports.said.connect(self.page.picture.complaint.say)
+        self.page.fit.changed.connect(self.edited)
+        self.page.source.paste_asked.connect(lambda: self.paste(QApplication.clipboard().text()))
+        self.page.open_first_example()
+
+    def open_file(self, path: Path, ask: bool = True) -> None:
+        self.pages.setCurrentIndex(0)
+        if ask:
+            self.page.preview(Source(str(path)))
+        else:
+            self.page.open_unasked(path)
+
+    def paste(self, text: str) -> None:
+        self.pages.setCurrentIndex(0)
+        self.page.preview(Source(text=text))
+
+    def state(self) -> State:
+        page = self.page
+        return State(
+            self.workspace.document,
+            page.fit.choices(),
+            page.picture.viewing(),
+            page.charts.chart.kind,
+            page.tables.pages.value(),
+            self.pages.currentIndex(),
+            self.starts.state() if self.starts else None,
+        )
+
+    def restore(self, state: State) -> None:
+        page = self.page
+        if state.document:
+            state.document.check()
+        self.workspace.reset(state.document)
+        page.fit.show_choices(state.choices)
+        page.picture.restore(state.viewing)
+        page.tables.pages.set_value(state.table)
+        page.show_cards()
+        page.charts.turn_to(state.chart)
+        if state.starts or self.starts:
+            self._starts().restore(state.starts or StartsState())
+        self.pages.setCurrentIndex(state.page)
+        if state.document is None:
+            page.open_first_example()
+
+    def finish(self) -> None:
+        self.page.finish()
+        if self.starts:
+            self.starts.finish()
+
+    def figures(self) -> list[Figure]:
+        if self.starts and self.pages.currentIndex():
+            return self.starts.figures()
+        return super().figures()
+
+    def export_actions(self) -> list[QAction]:
+        return [*self.exports.actions, *(self.starts.export_actions() if self.starts else ())]
+
+    def report(self) -> list[Block]:
+        shown = self.page.picture.shown
+        own: Iterable[Block] = ()
+        if shown:
+            pictures = self._plates.pictures(shown, self.page.picture.stage)
+            own = report.blocks(shown, pictures, self.page.cut())
+        return [*own, *(self.starts.report() if self.starts else ())]
+
+    def _build(self) -> None:
+        self.pages, self._stack = QTabBar(expanding=False), QStackedWidget()
+        self.pages.setAccessibleName("Clustering pages")
+        for title in PAGES:
+            self.pages.addTab(title)
+        self.pages.currentChanged.connect(self._turn_to)
+        self._stack.addWidget(self.page)
+        tip = "Your rows, in order, each with its cluster, probabilities and uncertainty."
+        self.save = button(self.exports.rows.text(), self.exports.rows.trigger, tip)
+        self.save.setEnabled(False)
+        self.exports.rows.enabledChanged.connect(self.save.setEnabled)
+        more = QMenu(self)
+        more.addActions(self.exports.actions[1:])
+        self._saving = panel(row(self.save, menu_button("More", more), spacing=4))
+        whole = column(row(self.pages, None, self._saving), (self._stack, 1), spacing=GAP - 2)
+        whole.setContentsMargins(GAP, GAP - 3, GAP, GAP)
+        self.setLayout(whole)
+
+    def _turn_to(self, index: int) -> None:
+        self._stack.setCurrentWidget(self._starts() if index else self.page)
+        self._saving.setVisible(not index)
+
+    def _starts(self) -> StartsPanel:
+        if self.starts is None:
+            self.starts = StartsPanel(self.session)
+            self.starts.edited.connect(self.edited)
+            self._stack.addWidget(self.starts)
+        return self.starts
+
+    def _user_edited(self) -> None:
+        self.session.choose("table")
+        self.edited.emit()
+
+    def _offer(self) -> None:
+        self.exports.offer(bool(self.workspace.document and self.workspace.document.fit))
+
+    def _exported(self) -> Document | None:
+        """What is on show, once a run that is playing has been taken to its end."""
+        self.page.finish()
+        return self.page.picture.shown
+
+    def _publish(self) -> None:
+        document = self.workspace.document
+        if document and document.fit and document.fit is not self._published:
+            self._published = document.fit
+            self._publishing.call(lambda: _problem(document), self.session.publish)
+
+
+def _problem(document: Document) -> MixtureProblem:
+    rows, fit = document.subject.observations, document.fit
+    assert fit
+    values = rows.values[:, list(fit.columns)] if fit.left_out else rows.values
+    weights, aside = rows.weights, list(fit.set_aside)
+    if aside:
+        values = np.delete(values, aside, axis=0)
+        weights = None if weights is None else np.delete(weights, aside)
+    return MixtureProblem(
+        document.subject.table.name,
+        tuple(grids.column_names(document)),
+        values,
+        weights,
+        fit.structure,
+        fit.mixture,
+        document.film.origin.start if document.film else None,
+        document.locks,
+    )

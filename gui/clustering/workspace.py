@@ -1,0 +1,152 @@
+"""The current document, the work that changes it, and undo."""
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from engine.steering import tasks
+from engine.steering.document import Document
+from engine.steering.tasks import Task
+from gui.jobs import describe
+from gui.session import Session
+
+UNDO_LIMIT = 60
+# A job's title and its work.
+Errand = tuple[str, Callable[[], Task]]
+
+
+class _Swap(QUndoCommand):
+    """Holds the document on the other side of an edit, and the work that was under way on it."""
+
+    def __init__(self, text: str, workspace: "Workspace", errand: Errand | None) -> None:
+        super().__init__(text)
+        self._swap = workspace.swap
+        self._other = (workspace.document, errand)
+        self._made = False
+
+    def redo(self) -> None:
+        if self._made:
+            self.undo()
+        self._made = True
+
+    def undo(self) -> None:
+        self._other = self._swap(*self._other)
+
+
+class Workspace(QObject):
+    """An edit enters the undo stack with its first document, so one that fails leaves no trace."""
+
+    # Whether the document comes from work under way, rather than from undo or a project.
+    changed = Signal(bool)
+    # Work has ended, one way or another.
+    rested = Signal()
+    edited = Signal()
+    # What went wrong, or nothing once new work starts.
+    complained = Signal(str)
+
+    def __init__(self, session: Session, parent: QObject) -> None:
+        super().__init__(parent)
+        self.document: Document | None = None
+        self.stack = QUndoStack(self, undoLimit=UNDO_LIMIT)
+        self._job = session.job()
+        self._resampling = session.job("Estimating intervals")
+        self._job.cancelled.connect(self._cancelled)
+        self._resampling.running_changed.connect(lambda: self.changed.emit(False))
+        self._errand: Errand | None = None
+        self._unrecorded: tuple[str, Errand | None] | None = None
+        self._by_user = self._dragging = False
+
+    @property
+    def busy(self) -> bool:
+        return self._job.running or self._dragging
+
+    @property
+    def resampling(self) -> bool:
+        return self._resampling.running
+
+    def begin(self, text: str, merge: bool = False, dragging: bool = False) -> None:
+        """What follows is one edit. With `merge`, it joins the last if that has the same name."""
+        interrupted = self._unrecorded[1] if self._unrecorded else self._stop()
+        self._stop()
+        joins = merge and self.stack.undoText() == text and not self.stack.canRedo()
+        self._unrecorded = None if joins else (text, interrupted)
+        self._by_user, self._dragging = True, dragging
+        self.complained.emit("")
+
+    def run(self, title: str, work: Callable[[], Task], in_place: bool = True) -> None:
+        """Errors go to `complained`, or to the window if not `in_place`."""
+        self._errand, self._job.title, self._dragging = (title, work), title, False
+        self._job.start(work, self._arrived, self._done, self._failed if in_place else None)
+
+    def edit(self, text: str, title: str, work: Callable[[], Task]) -> None:
+        self.begin(text)
+        self.run(title, work)
+
+    def follow(self, advance: Callable[[], Document]) -> None:
+        self._job.title = ""
+        self._job.follow(advance, self._arrived)
+
+    def resample(self) -> None:
+        if (document := self.document) and tasks.can_resample(document):
+            self._resampling.start(lambda: tasks.resampling(document), self._arrived)
+
+    def swap(
+        self, document: Document | None, errand: Errand | None
+    ) -> tuple[Document | None, Errand | None]:
+        before = (self.document, self._stop())
+        self._by_user = True
+        self._show(document)
+        if errand:
+            self.run(*errand)
+        else:
+            self._done()
+        return before
+
+    def reset(self, document: Document | None) -> None:
+        """Show a document that has no history."""
+        self._stop()
+        self._by_user = False
+        self.stack.clear()
+        self._show(document)
+        self.rested.emit()
+
+    def _show(self, document: Document | None) -> None:
+        self.document, self._unrecorded, self._dragging = document, None, False
+        self.complained.emit("")
+        self.changed.emit(False)
+
+    def _stop(self) -> Errand | None:
+        """Drop the work under way, and say how to do it again."""
+        errand, self._errand = self._errand if self._job.running else None, None
+        self._resampling.cancel()
+        self._job.cancel()
+        return None if self._unrecorded else errand
+
+    def _arrived(self, snapshot: Any) -> None:
+        if not isinstance(snapshot, Document):
+            return
+        if self._unrecorded and self.document:
+            self.stack.push(_Swap(self._unrecorded[0], self, self._unrecorded[1]))
+            self.edited.emit()
+        self.document, self._unrecorded = snapshot, None
+        self.changed.emit(True)
+
+    def _done(self) -> None:
+        document = self.document
+        if document and not document.intervals and tasks.resamples_quickly(document):
+            self.resample()
+        if self._by_user:
+            self.edited.emit()
+        self.rested.emit()
+
+    def _cancelled(self) -> None:
+        if self._errand:
+            self._errand = self._unrecorded = None
+            self.rested.emit()
+
+    def _failed(self, error: Exception) -> None:
+        self._unrecorded = None
+        self.complained.emit(describe(error))
+        self.rested.emit()
