@@ -37,7 +37,7 @@ def limit_of(subject: Subject, trace: Trace, precision: Precision) -> Generator[
         return (
             yield from subject.sharpened(Limit(trace.iterates[-1], latest(trace).bits), precision)
         )
-    stepper = subject.stepper("float64")
+    stepper, own = subject.stepper("float64"), latest(trace)
     tolerance = min(max(trace.remaining_error / 1000, FLOAT_ERROR), 1e-9)
     # Far from the limit a leap could cross into another maximum's basin, so plain steps go first.
     stages = [(False, PLAIN_STEPS)] if trace.remaining_error > 1e-3 else []
@@ -50,7 +50,8 @@ def limit_of(subject: Subject, trace: Trace, precision: Precision) -> Generator[
             yield None
     if trace.stop == "degenerate":
         return Limit(trace.iterates[-1], -math.inf)
-    return (yield from subject.sharpened(latest(trace), precision))
+    surest = max(latest(trace), own, key=lambda limit: limit.bits)
+    return (yield from subject.sharpened(surest, precision))
 
 
 def polished(model: NumericModel, rough: Limit, bits: int) -> Generator[None, None, Limit]:

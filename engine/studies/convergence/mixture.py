@@ -26,6 +26,7 @@ from engine.studies.convergence.subject import Origin, Precision, Relief, Settin
 MOST_OFFERED = 1000
 # Steps times parameters that a run may hold.
 MOST_NUMBERS = 5_000_000
+JITTER = 3e-14
 PATIENCE_SECONDS = 2.0
 STEP_OVERHEAD_SECONDS = 2e-4
 LANDSCAPE_PASS_SECONDS = 2e-4
@@ -229,7 +230,9 @@ class _Stepper:
 
     def update(self, point: Floats) -> Floats:
         run = self._pass(point)
-        return self._subject.unpacked(run.following) if run.valid else point * np.nan
+        following = self._subject.unpacked(run.following) if run.valid else point * np.nan
+        # Sums over the rows jitter in their last bits, which would pass for endless movement.
+        return point if abs(following - point).max() < JITTER else following
 
     def log_likelihood(self, points: Floats) -> Floats:
         return np.array([self._recall(point)[0] for point in points])

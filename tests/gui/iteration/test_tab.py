@@ -180,6 +180,7 @@ def test_a_mixtures_axes_and_origin_can_be_chosen(user):
     assert start.fields[0].accessibleName() == "Start of weight 1"
     user.type(start.fields[0], "0.6")
     assert user.run.points[0, :3] == pytest.approx([0.6, 0.2, 0.2])
+    user.choose(user.board.method.stop, "A number of steps")
     user.choose(start.origin, "Random rows")
     first = user.run.points[0]
     user.type(start.seed, "5")
