@@ -1,5 +1,6 @@
 """Words laid out to a width. A box paints itself at the origin, in the theme of the moment."""
 
+import re
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -20,11 +21,10 @@ STYLES = {
     "aside": (1.0, False, "muted"),
     "caption": (0.93, False, "muted"),
     "note": (1.0, False, "ink"),
-    "good": (1.0, True, "good"),
-    "warning": (1.0, True, "warning"),
-    "error": (1.0, True, "error"),
+    "good": (1.0, False, "good"),
+    "error": (1.0, False, "error"),
 }
-WASHES = {"note": "accent", "good": "good", "warning": "warning", "error": "error"}
+WASHES = {"note": "accent", "good": "good", "error": "error"}
 STATUS_COLOURS = {"proved": "good", "checked numerically": "accent", "not established": "warning"}
 
 
@@ -203,7 +203,8 @@ class TableBox:
 
     def __init__(self, table: Table, width: float) -> None:
         plain, bold, gap = appearance().font(), appearance().font(0.93, bold=True), scaled(22)
-        rows = [(table.header, bold, "muted"), *((cells, plain, "ink") for cells in table.rows)]
+        plain.setFeature(QFont.Tag("tnum"), 1)
+        rows = [(table.header, bold, "muted"), *((_signed(r), plain, "ink") for r in table.rows)]
         needs = [
             max(QFontMetricsF(font).horizontalAdvance(cells[at]) for cells, font, _ in rows) + 2
             for at in range(len(table.header))
@@ -226,6 +227,10 @@ class TableBox:
             rule(painter, 0, y, self._width, "border")
         for x, y, words in self._cells:
             words.paint(painter, x, y)
+
+
+def _signed(cells: Sequence[str]) -> tuple[str, ...]:
+    return tuple(re.sub(r"(?<![^\s(])-(?=\d)", "−", cell) for cell in cells)
 
 
 def _shared_out(needs: Sequence[float], room: float) -> list[float]:

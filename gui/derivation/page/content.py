@@ -3,12 +3,16 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, get_args
 
+from engine.symbolic.document import escaped
 from engine.symbolic.results import Claim, Derivation, Formula, Status, Step, Table, Verdict
 from gui.derivation.page.headlines import Tile, headlines
 
-Style = Literal["title", "body", "aside", "caption", "note", "good", "error", "warning"]
+Style = Literal["title", "body", "aside", "caption", "note", "good", "error"]
+EDGE = " {}"
+OPEN_ENDS = ("=", "+", "-", r"\approx", r"\le", r"\ge", r"\cdot")
 UNTITLED = "Untitled model"
 
 
@@ -42,6 +46,16 @@ class Math:
     @property
     def latex(self) -> str:
         return " ".join(self.pieces)
+
+    @cached_property
+    def drawn(self) -> tuple[str, ...]:
+        """The pieces to typeset: {} keeps the spacing of an operator at the edge of its piece."""
+        drawn: list[str] = []
+        for piece in self.pieces:
+            continues = bool(drawn) and not drawn[-1].endswith(EDGE) and piece[:1] in "+-="
+            is_open = piece.rstrip().endswith(OPEN_ENDS)
+            drawn.append(EDGE * continues + piece + EDGE * is_open)
+        return tuple(drawn)
 
 
 @dataclass(frozen=True)
@@ -79,7 +93,7 @@ def page_entries(
     stand_ins = {step.key: step for step in earlier}
     for number, step in enumerate((*derivation.steps, *derivation.pending), 1):
         pending = number > len(derivation.steps)
-        remark = waiting if pending else "passed its time limit" if step.timed_out else ""
+        remark = waiting if pending else "not finished" if step.timed_out else ""
         title = StepTitle(number, step.title, step.key in folded, tally(step.claims), remark)
         entries.append(Entry(step.key, title, step.key, faded=pending))
         shown = stand_ins.get(step.key) if pending else step
@@ -89,19 +103,16 @@ def page_entries(
 
 
 def verdict_entries(verdict: Verdict) -> list[Entry]:
-    if verdict.counterexample:
-        where = ", ".join(f"{name} = {value}" for name, value in verdict.counterexample)
-        told = f"At {where} yours gives {verdict.yours}, and the derived one {verdict.derived}."
-        headline = Prose(f"Not equal. {told}", "error")
-    elif verdict.equal:
-        headline = Prose("Equal.", "good")
-    else:
-        headline = Prose(
-            "Not equal." if verdict.claim.status == "proved" else "Undecided.", "warning"
-        )
-    parts = enumerate(_claim(verdict.claim, with_numbers=False))
-    evidence = [Entry(str(index), part, claim=verdict.claim.status) for index, part in parts]
-    return [Entry("#verdict", headline), *evidence]
+    claim = verdict.claim
+    told = f"{claim.statement.rstrip('.')} ({claim.status}). {claim.evidence}"
+    entries = [Entry("verdict", Prose(told, "good" if verdict.equal else "error"))]
+    # Side by side, where they fit, so that the eye can find the difference.
+    compared: list[str] = []
+    for formula in claim.formulas:
+        compared += [rf"\text{{{escaped(formula.caption)}}}\quad {formula.symbols[0]}"]
+        compared += formula.symbols[1:]
+        compared[-1] += r" \qquad" * (formula is not claim.formulas[-1])
+    return [*entries, Entry("formulas", Math(tuple(compared)))] if compared else entries
 
 
 def tally(claims: Sequence[Claim]) -> tuple[tuple[Status, int], ...]:
@@ -112,7 +123,7 @@ def tally(claims: Sequence[Claim]) -> tuple[tuple[Status, int], ...]:
 def pieces(entries: Sequence[Entry]) -> Iterator[str]:
     for entry in entries:
         if isinstance(entry.part, Math):
-            yield from entry.part.pieces
+            yield from entry.part.drawn
 
 
 def plain_text(part: Part) -> str:

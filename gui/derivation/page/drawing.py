@@ -35,10 +35,11 @@ def svg(placed: Iterable[tuple[float, Drawing]], ink: str, margin: float = 0) ->
     ascent = max(drawing.ascent for _, drawing in placed) + margin
     height = ascent + max(drawing.descent for _, drawing in placed) + margin
     body = "".join(f'<g transform="translate({x:.2f})">{piece.shapes}</g>' for x, piece in placed)
+    # Without the zero width, Qt's PDF and SVG writers outline every letter.
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.2f}" height="{height:.2f}" '
         f'viewBox="{-margin} {-ascent:.2f} {width:.2f} {height:.2f}">'
-        f'<g fill="{ink}">{body}</g></svg>'
+        f'<g fill="{ink}" stroke-width="0">{body}</g></svg>'
     ).encode()
 
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from PySide6.QtCore import QPointF, QRectF, QSize, QSizeF
 from PySide6.QtGui import QPainter
 
+from engine.errors import InputError
 from gui.derivation.page.boxes import colour, scaled
-from gui.derivation.page.content import Entry, Math
+from gui.derivation.page.content import Entry, Math, pieces
 from gui.derivation.page.formulas import Drawings, MathBox
 from gui.derivation.page.layout import Page
 
@@ -23,6 +24,8 @@ class PageFigure:
         return QSizeF(scaled(WIDTH), self._page().height).toSize()
 
     def paint_figure(self, painter: QPainter, size: QSizeF, resolution: float) -> None:
+        if any(piece not in self._drawings for piece in pieces(self._entries)):
+            raise InputError("The formulas are still being typeset. Try again in a moment.")
         page = self._page()
         _fit(painter, QSizeF(scaled(WIDTH), page.height), size)
         page.paint(painter, 0, page.height)

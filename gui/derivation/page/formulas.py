@@ -16,7 +16,7 @@ from gui.theme import appearance
 Drawings = Mapping[str, Drawing | None]
 HANGING = 2 * EM
 LINE_GAP = EM / 2
-PADDING = 5
+PADDING = 7
 NUMBER_ROOM = 52
 # Italic letters reach a little outside their box.
 OVERHANG = 3
@@ -53,8 +53,8 @@ def break_lines(pieces: Sequence[Drawing], width: float) -> Iterator[Line]:
 
 def typeset(math: Math, drawings: Drawings) -> list[Drawing]:
     """The formula's drawings; none unless every piece has one."""
-    found = [drawing for piece in math.pieces if (drawing := drawings.get(piece))]
-    return found if len(found) == len(math.pieces) else []
+    found = [drawing for piece in math.drawn if (drawing := drawings.get(piece))]
+    return found if len(found) == len(math.drawn) else []
 
 
 @lru_cache(maxsize=256)
@@ -69,7 +69,7 @@ class MathBox:
     """
 
     def __init__(self, math: Math, width: float, drawings: Drawings, on_screen: bool) -> None:
-        self.waiting = on_screen and any(piece not in drawings for piece in math.pieces)
+        self.waiting = on_screen and any(piece not in drawings for piece in math.drawn)
         self.overflow = self.shift = 0.0
         self._width, self._room = width, max(width - scaled(NUMBER_ROOM if math.number else 0), 1)
         self._number = Words(math.number and f"({math.number})", appearance().font(0.93), "muted")
@@ -89,7 +89,7 @@ class MathBox:
         else:
             self._text = Words(readable(math.latex), appearance().font(1.15), "ink", self._room)
             self.width, tall = self._text.width, self._text.height
-        self.height = round(tall + 2 * scaled(PADDING))
+        self.height: float = round(tall + 2 * scaled(PADDING))
 
     def paint(self, painter: QPainter) -> None:
         top = scaled(PADDING)

@@ -1,12 +1,13 @@
 """A derivation's main results, in a few words each."""
 
+import re
 from dataclasses import dataclass
 
 from engine.symbolic.results import Derivation, Point
 from gui import glossary
 
 WAITING = "…"
-LONGEST_EXACT = 22
+LONGEST_EXACT = 12
 LIMITS = {
     "saddle": "EM stops at a saddle",
     "degenerate": "EM degenerates",
@@ -27,7 +28,7 @@ def headlines(derivation: Derivation) -> tuple[Tile, ...]:
         return ()
     found = derivation.findings
     absent = WAITING if derivation.pending else "–"
-    steps = found.iterations_for_bits
+    steps, for_digits = found.iterations_for_bits, found.iterations_for_digits
     tiles = _estimates(derivation, absent)
     if found.limit and not _same(found.limit, found.estimate):
         where = ", ".join(number(value, 4) for value in found.limit)
@@ -42,6 +43,7 @@ def headlines(derivation: Derivation) -> tuple[Tile, ...]:
             f"Iterations for {derivation.bits} bits",
             absent if steps is None else f"{steps:,}",
             glossary.BITS,
+            "" if for_digits is None else f"{for_digits:,} for {derivation.digits} digits",
         ),
     )
 
@@ -61,6 +63,8 @@ def _estimates(derivation: Derivation, absent: str) -> list[Tile]:
         value = number(found.estimate[index]) if found.estimate else absent
         errors = found.standard_errors
         detail = f"standard error {number(errors[index], 3)}" if errors else ""
+        if found.exact_limit and found.limit and _same(found.limit, found.estimate):
+            detail = " · ".join(filter(None, (_exactly(found.exact_limit[index]), detail)))
         tiles.append(Tile(f"Estimate of {name}", value, tip, detail))
     return tiles
 
@@ -70,4 +74,6 @@ def _same(limit: Point, estimate: Point | None) -> bool:
 
 
 def _exactly(formula: str) -> str:
-    return f"exactly {formula}" if 0 < len(formula) <= LONGEST_EXACT else ""
+    """A short fraction; a whole number is exact as it stands, and anything longer needs a step."""
+    is_short = len(formula) <= LONGEST_EXACT and re.fullmatch(r"-?\d+/\d+", formula)
+    return f"exactly {formula}".replace("-", "−") if is_short else ""

@@ -8,8 +8,10 @@ from xml.etree import ElementTree
 import ziamath
 from ziamath import operators, styles
 from ziamath.nodes import Mrow
+from ziamath.tex import tex2mml
 
 from gui.derivation.page.drawing import EM, Drawing
+from gui.derivation.page.spacing import as_tex_would
 
 LONGEST_PIECE = 6000
 MISSING_GLYPH = 0
@@ -58,7 +60,7 @@ def draw(latex: str) -> Drawing | None:
         return None
     _heights.clear()
     try:
-        node = ziamath.Latex(latex, size=EM).node
+        node = ziamath.Math(as_tex_would(tex2mml(latex)), size=EM).node
         canvas = ElementTree.Element("g")
         node.draw(0, 0, canvas)
     except Exception:

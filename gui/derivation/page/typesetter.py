@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
+from typing import ClassVar
 
 from PySide6.QtCore import QObject, Signal
 
@@ -19,16 +20,20 @@ MOST_SPARE = 2000
 class Typesetter(QObject):
     """`drawings` holds each finished piece of LaTeX: its drawing, or None if there can be none."""
 
+    drawings: ClassVar[dict[str, Drawing | None]] = {}
     progressed = Signal()
 
     def __init__(self, job: Job, parent: QObject) -> None:
         super().__init__(parent)
-        self.drawings: dict[str, Drawing | None] = {}
         service = self.service = Service([MODULE])
         parent.destroyed.connect(lambda: service.close())
         self._job = job
         self._wishes: dict[str, Sequence[str]] = {}
         self._batch: list[str] = []
+
+    @property
+    def busy(self) -> bool:
+        return self._job.running
 
     def want(self, reader: str, pieces: Iterable[str]) -> None:
         """Replace all that `reader` wanted before. Its pieces now come first, in this order."""
@@ -52,7 +57,7 @@ class Typesetter(QObject):
                 self._give_up,
             )
 
-    def _store(self, drawn: list[tuple[str, Drawing | None]]) -> None:
+    def _store(self, drawn: Sequence[tuple[str, Drawing | None]]) -> None:
         self.drawings.update(drawn)
         self.progressed.emit()
 

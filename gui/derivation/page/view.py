@@ -75,7 +75,8 @@ class PageView(QAbstractScrollArea):
         self._copier.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._copier.hide()
         self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        if not tallest:
+            self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.viewport().setMouseTracking(True)
         typesetter.progressed.connect(self._fill_in)
         appearance().changed.connect(self._arrange)
@@ -120,7 +121,8 @@ class PageView(QAbstractScrollArea):
         self.page.arrange(self.entries, view.width(), self._margin)
         if self._tallest:
             self.setFixedHeight(min(math.ceil(self.page.height), self._tallest))
-        overflows = [p.box.overflow for p in self.page.placed if isinstance(p.box, MathBox)]
+        boxes = [placed.box for placed in self.page.placed]
+        overflows = [box.overflow for box in boxes if isinstance(box, MathBox)]
         self._arranging = True
         for bar, reach, step in (
             (down, self.page.height - view.height(), view.height()),
