@@ -1,0 +1,1 @@
+"""A derivation as a typeset page, for the window and for pictures."""

@@ -1,0 +1,64 @@
+"""TeX's habits of spacing and of sizing brackets, which are lost on the way to MathML."""
+
+from xml.etree.ElementTree import Element, fromstring
+
+THIN = "0.167em"
+TIGHT = {"lspace": "0", "rspace": "0"}
+SIGNS = ("+", "−", "±")
+OPENING = ("(", "[", "{", "⌈", "⌊")
+CLOSING = (")", "]", "}", "⌉", "⌋", "|", "‖", "!", "′", "∞", "…", "⋯")
+FUNCTIONS = ("log", "exp", "det", "tr", "diag", "lim", "max", "min", "Pr")
+SCRIPTED = ("msub", "msup", "msubsup")
+TALL = ("mfrac", "mtable", "msqrt", "mroot", "munder", "munderover")
+
+
+def as_tex_would(mathml: str) -> Element:
+    root = fromstring(mathml)
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+        if element.text in ("∂", "!"):
+            element.attrib |= TIGHT
+        elif (element.tag, element.text) == ("mi", "~"):
+            element.tag, element.text = "mo", "∼"
+    for row in list(root.iter("mrow")):
+        _size_brackets(row)
+        _tighten_signs(row)
+        _space_functions(row)
+    return root
+
+
+def _size_brackets(row: Element) -> None:
+    """ziamath enlarges them for a mere subscript."""
+    is_tall = any(part.tag in TALL or part.text in ("∑", "∏", "∫") for part in row.iter())
+    for part in row:
+        if part.get("fence") and not is_tall:
+            part.attrib |= TIGHT | {"stretchy": "false"}
+
+
+def _tighten_signs(row: Element) -> None:
+    """A sign with nothing to its left belongs to what follows it."""
+    seen = [part for part in row if part.tag != "mspace"]
+    for before, part in zip([None, *seen], seen, strict=False):
+        if part.text in SIGNS and (before is None or _wants_operand(before)):
+            part.attrib |= TIGHT
+
+
+def _space_functions(row: Element) -> None:
+    parts = list(row)
+    for index in reversed(range(len(parts))):
+        name = parts[index][0] if parts[index].tag in SCRIPTED else parts[index]
+        if name.text in FUNCTIONS:
+            name.attrib |= TIGHT
+            if index + 1 < len(parts) and not _opens(parts[index + 1]):
+                row.insert(index + 1, Element("mspace", width=THIN))
+            if index and not _wants_operand(parts[index - 1]):
+                row.insert(index, Element("mspace", width=THIN))
+
+
+def _wants_operand(part: Element) -> bool:
+    is_operator = part.tag == "mo" or part.text == "/"
+    return is_operator and (part.text not in CLOSING or part.get("form") == "prefix")
+
+
+def _opens(part: Element) -> bool:
+    return next(part.itertext(), "") in OPENING
