@@ -1,7 +1,7 @@
 """A checked model in symbols. SymPy sees only our own names; `names` gives the user's."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,8 +36,11 @@ class Model:
     @cached_property
     def weights(self) -> dict[sp.Expr, sp.Expr]:
         """The weight in Q of each irreducible factor's logarithm."""
+        return self._by_factor(self.logs)
+
+    def _by_factor(self, logs: Iterable[tuple[sp.Expr, sp.Expr]]) -> dict[sp.Expr, sp.Expr]:
         weights: dict[sp.Expr, sp.Expr] = defaultdict(int)
-        for weight, base in self.logs:
+        for weight, base in logs:
             for factor, power in self.region.factorise(base)[1].items():
                 weights[factor] += power * weight
         return {factor: weight for factor, weight in weights.items() if weight != 0}
@@ -86,6 +89,19 @@ class CellModel(Model):
     def expected(self) -> dict[sp.Symbol, sp.Expr]:
         """The E-step."""
         return {cell: self.count_of[cell] * share for cell, share in self.shares.items()}
+
+    @cached_property
+    def seen_counts(self) -> dict[sp.Symbol, sp.Integer]:
+        """The counts of the cells that are not hidden."""
+        known = {
+            cell: value for cell, value in self.expected.items() if self.shares[cell].is_Integer
+        }
+        return {cell: value.xreplace(self.counts) for cell, value in known.items()}
+
+    @cached_property
+    def observed_weights(self) -> dict[sp.Expr, sp.Expr]:
+        """The weight in the log-likelihood of each irreducible factor's logarithm."""
+        return self._by_factor((self.counts[y], chance) for y, chance in self.probabilities.items())
 
     @cached_property
     def count_of(self) -> dict[sp.Symbol, sp.Symbol]:

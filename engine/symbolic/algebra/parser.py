@@ -21,6 +21,13 @@ NAME = r"[^\W\d]\w*"
 NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 TOKEN = re.compile(rf"{NUMBER}|{NAME}|\*\*|\S")
 TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "÷": "/", "²": "^2", "³": "^3"})
+FUNCTIONS = {
+    "sqrt": (sp.sqrt, 1),
+    "exp": (sp.exp, 1),
+    "log": (sp.log, 1),
+    "factorial": (sp.factorial, 1),
+    "binomial": (sp.binomial, 2),
+}
 
 T = TypeVar("T")
 
@@ -38,6 +45,12 @@ class Term:
 def parse_formula(text: str, names: Mapping[str, sp.Expr], place: Place) -> sp.Expr:
     """A ratio of polynomials in `names`."""
     reader = _Reader(text, names, place)
+    return reader.whole(reader.sum).value
+
+
+def parse_function(text: str, names: Mapping[str, sp.Expr], place: Place) -> sp.Expr:
+    """A formula that may also hold any power, and the FUNCTIONS."""
+    reader = _FunctionReader(text, names, place)
     return reader.whole(reader.sum).value
 
 
@@ -185,6 +198,33 @@ class _Reader:
         if not self.names:
             self.refuse(f"this must be a number, such as 0.25 or 1/4, not '{shown}'.")
         self.refuse(f"unknown name '{shown}'; {suggestion(token, list(self.names))}")
+
+
+class _FunctionReader(_Reader):
+    def power(self, base: Term, exponent: sp.Expr) -> Term:
+        if exponent.is_Integer:
+            return super().power(base, exponent)
+        if abs(exponent.as_coeff_Add()[0]) * max(base.bits, 1) > MOST_BITS:
+            self.refuse("this power is too large.")
+        return Term(base.value**exponent, 1, 1, base.bits)
+
+    def atom(self) -> Term:
+        token = self.tokens[-1]
+        if token == "pi" and token not in self.names and self.take(token):
+            return Term(sp.pi)
+        if token not in FUNCTIONS or self.tokens[-2] != "(":
+            return super().atom()
+        name, arguments = self.call()
+        if len(arguments) != FUNCTIONS[name][1]:
+            self.refuse(f"{name} takes {FUNCTIONS[name][1]} argument{'s' * (name == 'binomial')}.")
+        if name != "sqrt" and any(a.is_number and not abs(a) <= MOST_BITS for a in arguments):
+            self.refuse("a number here is too large, or has too many digits.")
+        return Term(FUNCTIONS[name][0](*arguments), 1, 1, 8)
+
+    def unknown(self, token: str) -> NoReturn:
+        if self.tokens[-1] == "(" and token not in self.names:
+            self.refuse(f"unknown function '{shortened(token)}'; use {', '.join(FUNCTIONS)}.")
+        super().unknown(token)
 
 
 def suggestion(word: str, known: list[str]) -> str:

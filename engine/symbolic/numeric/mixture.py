@@ -80,6 +80,26 @@ class MixtureProblem(ModelProblem):
     def sample(self, point: Floats, n: int, random: np.random.Generator, sets: int) -> Data:
         return sampling.sample(self.model, point, n, random, sets)
 
+    @quietly
+    def guesses(self, random: np.random.Generator, count: int) -> Floats:
+        """The M-step after giving each component the values around a random rank."""
+        values = np.concatenate([self.data.values, self.data.censored])
+        counts = np.concatenate([rows.counts for rows in self._rows])
+        possible = np.concatenate([rows.possible for rows in self._rows], axis=1)
+        ranks = np.argsort(np.argsort(values)) / len(values)
+        centres = random.random((count, len(possible), 1))
+        widths = random.uniform(0.05, 0.3, centres.shape)
+        pull = possible * (np.exp(-(((ranks - centres) / widths) ** 2)) + 1e-6)
+        weights = counts * pull / pull.sum(1, keepdims=True)
+        statistics = [
+            self._statistic(summand, (Share(weights[:, summand.component], values, 0),))
+            for summand in self.model.summands
+        ]
+        inside = np.tile(np.array(self.model.inside, float), (count, 1))
+        # A little way in, since EM cannot leave a start on the boundary.
+        points = 0.999 * self.m_step(np.stack(statistics, -1), inside) + 0.001 * inside
+        return points[np.isfinite(self.log_likelihood(points))]
+
     def _prepare(self, values: Floats, counts: Floats, censored: bool) -> Rows:
         numbers, supports = self.arithmetic, self.model.supports
         if censored:

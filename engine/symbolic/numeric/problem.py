@@ -119,6 +119,10 @@ class ModelProblem(ABC):
         """Whether a continuous component has shrunk onto one value."""
         return np.zeros(points.shape[:-1], bool)
 
+    def guesses(self, random: np.random.Generator, count: int) -> Floats:
+        """Up to `count` starts, one a row, suggested by the data."""
+        return np.zeros((0, len(self.model.parameters)))
+
     @abstractmethod
     def expected_data(self, point: Floats) -> Data:
         """One observation spread over everything it could be, with probabilities as counts."""

@@ -1,1 +1,1 @@
-"""The steps of a derivation, each with its formulas, claims and findings."""
+"""The steps of a derivation: what each says, shows and claims."""

@@ -1,0 +1,198 @@
+"""The E-step put into the M-step."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+
+import numpy as np
+import sympy as sp
+
+from engine.arrays import Floats
+from engine.symbolic.algebra.factors import rational_function
+from engine.symbolic.algebra.families import M, N, V, X
+from engine.symbolic.algebra.functions import falling_root, xlogy
+from engine.symbolic.algebra.model import CellModel, MixtureModel, Model
+from engine.symbolic.algebra.mstep import Maximisation
+from engine.symbolic.numeric.support import sources
+
+Formulas = Mapping[sp.Symbol, sp.Expr]
+Row = tuple[sp.Expr, list[tuple[sp.Expr, sp.Expr, sp.Expr]]]
+MOST_WRITTEN_TERMS = 120
+LARGEST_POWER = 1000
+HIGHEST_DEGREE = 160
+
+
+def solutions(blocks: Sequence[Maximisation]) -> dict[sp.Symbol, sp.Expr]:
+    """The M-step of each parameter that has one in closed form, before any clipping."""
+    return {
+        symbol: value.replace(falling_root, _in_radicals)
+        for block in blocks
+        for symbol, value in zip(block.parameters, block.solution, strict=False)
+    }
+
+
+def _in_radicals(*coefficients: sp.Expr) -> sp.Expr:
+    return falling_root(*coefficients).in_radicals()
+
+
+def general_map(model: CellModel, blocks: Sequence[Maximisation]) -> Formulas:
+    """With the counts as symbols."""
+    return {
+        symbol: _tidied(_with_totals(model, value).xreplace(model.expected), symbol, model, 4)
+        for symbol, value in solutions(blocks).items()
+    }
+
+
+def data_map(model: Model, blocks: Sequence[Maximisation]) -> Formulas:
+    """With the data put in. Empty for a mixture with too many values to write out."""
+    expected = expected_with_data(model)
+    found = {}
+    for block in blocks if expected else ():
+        for symbol, value in zip(block.parameters, block.solution, strict=False):
+            if isinstance(model, CellModel):
+                value = _with_totals(model, value).xreplace(model.counts)
+            value = value.xreplace(expected).replace(falling_root, _root_with_data)
+            # With no data that bear on it, a parameter stays where it is.
+            lost = value.has(sp.nan, sp.zoo)
+            found[symbol] = symbol if lost else _tidied(value, symbol, model, HIGHEST_DEGREE)
+    return found
+
+
+def _root_with_data(a: sp.Expr, b: sp.Expr, c: sp.Expr) -> sp.Expr:
+    return -c / b if a == 0 else (b + sp.sqrt(b**2 - 4 * a * c)) / (-2 * a)
+
+
+def is_rational(value: sp.Expr) -> bool:
+    return not value.atoms(sp.Function, sp.NumberSymbol) and all(
+        power.exp.is_Integer for power in value.atoms(sp.Pow)
+    )
+
+
+def is_reduced(value: sp.Expr) -> bool:
+    """Whether it is written as one polynomial over another."""
+    return is_rational(value) and all(part.is_polynomial() for part in sp.fraction(value))
+
+
+def _tidied(value: sp.Expr, symbol: sp.Symbol, model: Model, highest: int) -> sp.Expr:
+    """In lowest terms if it is a rational function of its own parameter alone, and not too big."""
+    if not is_rational(value) or not value.has(symbol):
+        return value
+    if value.has(*(other for other in model.parameters if other != symbol)):
+        return value
+    divisors = {power.base for power in value.atoms(sp.Pow) if power.exp < 0}
+    if sum(_degree_bound(d, symbol) for d in divisors if d.is_polynomial(symbol)) > highest:
+        return value
+    ratio = rational_function(value)
+    top, bottom = (sp.collect(part.as_expr(), symbol) for part in (ratio.numer, ratio.denom))
+    return top / bottom
+
+
+def _degree_bound(polynomial: sp.Expr, symbol: sp.Symbol) -> int:
+    if polynomial.is_Pow:
+        return (
+            int(polynomial.exp) * _degree_bound(polynomial.base, symbol)
+            if polynomial.has(symbol)
+            else 0
+        )
+    parts = [_degree_bound(part, symbol) for part in polynomial.args]
+    return max(parts) if polynomial.is_Add else sum(parts) + (polynomial == symbol)
+
+
+def _with_totals(model: CellModel, value: sp.Expr) -> sp.Expr:
+    """Wherever all the cells of a category are added up, its count stands in for them."""
+
+    def collapse(*terms: sp.Expr) -> sp.Expr:
+        total = sp.Add(*terms)
+        factors = total.as_coefficients_dict()
+        for category in model.categories:
+            cells = [cell for cell in category.cells if model.cells[cell] != 0]
+            present = [factors.get(cell, 0) for cell in cells]
+            if cells and (min(present) > 0 or max(present) < 0):
+                total += min(present, key=abs) * (category.count - sp.Add(*cells))
+        return total
+
+    return value.replace(sp.Add, collapse)
+
+
+def expected_with_data(model: Model) -> Formulas:
+    """The E-step with the data put in, or nothing if that is too long to write."""
+    if isinstance(model, CellModel):
+        return {cell: value.xreplace(model.counts) for cell, value in model.expected.items()}
+    assert isinstance(model, MixtureModel)
+    rows = _pooled_rows(model) or _each_row(model)
+    expected = {}
+    for index, component in enumerate(model.components if rows else ()):
+        parts = [
+            (count * row[index][0] / sp.Add(*(joint for joint, _, _ in row)), *row[index][1:])
+            for count, row in rows
+        ]
+        size = sp.Add(*(weight for weight, _, _ in parts))
+        first = sp.Add(*(weight * mean for weight, mean, _ in parts))
+        second = sp.Add(*(weight * (mean**2 + variance) for weight, mean, variance in parts))
+        values = {N: size, M: first / size, V: second - first**2 / size}
+        for own, term in component.distribution.sums.items():
+            values[own] = sp.Add(*(weight * term.xreplace({X: mean}) for weight, mean, _ in parts))
+        expected |= {symbol: values[own] for own, symbol in component.statistics.items()}
+    return expected
+
+
+def _pooled_rows(model: MixtureModel) -> list[Row]:
+    """A lone component needs only the mean and variance of its values, however many they are."""
+    law, data = model.components[0].distribution, model.data
+    if len(model.components) > 1 or (model.is_censored and law.tail_mean.has(sp.Function)):
+        return []
+    rows: list[Row] = []
+    if data.values.size:
+        count, mean, variance = _moments(data.values, data.counts)
+        rows.append((count, [(sp.S.One, mean, variance)]))
+    if model.is_censored:
+        count, mean, _ = _moments(law.support.cutoffs(data.censored), data.censored_counts)
+        rows.append((count, [(sp.S.One, law.tail_mean.xreplace({X: mean}), sp.S.Zero)]))
+    return rows
+
+
+def _moments(values: Floats, counts: Floats) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+    pairs = [(int(c), Fraction(repr(x))) for c, x in zip(counts, values.tolist(), strict=True)]
+    count, first, second = (sp.Rational(sum(c * x**k for c, x in pairs)) for k in range(3))
+    return count, first / count, second / count - (first / count) ** 2
+
+
+def _each_row(model: MixtureModel) -> list[Row]:
+    """Each value's count, and for each component its joint probability, mean and variance."""
+    data, laws = model.data, [component.distribution for component in model.components]
+    values = np.concatenate([data.values, data.censored])
+    powers = [
+        abs(values).max() if np.isinf(law.support.highest) else law.support.highest
+        for law in laws
+        if law.support.whole
+    ]
+    if len(values) * len(laws) > MOST_WRITTEN_TERMS or max(powers, default=0) > LARGEST_POWER:
+        return []
+    return [*_exact_rows(model), *_censored_rows(model)]
+
+
+def _exact_rows(model: MixtureModel) -> Iterator[Row]:
+    data = model.data
+    possible = sources([c.distribution.support for c in model.components], data.values)
+    for row, value in enumerate(data.values.tolist()):
+        x = sp.Rational(repr(value))
+        joints = [
+            c.weight * c.distribution.density.xreplace({X: x}) if inside[row] else sp.S.Zero
+            for c, inside in zip(model.components, possible, strict=True)
+        ]
+        shared = next(
+            (j.as_independent(*model.parameters, as_Add=False)[0] for j in joints if j != 0), 1
+        )
+        yield sp.Integer(int(data.counts[row])), [(j / shared, x, sp.S.Zero) for j in joints]
+
+
+def _censored_rows(model: MixtureModel) -> Iterator[Row]:
+    data = model.data
+    for time, count in zip(data.censored, data.censored_counts, strict=True):
+        row = []
+        for component in model.components:
+            law = component.distribution
+            at = {X: sp.Rational(repr(float(law.support.cutoffs(time))))}
+            chance = sp.exp(law.log_tail.replace(xlogy, lambda w, f: w * sp.log(f)).xreplace(at))
+            joint = component.weight * chance if time < law.support.highest else sp.S.Zero
+            row.append((joint, law.tail_mean.xreplace(at), law.tail_variance.xreplace(at)))
+        yield sp.Integer(int(count)), row

@@ -1,0 +1,1 @@
+"""Where EM goes and how fast, found numerically: no SymPy here."""

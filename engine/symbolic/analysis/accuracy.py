@@ -1,0 +1,111 @@
+"""Accurate bits against iterations, measured on a run and carried on by the map's derivative."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.iteration.driver import Trace
+from engine.symbolic.analysis.limit import Rest, finest
+from engine.symbolic.analysis.newton import scales
+from engine.symbolic.numeric.problem import ModelProblem, quietly
+
+# Below this relative error, the rounding in a run of floats starts to show.
+CLEAN = 2.0**-26
+FAST = 1e-3
+MOST_FINE_STEPS = 120
+FURTHEST = 2**60
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`measured[k]` is -log2 of the largest error after k steps; `later` gives it for larger k."""
+
+    measured: Floats
+    later: Callable[[int], float] | None = None
+
+    def bits(self, steps: int) -> float | None:
+        if steps < len(self.measured):
+            return float(self.measured[steps])
+        return self.later(steps) if self.later else None
+
+    def iterations(self, bits: float) -> int | None:
+        """The least k with error ≤ 2^-bits. An error of exactly that, up to rounding, counts."""
+        wanted = bits - 1e-9
+        if (enough := np.flatnonzero(self.measured >= wanted)).size:
+            return int(enough[0])
+        return self.later and least_steps(self.later, wanted, len(self.measured))
+
+
+def least_steps(bits_after: Callable[[int], float], wanted: float, first: int = 0) -> int | None:
+    """The least k from `first` on with enough bits, if they never fall."""
+    reach = 1
+    while bits_after(first + reach) < wanted:
+        reach *= 2
+        if reach > FURTHEST:
+            return None
+    return first + bisect_left(range(first, first + reach), wanted, key=bits_after)
+
+
+@quietly
+def progress(problem: ModelProblem, trace: Trace, limit: Rest, bits: int) -> Progress:
+    """Good for up to `bits` bits."""
+    errors = trace.iterates - limit.point
+    relative = abs(errors / np.maximum(scales(problem, limit.point), abs(limit.point))).max(-1)
+    last = int(np.flatnonzero(relative > CLEAN).max(initial=0))
+    measured = -np.log2(abs(errors[: last + 1]).max(-1))
+    fine = finest(problem, max(200, bits + 100))
+    if (
+        not relative.any()
+        or (relative[last + 1 :] == 0).all()
+        and limit.rate == 0
+        and fine is problem
+    ):
+        return Progress(measured, lambda steps: math.inf)
+    if last + 1 < len(errors) and limit.moduli[-1] < FAST and fine is not problem:
+        return _finely(fine, trace.iterates[last], measured, bits)
+    if last + 1 < len(errors):
+        last += 1
+        measured = np.append(measured, -np.log2(abs(errors[last]).max()))
+    elif not relative[last] < 0.02 * (1 - limit.moduli[-1]):
+        return Progress(measured)
+    return Progress(measured, _linearly(limit.slope, errors[last], last))
+
+
+def _finely(problem: ModelProblem, point: Floats, measured: Floats, bits: int) -> Progress:
+    """Faster than linear, the derivative says nothing: the steps themselves are taken."""
+    numbers = problem.arithmetic
+    points = [problem.start if len(measured) == 1 else numbers.array(point)]
+    for _ in range(MOST_FINE_STEPS):
+        points.append(problem.update(points[-1]))
+        if max(abs(points[-1] - points[-2])) <= numbers.number(2) ** -(bits + 60):
+            break
+    errors = [max(abs(point - points[-1])) for point in points[1:-1]]
+    floor = numbers.number(2) ** -(bits + 50)
+    later = [-float(numbers.log(e)) / math.log(2) if e > floor else math.inf for e in errors]
+    return Progress(
+        np.append(measured, later), (lambda steps: math.inf) if math.inf in later else None
+    )
+
+
+def _linearly(slope: Floats, error: Floats, step: int) -> Callable[[int], float] | None:
+    """Near the limit each step multiplies the error by the derivative."""
+    if not np.isfinite(slope).all():
+        return None
+    factors, modes = np.linalg.eig(slope)
+    parts = modes * (np.linalg.pinv(modes) @ error)
+    # A run that has arrived has no part in the directions that do not attract.
+    kept = (abs(factors) < 1 - 1e-9) & (abs(factors) > 0) & (abs(parts).max(0) > 0)
+    if not kept.any():
+        return lambda steps: math.inf
+    factors, parts = factors[kept], parts[:, kept]
+    slowest = abs(factors).max()
+
+    def bits_after(steps: int) -> float:
+        left = abs(parts @ (factors / slowest) ** float(steps - step)).max()
+        return -math.log2(left or math.ulp(0)) - (steps - step) * math.log2(slowest)
+
+    return bits_after

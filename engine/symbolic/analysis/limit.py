@@ -1,0 +1,143 @@
+"""Where EM settles, to full precision, and what kind of place that is."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.iteration.driver import Trace, run_em
+from engine.symbolic.analysis.newton import newton, scales, units
+from engine.symbolic.numeric.arithmetic import Numbers, precise
+from engine.symbolic.numeric.problem import ModelProblem, quietly
+from engine.symbolic.numeric.stability import NEUTRAL, information_jacobian, jacobian, room
+from engine.symbolic.results import Stability
+from engine.symbolic.service import finish
+
+MOST_PRECISE_TERMS = 400
+PLAIN_TOLERANCE = 1e-9
+# Work is counted in units of about a microsecond, so that results never depend on the clock.
+PLAIN_WORK = 2_000_000
+
+
+@dataclass(frozen=True)
+class Rest:
+    """A fixed point. `slope` is the EM map's derivative, and `fine` the point at best precision."""
+
+    point: Floats
+    fine: Numbers
+    log_likelihood: float
+    slope: Floats
+    on_boundary: bool
+
+    @property
+    def moduli(self) -> Floats:
+        if not np.isfinite(self.slope).all():
+            return np.array([np.nan])
+        return np.sort(abs(np.linalg.eigvals(self.slope)))
+
+    @property
+    def rate(self) -> float | None:
+        """Rounded, so that the noise of differences does not hide an exact 0 or 1."""
+        rate = float(self.moduli[-1])
+        if not np.isfinite(rate):
+            return None
+        return float(round(rate)) if min(rate, abs(rate - 1)) < 1e-11 else rate
+
+    @property
+    def stability(self) -> Stability:
+        if self.moduli[-1] > 1 + NEUTRAL:
+            return "saddle" if self.moduli[0] < 1 - NEUTRAL else "unstable"
+        return "stable" if self.moduli[-1] < 1 - NEUTRAL else "neutral"
+
+
+def terms(problem: ModelProblem) -> int:
+    """How many probabilities an E-step computes."""
+    rows = problem.data.counts.size + problem.data.censored.size
+    return rows * max(1, len(problem.model.supports))
+
+
+def step_work(problem: ModelProblem) -> float:
+    searches = sum(block.method != "closed" for block in problem.model.blocks)
+    return 30 + 1000 * searches + 10 * len(problem.model.supports) + terms(problem) / 30
+
+
+def finest(problem: ModelProblem, bits: int = 200) -> ModelProblem:
+    """The problem in high precision, unless it has too many data for that."""
+    if terms(problem) > MOST_PRECISE_TERMS:
+        return problem
+    return problem.model.problem(problem.data, precise(bits))
+
+
+def plain_run(problem: ModelProblem) -> Trace:
+    most = max(30, int(PLAIN_WORK / step_work(problem)))
+    return finish(run_em(problem, problem.start, None, False, PLAIN_TOLERANCE, most))
+
+
+def limit_of(problem: ModelProblem, trace: Trace) -> Rest | None:
+    """Where the run is heading, or None if it degenerates or never settles."""
+    if trace.stop == "degenerate":
+        return None
+    point = trace.iterates[-1]
+    return sharpened(problem, point) if trace.converged else settled(problem, point)
+
+
+def settled(problem: ModelProblem, point: Floats) -> Rest | None:
+    """The fixed point uphill from `point`."""
+    most = max(20, min(300, int(PLAIN_WORK / 6 / step_work(problem))))
+    trace = finish(run_em(problem, point, None, True, PLAIN_TOLERANCE, most))
+    return None if trace.stop == "degenerate" else sharpened(problem, trace.iterates[-1])
+
+
+@quietly
+def sharpened(problem: ModelProblem, point: Floats) -> Rest | None:
+    """The fixed point next to `point`, unless that lies downhill."""
+    fine = finest(problem)
+    tolerance, accepted = (1e-13, 1e-7) if fine is problem else (1e-24, 1e-10)
+    (found,), (error,) = newton(fine, fine.arithmetic.array([point]), tolerance, 30)
+    before, after = problem.log_likelihood(np.stack([point, found.astype(float)]))
+    if not error < accepted or after < before - 1e-11 * abs(before):
+        return None
+    return None if problem.has_collapsed(found.astype(float)) else described(fine, found)
+
+
+@quietly
+def described(problem: ModelProblem, fine: Numbers) -> Rest:
+    exact = fine.dtype == object
+    near = 1e-16 if exact else 1e-11
+    floats, point = problem.in_floats, fine.astype(float)
+    inside = np.array(problem.model.inside, float)
+    left = room(problem, fine).astype(float)
+    on_boundary = bool((left <= near * np.minimum(room(floats, inside), 1)).any())
+    slope = np.array([[np.nan]]) if on_boundary else information_jacobian(problem, fine)
+    if not np.isfinite(slope).all():
+        step: Any = problem.arithmetic.number(1e-20 if exact else 1e-5)
+        slope = jacobian(problem, fine, step)
+    reach = near * np.minimum(units(floats), 1)
+    for end in (0 * point, *problem.model.bounds):
+        point = np.where(abs(point - end) <= reach, end, point)
+    height = float(problem.log_likelihood(fine))
+    return Rest(point + 0.0, fine, 0.0 if abs(height) < near else height, slope, on_boundary)
+
+
+def same_place(problem: ModelProblem, first: Floats, second: Floats, within: float = 1e-6) -> bool:
+    scale = np.maximum(scales(problem, first), scales(problem, second))
+    return bool((abs(first - second) <= within * scale).all())
+
+
+def same_height(first: float, second: float) -> bool:
+    return abs(first - second) <= 1e-11 * max(abs(first), abs(second), 1)
+
+
+def standard_errors(problem: ModelProblem, rest: Rest) -> Floats | None:
+    """From the observed information, at a strict maximum inside the valid range."""
+    if rest.on_boundary or rest.stability != "stable":
+        return None
+    information = problem.observed_information(rest.point)
+    diagonal = information.diagonal()
+    if not (np.isfinite(information).all() and (diagonal > 0).all()):
+        return None
+    balanced = information / np.sqrt(np.outer(diagonal, diagonal))
+    if np.linalg.eigvalsh(balanced)[0] <= 1e-13:
+        return None
+    return np.sqrt(np.linalg.inv(balanced).diagonal() / diagonal)

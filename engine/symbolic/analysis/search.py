@@ -1,0 +1,149 @@
+"""The other fixed points and maxima, from many seeded starts at once."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.iteration.acceleration import STEP_GROWTH
+from engine.symbolic.analysis.limit import Rest, described, same_height, same_place, settled
+from engine.symbolic.analysis.newton import newton, scales
+from engine.symbolic.numeric.model import Data
+from engine.symbolic.numeric.problem import ModelProblem, quietly
+
+STARTS = 48
+CYCLES = 60
+MOST_ROWS = 600
+MOST_FOR_SADDLES = 4
+
+
+@dataclass(frozen=True)
+class Found:
+    """A fixed point, and from how many of the starts EM reached it."""
+
+    rest: Rest
+    starts: int = 0
+
+
+def search(problem: ModelProblem, limit: Rest | None) -> list[Found]:
+    """Highest first. `limit`, where EM goes from the model's own start, is always among them."""
+    random = np.random.default_rng(0)
+    small = _thinned(problem)
+    centre = np.array(problem.model.inside, float)
+    guesses = small.guesses(random, STARTS // 2)
+    starts = np.vstack([guesses, random_points(small, centre, random, STARTS - len(guesses))])
+    found = [Found(limit)] if limit else []
+    climbed = _sound(small, _climbed(small, starts))
+    reached, errors = newton(small, climbed, 1e-10, 12)
+    before, after = small.log_likelihood(np.stack([climbed, reached]))
+    arrived = (errors < 1e-7) & (after >= before - 1e-10 * abs(before))
+    for point in reached[arrived]:
+        _record(small, found, point, 1)
+    # A run that has not arrived matters only if it is already as high as any that has.
+    for point in sorted(climbed[~arrived], key=lambda point: -small.log_likelihood(point))[:2]:
+        highest = max((small.log_likelihood(f.rest.point) for f in found), default=-np.inf)
+        if small.log_likelihood(point) > highest and (rest := settled(small, point)):
+            _record(small, found, rest.point, 1)
+    if small is not problem:
+        found = _on_all_data(problem, found, limit)
+    elif len(centre) <= MOST_FOR_SADDLES:
+        reached, errors = newton(problem, starts[::2], 1e-10, 16)
+        for point in _sound(problem, reached[errors < 1e-9]):
+            _record(problem, found, point, 0)
+    return sorted(found, key=lambda one: -one.rest.log_likelihood)
+
+
+@quietly
+def random_points(
+    problem: ModelProblem, centre: Floats, random: np.random.Generator, count: int
+) -> Floats:
+    """Points spread over the valid range; where that is unbounded, around `centre`."""
+    low, high = problem.model.bounds
+    shape = count * 20, len(centre)
+    normal = random.standard_normal(shape)
+    points = np.select(
+        [np.isfinite(high - low), np.isfinite(low), np.isfinite(high)],
+        [
+            low + (high - low) * random.random(shape),
+            low + (centre - low) * np.exp(1.5 * normal),
+            high - (high - centre) * np.exp(1.5 * normal),
+        ],
+        centre + scales(problem, centre) * normal,
+    )
+    # A joint constraint can leave little of the box: points outside are drawn towards the centre.
+    for _ in range(60):
+        valid = np.isfinite(problem.log_likelihood(points))
+        if valid.sum() >= count:
+            break
+        points[~valid] = centre + 0.7 * (points[~valid] - centre)
+    return points[valid][:count]
+
+
+@quietly
+def _climbed(problem: ModelProblem, starts: Floats) -> Floats:
+    """SQUAREM on every row at once."""
+    points, longest = starts.copy(), np.ones(len(starts))
+    live = np.arange(len(points))
+    for _ in range(CYCLES):
+        start = points[live]
+        once = problem.update(start)
+        twice = problem.update(once)
+        scale = scales(problem, start)
+        step, bend = once - start, twice - 2 * once + start
+        length = np.linalg.norm(step / scale, axis=-1) / np.linalg.norm(bend / scale, axis=-1)
+        length = np.nan_to_num(length, nan=1).clip(1, longest[live])[:, None]
+        leap = start + 2 * length * step + length**2 * bend
+        valid = np.broadcast_to(problem.is_valid(leap + (leap - twice) / 1024), len(live))
+        landed = problem.update(np.where(valid[:, None], leap, twice))
+        before, after = problem.log_likelihood(np.stack([start, landed]))
+        better = after >= before
+        points[live] = np.where(better[:, None], landed, twice)
+        longest[live] = np.maximum(length[:, 0] * STEP_GROWTH ** np.where(better & valid, 1, -1), 1)
+        live = live[abs((points[live] - start) / scale).max(-1) > 1e-6]
+        if not len(live):
+            break
+    return points
+
+
+def _sound(problem: ModelProblem, points: Floats) -> Floats:
+    return points[np.isfinite(problem.log_likelihood(points)) & ~problem.has_collapsed(points)]
+
+
+def _record(problem: ModelProblem, found: list[Found], point: Floats, starts: int) -> None:
+    height = float(problem.log_likelihood(point))
+    for index, known in enumerate(found):
+        flat = bool((abs(known.rest.moduli - 1) < 1e-5).any())
+        on_its_ridge = flat and same_height(height, known.rest.log_likelihood)
+        if on_its_ridge or same_place(problem, point, known.rest.point, 1e-5):
+            found[index] = replace(known, starts=known.starts + starts)
+            return
+    found.append(Found(described(problem, point), starts))
+
+
+def _thinned(problem: ModelProblem) -> ModelProblem:
+    """The problem on evenly spaced quantiles of its data, if they are many."""
+    data = problem.data
+    if data.values.size + data.censored.size <= MOST_ROWS:
+        return problem
+
+    def quantiles(values: Floats, counts: Floats) -> tuple[Floats, Floats]:
+        if len(values) <= MOST_ROWS // 2:
+            return values, counts
+        share = counts.sum() / (MOST_ROWS // 2)
+        ranks = (np.arange(MOST_ROWS // 2) + 0.5) * share
+        kept, times = np.unique(values[np.searchsorted(counts.cumsum(), ranks)], return_counts=True)
+        return kept, times * share
+
+    values, counts = quantiles(data.values, data.counts)
+    censored = quantiles(data.censored, data.censored_counts)
+    return problem.model.problem(Data(counts, values, *censored))
+
+
+def _on_all_data(problem: ModelProblem, rough: list[Found], limit: Rest | None) -> list[Found]:
+    found = [Found(limit)] if limit else []
+    others = [one for one in rough if one.starts and one.rest.stability == "stable"]
+    others.sort(key=lambda one: -problem.log_likelihood(one.rest.point))
+    for one in others[:3]:
+        if rest := settled(problem, one.rest.point):
+            _record(problem, found, rest.point, one.starts)
+    return found

@@ -1,0 +1,55 @@
+"""“Check my formula”: a verdict in words, for one typed formula or for those in the model file."""
+
+from engine.symbolic.algebra.build import Built, build
+from engine.symbolic.algebra.comparison import Question, compare, question
+from engine.symbolic.results import Claim, Formula, Step, Verdict
+from engine.symbolic.spec import CheckSpec, ModelError, ModelSpec, Place
+from engine.symbolic.steps.style import Style, step
+from engine.symbolic.steps.work import Work
+
+MOST_CHECKS = 20
+KINDS = {"e-step": "E-step", "m-step": "M-step", "update": "update"}
+
+
+def read_checks(built: Built) -> list[Question]:
+    checks = built.model.spec.checks
+    if len(checks) > MOST_CHECKS:
+        raise ModelError(f"the limit is {MOST_CHECKS} entries.", Place("checks"))
+    return [question(built, check, Place("checks", row)) for row, check in enumerate(checks)]
+
+
+def check_formula(spec: ModelSpec, closed_forms: bool, check: CheckSpec) -> Verdict:
+    built = build(spec, closed_forms)
+    return _verdict(question(built, check, Place("checks")), Style(built.model))
+
+
+def checks_step(work: Work) -> Step:
+    return step(
+        "Each formula that comes with the model, compared with the derived one.",
+        claims=[_verdict(asked, work.style).claim for asked in read_checks(work.built)],
+    )
+
+
+def _verdict(asked: Question, style: Style) -> Verdict:
+    check, outcome = asked.check, compare(asked)
+    subject = f"“{check.title}”" if check.title else "Your formula"
+    derived = f"the derived {KINDS[check.kind]} for {check.target}"
+    write = style.hatted
+    formulas: tuple[Formula, ...] = (Formula(write.pieces(asked.typed), caption="As typed:"),)
+    if asked.derived is not None:
+        formulas += (Formula(write.pieces(asked.derived), caption="As derived:"),)
+    if outcome.equal:
+        scope = ", for the current data" * asked.for_these_data
+        if outcome.exact:
+            evidence = "Their difference, brought over one denominator, is identically 0."
+        else:
+            evidence = f"They agree to 30 digits at {outcome.points} random points."
+        status = "proved" if outcome.exact else "checked numerically"
+        return Verdict(
+            True, Claim(f"{subject} is equal to {derived}{scope}.", status, evidence, formulas)
+        )
+    where = ", ".join(f"{name} = {value}" for name, value in outcome.counterexample)
+    evidence = f"{f'At {where} it' if where else 'It'} gives {outcome.typed}, but the derived one gives {outcome.derived}."
+    status = "proved" if outcome.exact else "checked numerically"
+    claim = Claim(f"{subject} is not equal to {derived}.", status, evidence, formulas)
+    return Verdict(False, claim, outcome.counterexample, outcome.typed, outcome.derived)

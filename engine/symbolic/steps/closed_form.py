@@ -1,0 +1,132 @@
+"""The k-th iterate in closed form, and its proof by induction."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import sympy as sp
+
+from engine.symbolic.algebra.mobius import POWER, START, K, Mobius, mobius
+from engine.symbolic.algebra.notation import Notation
+from engine.symbolic.results import Claim, Formula, Step
+from engine.symbolic.steps.style import claim, equation, step
+from engine.symbolic.steps.work import Work
+
+FIXED, OTHER, RATE, BEND = sp.symbols("u_fixed v_other w_rate a_bend")
+SENTENCES = {
+    "constant": "The map is constant, so one step reaches the limit from any start.",
+    "identity": "The map leaves every value as it is: the data say nothing about it.",
+    "shift": "The map adds the same amount at every step, so the iterates never settle.",
+    "affine": "The map is affine, so each step multiplies the distance from its fixed point by "
+    "the same factor.",
+    "parabolic": "The map is a Möbius map whose two fixed points coincide, so each step adds the "
+    "same amount to the reciprocal of the distance from that point.",
+    "two fixed points": "The map is a Möbius map, a ratio of two linear functions. Each step "
+    "multiplies the ratio of the distances from its two fixed points by the same factor.",
+}
+
+
+def general_law(work: Work, law: Mobius) -> Mobius:
+    """The same with the counts as symbols, unless these counts are a special case."""
+    value = (work.general_map or {}).get(law.symbol)
+    if value is None or value.has(*(s for s in work.parameters if s != law.symbol)):
+        return law
+    general = mobius(value, law.symbol, work.counts)
+    return general if general and general.kind == law.kind else law
+
+
+def lettered(law: Mobius) -> Mobius:
+    """With a letter for each of its numbers."""
+    return replace(law, fixed=FIXED, other=OTHER, rate=RATE, bend=BEND)
+
+
+def law_notation(work: Work, symbol: sp.Symbol) -> Notation:
+    style, several = work.style, len(work.parameters) > 1
+    index = f"_{{{work.parameters.index(symbol) + 1}}}" * several
+    return style.plain.renamed(
+        {
+            START: style.at(symbol, 0),
+            FIXED: style.star(symbol),
+            OTHER: rf"{style.plain(symbol)}^{{\circ}}",
+            RATE: style.letter(rf"\rho{index}"),
+            BEND: style.letter(rf"\beta{index}"),
+        }
+    )
+
+
+def closed_form_step(work: Work) -> Step:
+    found = work.closed_form
+    if not found:
+        return step(
+            "No closed form was found: there is one when the map is affine or a Möbius map, a "
+            "ratio of linear functions. The steps below measure a run instead."
+        )
+    work.report(closed_form=tuple(map(work.text, found.iterates)))
+    pairs = list(zip(work.parameters, found.iterates, strict=True))
+    if not found.laws:
+        write = work.style.plain
+        return step(
+            "The map is linear in the parameters, over one common denominator, so k steps are "
+            "the k-th power of a matrix. For k ≥ 1:",
+            [
+                equation(work.style.at(symbol, work.style.k), write, value)
+                for symbol, value in pairs
+            ],
+            claims=[
+                Claim(
+                    "The formulas hold for every k ≥ 1.",
+                    "proved",
+                    "By induction, in exact arithmetic: the terms add up to the first iterate, and "
+                    "the map's matrix multiplies each term by the base of its power.",
+                )
+            ],
+        )
+    formulas: list[Formula] = []
+    claims, remarks = [], []
+    for law, iterate in zip(found.laws, found.iterates, strict=True):
+        general = general_law(work, law)
+        formulas += _formulas(work, general, law, iterate)
+        claims.append(_induction(work, general, law))
+        if iterate.has(sp.Min, sp.Max):
+            remarks.append(
+                f"The fixed point of {work.name(law.symbol)} lies outside the range given, so the "
+                "iterates follow the formula up to the end of the range and stay there."
+            )
+    sentence = " ".join(dict.fromkeys(SENTENCES[law.kind] for law in found.laws))
+    return step(sentence, formulas, remarks, claims)
+
+
+def _formulas(work: Work, general: Mobius, law: Mobius, iterate: sp.Expr) -> Iterator[Formula]:
+    write, left = law_notation(work, law.symbol), work.style.at(law.symbol, work.style.k)
+    if law.kind in ("constant", "identity", "shift"):
+        yield equation(left, write, general.iterate(START), iterate)
+        return
+    shown = _by_letters(law)
+    yield equation(left, write, shown, iterate)
+    for letter, part in ((FIXED, "fixed"), (OTHER, "other"), (RATE, "rate"), (BEND, "bend")):
+        if shown.has(letter):
+            values = getattr(general, part), getattr(law, part)
+            yield equation(write(letter), write, *values, caption="where" * (letter == FIXED))
+
+
+def _by_letters(law: Mobius, k: sp.Expr = K) -> sp.Expr:
+    return (
+        lettered(law).iterate(START, RATE**k, k)
+        if law.fixed is not sp.nan
+        else law.iterate(START, POWER, k)
+    )
+
+
+def _induction(work: Work, general: Mobius, law: Mobius) -> Claim:
+    name, write = work.name(law.symbol), law_notation(work, law.symbol)
+    if law.kind == "constant":
+        statement = f"The formula for {name} holds for every k ≥ 1."
+        return claim(statement, law.holds_by_induction(), "The map does not depend on it.")
+    scope = "start" if general is law else "start, with the counts as symbols"
+    left = rf"M\left({work.style.at(law.symbol, work.style.k)}\right)"
+    return claim(
+        f"The formula for {name} holds for every k and every {scope}.",
+        general.holds_by_induction() and law.holds_by_induction(),
+        "By induction, in exact arithmetic. At k = 0 it reduces to the start. Put into the EM "
+        "map M, it gives identically the formula with k + 1 in place of k:",
+        equation(left, write, _by_letters(law, K + 1)),
+    )

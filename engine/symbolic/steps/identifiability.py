@@ -1,0 +1,63 @@
+"""Whether different parameters give different probabilities."""
+
+import numpy as np
+import sympy as sp
+
+from engine.symbolic.algebra.model import CellModel
+from engine.symbolic.analysis.rank import mixture_rank
+from engine.symbolic.analysis.search import random_points
+from engine.symbolic.results import Claim, Status, Step
+from engine.symbolic.steps.style import step
+from engine.symbolic.steps.work import Work
+
+TRIALS = 3
+
+
+def identifiability_step(work: Work) -> Step:
+    model, size = work.model, len(work.parameters)
+    random, inside = np.random.default_rng(0), np.array(work.built.numeric.inside, float)
+    points = 0.6 * inside + 0.4 * random_points(work.problem, inside, random, TRIALS)
+    rank = 0
+    for point in points[np.broadcast_to(work.problem.is_valid(points), len(points))]:
+        if rank < size:
+            exact = isinstance(model, CellModel)
+            rank = max(
+                rank, _cell_rank(model, point) if exact else mixture_rank(work.built.numeric, point)
+            )
+    work.report(identifiable=rank == size)
+    status: Status = "checked numerically"
+    how = "in 120-digit arithmetic"
+    if isinstance(model, CellModel):
+        how = "in exact arithmetic"
+        status = "proved" if rank == size or len(model.categories) <= size else status
+    sentence = "Can the parameters be told apart by what is observed, given enough data?"
+    if rank == size:
+        evidence = (
+            f"At a random point the derivative of the observed probabilities has full rank {size}, "
+            f"{how}. Separate solutions, such as swapped labels, may still fit equally well."
+        )
+        return step(
+            sentence, claims=[Claim("The model is locally identifiable.", status, evidence)]
+        )
+    note = work.note(
+        f"The model is not identifiable: the data can determine only {rank} combination"
+        f"{'s' * (rank != 1)} of its {size} parameter{'s' * (size != 1)}, so there is no single estimate."
+    )
+    evidence = (
+        f"At {TRIALS} random points the derivative of the observed probabilities has rank {rank}, "
+        f"{how}."
+    )
+    if status == "proved":
+        evidence += f" The rank can never be full: {len(model.spec.observed)} probabilities that sum to 1 are too few."
+    return step(
+        sentence, remarks=[note], claims=[Claim("The model is not identifiable.", status, evidence)]
+    )
+
+
+def _cell_rank(model: CellModel, point: np.ndarray) -> int:
+    at = {s: sp.Rational(f"{value:.9g}") for s, value in zip(model.parameters, point, strict=True)}
+    slopes = [
+        [chance.diff(symbol).xreplace(at) for symbol in model.parameters]
+        for chance in model.probabilities.values()
+    ]
+    return int(sp.Matrix(slopes).to_DM().to_field().rank())

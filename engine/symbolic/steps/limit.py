@@ -1,0 +1,216 @@
+"""The run from the model's own start: its first steps, its limit and its rate there."""
+
+import numpy as np
+import sympy as sp
+
+from engine.symbolic.algebra.identities import vanishes
+from engine.symbolic.algebra.model import CellModel
+from engine.symbolic.algebra.notation import decimal
+from engine.symbolic.analysis.limit import Rest
+from engine.symbolic.numeric.stability import NEUTRAL, is_ridge
+from engine.symbolic.results import Claim, ErrorLaw, Formula, LimitKind, Step, Table
+from engine.symbolic.steps.closed_form import general_law
+from engine.symbolic.steps.style import chain, claim, number, step
+from engine.symbolic.steps.work import Work
+
+MOST_COLUMNS = 7
+NO_LIMIT = "EM has no limit from this start, so there is nothing to measure."
+KINDS: dict[LimitKind, str] = {
+    "boundary": "EM ends on the boundary of the valid range, at {}.",
+    "saddle": "From this start EM stops at {}, which is a saddle or another fixed point that is "
+    "not a maximum: a start slightly off it leads to a higher likelihood.",
+    "sublinear": "Convergence to {} is sublinear: the rate there is 1, so the error shrinks like "
+    "a power of the step number, and is far larger than the last step.",
+    "ridge": "EM stops at {}, on a ridge of equally good values; where on it depends on the start.",
+}
+
+
+def iterations_step(work: Work) -> Step:
+    model, trace = work.model, work.opening
+    hidden = []
+    if isinstance(model, CellModel):
+        hidden = [row for row, cell in enumerate(model.cells) if cell not in model.seen_counts]
+    if len(hidden) + len(work.parameters) + 2 > MOST_COLUMNS:
+        hidden = []
+    expected = work.problem.e_step(trace.iterates)[:, hidden]
+    rows = np.column_stack([trace.iterates, expected, trace.log_likelihoods])
+    names = [*work.parameters, *(model.statistics[row] for row in hidden)]
+    return step(
+        "The algorithm run from the start."
+        + " Each row's expected counts come from that row's parameters." * bool(hidden),
+        table=Table(
+            ("k", *map(work.name, names), "log-likelihood"),
+            tuple((str(k), *(f"{v:#.7g}" for v in row)) for k, row in enumerate(rows + 0)),
+        ),
+    )
+
+
+def limit_kind(work: Work, rest: Rest) -> LimitKind:
+    if not np.isfinite(rest.log_likelihood):
+        return "degenerate"
+    if rest.moduli[-1] > 1 + NEUTRAL:
+        return "saddle"
+    if rest.moduli[-1] > 1 - 1e-9:
+        return "ridge" if _is_flat(work, rest) else "sublinear"
+    return "boundary" if rest.on_boundary else "interior"
+
+
+def _is_flat(work: Work, rest: Rest) -> bool:
+    """At rate 1, a run that has nevertheless arrived stands on a continuum of fixed points."""
+    if work.orbit:
+        return False
+    arrived = work.run is not None and work.run.remaining_error < 1e-8
+    return is_ridge(work.problem, rest.point) or arrived
+
+
+def limit_step(work: Work) -> Step:
+    rest, style, orbit = work.limit, work.style, work.orbit
+    if rest is None:
+        return _without_limit(work)
+    kind = limit_kind(work, rest)
+    work.report(
+        limit=tuple(rest.point.tolist()),
+        limit_kind=kind,
+        limit_log_likelihood=rest.log_likelihood,
+    )
+    remarks = [work.note(KINDS[kind].format(work.where(rest.point)))] if kind in KINDS else []
+    lefts = [rf"\lim_{{{style.k} \to \infty}} {style.at(s, style.k)}" for s in work.parameters]
+    if not orbit:
+        assert work.run is not None
+        steps = f"{len(work.run.iterates) - 1:,} plain steps"
+        digits = "60-digit" if rest.fine.dtype == object else "floating-point"
+        return step(
+            "Where EM goes from the start.",
+            [
+                Formula((left, rf"\approx {decimal(v, 12)}"))
+                for left, v in zip(lefts, rest.point, strict=True)
+            ],
+            remarks,
+            [
+                Claim(
+                    "EM goes to this point.",
+                    "checked numerically",
+                    f"EM was followed for {steps}{' and then accelerated' * (not work.run.converged)}, "
+                    f"and Newton's method in {digits} arithmetic confirmed a fixed point there.",
+                )
+            ],
+        )
+    law, write = orbit.law, style.plain
+    work.report(exact_limit=(work.text(orbit.limit),))
+    general = general_law(work, law).fixed if orbit.limit == law.fixed else orbit.limit
+    exact = chain(lefts[0], write.pieces(orbit.limit))
+    approximate = () if orbit.limit.is_Integer else (rf"\approx {decimal(float(orbit.limit), 12)}",)
+    if orbit.limit == orbit.start:
+        evidence = "The map takes the start to itself exactly."
+    elif orbit.is_clipped:
+        evidence = "The iterates move steadily towards a fixed point beyond this end of the range."
+    elif law.kind == "constant":
+        evidence = "The first step lands there."
+    elif law.kind == "parabolic":
+        evidence = "In the closed form, the denominator grows with k and never passes through 0."
+    else:
+        evidence = (
+            f"The factor is {number(float(law.rate))}, below 1, so its k-th power tends to 0."
+        )
+    return step(
+        "Where EM goes from the start: let k grow in the closed form.",
+        [Formula(chain(lefts[0], write.pieces(general)), (*exact, *approximate))],
+        remarks,
+        [Claim("EM converges to this value.", "proved", evidence)],
+    )
+
+
+def _without_limit(work: Work) -> Step:
+    assert work.run is not None
+    points = work.run.iterates
+    halfway, last = abs(points[len(points) // 2]), abs(points[-1])
+    runs_off = bool(
+        (last > 1.01 * halfway)[np.isinf(np.subtract(*work.built.numeric.bounds))].any()
+    )
+    if work.run.stop == "degenerate" or runs_off:
+        work.report(limit_kind="degenerate")
+        cause = (
+            "From this start the fit degenerates: a component collapses onto one value, or a "
+            "parameter runs off to infinity."
+        )
+    else:
+        cause = "EM did not settle from this start."
+    reached = f"After {len(points) - 1:,} steps it stood at {work.where(points[-1])}."
+    return step(work.note(f"{cause} {reached}"))
+
+
+def rate_step(work: Work) -> Step:
+    rest, orbit, style = work.limit, work.orbit, work.style
+    if rest is None or rest.rate is None:
+        return step(NO_LIMIT)
+    rate = float(orbit.rate) if orbit else rest.rate
+    regular = not rest.on_boundary and rate <= 1
+    work.report(rate=rate, missing_information=rate if regular else None)
+    rho, value = style.letter(r"\rho"), rf"\approx {decimal(rate, 10)}"
+    formulas, claims = [], []
+    if orbit:
+        law, write = orbit.law, style.plain
+        work.report(exact_rate=work.text(orbit.rate))
+        if orbit.limit == law.fixed:
+            work.report(error_law=ErrorLaw(float(law.fixed), rate, float(law.bend)))
+        general = general_law(work, law).rate if orbit.limit == law.fixed else orbit.rate
+        slope = (f"M'({style.star(law.symbol)})",)
+        exact = (
+            *chain(rho, slope, write.pieces(orbit.rate)),
+            *[value] * (not orbit.rate.is_Integer),
+        )
+        formulas.append(Formula(chain(rho, slope, write.pieces(general)), exact))
+        if not orbit.is_clipped:
+            derivative = sp.diff(law.value, law.symbol).xreplace({law.symbol: orbit.limit})
+            claims.append(
+                claim(
+                    "This is the map's derivative at the limit.",
+                    vanishes(derivative - orbit.rate),
+                    "The two agree in exact arithmetic.",
+                )
+            )
+    else:
+        formulas.append(Formula((rho, value)))
+    if regular:
+        formulas.append(_information(work, rest))
+    return step(
+        "Near the limit, each step multiplies the error by the rate: the derivative of the EM "
+        "map there, or with several parameters its largest eigenvalue.",
+        formulas,
+        [
+            len(rest.moduli) > 1
+            and f"All the eigenvalues, in size: {', '.join(number(round(m, 12), 6) for m in rest.moduli[::-1])}."
+            or "",
+            _meaning(rate, rest),
+        ],
+        claims,
+    )
+
+
+def _information(work: Work, rest: Rest) -> Formula:
+    observed, complete = r"I_{\mathrm{observed}}", r"I_{\mathrm{complete}}"
+    left = f"M'({work.style.theta}^{{\\ast}})"
+    caption = "Inside the valid range, the derivative is the fraction of missing information:"
+    if len(work.parameters) > 1:
+        return Formula((left, f"= I - {complete}^{{-1}} {observed}"), caption=caption)
+    top = work.problem.observed_information(rest.point)[0, 0]
+    bottom = work.problem.complete_information(rest.point)[0, 0]
+    symbols = left, rf"= 1 - \frac{{{observed}}}{{{complete}}}"
+    return Formula(
+        symbols, (*symbols, rf"\approx 1 - \frac{{{decimal(top)}}}{{{decimal(bottom)}}}"), caption
+    )
+
+
+def _meaning(rate: float, rest: Rest) -> str:
+    if rate > 1:
+        return "A rate above 1 means that this point repels: a start slightly off it moves away."
+    if rest.on_boundary:
+        return (
+            "On the boundary the rate is not a fraction of missing information; it is the "
+            "derivative of the map itself, taken from inside the range."
+        )
+    if rate == 1:
+        return "In some direction the observed data hold none of the complete data's information."
+    gain = f" Each step gains {-np.log2(rate):.4g} bits." if rate else ""
+    worst = ", in the worst direction" * (len(rest.point) > 1)
+    return f"{100 * rate:.4g}% of the information is missing{worst}.{gain}"

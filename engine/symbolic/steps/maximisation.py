@@ -1,0 +1,217 @@
+"""From Q to the EM map."""
+
+from collections.abc import Iterator, Mapping
+
+import sympy as sp
+
+from engine.symbolic.algebra.em_map import expected_with_data, solutions
+from engine.symbolic.algebra.identities import vanishes
+from engine.symbolic.algebra.model import CellModel
+from engine.symbolic.algebra.mstep import Maximisation
+from engine.symbolic.algebra.notation import Pieces, joined
+from engine.symbolic.results import Claim, Formula, Step
+from engine.symbolic.steps.style import TOTAL, both_ways, chain, claim, equation, step, words
+from engine.symbolic.steps.valid_range import end_latex, narrowed
+from engine.symbolic.steps.work import Work
+
+MOST_STATISTICS_TO_PROVE = 12
+MOST_PIECES = 16
+
+
+def _seen(work: Work) -> Mapping[sp.Symbol, sp.Expr]:
+    return work.model.seen_counts if isinstance(work.model, CellModel) else {}
+
+
+def _names(work: Work, block: Maximisation) -> str:
+    return words([work.name(symbol) for symbol in block.parameters])
+
+
+def _following(work: Work, symbol: sp.Symbol) -> str:
+    return work.style.at(symbol, f"{work.style.k}+1")
+
+
+def q_step(work: Work) -> Step:
+    model, style, write = work.model, work.style, work.style.hatted
+    left = rf"Q({style.theta} \mid {style.theta}^{{[{style.k}]}})"
+
+    def q(data: Mapping[sp.Symbol, sp.Expr]) -> Pieces:
+        logs = [weight.xreplace(data) * sp.log(base) for base, weight in model.weights.items()]
+        rest = [term for term in sp.Add.make_args(model.rest) if term.has(*work.parameters)]
+        pieces = write.pieces(sp.Add(*logs, *rest))
+        return (*chain(left, pieces), r"+ \mathrm{const}")
+
+    return step(
+        "Q is the complete log-likelihood with the E-step's expected values put in. The "
+        "probabilities are factored, and terms free of the parameters are left out.",
+        [both_ways(q({}), q(_seen(work)))],
+    )
+
+
+def _score(block: Maximisation, symbol: sp.Symbol) -> sp.Expr:
+    return sp.Add(*(term.diff(symbol) for term in sp.Add.make_args(block.plain_q)))
+
+
+def _partial(work: Work, symbol: sp.Symbol) -> str:
+    return rf"\frac{{\partial Q}}{{\partial {work.style.plain(symbol)}}}"
+
+
+def score_step(work: Work) -> Step:
+    return step(
+        "The slope of Q along each parameter. At a maximum inside the valid range it is 0.",
+        [
+            equation(_partial(work, symbol), work.style.hatted, _score(block, symbol), _seen(work))
+            for block in work.blocks
+            for symbol in block.parameters
+        ],
+    )
+
+
+def m_step(work: Work) -> Step:
+    write, solved = work.style.hatted, solutions(work.blocks)
+    formulas: list[Formula] = []
+    remarks, claims = [], []
+    for block in work.blocks:
+        if block.solution:
+            formulas += [
+                _clipped(work, s, equation(_following(work, s), write, solved[s], _seen(work)))
+                for s in block.parameters
+            ]
+            claims += _m_step_claims(work, block, solved)
+        else:
+            formulas += _equations(work, block)
+            remarks.append(work.note(_how_it_is_solved(work, block)))
+        if block.solution[1:] and set(block.parameters) & set(narrowed(work)):
+            remarks.append(
+                f"Where these formulas leave the range given for {_names(work, block)}, the "
+                "maximum within it is found numerically."
+            )
+    return step(
+        "The next parameters are those that maximise Q.", formulas, remarks, dict.fromkeys(claims)
+    )
+
+
+def _clipped(work: Work, symbol: sp.Symbol, formula: Formula) -> Formula:
+    """With the ends that the user's range adds, if the parameter is maximised by itself."""
+    region = work.model.region
+    if not any(block.parameters == (symbol,) for block in work.blocks):
+        return formula
+    ends = zip((r"\ge", r"\le"), region.intervals[symbol], region.natural[symbol], strict=True)
+    limits = [
+        f"{sign} {end_latex(work.style.plain, end)}"
+        for sign, end, natural in ends
+        if end != natural
+    ]
+    if not limits:
+        return formula
+    clip = r"\quad\text{clipped to be } " + r" \text{ and } ".join(limits)
+    return Formula((*formula.symbols, clip), formula.numbers and (*formula.numbers, clip))
+
+
+def _polynomial(block: Maximisation) -> sp.Expr:
+    (symbol,) = block.parameters
+    return sp.Add(*(c * symbol**power for power, c in enumerate(reversed(block.polynomial))))
+
+
+def _equations(work: Work, block: Maximisation) -> Iterator[Formula]:
+    write = work.style.hatted
+    sides = (
+        [_polynomial(block)] if block.polynomial else [_score(block, s) for s in block.parameters]
+    )
+    for index, side in enumerate(sides):
+        ways = ((*write.pieces(side.xreplace(data)), "= 0") for data in ({}, _seen(work)))
+        yield both_ways(*ways, caption="" if index else f"To be solved for {_names(work, block)}:")
+
+
+def _how_it_is_solved(work: Work, block: Maximisation) -> str:
+    names = _names(work, block)
+    if not work.closed_forms:
+        cause = f"The search for a closed-form M-step for {names} passed its time limit"
+    else:
+        cause = f"No closed form was found for the M-step of {names}"
+    if block.route == "roots":
+        return (
+            f"{cause}, so it is solved numerically: Q is compared at every root of a polynomial "
+            f"of degree {len(block.polynomial) - 1} and at the ends of the range."
+        )
+    return f"{cause}, so it is solved numerically, by Newton's method within the valid range."
+
+
+def _m_step_claims(
+    work: Work, block: Maximisation, solved: Mapping[sp.Symbol, sp.Expr]
+) -> Iterator[Claim]:
+    names, write = _names(work, block), work.style.hatted
+    if block.route == "sign change":
+        yield Claim(
+            f"This is the global maximum of Q in {names}.",
+            "proved",
+            f"The score is a positive function times this polynomial of degree "
+            f"{len(block.polynomial) - 1}. Whatever the data, the polynomial is ≥ 0 at the low end "
+            "of the range and ≤ 0 at the high end, so Q rises up to its root and then falls.",
+            (Formula(write.pieces(_polynomial(block))),),
+        )
+    elif block.route == "simplex":
+        weights = {f: w for f, w in work.model.weights.items() if f.has(*block.parameters)}
+        total = sp.Add(*weights.values())
+        scales = [sp.cancel(w / (f.xreplace(solved) * total)) for f, w in weights.items()]
+        parts = sp.Add(*(scale * factor for scale, factor in zip(scales, weights, strict=True)))
+        yield claim(
+            f"This is the global maximum of Q in {names}.",
+            all(scale.is_positive for scale in scales) and vanishes(parts - 1),
+            "The factors in Q, suitably scaled, sum to 1, and at the solution each is exactly in "
+            "proportion to its weight. By Gibbs' inequality nothing does better.",
+        )
+    else:
+        if len(block.q.free_symbols) - len(block.parameters) <= MOST_STATISTICS_TO_PROVE:
+            yield claim(
+                f"The score in {names} is 0 at this solution.",
+                all(vanishes(_score(block, s).xreplace(solved)) for s in block.parameters),
+                "Put into each score, it gives identically 0.",
+            )
+        yield Claim(
+            f"This is a maximum of Q in {names}.",
+            "checked numerically",
+            "It is the one stationary point that elimination leaves, and the Hessian of Q is "
+            "negative definite there for random values of the expected sums.",
+        )
+
+
+def map_step(work: Work) -> Step:
+    general, with_data = work.general_map or {}, work.data_map or {}
+    solved, write = solutions(work.blocks), work.style.current
+    formulas = []
+    for symbol in (s for s in work.parameters if s in solved):
+        left, filled = _following(work, symbol), with_data.get(symbol)
+        if filled is not None and len(write.pieces(filled)) > MOST_PIECES:
+            filled = None
+        shown = _with_total(work, general.get(symbol, solved[symbol]))
+        formulas.append(_clipped(work, symbol, equation(left, write, shown, filled)))
+    for block in (block for block in work.blocks if not block.solution):
+        unknowns = ", ".join(map(work.style.plain, block.parameters))
+        left = joined([(_following(work, symbol),) for symbol in block.parameters], ",")
+        given = f"{work.style.theta}^{{[{work.style.k}]}}"
+        formulas.append(
+            Formula((*left, rf"= \arg\max_{{{unknowns}}} Q({work.style.theta} \mid {given})"))
+        )
+    work.report(em_map=tuple(_map_text(work, symbol) for symbol in work.parameters))
+    return step(
+        "The E-step put into the M-step: one iteration, from the current parameters to the next.",
+        formulas,
+        ["The sums are those of the E-step, so they depend on the current parameters."]
+        * (not general and bool(solved)),
+    )
+
+
+def _with_total(work: Work, value: sp.Expr) -> sp.Expr:
+    """With n for the sum of all the counts."""
+    total = sp.Add(*work.counts)
+    return value.xreplace({total * k: TOTAL * k for k in range(1, 5)}) if total.is_Add else value
+
+
+def _map_text(work: Work, symbol: sp.Symbol) -> str:
+    block = next(block for block in work.blocks if symbol in block.parameters)
+    if block.solution:
+        return work.text((work.data_map or {}).get(symbol, solutions([block])[symbol]))
+    unknowns = {s: sp.Symbol(f"{work.name(s)}_next") for s in block.parameters}
+    known = expected_with_data(work.model) if isinstance(work.model, CellModel) else {}
+    q = block.plain_q.xreplace(unknowns).xreplace(known)
+    return f"argmax({work.text(q)}, {', '.join(map(str, unknowns.values()))})"

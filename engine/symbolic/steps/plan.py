@@ -1,0 +1,83 @@
+"""The order of a derivation's steps, and the work of taking them one after another."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from engine.symbolic.algebra.build import build
+from engine.symbolic.algebra.comparison import check_targets
+from engine.symbolic.algebra.model import CellModel, Model
+from engine.symbolic.results import Derivation, Step
+from engine.symbolic.spec import ModelSpec
+from engine.symbolic.steps import (
+    cells,
+    checks,
+    closed_form,
+    convergence,
+    errors,
+    estimate,
+    fixed_points,
+    identifiability,
+    limit,
+    maximisation,
+    mixture,
+    valid_range,
+)
+from engine.symbolic.steps.work import Work
+
+
+def plan(model: Model) -> dict[str, tuple[str, Callable[[Work], Step]]]:
+    own = cells if isinstance(model, CellModel) else mixture
+    steps = {
+        "model": ("The model", own.model_step),
+        "range": ("Valid range", valid_range.range_step),
+        "complete": ("Complete data", own.complete_step),
+        "observed": ("Observed data", own.observed_step),
+        "conditional": ("Conditional distribution", own.conditional_step),
+        "e-step": ("E-step", own.e_step),
+        "q": ("The function Q", maximisation.q_step),
+        "score": ("Score", maximisation.score_step),
+        "m-step": ("M-step", maximisation.m_step),
+        "map": ("EM map", maximisation.map_step),
+        "closed-form": ("The k-th iterate", closed_form.closed_form_step),
+        "iterations": ("The first iterations", limit.iterations_step),
+        "limit": ("Limit", limit.limit_step),
+        "rate": ("Rate and missing information", limit.rate_step),
+        "error": ("Error after k steps", errors.error_step),
+        "bits": ("Bits and iterations", errors.bits_step),
+        "convergence": ("Convergence", convergence.convergence_step),
+        "identifiability": ("Identifiability", identifiability.identifiability_step),
+        "fixed-points": ("Fixed points", fixed_points.fixed_points_step),
+        "estimate": ("Estimate", estimate.estimate_step),
+    }
+    return steps | (
+        {"checks": ("Formulas checked", checks.checks_step)} if model.spec.checks else {}
+    )
+
+
+def outline(spec: ModelSpec, closed_forms: bool, bits: int, digits: int) -> tuple[bool, Derivation]:
+    """Checks the model. Every step is pending."""
+    built = build(spec, closed_forms)
+    checks.read_checks(built)
+    return closed_forms, Derivation(
+        spec.title,
+        built.numeric.parameters,
+        pending=tuple(Step(key, title, "") for key, (title, _) in plan(built.model).items()),
+        check_targets=check_targets(built),
+        bits=bits,
+        digits=digits,
+        background=spec.background,
+        citation=spec.citation,
+    )
+
+
+def work_through(spec: ModelSpec, closed_forms: bool, so_far: Derivation) -> Iterator[Derivation]:
+    """A snapshot after each of the steps still pending."""
+    work = Work(build(spec, closed_forms), so_far, closed_forms)
+    steps = plan(work.model)
+    while so_far.pending:
+        bare, *pending = so_far.pending
+        done = replace(steps[bare.key][1](work), key=bare.key, title=bare.title)
+        so_far = replace(
+            so_far, steps=(*so_far.steps, done), pending=tuple(pending), findings=work.findings
+        )
+        yield so_far

@@ -1,0 +1,151 @@
+"""The symbols that a model's formulas are written in, and small builders of formulas and steps."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+import sympy as sp
+
+from engine.symbolic.algebra.mobius import K
+from engine.symbolic.algebra.model import CellModel, MixtureModel, Model
+from engine.symbolic.algebra.notation import Notation, Pieces, name_latex, subscripted
+from engine.symbolic.results import Claim, Formula, Step, Table
+
+TOTAL = sp.Symbol("n")
+
+
+class Style:
+    """`plain` writes counts and parameters, `hatted` expected counts, `current` the k-th iterate.
+
+    `legend` explains each symbol that could not be made from its name.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.legend: list[str] = []
+        self._names: dict[sp.Symbol, str] = {}
+        self._letters: dict[str, str] = {}
+        for row, symbol in enumerate(model.parameters, 1):
+            self._name(symbol, name_latex(model.names[symbol]), "theta", row, "parameter")
+        if isinstance(model, CellModel):
+            for head, what, symbols in (
+                ("x", "cell", model.cells),
+                ("y", "category", model.counts),
+            ):
+                for row, symbol in enumerate(symbols, 1):
+                    name = model.names[symbol]
+                    numbered = re.fullmatch("[a-zA-Z]_?[0-9]+", name)
+                    self._name(
+                        symbol,
+                        name_latex(name) if numbered else subscripted(head, name),
+                        head,
+                        row,
+                        what,
+                    )
+        elif isinstance(model, MixtureModel):
+            for row, component in enumerate(model.components, 1):
+                for own, symbol in component.statistics.items():
+                    self._names[symbol] = self.letter(f"{own}_{{{row}}}")
+        self.k = self.letter("k")
+        self.plain = Notation(self._names | {K: self.k, TOTAL: self.letter("n")})
+
+    def letter(self, wanted: str) -> str:
+        """A symbol of our own, marked if the user has taken it."""
+        if wanted not in self._letters:
+            head, *rest = wanted.partition("_")
+            marked = (rf"\{mark}{{{head}}}{''.join(rest)}" for mark in ("tilde", "bar"))
+            self._letters[wanted] = next(
+                n for n in (wanted, *marked) if n not in self._names.values()
+            )
+        return self._letters[wanted]
+
+    @cached_property
+    def hatted(self) -> Notation:
+        cells = self.model.statistics if isinstance(self.model, CellModel) else ()
+        hats = {cell: re.sub("^([^_]+)", r"\\hat{\1}", self._names[cell]) for cell in cells}
+        return self.plain.renamed(hats)
+
+    @cached_property
+    def current(self) -> Notation:
+        return self.hatted.renamed({s: self.at(s, self.k) for s in self.model.parameters})
+
+    @property
+    def theta(self) -> str:
+        """All the parameters."""
+        first, *others = self.model.parameters
+        return self.letter(r"\theta") if others else self._names[first]
+
+    def at(self, symbol: sp.Symbol, step: object) -> str:
+        return f"{self._names[symbol]}^{{[{step}]}}"
+
+    def star(self, symbol: sp.Symbol) -> str:
+        return rf"{self._names[symbol]}^{{\ast}}"
+
+    def _name(self, symbol: sp.Symbol, latex: str | None, head: str, row: int, what: str) -> None:
+        if latex is None or latex in self._names.values():
+            taken = self._names.values()
+            names = (f"{head}{number}" for number in range(row, row + len(taken) + 1))
+            name = next(name for name in names if name_latex(name) not in taken)
+            latex = str(name_latex(name))
+            self.legend.append(f"{name} stands for the {what} “{self.model.names[symbol]}”.")
+        self._names[symbol] = latex
+
+
+def equation(
+    left: str,
+    notation: Notation,
+    value: sp.Expr,
+    numbers: sp.Expr | Mapping[sp.Symbol, sp.Expr] | None = None,
+    caption: str = "",
+) -> Formula:
+    """`numbers` is the value with the data put in, or the data to put in."""
+    filled = value.xreplace(numbers) if isinstance(numbers, Mapping) else numbers
+    differs = filled is not None and filled != value and not filled.has(sp.nan, sp.zoo)
+    return Formula(
+        chain(left, notation.pieces(value)),
+        chain(left, notation.pieces(filled)) if differs else (),
+        caption,
+    )
+
+
+def chain(left: str, *sides: Pieces) -> Pieces:
+    """left = one side = the next, which may break before each sign."""
+    return (left, *(piece for first, *rest in sides for piece in (f"= {first}", *rest)))
+
+
+def both_ways(symbols: Iterable[str], numbers: Iterable[str], caption: str = "") -> Formula:
+    symbols, numbers = tuple(symbols), tuple(numbers)
+    return Formula(symbols, () if numbers == symbols else numbers, caption)
+
+
+def listed(items: Sequence[str]) -> Pieces:
+    return (*(rf"{item},\;" for item in items[:-1]), items[-1])
+
+
+def step(
+    sentence: str,
+    formulas: Iterable[Formula] = (),
+    remarks: Iterable[str] = (),
+    claims: Iterable[Claim] = (),
+    table: Table | None = None,
+) -> Step:
+    """A step's content; the plan gives it its key and title."""
+    return Step(
+        "", "", sentence, tuple(formulas), table, tuple(filter(None, remarks)), tuple(claims)
+    )
+
+
+def claim(statement: str, holds: bool, evidence: str, *formulas: Formula) -> Claim:
+    """Proved if the machine's exact check `holds`."""
+    if not holds:
+        return Claim(statement, "not established", "The exact check did not succeed.", formulas)
+    return Claim(statement, "proved", evidence, formulas)
+
+
+def number(value: float | None, digits: int = 7) -> str:
+    """In plain text."""
+    return "–" if value is None else f"{value + 0:.{digits}g}".replace("inf", "∞")
+
+
+def words(items: Sequence[str]) -> str:
+    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"

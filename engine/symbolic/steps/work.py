@@ -1,0 +1,166 @@
+"""What the steps of one derivation share. Each result is computed once, when first needed."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import sympy as sp
+
+from engine.iteration.driver import Trace, run_em
+from engine.symbolic.algebra.build import Built
+from engine.symbolic.algebra.dynamics import Proof, RationalMap
+from engine.symbolic.algebra.em_map import Formulas, data_map, general_map, is_reduced
+from engine.symbolic.algebra.mobius import K, Mobius, mobius, projective_iterate
+from engine.symbolic.algebra.model import CellModel
+from engine.symbolic.algebra.orbit import Orbit
+from engine.symbolic.algebra.region import Interval, as_fraction
+from engine.symbolic.algebra.text import text
+from engine.symbolic.analysis.accuracy import Progress, progress
+from engine.symbolic.analysis.limit import Rest, described, finest, limit_of, plain_run
+from engine.symbolic.analysis.search import Found, search
+from engine.symbolic.results import Derivation
+from engine.symbolic.service import finish
+from engine.symbolic.steps.style import Style, number
+
+T = TypeVar("T")
+OPENING_STEPS = 12
+
+
+def result_of(key: str) -> Callable[[Callable[["Work"], T]], "cached_property[T | None]"]:
+    """None once the step `key` has been given up, so that later steps do not stall on it too."""
+    return lambda compute: cached_property(lambda w: None if key in w.skipped else compute(w))
+
+
+@dataclass(frozen=True)
+class ClosedForm:
+    """Each parameter's k-th iterate from the start, and its own map if they do not interact."""
+
+    iterates: tuple[sp.Expr, ...]
+    laws: tuple[Mobius, ...] = ()
+
+
+class Work:
+    def __init__(self, built: Built, so_far: Derivation, closed_forms: bool) -> None:
+        self.built, self.model, self.blocks = built, built.model, built.blocks
+        self.parameters, self.closed_forms = built.model.parameters, closed_forms
+        self.problem = built.numeric.problem()
+        self.style = Style(built.model)
+        self.findings, self.bits, self.digits = so_far.findings, so_far.bits, so_far.digits
+        self.skipped: Collection[str] = {step.key for step in so_far.steps if step.timed_out}
+        self.counts: Formulas = self.model.counts if isinstance(self.model, CellModel) else {}
+
+    def report(self, **found: Any) -> None:
+        self.findings = replace(self.findings, **found)
+
+    def note(self, sentence: str) -> str:
+        self.report(notes=(*self.findings.notes, sentence))
+        return sentence
+
+    def text(self, value: sp.Expr) -> str:
+        return text(value, self.model.names)
+
+    def name(self, symbol: sp.Symbol) -> str:
+        return self.model.names[symbol]
+
+    def where(self, point: Sequence[float] | Any) -> str:
+        pairs = zip(self.parameters, point, strict=True)
+        return ", ".join(f"{self.name(symbol)} = {number(value)}" for symbol, value in pairs)
+
+    @property
+    def interval(self) -> Interval:
+        """The first parameter's."""
+        return self.model.region.intervals[self.parameters[0]]
+
+    @cached_property
+    def opening(self) -> Trace:
+        return finish(run_em(self.problem, self.problem.start, OPENING_STEPS))
+
+    @result_of("map")
+    def general_map(self) -> Formulas:
+        return general_map(self.model, self.blocks) if isinstance(self.model, CellModel) else {}
+
+    @result_of("map")
+    def data_map(self) -> Formulas:
+        return data_map(self.model, self.blocks)
+
+    @cached_property
+    def rational_map(self) -> RationalMap | None:
+        symbol, *others = self.parameters
+        value = (self.data_map or {}).get(symbol)
+        return (
+            None
+            if others or value is None or not is_reduced(value)
+            else RationalMap.of(value, symbol)
+        )
+
+    @result_of("closed-form")
+    def closed_form(self) -> ClosedForm | None:
+        known, start = self.data_map or {}, self.model.start
+        if len(known) < len(self.parameters):
+            return None
+        maps = {symbol: known[symbol] for symbol in self.parameters}
+        apart = all(value.free_symbols <= {symbol} for symbol, value in maps.items())
+        laws = [law for s, value in maps.items() if apart and (law := mobius(value, s, {}))]
+        if len(laws) == len(maps):
+            iterates = [self._clipped(law, law.written_out(start[law.symbol])) for law in laws]
+            found = ClosedForm(tuple(iterates), tuple(laws))
+        else:
+            found = ClosedForm(projective_iterate(maps, start) if len(maps) > 1 else ())
+        return found if found.iterates and self._matches_the_run(found.iterates) else None
+
+    @cached_property
+    def orbit(self) -> Orbit | None:
+        """If there is one parameter, whose closed form moves steadily to a limit."""
+        if not self.closed_form or len(self.parameters) > 1:
+            return None
+        (law,) = self.closed_form.laws
+        settles = law.kind == "parabolic" or bool(0 <= law.rate < 1)
+        start = self.model.start[law.symbol]
+        if not settles or (law.kind == "parabolic" and law.bend * (start - law.fixed) < 0):
+            return None
+        return Orbit(law, start, self.interval)
+
+    @result_of("limit")
+    def run(self) -> Trace:
+        return plain_run(self.problem)
+
+    @result_of("limit")
+    def limit(self) -> Rest | None:
+        if self.orbit:
+            return self.exactly_at(self.orbit.limit)
+        return self.run and limit_of(self.problem, self.run)
+
+    @result_of("bits")
+    def progress(self) -> Progress | None:
+        most = max(self.bits, 4 * self.digits, 64)
+        return self.run and self.limit and progress(self.problem, self.run, self.limit, most)
+
+    @result_of("convergence")
+    def proof(self) -> Proof | None:
+        return self.rational_map and self.rational_map.convergence(self.interval)
+
+    @cached_property
+    def searched(self) -> list[Found]:
+        return search(self.problem, self.limit)
+
+    def exactly_at(self, value: sp.Expr) -> Rest:
+        fine = finest(self.problem)
+        return described(fine, fine.arithmetic.array([as_fraction(value)]))
+
+    def _clipped(self, law: Mobius, iterate: sp.Expr) -> sp.Expr:
+        low, high = self.model.region.intervals[law.symbol]
+        if law.fixed is sp.nan or low <= law.fixed <= high or not iterate.has(K):
+            return iterate if iterate.has(K) else min(max(iterate, low), high)
+        end, stop = (low, sp.Max) if law.fixed < low else (high, sp.Min)
+        return stop(end, iterate, evaluate=False)
+
+    def _matches_the_run(self, iterates: Sequence[sp.Expr]) -> bool:
+        """It does not if a joint constraint stops the M-step."""
+        run = self.opening.iterates
+        steps = sorted({1, len(run) - 1} & set(range(1, len(run))))
+        values = [
+            [complex(v.xreplace({K: sp.Integer(k)}).evalf(20)) for v in iterates] for k in steps
+        ]
+        return bool(steps) and np.allclose(values, run[steps], 1e-8, 1e-12)
