@@ -42,6 +42,11 @@ class Board(QWidget):
         views = _split(Qt.Orientation.Horizontal, {middle: 730, self.traces: 350})
         sidebar = Sidebar(self.start, self.method, self.outcome, None, width=250)
         self.setLayout(row(sidebar, (views, 1), margin=GAP))
+        self._views = (*charts, self.table.view)
+        for view in self._views:
+            policy = view.sizePolicy()
+            policy.setRetainSizeWhenHidden(True)
+            view.setSizePolicy(policy)
         self._subject: Subject
         self._described: object = None
 
@@ -51,6 +56,15 @@ class Board(QWidget):
         self.table.clear()
         self.start.notice.say("")
         self._described = None
+        for view in self._views:
+            view.hide()
+
+    def revealing(self) -> Iterator[None]:
+        """Show a new problem's views in turn; their first painting together would be a stall."""
+        for view in self._views:
+            if view.isHidden():
+                yield
+                view.show()
 
     def show_subject(self, subject: Subject) -> None:
         self._subject = subject
@@ -59,15 +73,18 @@ class Board(QWidget):
         for chart in self.traces.charts:
             chart.undo_zoom()
 
-    def draw(
+    def drawing(
         self,
         scene: Scene,
         asked: Settings,
         findings: Findings | None,
         best: float | None,
         running: bool,
-    ) -> None:
-        """The inputs show what was `asked`, even if that is still to run or was refused."""
+    ) -> Iterator[None]:
+        """Draw a frame, pausing between views so that the window can answer the user.
+
+        The inputs show what was `asked`, even if that is still to run or was refused.
+        """
         subject = self._subject
         described = (scene.run, scene.pins, scene.axes, asked, best, running)
         if described != self._described:
@@ -75,10 +92,13 @@ class Board(QWidget):
             self.outcome.draw(subject, scene, best, running)
             self.start.draw(scene, asked)
             self.method.draw(scene, asked)
+            yield
         self.player.draw(subject, scene)
-        self.landscapes.draw(scene)
         self.table.draw(subject, scene)
-        self.traces.draw(subject, scene, findings)
+        yield
+        self.landscapes.draw(scene, running)
+        yield
+        yield from self.traces.drawing(subject, scene, findings)
 
 
 def _split(orientation: Qt.Orientation, sizes: dict[QWidget, int]) -> QSplitter:

@@ -86,16 +86,16 @@ class Landscapes(QWidget):
             for index in subject.offered:
                 choice.addItem(subject.parameters[index], index)
 
-    def draw(self, scene: Scene) -> None:
+    def draw(self, scene: Scene, running: bool) -> None:
         self._scene = scene
         for choice, index in zip((self.across, self.up), scene.axes, strict=False):
             choice.setCurrentIndex(choice.findData(index))
-        self._survey(self._subject, scene)
+        self._survey(self._subject, scene, running and not scene.run.stop)
         self._draw_map()
         if not self._sections.running or not self._section:
             self._draw_bound()
 
-    def _survey(self, subject: Subject, scene: Scene) -> None:
+    def _survey(self, subject: Subject, scene: Scene, growing: bool) -> None:
         """Have the workers compute whichever curves are out of date."""
         run, step, spans = scene.run, scene.bound_step, scene.spans
 
@@ -111,10 +111,12 @@ class Landscapes(QWidget):
             self._ground = curve
             self._draw_map()
 
-        if stale(self._sections, run, step, spans[0]):
+        # On a large table, a bound for every snapshot would halve the run's speed.
+        racing = subject.sampled_rows and self._section and growing and step == run.steps
+        if not racing and stale(self._sections, run, step, spans[0]):
             self._sections.follow(lambda: landscape.section(subject, run, step, spans[0]), cut)
         held = np.delete(run.points[-1], scene.axes)
-        if not run.stop and self._ground and self._asked[self._grounds][:2] == (scene.axes, spans):
+        if growing and self._ground and self._asked[self._grounds][:2] == (scene.axes, spans):
             return
         if stale(self._grounds, scene.axes, spans, [f"{value:.5g}" for value in held]):
             self._grounds.start(lambda: landscape.ground(subject, run, scene.axes, spans), mapped)

@@ -21,6 +21,7 @@ from gui.widgets.table import TableView
 
 DIGITS = 7
 MOST_PARAMETERS = 24
+MEASURED_ROWS = 12
 TIPS = {
     "step": "Row 0 is the start.",
     "parameter": "The estimate after k steps.",
@@ -46,6 +47,12 @@ class StepView(TableView):
     def copy(self) -> None:
         """100,000 rows are too many to write out between two frames."""
         self.copy_wanted.emit()
+
+    def sizeHintForColumn(self, column: int) -> int:
+        """From the first rows and the last: a tenth of the cost of asking the delegate."""
+        cells, width = self._cells, self.fontMetrics().horizontalAdvance
+        rows = {*range(min(cells.rows, MEASURED_ROWS)), cells.rows - 1}
+        return 8 + max(width(cells.cell(row, column)) for row in rows)
 
     def keyboardSearch(self, search: str) -> None:
         """Typing would read every row."""

@@ -17,6 +17,7 @@ from engine.studies.convergence.subject import Settings, Subject, pointed_at
 from engine.symbolic.results import Findings
 from gui.export.blocks import Block, Figure
 from gui.iteration.board import Board, new_charts
+from gui.iteration.frames import Frames
 from gui.iteration.report import report
 from gui.iteration.scene import Pin, Scene
 from gui.jobs import describe
@@ -49,8 +50,7 @@ class IterationTab(Tab):
         self._job = session.job("Running EM")
         self._job.running_changed.connect(self._redraw)
         self._job.cancelled.connect(self._abandon)
-        self._frame = QTimer(self, singleShot=True, interval=0)
-        self._frame.timeout.connect(self._draw)
+        self.frames = Frames(self, self._drawing)
         self._charts: list[Chart] = []
         self._charts_to_come = new_charts()
         self.message = label(look="muted")
@@ -61,7 +61,7 @@ class IterationTab(Tab):
         session.problem_changed.connect(self._redraw)
         appearance().changed.connect(self._redraw)
         session.derivation_changed.connect(self._redraw)
-        self._draw()
+        self.frames.draw_now()
         QTimer.singleShot(0, self, self._build_further)
 
     @cached_property
@@ -118,7 +118,7 @@ class IterationTab(Tab):
         transport = self.board.player.transport
         if transport.playing:
             transport.jump(transport.last)
-        self._draw()
+        self.frames.draw_now()
 
     def figures(self) -> list[Figure]:
         return list(self.board.charts) if self.scene else []
@@ -155,7 +155,7 @@ class IterationTab(Tab):
         self.message.setText("Running EM…")
         if problem:
             self._job.start(lambda: _subject_of(problem), self._adopt, failed=self._refuse)
-        self._draw()
+        self.frames.draw_now()
 
     def _adopt(self, subject: Subject) -> None:
         self.subject, self._settings = subject, subject.defaults
@@ -262,21 +262,21 @@ class IterationTab(Tab):
             self._redraw()
 
     def _redraw(self) -> None:
-        """Many changes become one frame."""
-        self._frame.start()
+        self.frames.request()
 
-    def _draw(self) -> None:
-        self._frame.stop()
+    def _drawing(self) -> Iterator[None]:
         problem = self.session.problem
         scene = self.scene if problem and self.is_current else None
-        self._pages.setCurrentIndex(bool(scene))
-        self.retry.setVisible(bool(problem) and not self._job.running)
         if scene:
-            self.board.draw(
-                scene, self._settings, self._findings(), self._best(), self._job.running
-            )
+            extras = self._findings(), self._best(), self._job.running
+            yield from self.board.drawing(scene, self._settings, *extras)
+            yield
         elif not problem:
             self.message.setText(WAITING[self.session.kind])
+        self.retry.setVisible(bool(problem) and not scene and not self._job.running)
+        self._pages.setCurrentIndex(bool(scene))
+        if scene:
+            yield from self.board.revealing()
 
     def _findings(self) -> Findings | None:
         derivation = self.session.derivation if self.session.kind == "model" else None

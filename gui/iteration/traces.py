@@ -1,7 +1,7 @@
 """Parameters, log-likelihood and accurate bits against the step, on one shared axis."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent
@@ -53,19 +53,21 @@ class Traces(QWidget):
             chart.view_reset.connect(self._reset)
             chart.scene().sigMouseClicked.connect(lambda event, c=chart: self._click(c, event))
 
-    def draw(self, subject: Subject, scene: Scene, findings: Findings | None) -> None:
+    def drawing(self, subject: Subject, scene: Scene, findings: Findings | None) -> Iterator[None]:
+        """One plot at a time."""
         self._scene = scene
         self.log_steps.setChecked(scene.logarithmic)
         self.parameters.ink.printed_only = self.bits.ink.printed_only = scene.run_names
-        self._lay_steps(scene)
         self._draw_parameters(subject, scene)
+        yield
         self._draw_likelihood(scene)
+        yield
         self._draw_bits(scene, findings)
         widest = max((chart.view.viewRange()[1] for chart in self.charts), key=axis_letters)
         for chart in self.charts:
             chart.fix_left(widest)
 
-    def _lay_steps(self, scene: Scene) -> None:
+    def _lay_steps(self, chart: Chart, scene: Scene) -> None:
         longest = max(1, *(int(run.evaluations[-1]) for run in scene.runs))
         span = extent([self._place(np.array([0, longest]))], 0.03)
         ticks = None
@@ -74,9 +76,8 @@ class Traces(QWidget):
             ticks = [[(math.log10(1 + power), f"{power:,}") for power in powers]]
         elif longest < 8:
             ticks = [[(step, str(step)) for step in range(longest + 1)]]
-        for chart in self.charts:
-            chart.frame(x=span)
-            chart.fix_ticks(ticks)
+        chart.frame(x=span)
+        chart.fix_ticks(ticks)
 
     def _draw_parameters(self, subject: Subject, scene: Scene) -> None:
         chart, points = self.parameters, scene.run.points
@@ -121,7 +122,7 @@ class Traces(QWidget):
             for pin in scene.other_pins:
                 self._pinned(chart, pin, pin.run.bits)
             self._played(chart, scene, run.bits, RUN_COLOUR, scene.name)
-            steps = self._visible(run)
+            steps = self._visible(chart, run)
             if len(exact := steps[np.isposinf(run.bits[steps])]):
                 name = f"Over {math.floor(run.known_bits)} bits"
                 top = np.full(len(exact), high - 0.05 * (high - low))
@@ -140,6 +141,7 @@ class Traces(QWidget):
 
     def _frame(self, chart: Chart, scene: Scene, heights: Span) -> None:
         """Show these heights, with a cursor across them at the current step."""
+        self._lay_steps(chart, scene)
         chart.frame(y=heights)
         place = self._place(scene.run.evaluations[[scene.step] * 2])
         chart.curve(place, heights, "muted", width=1.0, dashed=True)
@@ -149,7 +151,7 @@ class Traces(QWidget):
     ) -> None:
         """Solid as far as the current step, and faint beyond."""
         run, step = scene.run, scene.step
-        steps = np.union1d(self._visible(run), [step])
+        steps = np.union1d(self._visible(chart, run), [step])
         x, y, past = self._place(run.evaluations[steps]), values[steps], steps <= step
         chart.curve(x[steps >= step], y[steps >= step], colour, width=1.0, opacity=FAINT)
         chart.curve(x[past], y[past], colour, legend)
@@ -158,12 +160,12 @@ class Traces(QWidget):
         chart.dots(x[past][-1], values[step], colour, size=9)
 
     def _pinned(self, chart: Chart, pin: Pin, values: Floats) -> None:
-        steps = self._visible(pin.run)
+        steps = self._visible(chart, pin.run)
         x = self._place(pin.run.evaluations[steps])
         chart.curve(x, values[steps], pin.colour, pin.name, 1.6)
 
-    def _visible(self, run: Run) -> Ints:
-        first, last = run.evaluations.searchsorted(self._counted(self.bits.view.viewRange()[0]))
+    def _visible(self, chart: Chart, run: Run) -> Ints:
+        first, last = run.evaluations.searchsorted(self._counted(chart.view.viewRange()[0]))
         return thinned(max(int(first) - 1, 0), min(int(last), run.steps))
 
     def _place(self, evaluations: Ints) -> Floats:

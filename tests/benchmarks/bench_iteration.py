@@ -62,6 +62,9 @@ def figures():
     timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
     timer.start()
 
+    def drawn():
+        return window.settled() and not tab.frames.busy
+
     def longest_gap(doing):
         pump(0.02)
         gap = max(later - earlier for earlier, later in pairwise(ticks))
@@ -73,7 +76,7 @@ def figures():
         pump(0.02)
         session.publish(problem)
         session.choose(kind)
-        yield Figure(f"{name}, until drawn", seconds_until(window.settled))
+        yield Figure(f"{name}, until drawn", seconds_until(drawn))
         yield longest_gap(name)
 
     yield from opened("Moon's model", ModelProblem("Moon", *compiled("moon")), "model")
@@ -90,7 +93,7 @@ def figures():
     for step in range(0, 100_000, 997):
         began = time.perf_counter()
         transport.jump(step)
-        seconds_until(window.settled)
+        seconds_until(drawn)
         pump(0)
         frames.append(time.perf_counter() - began)
     yield Figure("Scrubbing 100,000 steps, median frame", 1000 * statistics.median(frames), "ms")
@@ -100,7 +103,7 @@ def figures():
     seconds_until(lambda: not transport.playing)
     yield longest_gap("scrubbing and playing 100,000 steps")
     tab.board.table.copy_all.click()
-    yield Figure("Copying 100,000 steps", seconds_until(window.settled))
+    yield Figure("Copying 100,000 steps", seconds_until(drawn))
     yield longest_gap("copying 100,000 steps")
 
     for rows, columns, k in ((300, 2, 3), (10_000, 30, 5), (1_000_000, 3, 8)):

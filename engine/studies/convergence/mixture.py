@@ -20,7 +20,7 @@ from engine.mixture import em, starts
 from engine.mixture.dataset import Dataset
 from engine.mixture.records import MAX_ITERATIONS, NO_LOCKS, Locks, Mixture
 from engine.mixture.runs import Run, pass_seconds
-from engine.mixture.work import finish
+from engine.mixture.work import alone, finish
 from engine.studies.convergence.subject import Origin, Precision, Relief, Settings, Subject, around
 
 MOST_OFFERED = 1000
@@ -192,7 +192,8 @@ class MixtureSubject(Subject):
         found = np.full((2, len(points)), np.nan)
         for row, point in enumerate(points):
             if self.is_valid(point):
-                with contextlib.suppress(InputError):  # Too nearly singular for the kernel.
+                # The kernel refuses what is too nearly singular; more threads would only queue.
+                with contextlib.suppress(InputError), alone():
                     found[:, row] = heights(self._mixture(point))
         return found[0], found[1]
 

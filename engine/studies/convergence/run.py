@@ -17,7 +17,7 @@ from engine.studies.convergence.subject import Limit, Settings, Subject
 BATCH_SECONDS = 0.01
 BATCH_STEPS = 2000
 QUICK_SECONDS = 0.15
-SNAPSHOT_SECONDS = 0.08
+SNAPSHOT_SECONDS = 0.2
 # Four floats hold 212 bits.
 TAILS = 3
 TRUSTED_BITS = 10

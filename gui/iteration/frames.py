@@ -1,0 +1,41 @@
+"""Frames drawn a piece at a time, with the window's other events in between."""
+
+from collections.abc import Callable, Iterator
+
+from PySide6.QtCore import QObject, QTimer
+
+
+class Frames(QObject):
+    """`drawing` makes a generator that draws one frame. Many requests become one frame."""
+
+    def __init__(self, parent: QObject, drawing: Callable[[], Iterator[None]]) -> None:
+        super().__init__(parent)
+        self._drawing = drawing
+        self._frame: Iterator[None] = iter(())
+        self._wanted = False
+        self._timer = QTimer(self, singleShot=True, interval=0)
+        self._timer.timeout.connect(self._advance)
+
+    @property
+    def busy(self) -> bool:
+        return self._timer.isActive()
+
+    def request(self) -> None:
+        """A frame under way is completed first, so that every view gets its turn."""
+        self._wanted = True
+        self._timer.start()
+
+    def draw_now(self) -> None:
+        self._timer.stop()
+        self._frame, self._wanted = iter(()), False
+        for _ in self._drawing():
+            pass
+
+    def _advance(self) -> None:
+        try:
+            next(self._frame)
+        except StopIteration:
+            if not self._wanted:
+                return
+            self._frame, self._wanted = self._drawing(), False
+        self._timer.start()
