@@ -1,22 +1,56 @@
 """The Derivation tab: the model's form beside its derivation."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QMenu, QSizePolicy, QSplitter, QStackedLayout, QStackedWidget, QWidget
 
 from engine.symbolic import jobs
 from engine.symbolic.gallery import example
 from engine.symbolic.model_file import read_model
-from engine.symbolic.spec import ModelSpec
-from gui.export.blocks import Block
-from gui.problems import ModelProblem
-from gui.session import Session
+from engine.symbolic.results import Derivation
+from engine.symbolic.spec import ModelError, ModelSpec
+from gui import dialogs, documents
+from gui.derivation.checker import Checked, Checker
+from gui.derivation.deriver import Accuracy, Deriver, Outcome
+from gui.derivation.exports import Saver
+from gui.derivation.form.draft import Draft, fits_the_form
+from gui.derivation.form.editor import ModelForm
+from gui.derivation.form.sections import TITLES
+from gui.derivation.gallery import Gallery
+from gui.derivation.page.content import Entry, page_entries, pieces
+from gui.derivation.page.figures import PageFigure
+from gui.derivation.page.typesetter import Typesetter
+from gui.derivation.reader import Reader, Reading
+from gui.derivation.report import methods, report_blocks
+from gui.derivation.sidebar import ModelSidebar
+from gui.derivation.theory import TheoryPane, TheoryState
+from gui.export.blocks import Block, Figure, Paragraph
+from gui.export.request import request_export
+from gui.jobs import describe
+from gui.problems import MixtureProblem
+from gui.session import Problem, Session
 from gui.tab import Tab
+from gui.theme import GAP
+from gui.widgets.layout import column
+
+FIRST_EXAMPLE = "moon"
+PATIENCE_MS = 50
 
 
 @dataclass(frozen=True)
 class DerivationState:
-    model: ModelSpec
+    """`outcome` is of the last valid model, which the other tabs show while `draft` is invalid."""
+
+    draft: Draft
+    outcome: Outcome | None = None
+    accuracy: Accuracy = field(default_factory=Accuracy)
+    reading: Reading = field(default_factory=Reading)
+    checked: Checked = field(default_factory=Checked)
+    theory: TheoryState | None = None
 
 
 class DerivationTab(Tab):
@@ -24,28 +58,227 @@ class DerivationTab(Tab):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        service = self._service = jobs.symbolic_service()
+        service = self.service = jobs.symbolic_service()
         self.destroyed.connect(lambda: service.close())
-        self._job = session.job("Deriving")
-        self._derive(lambda: example("moon"))
+        self.typesetter = Typesetter(session.job(), self)
+        self.deriver = Deriver(session, service, self)
+        self._saver = Saver(self, session, service)
+        self._opening = session.job("Opening the model")
+        self._exports = QMenu(self)
+        self.save_latex = self._exports.addAction("&LaTeX document…", self._save_latex)
+        self.save_script = self._exports.addAction("Python &script…", self._save_script)
+        self.save_picture = self._exports.addAction("Derivation as a &picture…", self._save_picture)
+        self.form = ModelForm()
+        self.undo_stack = self.form.history
+        self.sidebar = ModelSidebar(self.form)
+        self.reader = Reader("Derivation", self.typesetter, self._exports)
+        self.checker = Checker(session.job("Checking your formula"), service, self.typesetter)
+        self._theory: TheoryPane | None = None
+        self.gallery: Gallery | None = None
+        self._lay_out()
+        self._connect()
+        self.form.reset(Draft.of(example(FIRST_EXAMPLE)))
+        self.deriver.derive(self.form.draft, self.sidebar.accuracy)
+
+    def _lay_out(self) -> None:
+        # From the outside in, because Qt styles a widget anew each time that an ancestor moves.
+        self._panes = QStackedLayout(self)
+        halves = QSplitter(handleWidth=GAP)
+        halves.setContentsMargins(GAP, GAP, GAP, GAP)
+        self._panes.addWidget(halves)
+        self._right = QStackedWidget()
+        self._right.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        halves.addWidget(self.sidebar)
+        halves.addWidget(self._right)
+        halves.setStretchFactor(1, 1)
+        halves.setCollapsible(1, False)
+        self._right.addWidget(page := QWidget())
+        page.setLayout(column((self.reader, 1), self.checker))
+
+    def _connect(self) -> None:
+        sidebar = self.sidebar
+        self.form.changed.connect(self._model_edited)
+        sidebar.accuracy_changed.connect(lambda: self._model_edited(typing=True))
+        sidebar.examples.toggled.connect(self._show_gallery)
+        sidebar.new_chosen.connect(lambda draft: self._load(draft, "starting a new model"))
+        sidebar.open_clicked.connect(self._choose_file)
+        sidebar.save_clicked.connect(lambda: self._saver.model(self.form.draft))
+        self.deriver.changed.connect(self._show_derivation)
+        self.reader.resumed.connect(
+            lambda: self.deriver.derive_afresh(self.form.draft, sidebar.accuracy)
+        )
+        for signal in (self.reader.rearranged, self.checker.edited):
+            signal.connect(self.edited)
+        for view in (self.reader.view, self.checker.view):
+            view.copied.connect(self.session.announced)
+        self.session.problem_changed.connect(self._follow_problem)
+
+    @property
+    def theory(self) -> TheoryPane:
+        if not self._theory:
+            self._theory = TheoryPane(self.session, self.service, self.typesetter, self._exports)
+            self._theory.changed.connect(self._follow_problem)
+            self._theory.reader.rearranged.connect(self.edited)
+            self._panes.addWidget(self._theory)
+        return self._theory
+
+    def show_problem(self, problem: Problem) -> None:
+        if isinstance(problem, MixtureProblem):
+            self.theory.show_problem(problem)
 
     def open_file(self, path: Path, ask: bool = True) -> None:
-        self.session.choose("model")
-        self._derive(lambda: read_model(path))
+        """A faulty model opens for mending; without `ask` it is refused instead."""
+
+        def read() -> Iterator[Draft | None]:
+            spec = read_model(path)
+            if not (ask and fits_the_form(spec)):
+                yield from jobs.compile_model(self.service, spec)
+            yield Draft.of(spec)
+
+        def show(draft: Draft) -> None:
+            self._load(draft, "opening a model")
+            self.session.announced.emit(f"Opened {path.name}")
+
+        self._opening.start(read, show)
 
     def state(self) -> DerivationState:
-        return DerivationState(self.session.model.spec if self.session.model else example("moon"))
+        return DerivationState(
+            self.form.draft,
+            self.deriver.outcome,
+            self.sidebar.accuracy,
+            self.reader.reading,
+            self.checker.checked if self.deriver.complete else Checked(self.checker.checked.check),
+            self._theory.state() if self._theory else None,
+        )
 
     def restore(self, state: DerivationState) -> None:
-        self._derive(lambda: state.model)
+        self.sidebar.examples.setChecked(False)
+        self.form.reset(state.draft)
+        self.sidebar.show_accuracy(state.accuracy)
+        self.deriver.restore(state.draft, self.sidebar.accuracy, state.outcome)
+        self.reader.restore(state.reading)
+        self.checker.restore(state.checked, state.outcome.model if state.outcome else None)
+        if state.theory:
+            self.theory.restore(state.theory)
+
+    def finish(self) -> None:
+        self.typesetter.want("export", pieces(self._whole_page()))
+
+    def figures(self) -> list[Figure]:
+        entries = self._whole_page()
+        self.finish()
+        return [PageFigure("Derivation", entries, self.typesetter.drawings)] if entries else []
+
+    def export_actions(self) -> list[QAction]:
+        return self._exports.actions()
 
     def report(self) -> list[Block]:
-        return []
+        derivation, problem = self._exportable(), self.session.model
+        if not derivation:
+            return [Paragraph(f"There is no derivation. {self._shown_reader.notice.text()}")]
+        blocks = list(report_blocks(self._whole_page()[1:], self.typesetter.drawings))
+        if problem and self._shown_reader is self.reader:
+            blocks.append(methods(derivation, problem.model.start))
+        return blocks
 
-    def _derive(self, read: Callable[[], ModelSpec]) -> None:
-        def work() -> Iterator[ModelProblem | None]:
-            spec = read()
-            model = yield from jobs.compile_model(self._service, spec)
-            yield ModelProblem(spec.title or "Untitled model", spec, model)
+    @property
+    def _shown_reader(self) -> Reader:
+        return self.theory.reader if self.session.kind == "table" else self.reader
 
-        self._job.start(work, self.session.publish)
+    def _exportable(self) -> Derivation | None:
+        """The derivation on show, unless it is out of date."""
+        reader = self._shown_reader
+        return reader.derivation if reader is not self.reader or self.deriver.current else None
+
+    def _whole_page(self) -> list[Entry]:
+        derivation, with_numbers = self._exportable(), self._shown_reader.reading.with_numbers
+        return page_entries(derivation, with_numbers, waiting="not derived") if derivation else []
+
+    def _follow_problem(self) -> None:
+        is_model = self.session.kind == "model"
+        derivation = self._exportable()
+        self._panes.setCurrentIndex(0 if is_model else self._panes.indexOf(self.theory))
+        whole = derivation is not None and not derivation.pending
+        self.save_latex.setEnabled(whole)
+        self.save_picture.setEnabled(whole)
+        self.save_script.setEnabled(whole and is_model)
+
+    def _choose_file(self) -> None:
+        if path := dialogs.ask_open(self, "Open a model", documents.MODELS):
+            documents.remember(path)
+            self.open_file(path)
+
+    def _load(self, draft: Draft, action: str) -> None:
+        self.deriver.forget_page()
+        self.checker.restore(Checked(), None)
+        self.form.load(draft, action)
+        self.reader.turn_to_top()
+        self.sidebar.verticalScrollBar().setValue(0)
+
+    def _model_edited(self, typing: bool) -> None:
+        self.sidebar.examples.setChecked(False)
+        self.session.choose("model")
+        self.deriver.derive(self.form.draft, self.sidebar.accuracy, typing)
+        self.edited.emit()
+
+    def _show_gallery(self, shown: bool) -> None:
+        if not self.gallery:
+            self.gallery = Gallery()
+            self.gallery.chosen.connect(self._open_example)
+            self.gallery.dismissed.connect(self.sidebar.examples.toggle)
+            self._right.addWidget(self.gallery)
+        self._right.setCurrentIndex(int(shown))
+
+    def _open_example(self, spec: ModelSpec) -> None:
+        self._load(Draft.of(spec), "opening an example")
+        self.reader.view.setFocus()
+
+    def _show_derivation(self) -> None:
+        deriver = self.deriver
+        derivation, running = deriver.derivation, deriver.job.running
+        self.reader.show_derivation(derivation, running, not deriver.current, deriver.earlier)
+        # A mark stays while the typist mends it, so that the form does not jump at every key.
+        if deriver.current or not running:
+            self.sidebar.mark(deriver.error if isinstance(deriver.error, ModelError) else None)
+            self._explain_page()
+        self.checker.show_model(
+            deriver.outcome.model if deriver.outcome and deriver.current else None,
+            derivation.check_targets if derivation else (),
+            self.form.draft.checks,
+        )
+        self._follow_problem()
+
+    def _explain_page(self) -> None:
+        deriver = self.deriver
+        steps = deriver.derivation.steps if deriver.derivation and deriver.current else ()
+        late = next((step for step in steps if step.timed_out), None)
+        greyed = " The grey page is out of date." * (
+            bool(deriver.derivation) and not deriver.current
+        )
+        if isinstance(deriver.error, ModelError):
+            where = TITLES.get(deriver.error.place.section, "the model")
+            self.reader.say(f"Error in {where}: {deriver.error.cause}{greyed}", "error")
+        elif deriver.error:
+            self.reader.say(f"{describe(deriver.error)}{greyed}", "error", resumable=True)
+        elif not deriver.job.running and not deriver.complete:
+            self.reader.say(f"The derivation was cancelled.{greyed}", "warning", resumable=True)
+        elif late:
+            told = f"{late.title}: {late.sentence} The other steps are kept."
+            self.reader.say(told, "warning", resumable=not deriver.job.running)
+        else:
+            self.reader.say("")
+
+    def _save_latex(self) -> None:
+        if derivation := self._exportable():
+            self._saver.latex(derivation)
+
+    def _save_script(self) -> None:
+        if self.deriver.outcome and (derivation := self._exportable()):
+            self._saver.script(self.deriver.outcome.model, derivation)
+
+    def _save_picture(self) -> None:
+        figures = self.figures()
+        if self.typesetter.busy:
+            QTimer.singleShot(PATIENCE_MS, self, self._save_picture)
+        elif figures:
+            request_export(self, figures[0])

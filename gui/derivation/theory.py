@@ -1,0 +1,95 @@
+"""What the tab shows while the current problem is a clustering."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QMenu, QWidget
+
+from engine.symbolic import jobs
+from engine.symbolic.results import Derivation
+from engine.symbolic.service import Service
+from gui.derivation.page.typesetter import Typesetter
+from gui.derivation.reader import Reader, Reading
+from gui.jobs import describe
+from gui.problems import MixtureProblem
+from gui.session import Session
+from gui.theme import GAP
+from gui.widgets.controls import button, label
+from gui.widgets.layout import Card, Sidebar, row
+
+
+@dataclass(frozen=True)
+class TheoryState:
+    structure: str
+    derivation: Derivation | None
+    reading: Reading
+
+
+class TheoryPane(QWidget):
+    changed = Signal()
+
+    def __init__(
+        self, session: Session, service: Service, typesetter: Typesetter, exports: QMenu
+    ) -> None:
+        super().__init__()
+        self._service, self._structure = service, ""
+        self._job = session.job("Deriving the theory")
+        self._job.cancelled.connect(lambda: self._stop("Cancelled."))
+        self.reader = Reader("General theory", typesetter, exports)
+        self.reader.notation.hide()
+        self.reader.view.copied.connect(session.announced)
+        self.reader.resumed.connect(self._derive)
+        self._title, self._facts = label(look="title", wrap=True), label(look="accent", wrap=True)
+        about = (
+            "This page shows why EM works, and its steps for the Gaussian mixture that was fitted."
+        )
+        self.back = button("Back to my model", lambda: session.choose("model"), primary=True)
+        kept = "Your typed model and its derivation are kept as you left them."
+        sidebar = Sidebar(
+            Card(
+                "The current problem is a clustering",
+                self._title,
+                self._facts,
+                label(about, wrap=True),
+            ),
+            Card("Typed model", label(kept, wrap=True), self.back),
+            None,
+        )
+        self.setLayout(row(sidebar, (self.reader, 1), margin=GAP))
+
+    def show_problem(self, problem: MixtureProblem) -> None:
+        rows, columns = problem.values.shape
+        self._title.setText(problem.title)
+        self._facts.setText(f"{rows:,} × {columns} values · covariance {problem.structure}")
+        if problem.structure != self._structure:
+            self._structure = problem.structure
+            self._derive()
+
+    def state(self) -> TheoryState:
+        return TheoryState(self._structure, self.reader.derivation, self.reader.reading)
+
+    def restore(self, state: TheoryState) -> None:
+        self._structure = state.structure if state.derivation else ""
+        self.reader.say("")
+        self._show(state.derivation)
+        self.reader.restore(state.reading)
+
+    def _derive(self) -> None:
+        structure = self._structure
+        self.reader.say("")
+        self.reader.show_derivation(None, running=True)
+        self.changed.emit()
+
+        def work() -> Iterator[Derivation | None]:
+            yield (yield from jobs.derive_gaussian(self._service, structure))
+
+        self._job.start(work, self._show, failed=lambda error: self._stop(describe(error)))
+
+    def _show(self, derivation: Derivation | None) -> None:
+        self.reader.show_derivation(derivation, running=False)
+        self.changed.emit()
+
+    def _stop(self, reason: str) -> None:
+        self.reader.show_derivation(self.reader.derivation, running=False)
+        self.reader.say(reason, "warning", resumable=True)
