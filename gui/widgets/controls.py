@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
     QMenu,
     QPushButton,
     QSizePolicy,
+    QStyleOptionComboBox,
     QToolButton,
     QWidget,
 )
@@ -68,9 +69,17 @@ def menu_button(text: str, menu: QMenu, tip: str = "") -> QPushButton:
     return made
 
 
+class _ElidingCombo(QComboBox):
+    def initStyleOption(self, option: QStyleOptionComboBox) -> None:
+        super().initStyleOption(option)
+        room, middle = self.width() - 34, Qt.TextElideMode.ElideMiddle
+        if self.fontMetrics().horizontalAdvance(option.currentText) > room + 6:
+            option.currentText = self.fontMetrics().elidedText(option.currentText, middle, room)
+
+
 def combo(name: str, options: Mapping[Any, str], tip: str = "") -> QComboBox:
     """A drop-down of value -> text that never widens its panel; read it with `currentData()`."""
-    made = QComboBox(minimumContentsLength=6)
+    made = _ElidingCombo(minimumContentsLength=6)
     made.setAccessibleName(name)
     made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     for value, text in options.items():
