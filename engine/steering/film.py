@@ -9,6 +9,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.mixture import em, starts
 from engine.mixture.dataset import Dataset
+from engine.mixture.parameters import canonical_order, match, reordered
 from engine.mixture.records import MAX_ITERATIONS, Locks, Mixture, Step
 from engine.mixture.work import Work
 
@@ -85,10 +86,20 @@ def forming(data: Dataset, k: int, method: str, seed: int) -> Work[Origin]:
     return Origin(method, starts.from_centres(data, path[-1]), seed, np.array(path))
 
 
+def lined_up(origin: Origin, before: Mixture | None) -> Origin:
+    """Components numbered like those they correspond to in the fit `before`."""
+    start, centres = origin.start, origin.centres
+    comparable = before and before.means.shape[1] == start.means.shape[1]
+    order = match(before, start) if before and comparable else canonical_order(start.means)
+    centres = centres[:, order] if len(centres) else centres
+    return replace(origin, start=reordered(start, order), centres=centres)
+
+
 def filming(
     data: Dataset, origin: Origin, structure: str, locks: Locks
 ) -> Iterator[tuple[Film, Step] | None]:
     """The film as it grows, with its newest step."""
+    origin = replace(origin, start=_admissible(data, origin.start, structure, locks))
     k, d = origin.start.means.shape
     room = int(np.clip(MOST_NUMBERS // (k * d * d), 10, MAX_ITERATIONS)) + 1
     # Earlier films are views of these; what they see is never written again.
@@ -110,3 +121,14 @@ def trimmed(film: Film) -> Film:
     """The same film without the room that it had to grow in."""
     names = ("weights", "means", "covariances", "log_likelihoods")
     return replace(film, **{name: getattr(film, name).copy() for name in names})
+
+
+def _admissible(data: Dataset, start: Mixture, structure: str, locks: Locks) -> Mixture:
+    """A start with freer covariances than `structure` allows may be likelier than any step from
+    it. It then takes the first step's covariances, so that the run only climbs."""
+    if structure == "VVV":
+        return start
+    first = em.step(data, start, structure, locks)
+    if em.log_likelihood(data, first.following) >= first.log_likelihood:
+        return start
+    return replace(start, covariances=first.following.covariances)

@@ -182,7 +182,7 @@ class Shifting(Brushing):
         shown, move = self._shown(), path[-1] - path[0]
         if carried.any() and move.any():
             values = values.copy()
-            values[np.ix_(carried, shown)] += move[: len(shown)]
+            values[np.flatnonzero(carried)[:, None], shown] += move[: len(shown)]
             self._change(replace(self.rows, values=values))
 
 

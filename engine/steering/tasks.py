@@ -21,14 +21,14 @@ from engine.mixture.structures import degrees_of_freedom
 from engine.mixture.work import Work
 from engine.steering.components import added, neglected_row, removed
 from engine.steering.document import Document, Findings, Subject
-from engine.steering.film import Origin, filming, forming, trimmed
+from engine.steering.film import Origin, filming, forming, lined_up, trimmed
 from engine.studies import clustering
 from engine.studies.agreement import cross_table
 from engine.views.palette import Palette, inherited
 
 Task = Iterator[Document | steps.Progress | None]
 # Rows x components x (columns + 3)² up to which the bootstrap takes about a second.
-QUICK_BOOTSTRAP = 1_500_000
+QUICK_BOOTSTRAP = 3_000_000
 
 _screened: WeakKeyDictionary[Observations, tuple[bool, Screened]] = WeakKeyDictionary()
 
@@ -85,6 +85,7 @@ def running(document: Document, k: int, structure: str, method: str, seed: int) 
     """Plain EM from a random, k-means or k-medoids start."""
     table = yield from screened(document)
     origin = yield from forming(table.data, k, method, seed)
+    origin = lined_up(origin, document.fit.mixture if document.fit else None)
     slots = inherited(document.palette, origin.start).slots
     yield from _filming(replace(document, slots=slots, locked=()), origin, structure)
 

@@ -1,12 +1,11 @@
 """The BIC of every fit of a search, as curves or as a grid, and the climb of one run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from engine.arrays import Floats
 from engine.mixture.records import Fit, Search
-from engine.mixture.structures import NAMES
 from engine.views.sketch import (
     Key,
     Line,
@@ -22,6 +21,7 @@ from engine.views.sketch import (
     padded,
     round_ticks,
 )
+from engine.views.wording import structure_name
 
 MOST_TICKS = 10
 NAME_PIXELS = 200
@@ -33,6 +33,16 @@ class Chart:
     sketch: Sketch
     fits: tuple[Fit, ...]
     places: Floats
+
+
+def without_repeats(search: Search) -> Search:
+    """In one column the 14 structures are two, under many names."""
+    if not search.best or len(search.best.columns) > 1:
+        return search
+    kinds = {code[0]: code for code in (*reversed(search.structures), search.best.structure)}
+    structures = tuple(sorted(kinds.values()))
+    fits = tuple(fit for fit in search.fits if fit.structure in structures)
+    return replace(search, structures=structures, fits=fits)
 
 
 def draw_curves(search: Search, chosen: Fit | None) -> Chart:
@@ -74,21 +84,30 @@ def draw_grid(search: Search, chosen: Fit | None, viewport: Viewport) -> Chart:
     places = np.array(
         [[search.ks.index(fit.k), -search.structures.index(fit.structure)] for fit in fits], float
     ).reshape(-1, 2)
-    names = min(NAME_PIXELS, 0.6 * viewport.width)
+    names = min(NAME_PIXELS, 0.64 * viewport.width)
     left = -0.5 - across * names / (viewport.width - names)
     window = Window(left, across - 0.5, 0.5 - len(search.structures), 0.5)
-    size = min(0.85, viewport.height / len(search.structures) / 15)
+    size = min(0.8, viewport.height / len(search.structures) / 15)
     shapes: list[Shape] = []
     for down, code in enumerate(search.structures):
         ink = "accent" if chosen and chosen.structure == code else "ink"
-        start, indent = np.array([left, -down]), np.array([38 * size * (-0.5 - left) / names, 0])
+        start, indent = np.array([left, -down]), np.array([35 * size * (-0.5 - left) / names, 0])
         shapes.append(Text(start, code, ink, (0, 0.5), scale=size))
-        shapes.append(Text(start + indent, NAMES[code], "muted", (0, 0.5), names - 34, scale=size))
+        shapes.append(
+            Text(
+                start + indent,
+                structure_name(code, len(fits[0].columns)),
+                "muted",
+                (0, 0.5),
+                names - 29,
+                scale=size,
+            )
+        )
     sound = np.array([fit.sound for fit in fits], dtype=bool)
     behind = np.log1p(
         np.array([fit.bic - search.best.bic for fit in fits if search.best]).clip(0) / 5
     )
-    strengths = 1 - 0.94 * behind / (behind[sound].max(initial=0) or 1.0)
+    strengths = 0.05 + 0.95 * (1 - behind / (behind[sound].max(initial=0) or 1.0)) ** 2
     cell = box(-0.46, 0.46, -0.45, 0.45)
     for place, strength in zip(places[sound], strengths[sound], strict=True):
         shapes.append(Line(place + cell, "accent", 0, fill=strength))

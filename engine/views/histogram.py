@@ -50,7 +50,7 @@ def draw_histogram(display: Display, viewport: Viewport, column: int) -> Sketch:
         rules, error = _cutoffs(marginal, cloud.extent[:, column], window, viewport.width)
         shapes += rules + draw_badges(display, grips.centres)
         if rules:
-            caption = f"By these cut-offs alone, the fit expects {percent(error)} of rows to err. "
+            caption = f"Under the fit, {percent(error)} of rows fall on the wrong side. "
     floor = replace(panel, offset=np.array([0, 0.04 * window.top]))
     shapes += draw_marks(replace(display, mixture=None, trails=None), floor)
     shapes += draw_outliers(cloud, floor, window) + draw_key(display)

@@ -17,6 +17,7 @@ CONTOUR_SHARES = (0.2, 0.4, 0.6, 0.8, 0.95)
 CONTOUR_GRID = (96, 128)
 MOST_TRAIL_STEPS = 120
 MANY = 15
+DENSE_ROWS = 20_000
 MOST_KEYED_LABELS = 12
 _ANGLES = np.linspace(0, 2 * np.pi, 65)
 CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
@@ -32,12 +33,19 @@ def ellipses(flat: Mixture, radius: float = PLANE_RADIUS) -> Floats:
 
 def draw_outlines(display: Display, outlines: Floats) -> list[Shape]:
     width = 1.8 if len(outlines) <= MANY else 1.0
-    return [
-        Line(outline, display.colour(k), 2.8, fill=0.1)
-        if k == display.selected
-        else Line(outline, display.colour(k), width)
-        for k, outline in enumerate(outlines)
-    ]
+    shapes: list[Shape] = []
+    for k, outline in enumerate(outlines):
+        if k == display.selected:
+            shapes.append(Line(outline, display.colour(k), 0, fill=0.1))
+        shapes.append(stroke(display, k, outline, width + (k == display.selected)))
+    return shapes
+
+
+def stroke(display: Display, k: int, points: Floats, width: float) -> Line:
+    """A line in a component's colour, or in ink where it would vanish among its own rows."""
+    if display.cloud.n > DENSE_ROWS:
+        return Line(points, "ink", 0.7 * width, 0.85)
+    return Line(points, display.colour(k), width)
 
 
 def draw_badges(display: Display, centres: Floats) -> list[Shape]:

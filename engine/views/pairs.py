@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.views.display import Display
-from engine.views.outlines import ellipses
+from engine.views.outlines import ellipses, stroke
 from engine.views.points import draw_points
 from engine.views.projections import Projection
 from engine.views.sketch import (
@@ -45,7 +45,7 @@ def draw_pairs(display: Display, viewport: Viewport, columns: Sequence[int]) -> 
         outlines = np.stack([_inside(ellipses(p.marginal(mixture)), p) for p in panels], axis=1)
         for k, outline in enumerate(outlines):
             width = 2.2 if k == display.selected else 1.0
-            shapes.append(Line(broken(outline[:, ::2]), display.colour(k), width))
+            shapes.append(stroke(display, k, broken(outline[:, ::2]), width))
     if len(cloud.set_aside):
         aside = cloud.values[cloud.set_aside]
         places = [p.place(aside).clip(p.offset - 0.45, p.offset + 0.45) for p in panels]

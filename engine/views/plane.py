@@ -18,7 +18,7 @@ def draw_principal(display: Display, viewport: Viewport) -> Sketch:
     panel, shares = display.cloud.principal
     x, y = (f"PC {i + 1} ({shares[i]:.0%} of variance)" for i in range(2))
     sketch = _draw(display, viewport, panel, (x, y))
-    lead = "Principal components of the standardised columns."
+    lead = "Columns are standardised."
     return replace(sketch, caption=f"{lead} {sketch.caption}".strip())
 
 
@@ -29,16 +29,16 @@ def _draw(
     window = viewport.window
     if window is None:
         xs, ys = cloud.remember("span", panel.key, lambda: cloud.span(panel.place)).T
-        window = Window(*padded(*xs), *padded(*ys))
+        window = Window(*padded(xs[0], xs[1], 0.07), *padded(ys[0], ys[1], 0.09))
     shapes = draw_points(display, [panel], viewport, window)
     grips, sentences = None, []
     if display.mixture:
         flat = panel.marginal(display.mixture)
         grips = Grips(flat.means, ellipses(flat))
-        sentences.append("Each ellipse holds 95% of its cluster.")
+        sentences.append("Ellipses hold 95% of a cluster.")
         if display.contours:
             shapes += draw_contours(flat, window)
-            sentences.append("Contours hold 20, 40, 60, 80 and 95% of the whole.")
+            sentences.append("Contours hold 20, 40, 60, 80 and 95% of all.")
         shapes += draw_outlines(display, grips.outlines)
     shapes += draw_outliers(cloud, panel, window) + draw_marks(display, panel) + draw_key(display)
     caption = " ".join([*sentences, unplaced(cloud, panel)]).strip()

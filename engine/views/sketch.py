@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from engine.arrays import Floats
 from engine.views.projections import Projection
+from engine.views.wording import tick_text
 
 Pixels = NDArray[np.uint32]  # 0xAARRGGBB
 Ticks = tuple[tuple[float, str], ...]
@@ -158,4 +159,4 @@ def round_ticks(low: float, high: float, most: int) -> Ticks:
         values = np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step + 0.0
         if len(values) <= most:
             break
-    return tuple((float(value), f"{value:.12g}") for value in values)
+    return tuple((float(value), tick_text(value)) for value in values)

@@ -1,5 +1,6 @@
 """Three columns in a box that can be turned, projected without any graphics hardware."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -15,6 +16,7 @@ from engine.views.outlines import (
     draw_marks,
     draw_outlines,
     ellipses,
+    stroke,
 )
 from engine.views.points import draw_outliers, draw_points, unplaced
 from engine.views.projections import Projection, rotation
@@ -61,7 +63,7 @@ def draw_space(
             spreads = boxing.T @ mixture.covariances @ boxing
             shapes += _wires(display, Mixture(mixture.weights, flat.means, spreads), turn)
         shapes += draw_outlines(display, grips.outlines)
-        caption = "Each ellipsoid holds 95% of its cluster. "
+        caption = "Ellipsoids hold 95% of a cluster. "
     shapes += draw_outliers(cloud, panel, window) + draw_marks(display, panel) + draw_key(display)
     caption = (caption + unplaced(cloud, panel)).strip()
     return Sketch(window, tuple(shapes), caption=caption, panels=(panel,), grips=grips)
@@ -88,8 +90,8 @@ def _wires(display: Display, boxed: Mixture, turn: Floats) -> list[Shape]:
         towards = np.cross(root[:, 0], root[:, 1])
         facing = sphere @ towards * np.sign(towards @ root[:, 2]) >= 0
         front = np.where(facing[..., None], points, np.nan)
-        colour = display.colour(k)
-        shapes += [Line(broken(points), colour, opacity=0.15), Line(broken(front), colour, 1, 0.55)]
+        for wires, opacity in ((points, 0.12), (front, 0.45)):
+            shapes.append(replace(stroke(display, k, broken(wires), 1.0), opacity=opacity))
     return shapes
 
 

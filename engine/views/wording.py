@@ -1,6 +1,8 @@
-"""Numbers as pictures and tables show them."""
+"""Numbers and names as pictures and tables show them."""
 
 import math
+
+from engine.mixture.structures import NAMES
 
 
 def percent(share: float) -> str:
@@ -20,3 +22,12 @@ def rounded(value: float, scale: float, digits: int = 3) -> str:
         size = math.floor(math.log10(abs(value))) if value else place
         text = f"{value:.{min(max(size - place, 0), 15)}e}"
     return text.replace("-", "−")
+
+
+def tick_text(value: float) -> str:
+    return f"{value:{',' * bool(abs(value) >= 10_000)}.13g}".replace("-", "−")
+
+
+def structure_name(code: str, d: int) -> str:
+    """With one column there is no shape or tilt to speak of."""
+    return NAMES[code] if d > 1 else "equal spread" if code[0] == "E" else "own spread"

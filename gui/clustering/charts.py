@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QToolTip
 
-from engine.mixture.records import Fit
+from engine.mixture.records import Fit, Search
 from engine.steering.document import Document
 from engine.views import criteria
 from engine.views.sketch import Sketch, Viewport
@@ -67,8 +67,8 @@ class Chart(Canvas):
         QToolTip.showText(event.globalPosition().toPoint(), text, self)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        document, arrow = self.document, ARROWS.get(Qt.Key(event.key()))
-        if not (arrow and document and (search := document.search) and search.best):
+        search, arrow = self._search(), ARROWS.get(Qt.Key(event.key()))
+        if not (arrow and search and search.best):
             super().keyPressEvent(event)
             return
         now = self._chosen() or search.best
@@ -76,12 +76,16 @@ class Chart(Canvas):
         if fit := search.cell(now.k + arrow[0], search.structures[down]):
             self.fit_chosen.emit(fit)
 
+    def _search(self) -> Search | None:
+        search = self.document.search if self.document else None
+        return criteria.without_repeats(search) if search else None
+
     def _chosen(self) -> Fit | None:
         document = self.document
-        return document.fit if document and not (document.film or document.by_hand) else None
+        return document.fit if document and not document.film else None
 
     def _criteria(self, viewport: Viewport) -> criteria.Chart | None:
-        search = self.document.search if self.document else None
+        search = self._search()
         if not search or not search.fits or self.kind == "climb":
             return None
         if self.kind == "grid":
@@ -110,8 +114,10 @@ class ChartCard(PlotCard):
         self.kinds.chosen.connect(self.turn_to)
 
     def show_document(self, document: Document) -> None:
+        if document.by_hand and not document.film:
+            return  # A drag is under way, and has nothing to chart yet.
         self.chart.document = document
-        filmed = document.film is not None or document.by_hand
+        filmed = document.film is not None
         kind = self.chart.kind
         if filmed != self._filmed or not filmed or not document.search:
             kind = "climb" if filmed else self._of_search

@@ -61,7 +61,7 @@ class FitCard(Card):
             self.following,
             "Untick it to place clusters freely, then step through E and M yourself.",
         )
-        self.find = button("Find clusters", self.search_asked.emit, primary=True)
+        self.search = button("Find clusters", self.search_asked.emit, primary=True)
         self.run = button("Run EM", self.run_asked.emit, primary=True)
         span = row((self.fewest, 1), label("to"), (self.most, 1), spacing=4)
         self._form = form(
@@ -75,7 +75,7 @@ class FitCard(Card):
         )
         self.header.addWidget(self.mode)
         self.body.addLayout(
-            column(panel(self._form), self.following, self.find, self.run, spacing=6)
+            column(panel(self._form), self.following, self.search, self.run, spacing=6)
         )
         self._spins = {"fewest": self.fewest, "most": self.most, "seed": self.seed, "k": self.k}
         self._boxes: dict[str, QComboBox] = {
@@ -87,7 +87,7 @@ class FitCard(Card):
             box.setMaxVisibleItems(box.count())
         self.fewest.valueChanged.connect(lambda k: self.most.setValue(max(k, self.most.value())))
         self.most.valueChanged.connect(lambda k: self.fewest.setValue(min(k, self.fewest.value())))
-        self.mode.chosen.connect(self._show_mode)
+        self.mode.chosen.connect(self.show_mode)
         signals = [spin.valueChanged for spin in self._spins.values()]
         signals += [box.activated for box in self._boxes.values()]
         for signal in (*signals, self.following.clicked):
@@ -107,8 +107,7 @@ class FitCard(Card):
         for name, box in self._boxes.items():
             box.setCurrentIndex(max(box.findData(getattr(choices, name)), 0))
         self.following.setChecked(choices.following)
-        self.mode.set_value(choices.mode)
-        self._show_mode()
+        self.show_mode(choices.mode)
 
     def follow_fit(self, k: int, structure: str) -> None:
         """A run to watch, and any edit, starts out as the kind of fit that is on show."""
@@ -116,12 +115,13 @@ class FitCard(Card):
             self.k.setValue(k)
         self.shape.setCurrentIndex(self.shape.findData(structure))
 
-    def _show_mode(self) -> None:
-        automatic = self.mode.value() == "automatic"
+    def show_mode(self, mode: str) -> None:
+        self.mode.set_value(mode)
+        automatic = mode == "automatic"
         for place in range(3):
             self._form.setRowVisible(place, automatic)
             self._form.setRowVisible(place + 3, not automatic)
-        self.find.setVisible(automatic)
+        self.search.setVisible(automatic)
         self.run.setVisible(not automatic)
         self.following.setVisible(not automatic)
 

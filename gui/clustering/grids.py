@@ -5,19 +5,25 @@ import numpy as np
 from engine.arrays import Floats
 from engine.mixture.notes import counted
 from engine.mixture.records import Fit, Search
-from engine.mixture.structures import NAMES
+from engine.mixture.structures import simplest_equivalent
 from engine.steering.document import Document
 from engine.views.cutoffs import Marginal, cutoffs
 from engine.views.display import number
-from engine.views.wording import percent, rounded
+from engine.views.wording import percent, rounded, structure_name
 from gui.export.blocks import Grid
-
-ONE_COLUMN_SHAPES = {"E": "equal spread", "V": "own spread"}
 
 
 def shape_name(fit: Fit) -> str:
-    name = ONE_COLUMN_SHAPES[fit.structure[0]] if len(fit.columns) == 1 else NAMES[fit.structure]
-    return f"{name} ({fit.structure})"
+    return f"{structure_name(fit.structure, len(fit.columns))} ({fit.structure})"
+
+
+def distinct_fits(search: Search) -> list[Fit]:
+    """With one cluster or one column, several codes name the same fit."""
+    kinds = {
+        (f.k, simplest_equivalent(f.structure, f.k, len(f.columns))): f
+        for f in reversed(search.fits)
+    }
+    return list(kinds.values())
 
 
 def fit_name(fit: Fit) -> str:
@@ -111,16 +117,15 @@ def cutoff_grid(document: Document, column: int, extent: Floats) -> Grid:
 def ranking_grid(search: Search, most: int = 5) -> Grid:
     """The best fits that could have won."""
     assert search.best
-    fits = sorted((fit for fit in search.fits if fit.sound), key=lambda fit: fit.bic)
-    rows = {
-        (fit.k, fit.bic): [
+    fits = sorted((fit for fit in distinct_fits(search) if fit.sound), key=lambda fit: fit.bic)
+    rows = [
+        [
             fit_name(fit),
             f"{fit.log_likelihood:,.2f}",
             str(fit.df),
             f"{fit.bic:,.2f}",
             f"{fit.bic - search.best.bic:,.2f}",
         ]
-        for fit in reversed(fits)
-    }
-    headers = ["Fit", "Log-likelihood", "Parameters", "BIC", "Above the best"]
-    return Grid(headers, list(rows.values())[::-1][:most])
+        for fit in fits[:most]
+    ]
+    return Grid(["Fit", "Log-likelihood", "Parameters", "BIC", "Above the best"], rows)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QWidget
@@ -9,8 +10,8 @@ from PySide6.QtWidgets import QMenu, QWidget
 from engine.views.lens import FEWEST_COLUMNS, Lens
 from engine.views.pairs import MOST_COLUMNS
 from gui.clustering.displays import Layers
-from gui.widgets.controls import Segmented, combo, explain, menu_button
-from gui.widgets.layout import row
+from gui.widgets.controls import Segmented, combo, explain, label, menu_button
+from gui.widgets.layout import column, panel, row
 
 VIEWS = {
     "histogram": ("Histogram", "One column, with the cut-offs between its groups."),
@@ -42,11 +43,10 @@ class LensBar(QWidget):
         self.views.chosen.connect(
             lambda view: self.lens_chosen.emit(replace(self._lens, view=view))
         )
-        self.axes = [combo(f"{axis} column", {}, f"The column along {axis}.") for axis in "xyz"]
+        self.axes = [combo(f"Column {place + 1}", {}) for place in range(MOST_COLUMNS)]
+        self._letters = [label(axis, "muted") for axis in "xyz  "]
         for place, box in enumerate(self.axes):
-            box.setMinimumContentsLength(3)
-            box.setMaximumWidth(190)
-            box.activated.connect(lambda column, place=place: self._choose_column(place, column))
+            box.activated.connect(partial(self._choose_column, place))
         menu = QMenu(self)
         self.switches = {layer: menu.addAction(text) for layer, text in LAYERS.items()}
         for switch in self.switches.values():
@@ -54,8 +54,13 @@ class LensBar(QWidget):
             switch.triggered.connect(self.layers_chosen)
         self.layers = Layers()
         show = menu_button("Show", menu, "What is drawn over the rows.")
-        boxes = [(box, 20) for box in self.axes]
-        self.setLayout(row(self.views, *boxes, None, show, spacing=4))
+        self._choosers = [
+            panel(row(letter, (box, 1), spacing=4))
+            for letter, box in zip(self._letters, self.axes, strict=True)
+        ]
+        self.top = row(self.views, None, show, spacing=4)
+        self._second = panel(row(*((chooser, 1) for chooser in self._choosers)))
+        self.setLayout(column(self.top, self._second, spacing=4))
 
     @property
     def layers(self) -> Layers:
@@ -73,17 +78,18 @@ class LensBar(QWidget):
         for name, fewest in FEWEST_COLUMNS.items():
             self.views.buttons[name].setVisible(d >= fewest)
         self.views.set_value(view)
-        wanted = 3 if view == "pairs" and d > MOST_COLUMNS else AXES.get(view, 0)
+        wanted = MOST_COLUMNS if view == "pairs" else AXES.get(view, 0)
+        self._second.setVisible(0 < wanted < d)
         for place, box in enumerate(self.axes):
             if renamed:
                 box.clear()
-                box.addItems([f"{'xyz'[place]}: {name}" for name in names])
-                box.view().setMinimumWidth(min(box.view().sizeHintForColumn(0) + 24, 420))
-            box.setVisible(place < wanted and d > max(wanted, 1) - (wanted > 1))
+                box.addItems(names)
+            self._letters[place].setVisible(view != "pairs")
+            self._choosers[place].setVisible(place < wanted)
             box.setCurrentIndex(lens.columns_of(d)[place] if place < d else -1)
 
-    def _choose_column(self, place: int, column: int) -> None:
+    def _choose_column(self, place: int, chosen: int) -> None:
         """The column that was on this axis takes the chosen one's place."""
         columns = self._lens.columns_of(len(self._names))
-        columns[columns.index(column)], columns[place] = columns[place], column
+        columns[columns.index(chosen)], columns[place] = columns[place], chosen
         self.lens_chosen.emit(replace(self._lens, columns=tuple(columns[: len(self.axes)])))

@@ -57,8 +57,7 @@ class ClustersPage(QWidget):
         self.workspace.run(SEARCHING, self._example(next(iter(EXAMPLES))))
 
     def open_example(self, title: str) -> None:
-        if title in FAILURES:
-            self.fit.show_choices(replace(self.fit.choices(), mode="steps"))
+        self.fit.show_mode("steps" if title in FAILURES else "automatic")
         self.workspace.edit(f"Open {title}", SEARCHING, self._example(title))
 
     def open_unasked(self, path: Path) -> None:
@@ -95,7 +94,7 @@ class ClustersPage(QWidget):
         self.tables.show_document(shown, self.picture.selected, self.cut(), idle)
 
     def _lay_out(self) -> None:
-        upper = row(Sidebar(self.source, self.fit, None, width=262), (self.picture, 1))
+        upper = row(Sidebar(self.source, self.fit, None, width=274), (self.picture, 1))
         left = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=GAP)
         left.addWidget(panel(upper))
         left.addWidget(self.tables)
@@ -149,7 +148,7 @@ class ClustersPage(QWidget):
     def _importer(self) -> ImportDialog:
         if self.importer is None:
             self.importer = ImportDialog(self._session, self)
-            self.importer.imported.connect(self._imported)
+            self.importer.imported.connect(self.open_table)
         return self.importer
 
     def _ask_for_table(self) -> None:
@@ -160,8 +159,8 @@ class ClustersPage(QWidget):
         if document := self.workspace.document:
             self._importer().edit(document.subject.table, document.subject.selection)
 
-    def _imported(self, table: Table, selection: Selection, observations: Observations) -> None:
-        self.fit.show_choices(replace(self.fit.choices(), mode="automatic"))
+    def open_table(self, table: Table, selection: Selection, observations: Observations) -> None:
+        self.fit.show_mode("automatic")
         document = Document(Subject(table, selection, observations), self.fit.choices().settings())
         self.workspace.edit("Open a table", SEARCHING, partial(tasks.searching, document))
 

@@ -34,9 +34,9 @@ TOOLS: dict[Tool, tuple[str, str, str]] = {
 }
 BRUSHES = {"paint": gestures.Painting, "erase": gestures.Erasing, "shift": gestures.Shifting}
 HINTS = {
-    "histogram": "Drag a number or a curve, and the fit follows.",
-    "plane": "Drag a number or an ellipse, and the fit follows.",
-    "principal": "Drag a number or an ellipse, and the fit follows.",
+    "histogram": "Drag a number or a curve: the fit follows.",
+    "plane": "Drag a number or an ellipse: the fit follows.",
+    "principal": "Drag a number or an ellipse: the fit follows.",
     "space": "Drag to turn the view.",
 }
 
@@ -76,9 +76,9 @@ class PictureCard(QFrame):
         self.stage, self.bar, self.player = Stage(session), LensBar(), Player()
         self.complaint, self.hint = Notice(), ElidedLabel(look="muted")
         self._save = IconButton("save", "Save or copy this picture", self._open_menu, flat=True)
-        middle = row(self._tool_strip(), (self.stage, 1), spacing=2)
-        top = row((self.bar, 1), self._save, spacing=4)
-        whole = column(top, self.complaint, (middle, 1), self.player, self.hint, spacing=4)
+        middle = row(self._tool_strip(), (self.stage, 1), spacing=6)
+        self.bar.top.addWidget(self._save)
+        whole = column(self.bar, self.complaint, (middle, 1), self.player, self.hint, spacing=4)
         whole.setContentsMargins(GAP, GAP, GAP, GAP - 2)
         self.setLayout(whole)
         self.player.hide()
@@ -121,7 +121,7 @@ class PictureCard(QFrame):
             self._show()
 
     def _tool_strip(self) -> QLayout:
-        stack, group = self._workspace.stack, QButtonGroup(self)
+        group = QButtonGroup(self)
         self.tools = {}
         for tool, (icon, name, _) in TOOLS.items():
             self.tools[tool] = IconButton(icon, name, partial(self._take_up, tool))
@@ -134,13 +134,6 @@ class PictureCard(QFrame):
             "lock", "Lock the selected cluster's place and shape (L)", self._lock
         )
         self.lock.setCheckable(True)
-        self.undo, self.redo = (
-            IconButton("undo", "Undo", stack.undo),
-            IconButton("redo", "Redo", stack.redo),
-        )
-        for action, can in ((self.undo, stack.canUndoChanged), (self.redo, stack.canRedoChanged)):
-            action.setEnabled(False)
-            can.connect(action.setEnabled)
         self.whole = IconButton("fit", "Show all points (Home)", self.stage.reset_view)
         keys = dict(zip("VPEM", self.tools.values(), strict=True))
         keys |= {"A": self.add, "Del": self.remove, "L": self.lock, "Home": self.whole}
@@ -151,7 +144,7 @@ class PictureCard(QFrame):
         groups = (
             self.tools.values(),
             (self.add, self.remove, self.lock),
-            (self.undo, self.redo, self.whole),
+            (self.whole,),
         )
         return column(*(column(*buttons, spacing=2) for buttons in groups), None)
 

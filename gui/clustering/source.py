@@ -1,6 +1,7 @@
 """The Table card: what is open, how to open something else, and a scene's sliders."""
 
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QGridLayout, QMenu, QSlider
@@ -9,7 +10,7 @@ from engine.data.examples import EXAMPLES, FAILURES
 from engine.data.scenes import Scene
 from engine.mixture.notes import counted
 from engine.steering.document import Subject
-from gui.widgets.controls import ElidedLabel, IconButton, button, explain, label, menu_button
+from gui.widgets.controls import ElidedLabel, button, explain, label, menu_button
 from gui.widgets.layout import Card, column, panel, row
 
 # A scene's field -> its name, least and most steps, the size of a step, and its tooltip.
@@ -36,8 +37,8 @@ class SourceCard(Card):
             self.open_asked.emit,
             "Open a CSV, text, Excel or OpenDocument table. You can also drop it on the window.",
         )
-        paste = IconButton(
-            "copy", "Paste cells copied from a spreadsheet (Ctrl+V)", self.paste_asked.emit
+        self.paste = button(
+            "Paste", self.paste_asked.emit, "Cells copied from a spreadsheet (Ctrl+V)."
         )
         self.columns = button(
             "Columns…",
@@ -50,7 +51,7 @@ class SourceCard(Card):
             if title == next(iter(FAILURES)):
                 self.examples.addSeparator()
                 self.examples.addAction("Watch EM go wrong").setEnabled(False)
-            self.examples.addAction(title, lambda title=title: self.example_chosen.emit(title))
+            self.examples.addAction(title, partial(self.example_chosen.emit, title))
         self.sliders: dict[str, QSlider] = {}
         self._readings = {name: label(look="muted") for name in SLIDERS}
         grid = QGridLayout()
@@ -68,7 +69,7 @@ class SourceCard(Card):
         grid.setColumnMinimumWidth(2, 20)
         self._scene = panel(grid)
         self.header.addWidget(self.columns)
-        buttons = row((self.open, 1), (menu_button("Examples", self.examples), 1), paste, spacing=4)
+        buttons = row((self.open, 1), self.paste, menu_button("Examples", self.examples), spacing=4)
         self.body.addLayout(column(self.size_line, buttons, self._scene, spacing=6))
 
     def show_subject(self, subject: Subject) -> None:

@@ -11,6 +11,7 @@ from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent
 from engine.arrays import Floats
 from engine.steering.components import Plane
 from engine.steering.gestures import BRUSH_PIXELS
+from engine.views.display import Display
 from engine.views.points import nearest_row, within
 from engine.views.sketch import Marks
 from gui.clustering.views.canvas import window_of
@@ -58,6 +59,11 @@ class Stage(ClusterView):
     def plane(self) -> Plane:
         assert self.sketch and self.display
         return Plane(self.sketch.panels[0], self.scales(), self.display.cloud.units)
+
+    def show_display(self, display: Display) -> None:
+        if self.tip.isVisible() or self._hovering.running:
+            self._leave()
+        super().show_display(display)
 
     def let_go(self) -> None:
         """Forget a drag under way, whose document has been taken away."""

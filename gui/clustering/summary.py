@@ -62,7 +62,7 @@ def verdict(document: Document, busy: bool) -> tuple[str, Level]:
     if len(search.fits) == 1:
         return ("Converged", "good") if fit.converged else ("Not converged", "warning")
     if is_same(fit, search.best):
-        return f"Best of {len(search.fits):,} fits", "good"
+        return f"Best of {len(grids.distinct_fits(search)):,} fits", "good"
     return f"BIC {fit.bic - search.best.bic:+,.1f} from the best", "info"
 
 

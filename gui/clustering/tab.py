@@ -23,14 +23,14 @@ from gui.problems import MixtureProblem
 from gui.session import Session
 from gui.tab import Tab
 from gui.theme import GAP
-from gui.widgets.controls import button, menu_button
+from gui.widgets.controls import IconButton, button, menu_button
 from gui.widgets.layout import column, panel, row
 
 PAGES = ("Find clusters", "Which start is best?")
 
 
 @dataclass(frozen=True)
-class State:
+class TabState:
     document: Document | None = None
     choices: Choices = field(default_factory=Choices)
     viewing: Viewing = field(default_factory=Viewing)
@@ -41,7 +41,7 @@ class State:
 
 
 class ClusteringTab(Tab):
-    State = State
+    State = TabState
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -73,9 +73,9 @@ class ClusteringTab(Tab):
         self.pages.setCurrentIndex(0)
         self.page.preview(Source(text=text))
 
-    def state(self) -> State:
+    def state(self) -> TabState:
         page = self.page
-        return State(
+        return TabState(
             self.workspace.document,
             page.fit.choices(),
             page.picture.viewing(),
@@ -85,7 +85,7 @@ class ClusteringTab(Tab):
             self.starts.state() if self.starts else None,
         )
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: TabState) -> None:
         page = self.page
         if state.document:
             state.document.check()
@@ -135,7 +135,14 @@ class ClusteringTab(Tab):
         self.exports.rows.enabledChanged.connect(self.save.setEnabled)
         more = QMenu(self)
         more.addActions(self.exports.actions[1:])
-        self._saving = panel(row(self.save, menu_button("More", more), spacing=4))
+        stack = self.workspace.stack
+        self.undo = IconButton("undo", "Undo (Ctrl+Z)", stack.undo)
+        self.redo = IconButton("redo", "Redo (Ctrl+Shift+Z)", stack.redo)
+        for step, can in ((self.undo, stack.canUndoChanged), (self.redo, stack.canRedoChanged)):
+            step.setEnabled(False)
+            can.connect(step.setEnabled)
+        history = row(self.undo, self.redo, spacing=2)
+        self._saving = panel(row(history, row(self.save, menu_button("More", more), spacing=4)))
         whole = column(row(self.pages, None, self._saving), (self._stack, 1), spacing=GAP - 2)
         whole.setContentsMargins(GAP, GAP - 3, GAP, GAP)
         self.setLayout(whole)

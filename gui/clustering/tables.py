@@ -21,6 +21,7 @@ PAGES = {
     "cutoffs": ("Cut-offs", "Where the histogram's groups part, and how often that errs."),
 }
 INTERVALS = "A 95% bootstrap interval is the range of the estimate over refits to resampled rows."
+WIDEST_COLUMN = 260
 TIPS = (
     "Select a cluster to pick it out in the picture.",
     "The rows for which this cluster is the likeliest.",
@@ -61,6 +62,8 @@ class TablesCard(Card):
         self._selecting = False
         self.table.setItemDelegateForColumn(0, self._swatches)
         self.table.setMinimumHeight(60)
+        self.table.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.table.horizontalHeader().setMaximumSectionSize(WIDEST_COLUMN)
         self.pages = Segmented("Table", {page: name for page, (name, _) in PAGES.items()})
         for page, (_, tip) in PAGES.items():
             explain(self.pages.buttons[page], tip)

@@ -5,15 +5,18 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, QSizeF
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QPainter
 
 from engine.arrays import Floats
 from engine.views.sketch import Shape, Sketch, Viewport, Window
+from engine.views.wording import tick_text
 from gui.clustering.views.painting import Easel
 from gui.widgets.plot import Plot
 
 MOST_EXPORTED_DOTS = 10_000
+SIDES = ("bottom", "left")
+BLANK = Sketch(Window(0, 1, 0, 1), ())
 
 
 class Sheet(pg.GraphicsObject):
@@ -56,6 +59,8 @@ class Canvas(Plot):
         super().__init__(title)
         self.sketch: Sketch | None = None
         self._sheet = Sheet(self.view, self._exported)
+        for side in SIDES:
+            self.plotItem.getAxis(side).tickStrings = _tick_texts
         self.view.disableAutoRange()
         self.view.sigResized.connect(self.redraw)
 
@@ -71,10 +76,10 @@ class Canvas(Plot):
         before, self.sketch = self.sketch, sketch
         self._sheet.shapes = sketch.shapes if sketch else ()
         self._sheet.update()
-        if sketch:
-            self.look_at(sketch.window)
-            if before is None or (before.labels, before.ticks) != (sketch.labels, sketch.ticks):
-                self._show_axes(sketch)
+        sketch = sketch or BLANK
+        self.look_at(sketch.window)
+        if before is None or (before.labels, before.ticks) != (sketch.labels, sketch.ticks):
+            self._show_axes(sketch)
 
     def point_out(self, *shapes: Shape) -> None:
         """Show these on screen only, until the next call."""
@@ -128,7 +133,17 @@ class Canvas(Plot):
 
     def _show_axes(self, sketch: Sketch) -> None:
         """An axis without a label and without ticks of its own is left out."""
-        self.set_labels(*sketch.labels)
-        for side, text, ticks in zip(("bottom", "left"), sketch.labels, sketch.ticks, strict=True):
+        metrics, rooms = self.fontMetrics(), (max(self.width(), 400), max(self.height(), 300))
+        x, y = (
+            metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, int(0.9 * room))
+            for text, room in zip(sketch.labels, rooms, strict=True)
+        )
+        self.set_labels(x, y)
+        for side, text, ticks in zip(SIDES, sketch.labels, sketch.ticks, strict=True):
             self.plotItem.showAxis(side, bool(text or ticks))
             self.plotItem.getAxis(side).setTicks(None if ticks is None else [list(ticks)])
+
+
+def _tick_texts(values: list[float], scale: float, spacing: float) -> list[str]:
+    """With all the digits that tell one tick from the next, however large their offset."""
+    return [tick_text(value if abs(value) > spacing / 100 else 0.0) for value in values]

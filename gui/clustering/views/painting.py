@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen
+from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, qGray
 
 from engine.arrays import Floats
 from engine.views.sketch import Badge, Dots, Key, Line, Marks, Raster, Shape, Symbol, Text, Window
@@ -84,9 +84,10 @@ class Easel:
         x, y = self._pixels(badge.point)
         box = QRectF(x - side / 2, y - side / 2, side, side)
         painter.setPen(QPen(colour("ink" if badge.locked else "surface"), 1.5))
-        painter.setBrush(colour(badge.colour).lighter(115))
+        fill = colour(badge.colour).lighter(115)
+        painter.setBrush(fill)
         painter.drawRect(box) if badge.locked else painter.drawEllipse(box)
-        painter.setPen(QColor(LIGHT.ink))
+        painter.setPen(QColor(LIGHT.ink if qGray(fill.rgb()) > 110 else LIGHT.surface))
         painter.setFont(appearance().font(badge.size / 22, bold=True))
         painter.drawText(box, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, badge.text)
 
