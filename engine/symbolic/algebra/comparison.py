@@ -176,7 +176,11 @@ def _points(asked: Question) -> Iterator[Values]:
     model, problem, draw = asked.built.model, asked.built.numeric.problem(), random.Random(0)
     inside = np.array(problem.model.inside, float)
     rows = random_points(problem, inside, np.random.default_rng(0), POINTS)
-    rounded = [[sp.Rational(f"{value:.3g}") for value in row] for row in 0.2 * inside + 0.8 * rows]
+    # Short numbers come first: they make a counterexample that can be checked by hand.
+    rounded = [
+        [sp.Rational(f"{value:.{1 + index // 3}g}") for value in row]
+        for index, row in enumerate(0.2 * inside + 0.8 * rows)
+    ]
     for index, row in enumerate([list(model.start.values()), *rounded]):
         point = np.array(row, float)
         if not np.isfinite(problem.log_likelihood(point)):
@@ -185,7 +189,7 @@ def _points(asked: Question) -> Iterator[Values]:
         if asked.check.kind == "m-step":
             yield _statistics(model, problem.e_step(point), draw, index)
         elif isinstance(model, CellModel) and not asked.for_these_data:
-            yield at | {y: count + index * draw.randint(0, 9) for y, count in model.counts.items()}
+            yield at | {y: c + index // 3 * draw.randint(0, 9) for y, c in model.counts.items()}
         elif isinstance(model, MixtureModel) and asked.check.kind == "e-step":
             values = model.data.values[_shared_values(model)]
             yield at | {X: sp.Rational(repr(float(values[index % len(values)])))}

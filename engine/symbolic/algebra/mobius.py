@@ -1,7 +1,7 @@
 """The k-th iterate of t → (a·t + b) / (c·t + d), and of its kin in several parameters."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import sympy as sp
@@ -13,6 +13,8 @@ from engine.symbolic.algebra.identities import vanishes
 Kind = Literal["constant", "identity", "shift", "affine", "parabolic", "two fixed points"]
 K = sp.Symbol("k", integer=True, nonnegative=True)
 START, POWER = sp.symbols("start power")
+# Named so that SymPy's alphabetical order is the usual one.
+FIXED, OTHER, RATE, BEND = sp.symbols("u_fixed v_other w_rate a_bend")
 MOST_COUPLED = 6
 
 
@@ -46,12 +48,31 @@ class Mobius:
         away = start - self.other
         return (self.fixed * away - self.other * error * power) / (away - error * power)
 
+    @property
+    def lettered(self) -> "Mobius":
+        """With a letter for each of its numbers."""
+        return replace(self, fixed=FIXED, other=OTHER, rate=RATE, bend=BEND)
+
     def holds_by_induction(self) -> bool:
-        """For every start: right at k = 0, and one more step of the map gives k + 1."""
-        following = self.iterate(START, self.rate * POWER, K + 1)
-        step = self.value.xreplace({self.symbol: self.iterate(START)}) - following
-        first = self.iterate(START, sp.S.One, sp.S.Zero) - START
-        return vanishes(step) and (self.kind == "constant" or vanishes(first))
+        """For every start: right at k = 0, and one more step of the map gives k + 1.
+
+        The map is first shown to have its normal form, so that the induction can run on letters.
+        """
+        if self.kind in ("constant", "identity", "shift"):
+            following = self.value.xreplace({self.symbol: self.iterate(START)})
+            return vanishes(following - self.iterate(START, k=K + 1))
+        letters, error = self.lettered, self.symbol - FIXED
+        bend = {"affine": sp.S.Zero, "parabolic": BEND}.get(self.kind, (RATE - 1) / (OTHER - FIXED))
+        rate = sp.S.One if self.kind == "parabolic" else RATE
+        normal = FIXED + rate * error / (1 + bend * error)
+        own = {FIXED: self.fixed, OTHER: self.other, RATE: self.rate, BEND: self.bend}
+        following = normal.xreplace({self.symbol: letters.iterate(START)})
+        return (
+            vanishes((bend - BEND).xreplace(own))
+            and vanishes((FIXED + rate * error / (1 + BEND * error)).xreplace(own) - self.value)
+            and vanishes(letters.iterate(START, sp.S.One, sp.S.Zero) - START)
+            and vanishes(following - letters.iterate(START, RATE * POWER, K + 1))
+        )
 
     def written_out(self, start: sp.Rational) -> sp.Expr:
         """The k-th iterate from a number, over whole numbers where there is no surd."""

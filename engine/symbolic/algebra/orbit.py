@@ -87,7 +87,7 @@ class Orbit:
     def iterations(self, base: int, places: int) -> int | None:
         """The least k with error ≤ base^-places."""
         if self.is_instant:
-            return int(abs(self.start - self.limit) > sp.Rational(1, base**places))
+            return 1 if abs(self.start - self.limit) > sp.Rational(1, base**places) else 0
         precision = 200 + 200 * math.ceil(places * math.log2(base) / 100)
         numbers = precise(precision).context
         wanted = places * numbers.log(base, 2) - numbers.eps * 2**60

@@ -1,17 +1,15 @@
 """The k-th iterate in closed form, and its proof by induction."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import sympy as sp
 
-from engine.symbolic.algebra.mobius import POWER, START, K, Mobius, mobius
+from engine.symbolic.algebra.mobius import BEND, FIXED, OTHER, POWER, RATE, START, K, Mobius, mobius
 from engine.symbolic.algebra.notation import Notation
 from engine.symbolic.results import Claim, Formula, Step
 from engine.symbolic.steps.style import claim, equation, step
 from engine.symbolic.steps.work import Work
 
-FIXED, OTHER, RATE, BEND = sp.symbols("u_fixed v_other w_rate a_bend")
 SENTENCES = {
     "constant": "The map is constant, so one step reaches the limit from any start.",
     "identity": "The map leaves every value as it is: the data say nothing about it.",
@@ -32,11 +30,6 @@ def general_law(work: Work, law: Mobius) -> Mobius:
         return law
     general = mobius(value, law.symbol, work.counts)
     return general if general and general.kind == law.kind else law
-
-
-def lettered(law: Mobius) -> Mobius:
-    """With a letter for each of its numbers."""
-    return replace(law, fixed=FIXED, other=OTHER, rate=RATE, bend=BEND)
 
 
 def law_notation(work: Work, symbol: sp.Symbol) -> Notation:
@@ -110,7 +103,7 @@ def _formulas(work: Work, general: Mobius, law: Mobius, iterate: sp.Expr) -> Ite
 
 def _by_letters(law: Mobius, k: sp.Expr = K) -> sp.Expr:
     return (
-        lettered(law).iterate(START, RATE**k, k)
+        law.lettered.iterate(START, RATE**k, k)
         if law.fixed is not sp.nan
         else law.iterate(START, POWER, k)
     )

@@ -6,11 +6,11 @@ from itertools import takewhile
 
 import sympy as sp
 
-from engine.symbolic.algebra.mobius import START, K
+from engine.symbolic.algebra.mobius import RATE, START, K
 from engine.symbolic.algebra.notation import decimal
 from engine.symbolic.algebra.orbit import Orbit, reciprocal_error
 from engine.symbolic.results import Claim, Convergence, Formula, Step, Table
-from engine.symbolic.steps.closed_form import RATE, law_notation, lettered
+from engine.symbolic.steps.closed_form import law_notation
 from engine.symbolic.steps.limit import NO_LIMIT
 from engine.symbolic.steps.style import both_ways, chain, equation, number, step
 from engine.symbolic.steps.work import Work
@@ -131,7 +131,7 @@ def error_step(work: Work) -> Step:
 
 def _coefficients(work: Work, orbit: Orbit) -> Iterator[Formula]:
     write = Law(work, orbit, False).write
-    general = reciprocal_error(lettered(orbit.law), START)
+    general = reciprocal_error(orbit.law.lettered, START)
     for letter, value, exact in zip((OFFSET, SCALE), general, orbit.coefficients, strict=True):
         if value:
             yield equation(write(letter), write, orbit.side * value, exact)

@@ -151,8 +151,9 @@ def _intervals(work: Work, found: list[Found]) -> list[str]:
         return float(work.problem.update(middle)[0] - middle[0]) if left < right else 0
 
     def sign(end: float, own: float) -> str:
-        usable = np.isfinite(end) and np.isfinite(work.problem.log_likelihood(np.array([end])))
-        return "≤" if end == own or (usable and end not in places) else "<"
+        (following,) = work.problem.update(np.array([end]))
+        leaves = np.isfinite([end, following]).all() and following != end
+        return "≤" if end == own or (leaves and end not in places) else "<"
 
     basins = {}
     for before, place, after in zip([low, *places], places, [*places[1:], high], strict=False):

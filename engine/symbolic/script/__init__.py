@@ -1,0 +1,1 @@
+"""The derived algorithm as a stand-alone Python script."""
