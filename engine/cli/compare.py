@@ -28,7 +28,7 @@ SCENE_OPTIONS = {
 }
 TABLE_OPTIONS = (
     "covariance", "columns", "ignore", "log", "weights", "label", "sheet", "header", "decimal",
-    "missing",
+    "missing", "encoding",
 )  # fmt: skip
 
 

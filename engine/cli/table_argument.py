@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from engine.data.cells import Mark, folded
-from engine.data.reader import Source, reading
+from engine.data.reader import ENCODINGS, Source, reading
 from engine.data.selection import Selection, default_selection
 from engine.data.steps import finish
 from engine.data.table import Table
@@ -25,6 +25,9 @@ def add_table_options(parser: ArgumentParser) -> None:
     group.add_argument("--label", metavar="COL", help="known groups, to judge the result by")
     group.add_argument("--sheet", help="of a workbook (default: the first with a table)")
     group.add_argument("--header", choices=["yes", "no"], help="whether the columns have names")
+    group.add_argument(
+        "--encoding", choices=ENCODINGS, metavar="NAME", help=f"one of {', '.join(ENCODINGS)}"
+    )
     group.add_argument("--decimal", choices=["point", "comma"], help="settles cells such as 1,234")
     group.add_argument(
         "--missing", metavar="TEXT", action="append", default=[], help="also means a missing value"
@@ -33,7 +36,8 @@ def add_table_options(parser: ArgumentParser) -> None:
 
 def chosen_table(arguments: Namespace) -> Table:
     has_header = None if arguments.header is None else arguments.header == "yes"
-    return finish(reading(Source(str(arguments.table), "", arguments.sheet, has_header)))
+    source = Source(str(arguments.table), "", arguments.sheet, has_header, arguments.encoding)
+    return finish(reading(source))
 
 
 def chosen_selection(arguments: Namespace, table: Table) -> Selection:

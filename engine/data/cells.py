@@ -21,6 +21,8 @@ _NUMBER = re.compile(
     r"(?P<unit> ?(?:[%‰$€£¥]|°[CF]?)| [^\W\d][\w/%.]{0,11}"
     r"|(?:[kcmμnp]?[gm]|[mμn][lLsMVA]|min|k?(?:Da|Hz|Pa|bp))(?:/[^\W\d]+)?)?(?(bracket)\))"
 )
+# Most cells, and none in which the point could separate thousands.
+_PLAIN = re.compile(r"-?([0-9]{1,30}(?:\.(?:[0-9]{1,2}|[0-9]{4,30}))?)")
 _WITH_POINT = re.compile(
     r"(?:[0-9]*|[1-9][0-9]{0,2}(?:(?:,[0-9]{2})*(?:[, '][0-9]{3})+))(?:\.[0-9]*)?"
 )
@@ -93,6 +95,8 @@ def is_word(cell: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def read_number(cell: str) -> Number | None:
+    if plain := _PLAIN.fullmatch(cell):
+        return Number(float(cell), None if "." in cell else float(cell), "", plain[1])
     # Unicode's compatibility form would turn 10² into 102.
     if len(cell) > _LONGEST_NUMBER or (
         re.search(r"\d[^\x00-\x7f]", cell) and _has_raised_digit(cell)

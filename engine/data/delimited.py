@@ -9,13 +9,15 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, count, islice
 
-from engine.data.cells import is_word, read_number
+from engine.data.cells import is_qualified, is_word, read_number
 from engine.data.grid import BATCH_ROWS, HEAD_ROWS, SPACES, Grid, Row
 from engine.errors import InputError
 
 ONE_COLUMN = "\0"
 # Columns lined up by eye, with any number of tabs or with two spaces or more.
 GAPS = "\x1f"
+
+MAX_LINE = 500_000
 
 _PIECE = 2**18
 _LINE_END = re.compile(r"\r\n|\n|\r")
@@ -35,7 +37,7 @@ def text_grid(text: str, name: str, pasted: bool) -> Grid:
             "as xlsx or CSV."
         )
     size = max(1, text.count("\n", 0, _PIECE)) * max(1, len(text) / _PIECE)
-    return _grid(_lines(text), int(size), name, pasted)
+    return _grid(_lines(text, name), int(size), name, pasted)
 
 
 def unwrapped(grid: Grid, name: str) -> Grid:
@@ -61,15 +63,21 @@ def _grid(lines: Iterator[str], size: int, name: str, pasted: bool) -> Grid:
     return Grid(_batches(_cut(chain(first, lines), separator, quoted), name), size, separator)
 
 
-def _lines(text: str) -> Iterator[str]:
-    return chain.from_iterable(io.StringIO(piece, newline="") for piece in _pieces(text))
+def _lines(text: str, name: str) -> Iterator[str]:
+    return chain.from_iterable(io.StringIO(piece, newline="") for piece in _pieces(text, name))
 
 
-def _pieces(text: str) -> Iterator[str]:
+def _pieces(text: str, name: str) -> Iterator[str]:
     """Whole lines, a few at a time: no single call is long enough to freeze other threads."""
     start = 0
     while start < len(text):
-        line_end = _LINE_END.search(text, start + _PIECE)
+        furthest = start + _PIECE + MAX_LINE
+        line_end = _LINE_END.search(text, start + _PIECE, furthest)
+        if line_end is None and furthest < len(text):
+            number = text.count("\n", 0, start + _PIECE) + 1
+            raise InputError(
+                f"Line {number} of {name} is past the limit of {MAX_LINE:,} characters."
+            )
         end = line_end.end() if line_end else len(text)
         yield text[start:end].replace("\0", "").replace("\ufeff", "").replace("\x1a", "")
         start = end
@@ -158,4 +166,4 @@ def _number_share(lines: Sequence[str], separator: str) -> float:
     if 2 * widths.total() <= len(rows):
         return 0
     cells = [cell for row in rows if len(row) == widths.most_common(1)[0][0] for cell in row[:50]]
-    return sum(read_number(cell) is not None for cell in cells) / len(cells)
+    return sum(bool(read_number(cell)) or is_qualified(cell) for cell in cells) / len(cells)

@@ -1,9 +1,11 @@
 """A column's cells as floats."""
 
 import math
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import Literal
 
 import msgspec
@@ -24,6 +26,7 @@ LARGEST = 1e150
 _decode = msgspec.json.Decoder(list[float | None]).decode
 _NULLS = {form: "null" for word in MISSING for form in (word, word.upper(), word.title())}
 _NULLS["NaN"] = "null"
+_NANS = {"": "nan", "NA": "nan"}
 
 
 class CellError(InputError):
@@ -55,7 +58,7 @@ def column_numbers(
         if any(word in block for word in missing):
             cells = block.split(CELL_BREAK)
             block = CELL_BREAK.join("" if cell.strip() in missing else cell for cell in cells)
-        if not _fill_plain(part, block, notation):
+        if not (_fill_plain(part, block, notation) or _fill_regular(part, block, notation)):
             for row, cell in enumerate(block.split(CELL_BREAK)):
                 try:
                     part[row] = _value(cell, notation)
@@ -82,6 +85,28 @@ def _fill_plain(part: Floats, block: str, notation: Notation) -> bool:
         return False
     part[:] = values
     return not (np.abs(part) > LARGEST).any()
+
+
+def _fill_regular(part: Floats, block: str, notation: Notation) -> bool:
+    """The same, more slowly, for padding, plus signs, units and grouped thousands."""
+    if not _regular_block(notation).fullmatch(block + CELL_BREAK):
+        return False
+    if notation.unit:
+        block = re.sub(rf"(?<=[0-9]) ?{re.escape(notation.unit)}(?= *(?:\0|$))", "", block)
+    block = block.replace(" ", "").replace("," if notation.mark == "." else ".", "")
+    cells = block.replace(",", ".").replace("−", "-").split(CELL_BREAK)
+    part[:] = list(map(float, map(_NANS.get, cells, cells)))
+    return not (np.abs(part) > LARGEST).any()
+
+
+@lru_cache(maxsize=64)
+def _regular_block(notation: Notation) -> re.Pattern[str]:
+    mark, other = (r"\.", ",") if notation.mark == "." else (",", r"\.")
+    number = rf"(?:[0-9]++(?:{mark}[0-9]++)?|{mark}[0-9]++)(?:[eE][+-]?[0-9]++)?"
+    if notation.grouped:
+        number += rf"|[1-9][0-9]{{0,2}}(?:{other}[0-9]{{3}})++(?:{mark}[0-9]++)?"
+    ending = f" ?{re.escape(notation.unit)}" if notation.unit else ""
+    return re.compile(rf"(?: *+(?:[-+−]?(?:{number}){ending}|NA|NaN|) *+\0)*+")
 
 
 def _value(cell: str, notation: Notation) -> float:

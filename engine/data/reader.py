@@ -14,6 +14,25 @@ from engine.files import decode_text, read_bytes
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".dat", ".xlsx", ".xlsm", ".xls", ".ods")
 MAX_BYTES = 2**31
 PASTED = "Pasted table"
+# Code pages look too much alike to be told apart, so all but the Western one must be asked for.
+ENCODINGS = {
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "cp1252": "Western",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp1257": "Baltic",
+    "cp932": "Japanese",
+    "gb18030": "Chinese, simplified",
+    "cp950": "Chinese, traditional",
+    "cp949": "Korean",
+    "mac_roman": "Old Mac",
+    "cp850": "DOS",
+    "utf-8": "UTF-8",
+    "utf-16": "UTF-16",
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +43,7 @@ class Source:
     text: str = ""
     sheet: str | None = None
     has_header: bool | None = None
+    encoding: str | None = None  # one of ENCODINGS
 
 
 def read_table(path: Path | str, sheet: str | None = None) -> Table:
@@ -42,12 +62,22 @@ def reading(source: Source) -> Steps[Table]:
         name, content = path.name, read_bytes(path, MAX_BYTES)
         if content.startswith(SIGNATURES):
             return (yield from _reading_workbook(Workbook(content, name), name, source))
-        text = decode_text(content, name)
+        text = _decoded(content, name, source.encoding)
         del content
     if source.sheet is not None:
         raise InputError(f"{name} is text, not a workbook, so it has no sheet “{source.sheet}”.")
     grid = unwrapped(text_grid(text, name, pasted=source.path is None), name)
     return (yield from assemble(grid, name, source.has_header))
+
+
+def _decoded(content: bytes, name: str, encoding: str | None) -> str:
+    try:
+        return content.decode(encoding) if encoding else decode_text(content, name)
+    except InputError as error:
+        raise InputError(f"{error} If it is a table, say which encoding it has.") from error
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"Line {line} of {name} is not in the encoding {encoding}.") from error
 
 
 def _reading_workbook(book: Workbook, name: str, source: Source) -> Steps[Table]:

@@ -39,7 +39,7 @@ class Workbook:
     def _batches(self, sheet: CalamineSheet) -> Iterator[list[Row]]:
         with self._reading():
             rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
-            while batch := [list(map(_text, row)) for row in islice(rows, BATCH_ROWS)]:
+            while batch := list(map(_texts, islice(rows, BATCH_ROWS))):
                 yield batch
 
     @contextmanager
@@ -50,6 +50,11 @@ class Workbook:
             raise InputError(
                 f"{self._name} cannot be read as an xlsx, xls or ods workbook: {error}."
             ) from error
+
+
+def _texts(row: Sequence[object]) -> Row:
+    # One stray cell far below a table makes a million empty rows.
+    return [] if row.count("") == len(row) else list(map(_text, row))
 
 
 def _text(cell: object) -> str:

@@ -10,7 +10,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QDialog, QProgressBar, QPushButton, QWidget
 
 from engine.data.numbers import CellError
-from engine.data.reader import PASTED, Source, reading
+from engine.data.reader import ENCODINGS, PASTED, Source, reading
 from engine.data.selection import Observations, Selection, default_selection, observing
 from engine.data.steps import Progress, reporting
 from engine.data.table import Table
@@ -63,6 +63,8 @@ class ImportDialog(QDialog):
         """`Source(path=str(path))` for a file, `Source(text=text)` for pasted cells."""
         self.heading.setText(Path(source.path).name if source.path else PASTED)
         self._offer_sheets((), None)
+        self.encoding.setCurrentIndex(max(self.encoding.findData(source.encoding), 0))
+        self._offer_encodings(source.path is not None)
         self._read(source)
         self._appear()
 
@@ -92,6 +94,11 @@ class ImportDialog(QDialog):
         self.sheet.setMinimumContentsLength(14)
         self.sheet.activated.connect(self._choose_sheet)
         self._sheet_label = label("Sheet")
+        tip = "Change it if letters such as ł, ж or 質 look wrong in the preview."
+        self.encoding = combo("Encoding", {None: "Automatic", **ENCODINGS}, tip)
+        self.encoding.setMinimumContentsLength(12)
+        self.encoding.activated.connect(self._choose_encoding)
+        self._encoding_label = label("Encoding")
         self.has_header = QCheckBox("Has column names")
         explain(self.has_header, "Untick it if the table's first row is data.")
         self.has_header.clicked.connect(self._choose_header)
@@ -111,7 +118,7 @@ class ImportDialog(QDialog):
         self.use.setDefault(True)
         top = row(
             (column(self.heading, self.summary, spacing=0), 1),
-            row(self._sheet_label, self.sheet),
+            row(self._sheet_label, self.sheet, self._encoding_label, self.encoding),
             row(label("Decimal mark"), self.mark),
             self.has_header,
             spacing=2 * GAP,
@@ -177,6 +184,7 @@ class ImportDialog(QDialog):
         )
         self.summary.setText(size + cut)
         self._offer_sheets(table.sheets if self._source else (), table.sheet)
+        self._offer_encodings(bool(self._source and self._source.path and not table.sheets))
         self.has_header.setChecked(table.has_header)
         self.has_header.setEnabled(self._source is not None)
         self.mark.setEnabled(True)
@@ -245,6 +253,14 @@ class ImportDialog(QDialog):
         self.sheet.setCurrentText(current or "")
         for part in (self._sheet_label, self.sheet):
             part.setVisible(len(sheets) > 1)
+
+    def _offer_encodings(self, offered: bool) -> None:
+        for part in (self._encoding_label, self.encoding):
+            part.setVisible(offered)
+
+    def _choose_encoding(self) -> None:
+        assert self._source
+        self._read(replace(self._source, encoding=self.encoding.currentData()))
 
     def _change(self, **changes: Any) -> None:
         self._check(replace(self._selection, **changes))

@@ -134,3 +134,11 @@ def test_enter_during_reading_accepts_and_escape_cancels(user, qtbot):
         qtbot.keyClick(user.dialog, key)
         user.wait()
         assert (len(user.received), user.dialog.isVisible()) == (accepted, False)
+
+
+def test_a_file_in_another_code_page_is_read_once_that_is_chosen(user, tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_bytes(CELLS.replace("mass", "Масса образца").encode("cp1251"))
+    user.open(path=str(path))
+    user.choose(user.dialog.encoding, "Cy")
+    assert user.accept()[2].names[0] == "Масса образца"

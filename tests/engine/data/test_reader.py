@@ -1,4 +1,6 @@
+# ruff: noqa: E501
 import datetime
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -6,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.data import assembly
+from engine.data import assembly, numbers
+from engine.data.cells import Notation
 from engine.data.reader import Source, read_table, read_text, reading
 from engine.data.selection import default_selection, observe
 from engine.data.steps import finish
@@ -77,6 +80,26 @@ SAME = {
     "totals": CLEAN + "Total,13.125,-1,17680\nMean,2.6,-0.25,3536\n",
     "footnote": CLEAN + "\nMeasured twice.\n",
     "header twice": CLEAN.replace("S3", ",".join(HEADER) + "\nS3"),
+    "kept as text": respelled(lambda cell: f'="{cell}"'),
+    "powers of ten": respelled(lambda cell: f"{float(cell) / 10}×10^1"),
+    "plus signs and padding": respelled(lambda cell: f"{float(cell):+} "),
+    "percent": respelled(lambda cell: f"{cell.replace('.', ',')} %"),
+    "logger": "TOA5,site,CR1000,7\n"
+    + text([["", "g", "Deg C", "1/ml"], ["", *["Avg"] * 3], *ROWS]),
+    "placeholder names": "Column1,Column2,Column3,Column4\n" + CLEAN,
+    "details below": CLEAN + "\nAnalysis Type,Singleplex\nConfidence,95.0\n",
+    "database": text(separator=" | ").replace("S1", "----+----\nS1") + "(5 rows)\n",
+    "each line in one cell": "".join(f'"{line}"\n' for line in CLEAN.splitlines()),
+    "commas, saved with semicolons": CLEAN.replace("\n", ";;\n"),
+    "literal quotes": text(separator="\t").replace("S2", '"S2" again'),
+    "lined up by tabs": text(separator="\t").replace("\t\t", "\tNA\t").replace("S2", "S2\t"),
+    "total without a label": CLEAN + ",13.125,-1,17680\n",
+    "mean without a label": CLEAN + "\n,2.625,-0.25,3536\n",
+    "total on top": text([["Total", "13.125", "-1", "17680"], *ROWS]),
+    "subtotals": CLEAN.replace("S3", "A Total,3.75,1,2150\nS3") + "B Total,9.375,-2,15530\n",
+    "statistics": CLEAN + "Moyenne,2.6,-0.3,3536\nStd. Deviation,1,1,1\nN,5,4,5\nCV%,9,9,9\n",
+    "a maximum": CLEAN + "Max,4.5,1.5,13400\n",
+    "a person called Max": CLEAN.replace("S5", "Max"),
     **{gap: CLEAN.replace(",,", f",{gap},") for gap in ("NA", "n/a", "NaN", "#N/A", "–", "?", " ")},
 }
 
@@ -126,12 +149,58 @@ def test_without_a_header_no_row_is_lost(above):
         ("w,a\nx,1\ny,5\nz,\n", ("w", "a"), [[1], [5], [np.nan]]),
         ("w,40,41\nx,.1,.2\ny,.3,.1\nz,.2,.5\n", ("w", "40", "41"), [[.1, .2], [.3, .1], [.2, .5]]),
         ("0,1\n.1,.2\n.3,.1\n.2,.5\n", ("0", "1"), [[0.1, 0.2], [0.3, 0.1], [0.2, 0.5]]),
+        ('"a" "b"\n"7" 1.5 2\n"12" 3.5 4\n', ("row", "a", "b"), [[1.5, 2], [3.5, 4]]),
+        ("  a b\n0 1.5 2\n1 3.5 4\n\n[2 rows x 2 columns]\n", ("row", "a", "b"), [[1.5, 2], [3.5, 4]]),
+        (",a\n0,1.5\n0,2.5\n", ("row", "a"), [[1.5], [2.5]]),
+        ("% a b\n1.5 2\n3.5 4\n", ("a", "b"), [[1.5, 2], [3.5, 4]]),
+        ("L (mm) m (g)\n1.5 2\n3.5 4\n", ("L (mm)", "m (g)"), [[1.5, 2], [3.5, 4]]),
+        ("my id   dry mass\nan x  1.5\na y   2.5\n", ("my id", "dry mass"), [[1.5], [2.5]]),
+        ("Na\n1.5\n2.5\n", ("Na",), [[1.5], [2.5]]),
+        ("1,5\n2,25\n", ("column 1",), [[1.5], [2.25]]),
+        ("```csv\nx\n1.5\n2.5\n```\n", ("x",), [[1.5], [2.5]]),
+        ("a,b,,\n1,5,sum,9\n7,2,,\n1,3,,\n", ("a", "b", "column 3", "column 4"), [[1, 5], [7, 2], [1, 3]]),
+        ("plate,a\n1,1.5\n1,2.5\n2,2\n", ("plate", "a"), [[1.5], [2.5], [2]]),
+        ("N,3\nFIRSTX,1.5\nXYDATA\n1.5,2\n3.5,4\n", ("column 1", "column 2"), [[1.5, 2], [3.5, 4]]),
+        ("id,A,,B,\n,x,y,x,y\ns,1,5,3,4\nt,2,1,2,9\n", ("id", "A x", "A y", "B x", "B y"), [[1, 5, 3, 4], [2, 1, 2, 9]]),
     ],
 )  # fmt: skip
 def test_narrow_and_unusual_tables(content, names, expected):
     table = read_text(content)
     assert table.names == names
     np.testing.assert_array_equal(values(table), expected)
+
+
+def test_other_code_pages_are_read_when_named(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_bytes(CLEAN.replace("mass", "Масса").encode("cp1251"))
+    assert finish(reading(Source(str(path), encoding="cp1251"))).names[1] == "Масса"
+    with pytest.raises(InputError, match=r"Line 1 .* not in the encoding utf-8"):
+        finish(reading(Source(str(path), encoding="utf-8")))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_rows_that_happen_to_equal_a_statistic_are_kept(seed):
+    random = np.random.default_rng(seed)
+    scores, answers = random.integers(1, 6, 40), random.choice(["Y", "N", "SD", "Total", ""], 40)
+    table = read_text("answer,score\n" + "\n".join(map("{},{}".format, answers, scores)))
+    np.testing.assert_array_equal(values(table)[:, 0], scores)
+
+
+def test_a_code_for_missing_values_is_pointed_out():
+    table = read_text(CLEAN.replace("2.5", "-999"))
+    assert "“mass” holds -999" in observe(table, default_selection(table)).notes[-1]
+
+
+CELLS = st.text("0123456789.,+-−e% ", max_size=9) | st.sampled_from(["NA", "1,234.5", "1.234,5"])
+
+
+@settings(max_examples=500, derandomize=True, deadline=None)
+@given(CELLS, st.builds(Notation, st.sampled_from(".,"), st.booleans(), st.sampled_from(["", "%"])))
+def test_whole_blocks_are_read_as_their_cells_would_be(cell, notation):
+    for fill in (numbers._fill_plain, numbers._fill_regular):
+        found = np.empty(1)
+        if fill(found, cell, notation):
+            np.testing.assert_array_equal(found[0], numbers._value(cell, notation))
 
 
 def test_the_header_can_be_overruled():
@@ -176,6 +245,11 @@ def test_columns_that_are_not_measurements_are_carried_along():
         (SAME["decimal commas"].replace("2,5", "1.234"), "Row 3, column “mass” .* ambiguous"),
         (CLEAN.replace("2.5", "2,5"), "Row 3 .* has 5 cells where the header has 4"),
         (CLEAN.replace(",2.5", ""), "Row 3 .* has 3 cells"),
+        (CLEAN.replace("2.5", "<0.01"), "Row 3, column “mass” .* “<0.01”"),
+        (respelled(lambda cell: f"{cell} ± 0.1"), "Row 2, column “mass”"),
+        ("a;b\n01. Feb;1\n02. Mai;5\n13.25;2\n", "Row 2, column “a” .* into a date"),
+        ("id,a\n1,1,25\n2,3,5\n", "Row 2 .* has 3 cells where the header has 2"),
+        ('[{"a": 1.5},\n{"a": 2}]', "is HTML, XML or JSON"),
         (CLEAN.replace("S2", '"S2'), "Row 3 .* quotation mark"),
     ],
 )  # fmt: skip
@@ -192,11 +266,11 @@ def test_a_column_mostly_below_the_detection_limit_is_not_dropped():
 
 
 def test_long_tables_are_exact_and_keep_their_row_numbers():
-    numbers = np.random.default_rng(0).normal(size=(30_000, 2)) * 10.0 ** np.array([-8, 8])
-    lines = [f'{a!r},{b!r},"line\nbreak"' for a, b in numbers.tolist()]
+    drawn = np.random.default_rng(0).normal(size=(30_000, 2)) * 10.0 ** np.array([-8, 8])
+    lines = [f'{a!r},{b!r},"line\nbreak"' for a, b in drawn.tolist()]
     lines.insert(20_000, "")
     table = read_text("a,b,note\n" + "\n".join(lines))
-    np.testing.assert_array_equal(values(table), numbers)
+    np.testing.assert_array_equal(values(table), drawn)
     assert table.row_numbers[[0, 19_999, 20_000]].tolist() == [2, 20_001, 20_003]
     assert set(table.columns[2].cells()) == {"line\nbreak"}
 
@@ -204,6 +278,8 @@ def test_long_tables_are_exact_and_keep_their_row_numbers():
 def test_limits(monkeypatch):
     with pytest.raises(InputError, match="limit of 5,000 columns"):
         read_text("1.5," * 6000 + "1\n")
+    with pytest.raises(InputError, match=r"Line 2 .* limit of 500,000 characters"):
+        read_text("a\n" + "1.5," * 10**6)
     monkeypatch.setattr(assembly, "MAX_ROWS", 1000)
     with pytest.raises(InputError, match="limit of 1,000 rows"):
         read_text("1.5\n" * 2000)
@@ -229,6 +305,14 @@ def workbook(tmp_path):
 def test_the_sheet_with_the_data_is_found(workbook):
     table = read_table(workbook)
     assert (table.sheet, table.sheets) == ("Data", ("Notes", "Data", "Empty"))
+    assert table.row(0) == ("S1", "1.25", "-0.5", "1200", "2024-03-01")
+    assert table.row_numbers.tolist() == [4, 5, 6, 7, 8]
+    np.testing.assert_array_equal(values(table), VALUES)
+
+
+@pytest.mark.parametrize("name", ["assay.xls", "assay.ods"])
+def test_other_workbook_formats(name):
+    table = read_table(Path(__file__).parent / "workbooks" / name)
     assert table.row(0) == ("S1", "1.25", "-0.5", "1200", "2024-03-01")
     assert table.row_numbers.tolist() == [4, 5, 6, 7, 8]
     np.testing.assert_array_equal(values(table), VALUES)
