@@ -22,6 +22,7 @@ from engine.studies.accuracy.budget import budget, convergence
 from engine.studies.accuracy.crew import Crew, silently
 from engine.studies.accuracy.plans import (
     BAND,
+    GAUSSIAN_NAMES,
     MOST_DRAWS,
     PlanError,
     gaussian_fields,
@@ -36,7 +37,6 @@ from engine.studies.accuracy.stages import Stages
 from engine.studies.agreement import adjusted_rand, cross_table
 from engine.symbolic.results import Convergence
 
-NAMES = ("weights", "means", "standard deviations")
 SIZES = 7
 SAMPLES = 40
 BUDGET_SAMPLES = 20
@@ -103,7 +103,7 @@ def study(
     truth = read_truth(fitted, plan.truth)
     n = sizes(plan.first, plan.last, plan.logarithmic, SIZES)
     _check_effort(truth, n, plan)
-    stages = Stages(plan, NAMES, earlier)
+    stages = Stages(plan, GAUSSIAN_NAMES, earlier)
     if earlier and stages.results.budget is None:
         stages.results = replace(stages.results, convergence=None)
     ks = tuple(sorted({1, *range(max(truth.k - OTHER_KS, 1), truth.k + OTHER_KS + 1)}))
@@ -173,7 +173,7 @@ def _trial(
         except InputError:
             mixture = None
         if mixture is None or mixture.means.shape != truth.means.shape:
-            return _Trial(place, np.full((len(NAMES), truth.k), np.nan), 0.0, False)
+            return _Trial(place, np.full((len(GAUSSIAN_NAMES), truth.k), np.nan), 0.0, False)
         rand = yield from _agreement(mixture, values, labels)
     right_k = found.best is not None and found.best.k == truth.k
     return _Trial(place, _squares(truth, reordered(mixture, match(truth, mixture))), rand, right_k)
@@ -202,7 +202,7 @@ def _deviations(mixture: Mixture) -> Floats:
 
 
 def _squares(reference: Mixture, other: Mixture) -> Floats:
-    """For each of NAMES and each component, the mean squared error over the columns."""
+    """For each of GAUSSIAN_NAMES and each component, the mean squared error over the columns."""
     units = _deviations(reference)
     return np.array(
         [
@@ -223,7 +223,7 @@ def _summary(
     planned: int,
 ) -> Recovery:
     counts = np.array([len(own) for own in trials])
-    rmse, rmse_margin, worst = np.full((3, len(n), len(NAMES)), np.nan)
+    rmse, rmse_margin, worst = np.full((3, len(n), len(GAUSSIAN_NAMES)), np.nan)
     rand, rand_margin, right = np.full((3, len(n)), np.nan)
     for place, own in enumerate(trials):
         if own:
@@ -244,6 +244,7 @@ def _summary(
     return Recovery(
         *(n, counts, rmse, rmse_margin, worst, np.sqrt(known / n[:, None])),
         *(rand, rand_margin, best_rand, right, middle - reach, middle + reach),
+        truth.k,
         ks,
         float(counts.sum() / planned / len(n)),
     )
@@ -275,7 +276,7 @@ def needed(recovery: Recovery, plan: Plan) -> Needed | None:
 
 
 def _iteration_errors(truth: Mixture, structure: str, plan: Plan) -> Work[Floats]:
-    """For each step and each of NAMES, on one sample of the budget's size."""
+    """For each step and each of GAUSSIAN_NAMES, on one sample of the budget's size."""
     random = np.random.default_rng([plan.seed, plan.at])
     values = sample(truth, plan.at, random)[0]
     mixtures = yield from _steps(values, truth.k, structure, random, MOST_STEPS)
@@ -298,4 +299,4 @@ def _budgeting(truth: Mixture, structure: str, plan: Plan, crew: Crew) -> Work[B
     limit = replace(plan, iterations=None, samples=min(plan.samples, BUDGET_SAMPLES))
     sweep = sweep_recovery(truth, structure, np.array([plan.at]), (truth.k,), limit, crew)
     sampling = (yield from silently(sweep)).rmse[0]
-    return budget(plan.at, errors, np.full(len(NAMES), np.nan), sampling)
+    return budget(plan.at, errors, np.full(len(GAUSSIAN_NAMES), np.nan), sampling)

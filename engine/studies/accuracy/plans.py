@@ -17,6 +17,7 @@ MOST_SAMPLES = 100_000
 MOST_SEED = 2**32 - 1
 # Values drawn in one whole sweep.
 MOST_DRAWS = 10**10
+GAUSSIAN_NAMES = ("weights", "means", "standard deviations")
 
 _DECIMAL = r"(?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:[eE][-+]?0?[0-9]{1,2})?"
 _NUMBER = re.compile(rf"([-+]?{_DECIMAL})(?:\s*/\s*({_DECIMAL}))?")

@@ -94,7 +94,7 @@ class Recovery:
 
     The columns of `rmse` are weights, means and standard deviations, the last two in units of
     each component's true standard deviation. `worst` is the same for the hardest component, and
-    `bound` what known memberships would give. BIC chose among `ks`.
+    `bound` what known memberships would give. BIC chose among `ks`, the true `k` included.
     """
 
     n: Ints
@@ -109,6 +109,7 @@ class Recovery:
     right_k: Floats
     right_k_low: Floats
     right_k_high: Floats
+    k: int
     ks: tuple[int, ...]
     progress: float
 

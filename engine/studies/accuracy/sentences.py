@@ -113,7 +113,8 @@ def sampling_caveats(sampled: Sampled) -> list[str]:
     ]
 
 
-def choice_of_k(recovery: Recovery, plan: Plan, k: int) -> str:
+def choice_of_k(recovery: Recovery, plan: Plan) -> str:
+    k = recovery.k
     doubtful = np.flatnonzero(~(recovery.right_k >= plan.level))
     often = f"BIC picks K = {k} at least {percent(plan.level)} of the time"
     if not len(doubtful):

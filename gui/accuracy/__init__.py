@@ -1,0 +1,1 @@
+"""The Accuracy tab: how much data do I need?"""
