@@ -25,8 +25,9 @@ def read_bytes(path: Path, limit: int) -> bytes:
 def decode_text(content: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    # Unrestricted, the detector misreads Windows' Western code page.
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # Unrestricted, the detector misreads Windows' Western code page, and at its default
+    # threshold it takes text rich in °, µ and ± for noise.
+    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
     if match is None:
         raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252.")
     return str(match)

@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from PySide6.QtCore import QEventLoop, QSizeF
+from PySide6.QtCore import QEventLoop, QLoggingCategory, QSizeF
 
 from engine.cli import Answer
 from engine.errors import InputError
@@ -29,6 +29,8 @@ def run(arguments: argparse.Namespace) -> Answer:
     if not 10 <= arguments.dpi <= 1200:
         raise InputError(f"--dpi must be between 10 and 1200, not {arguments.dpi}.")
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    # Without a screen, Qt warns of each window feature that it lacks.
+    QLoggingCategory.setFilterRules("default.warning=false")
     application()
     appearance().choose(arguments.theme)
     window = Window(_tabs_needed(arguments.tab, arguments.open))

@@ -71,6 +71,8 @@ def install_packages(extra: str) -> None:
         require(create)
     project = f"{ROOT}[{extra}]" if extra else str(ROOT)
     require([str(PYTHON), "-m", "pip", "install", "--quiet", "--editable", project])
+    # Where Python is told not to store bytecode, every start would otherwise compile our source.
+    subprocess.call([PYTHON, "-m", "compileall", "-q", "engine", "gui"], cwd=ROOT)
     for done in (stamp, ENVIRONMENT / "installed-base"):
         done.write_bytes(wanted)
 
