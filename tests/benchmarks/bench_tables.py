@@ -1,5 +1,8 @@
 """Opening tables and writing results, through the API and the import preview."""
 
+import os
+import subprocess
+import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,6 +11,7 @@ import numpy as np
 
 from engine.data.reader import Source, read_table
 from engine.data.results import write_results
+from engine.data.scenes import Scene, generate
 from engine.data.selection import default_selection, observe
 from tests.benchmarks.measure import Figure, best_time
 
@@ -26,6 +30,7 @@ def opened(path):
 
 def through_the_preview(path):
     """The time until the table can be accepted, and the event loop's longest gap meanwhile."""
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     from PySide6.QtCore import QEventLoop, Qt, QTimer
 
     from gui.application import application
@@ -46,9 +51,34 @@ def through_the_preview(path):
     return time.perf_counter() - began, np.diff(ticks).max()
 
 
+def write_messy_csv(path, rows):
+    """As a German spreadsheet saves it, with names, dates and gaps."""
+    values = np.random.default_rng(0).normal(50, 10, (rows, 3)).round(3).tolist()
+    lines = (
+        f"Probe ä{row % 50};2024-01-02;{a};{b};{c if row % 9 else ''}".replace(".", ",")
+        for row, (a, b, c) in enumerate(values)
+    )
+    path.write_bytes("\r\n".join(["Name;Tag;a;b;c", *lines]).encode("cp1252"))
+    return path
+
+
+def cluster_process(path):
+    main = Path(__file__).parents[2] / "main.py"
+    subprocess.run([sys.executable, main, "cluster", path], check=True, capture_output=True)
+
+
 def figures():
     with TemporaryDirectory() as name:
         folder = Path(name)
+        small = folder / "small.csv"
+        np.savetxt(small, generate(Scene()).points, "%.4f", ",", header="x,y", comments="")
+        seconds = best_time(lambda: cluster_process(small))
+        yield Figure("`cluster` on 400 x 2 as a whole process", seconds, target="2 s")
+        messy = write_messy_csv(folder / "messy.csv", 10**6)
+        seconds = best_time(lambda: opened(messy), 1)
+        yield Figure(
+            "Open 1,000,000 rows with decimal commas, text and gaps", seconds, target="3 s"
+        )
         for rows, columns, digits in [(400, 4, 6), (10**6, 10, 6), (10**6, 3, 17), (10**6, 3, 6)]:
             path = write_csv(folder / "table.csv", rows, columns, digits)
             yield Figure(

@@ -38,7 +38,7 @@ SWEEPS: dict[Cause, tuple[float, ...]] = {
 class Case:
     """Rows, and the `reference` they are judged by: a scene's true mixture or a table's best fit.
 
-    `log_likelihood` is where EM ends from the reference.
+    `log_likelihood` is where EM ends from the reference. Only a table has a `title`.
     """
 
     names: tuple[str, ...]

@@ -1,5 +1,6 @@
 """Every method on the same rows, trial after trial."""
 
+import math
 import time
 from collections.abc import Generator
 from dataclasses import replace
@@ -51,14 +52,10 @@ def studying(design: Design) -> Generator[Study, None, Study]:
             study = Study(design, (*study.trials, finished[len(study.trials)]))
         return study
 
-    def in_turn() -> Work[None]:
-        for index in range(design.trials):
-            yield from run(index)
-
-    if _size(design) < WORTH_THREADS:
-        yield from reporting(in_turn(), snapshot)
-    else:
-        yield from reporting(together([run(index) for index in range(design.trials)]), snapshot)
+    works = [run(index) for index in range(design.trials)]
+    yield from reporting(
+        together(works, 0 if _size(design) < WORTH_THREADS else math.inf), snapshot
+    )
     yield snapshot()
     return snapshot()
 

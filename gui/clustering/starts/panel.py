@@ -1,6 +1,6 @@
 """Which start is best? The second paper's study, run and replayed."""
 
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QShowEvent
@@ -16,7 +16,7 @@ from gui.clustering.starts import work
 from gui.clustering.starts.controls import Controls
 from gui.clustering.starts.pages import SweepsPage, TrialsPage
 from gui.clustering.starts.report import study_blocks, sweep_blocks
-from gui.clustering.starts.state import Choices, State
+from gui.clustering.starts.state import Choices, Detail, Page, State
 from gui.export.blocks import Block, Figure
 from gui.jobs import describe
 from gui.session import Session
@@ -55,8 +55,8 @@ class StartsPanel(QWidget):
     def state(self) -> State:
         return State(
             self.controls.choices(),
-            self.page.value(),
-            self.trials.detail.value(),
+            cast(Page, self.page.value()),
+            cast(Detail, self.trials.detail.value()),
             self.study,
             self._fingerprint,
             self.trials.pane.playback(),
@@ -64,6 +64,7 @@ class StartsPanel(QWidget):
         )
 
     def restore(self, state: State) -> None:
+        state.check()
         self._forget()
         self.controls.show_choices(state.choices)
         self._fingerprint = state.fingerprint

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from engine.studies.starts.records import METHODS, Outcome, Replay, Trial
+from engine.studies.starts.records import METHODS, Case, Outcome, Replay, Trial
 from engine.views.cloud import Cloud
 from engine.views.display import Display
 from engine.views.palette import shade
@@ -78,6 +78,7 @@ class ReplayPane(QWidget):
                 labels=replay.labels,
                 centres=replay.centres,
                 true_means=case.reference.means,
+                true_means_name=_reference_name(case),
             )
         )
         self.transport.setEnabled(len(replay.frames) > 1)
@@ -114,6 +115,7 @@ class ReplayPane(QWidget):
                 shading=frame.mixture,
                 trails=self._means[: position + 1],
                 true_means=replay.case.reference.means,
+                true_means_name=_reference_name(replay.case),
                 initial_means=self._means[0] if single_run else None,
             )
         )
@@ -122,6 +124,10 @@ class ReplayPane(QWidget):
     def _name(card: PlotCard, title: str) -> None:
         card.set_title(title)
         card.plot.setAccessibleName(title)
+
+
+def _reference_name(case: Case) -> str:
+    return "Best fit's mean" if case.title else "True mean"
 
 
 def _scores(outcome: Outcome) -> str:

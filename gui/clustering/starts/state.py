@@ -1,10 +1,15 @@
 """What a project keeps of the study."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from engine.data.scenes import Scene
-from engine.studies.starts.records import Replay, Study, Sweep
+from engine.errors import InputError
+from engine.studies.starts.records import METHODS, Replay, Study, Sweep
 from engine.views.lens import Lens
+
+Page = Literal["trials", "sweeps"]
+Detail = Literal["successes", "rates", "paper", "paired"]
 
 
 @dataclass(frozen=True)
@@ -26,9 +31,21 @@ class State:
     """`fingerprint` is that of the user's table and fit when `study` was run on them."""
 
     choices: Choices = Choices()
-    page: str = "trials"
-    detail: str = "successes"
+    page: Page = "trials"
+    detail: Detail = "successes"
     study: Study | None = None
     fingerprint: int = 0
     playback: Playback = Playback()
     sweeps: tuple[Sweep, ...] = ()
+
+    def check(self) -> None:
+        """A project file may have been edited."""
+        studies = [*filter(None, [self.study]), *(s for each in self.sweeps for s in each.studies)]
+        for study in studies:
+            study.design.check()
+        sound = all(trial.keys() == METHODS.keys() for study in studies for trial in study.trials)
+        if replay := self.playback.replay:
+            sound &= bool(replay.frames) and {replay.rival, replay.start} <= METHODS.keys()
+            sound &= 0 <= replay.index < len(self.study.trials if self.study else ())
+        if not sound:
+            raise InputError("The project's study of starts is damaged.")

@@ -6,6 +6,7 @@ import pytest
 from scipy.spatial.distance import pdist
 from sklearn.datasets import load_iris
 from sklearn.mixture import GaussianMixture
+from threadpoolctl import threadpool_limits
 
 from engine.data.examples import EXAMPLES, load_example
 from engine.data.scenes import Scene, generate
@@ -67,7 +68,7 @@ def plain_em(title, start="start", steps=2000):
         means_init=first.means,
         precisions_init=np.linalg.inv(first.covariances),
     )
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         return model.fit(points), model.score(points) * len(points)
 
 
