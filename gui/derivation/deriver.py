@@ -13,6 +13,7 @@ from engine.symbolic.results import Derivation, Step
 from engine.symbolic.service import HEARTBEAT, Service
 from engine.symbolic.spec import ModelSpec
 from gui.derivation.form.draft import Draft
+from gui.derivation.form.sections import is_in_form
 from gui.derivation.page.content import UNTITLED
 from gui.problems import ModelProblem
 from gui.session import Session
@@ -154,6 +155,8 @@ class Deriver(QObject):
     def _fail(self, error: Exception) -> None:
         self.error = error
         self.changed.emit()
+        if not is_in_form(error):
+            self._session.runner.failed.emit(error)
 
 
 def pause(typing: bool) -> Iterator[None]:

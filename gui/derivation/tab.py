@@ -1,7 +1,7 @@
 """The Derivation tab: the model's form beside its derivation."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
@@ -19,7 +19,7 @@ from gui.derivation.deriver import Accuracy, Deriver, Outcome
 from gui.derivation.exports import Saver
 from gui.derivation.form.draft import Draft, fits_the_form
 from gui.derivation.form.editor import ModelForm
-from gui.derivation.form.sections import TITLES
+from gui.derivation.form.sections import TITLES, is_in_form
 from gui.derivation.gallery import Gallery
 from gui.derivation.page.content import Entry, page_entries, pieces
 from gui.derivation.page.figures import PageFigure
@@ -104,9 +104,7 @@ class DerivationTab(Tab):
         sidebar.open_clicked.connect(self._choose_file)
         sidebar.save_clicked.connect(lambda: self._saver.model(self.form.draft))
         self.deriver.changed.connect(self._show_derivation)
-        self.reader.resumed.connect(
-            lambda: self.deriver.derive_afresh(self.form.draft, sidebar.accuracy)
-        )
+        self.reader.resumed.connect(self._try_again)
         for signal in (self.reader.rearranged, self.checker.edited):
             signal.connect(self.edited)
         for view in (self.reader.view, self.checker.view):
@@ -133,7 +131,7 @@ class DerivationTab(Tab):
             spec = read_model(path)
             if not (ask and fits_the_form(spec)):
                 yield from jobs.compile_model(self.service, spec)
-            yield Draft.of(spec)
+            yield Draft.of(replace(spec, title=spec.title or path.stem))
 
         def show(draft: Draft) -> None:
             self._load(draft, "opening a model")
@@ -218,8 +216,15 @@ class DerivationTab(Tab):
     def _model_edited(self, typing: bool) -> None:
         self.sidebar.examples.setChecked(False)
         self.session.choose("model")
+        if not typing:
+            self.sidebar.mark(None)
+            self.reader.say("")
         self.deriver.derive(self.form.draft, self.sidebar.accuracy, typing)
         self.edited.emit()
+
+    def _try_again(self) -> None:
+        self.reader.say("")
+        self.deriver.derive_afresh(self.form.draft, self.sidebar.accuracy)
 
     def _show_gallery(self, shown: bool) -> None:
         if not self.gallery:
@@ -244,7 +249,7 @@ class DerivationTab(Tab):
         self.checker.show_model(
             deriver.outcome.model if deriver.outcome and deriver.current else None,
             derivation.check_targets if derivation else (),
-            self.form.draft.checks,
+            self.form.draft.current_checks,
         )
         self._follow_problem()
 
@@ -255,8 +260,8 @@ class DerivationTab(Tab):
         greyed = " The grey page is out of date." * (
             bool(deriver.derivation) and not deriver.current
         )
-        if isinstance(deriver.error, ModelError):
-            where = TITLES.get(deriver.error.place.section, "the model")
+        if isinstance(deriver.error, ModelError) and is_in_form(deriver.error):
+            where = TITLES[deriver.error.place.section]
             self.reader.say(f"Error in {where}: {deriver.error.cause}{greyed}", "error")
         elif deriver.error:
             self.reader.say(f"{describe(deriver.error)}{greyed}", "error", resumable=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass, fields, replace
 from typing import Literal
 
 from engine.symbolic.spec import (
@@ -27,7 +27,10 @@ ENTRIES_A_LINE = 40
 
 @dataclass(frozen=True)
 class Draft:
-    """A row holds one text for each field of its spec, and `data` one for each of DATA_FIELDS."""
+    """A row holds one text for each field of its spec, and `data` one for each of DATA_FIELDS.
+
+    A file's `checks` are about the structure it came with, and are set aside while that differs.
+    """
 
     kind: Literal["cells", "mixture"]
     title: str = ""
@@ -39,10 +42,11 @@ class Draft:
     components: Rows = ()
     data: tuple[str, ...] = ("",) * len(DATA_FIELDS)
     checks: tuple[CheckSpec, ...] = ()
+    checked_structure: Rows = ()
 
     @classmethod
     def of(cls, spec: ModelSpec) -> "Draft":
-        return cls(
+        draft = cls(
             "mixture" if _is_mixture(spec) else "cells",
             spec.title,
             spec.background,
@@ -54,6 +58,17 @@ class Draft:
             tuple(_listed(getattr(spec.data, field)) for field in DATA_FIELDS),
             spec.checks,
         )
+        return replace(draft, checked_structure=draft.structure)
+
+    @property
+    def structure(self) -> Rows:
+        """Everything but the prose, the starts, the limits and the data."""
+        named = (*(row[:1] for row in self.parameters), *(row[:2] for row in self.observed))
+        return (*named, *self.cells, *self.components)
+
+    @property
+    def current_checks(self) -> tuple[CheckSpec, ...]:
+        return self.checks if self.structure == self.checked_structure else ()
 
     def spec(self) -> ModelSpec:
         cells = tuple(CellSpec(*row) for row in _stripped(self.cells))
@@ -70,7 +85,7 @@ class Draft:
             DataSpec(*map(_entries, self.data, DATA_FIELDS)),
             self.background,
             self.citation,
-            self.checks,
+            self.current_checks,
         )
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from engine.symbolic.spec import Section
+from engine.symbolic.spec import ModelError, Section
 
 FORMULAS = "Use the parameters, numbers, + - * / ^ and brackets."
 DISTRIBUTIONS = (
@@ -124,3 +124,8 @@ DESCRIPTION = (
     Column("background", "Background", 3, "A line on the data, shown under the title.", "optional"),
     Column("citation", "Citation", 2, "Where the model or the data come from.", "optional"),
 )
+
+
+def is_in_form(error: Exception) -> bool:
+    """Whether the form has a place at which to mark it."""
+    return isinstance(error, ModelError) and error.place.section in TITLES

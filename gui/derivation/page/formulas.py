@@ -69,10 +69,10 @@ class MathBox:
     """
 
     def __init__(self, math: Math, width: float, drawings: Drawings, on_screen: bool) -> None:
-        self.waiting = on_screen and any(piece not in drawings for piece in math.drawn)
+        self._math, self._drawings = math, drawings
+        self.waiting = on_screen and not self._is_typeset()
         self.overflow = self.shift = 0.0
         self._width, self._room = width, max(width - scaled(NUMBER_ROOM if math.number else 0), 1)
-        self._number = Words(math.number and f"({math.number})", appearance().font(0.93), "muted")
         self._lines: list[Line] = []
         self._text: Words | None = None
         if pieces := typeset(math, drawings):
@@ -91,10 +91,19 @@ class MathBox:
             self.width, tall = self._text.width, self._text.height
         self.height: float = round(tall + 2 * scaled(PADDING))
 
+    @property
+    def outdated(self) -> bool:
+        """It was made before its pieces were typeset, and now they are."""
+        return self.waiting and self._is_typeset()
+
+    def _is_typeset(self) -> bool:
+        return all(piece in self._drawings for piece in self._math.drawn)
+
     def paint(self, painter: QPainter) -> None:
         top = scaled(PADDING)
-        middle = (self.height - self._number.height) / 2
-        self._number.paint(painter, self._width - self._number.width, middle)
+        if self._math.number:
+            number = Words(f"({self._math.number})", appearance().font(0.93), "muted")
+            number.paint(painter, self._width - number.width, (self.height - number.height) / 2)
         if self._text:
             self._text.paint(painter, 0, top)
         elif self.waiting:

@@ -1,5 +1,6 @@
 """Entries set one under another: the same page for the window and for a saved picture."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -46,7 +47,7 @@ class Page:
             room = max(width - left - scaled(margin), scaled(120))
             key = (entry.part, room, scaled(1))
             box = kept.get(key)
-            if box is None or (isinstance(box, MathBox) and box.waiting):
+            if box is None or (isinstance(box, MathBox) and box.outdated):
                 box = self._box(entry.part, room)
             above = round(scaled(_space(before, entry))) if before else 0
             self._boxes[key] = box
@@ -57,11 +58,9 @@ class Page:
         self.height = top + scaled(margin)
 
     def between(self, top: float, bottom: float) -> list[Placed]:
-        return [
-            placed
-            for placed in self.placed
-            if placed.area.bottom() > top and placed.area.top() - placed.above < bottom
-        ]
+        first = bisect(self.placed, top, key=lambda placed: placed.area.bottom())
+        last = bisect(self.placed, bottom, key=lambda placed: placed.area.top() - placed.above)
+        return self.placed[first:last]
 
     def paint(self, painter: QPainter, top: float, bottom: float, faded: bool = False) -> None:
         for placed in self.between(top, bottom):

@@ -143,12 +143,15 @@ class PageView(QAbstractScrollArea):
         view.update()
 
     def _fill_in(self) -> None:
-        if any(isinstance(p.box, MathBox) and p.box.waiting for p in self.page.placed):
+        if any(isinstance(p.box, MathBox) and p.box.outdated for p in self.page.placed):
             self._arrange()
 
     def _ask_for_formulas(self) -> None:
-        ahead = [placed.entry for placed in self.page.between(self._top, self.page.height)]
-        self._typesetter.want(self.accessibleName(), pieces([*ahead, *self.entries]))
+        """Those in view first, then the ones below, then the ones above."""
+        formulas = [placed for placed in self.page.placed if isinstance(placed.box, MathBox)]
+        top = self._top
+        formulas.sort(key=lambda placed: placed.area.bottom() < top)
+        self._typesetter.want(self.accessibleName(), pieces([p.entry for p in formulas]))
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         if not self._arranging:

@@ -78,3 +78,11 @@ def test_the_form_owns_up_to_what_it_cannot_show():
     assert not fits_the_form(replace(moon, data=DataSpec(values=("1",))))
     assert not fits_the_form(replace(moon, cells=(CellSpec("x"),) * 201))
     assert not fits_the_form(ModelSpec(data=DataSpec(values=("1 2",))))
+
+
+def test_a_files_checks_hold_only_for_the_structure_they_came_with():
+    moon = Draft.of(gallery()["moon"])
+    assert len(replace(moon, parameters=(("p", "1", "0", ""),)).spec().checks) == 2
+    renamed = replace(moon, parameters=(("q", "0", "", ""),))
+    assert renamed.spec().checks == ()
+    assert replace(renamed, parameters=moon.parameters).spec() == gallery()["moon"]

@@ -1,0 +1,123 @@
+import runpy
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QSizeF
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from gui.derivation.page.content import Math, Statement, StepTitle
+from gui.derivation.page.formulas import MathBox
+from gui.export.blocks import Formula, Heading, Methods
+from gui.export.pictures import Canvas
+from gui.export.report import write_report
+from gui.problems import MixtureProblem
+from gui.theme import appearance
+
+
+def entries(view, kind):
+    return [entry for entry in view.entries if isinstance(entry.part, kind)]
+
+
+def test_reading_the_page(user):
+    assert "Estimate of p: 0.52" in user.read()
+    assert "Iterations for 24 bits: 11" in user.read()
+    assert "proved" in {entry.part.status for entry in entries(user.view, Statement)}
+
+    symbols = {entry.part.latex for entry in entries(user.view, Math)}
+    user.click(user.tab.reader.notation.buttons["numbers"])
+    user.wait()
+    changed = [e for e in entries(user.view, Math) if e.part.latex not in symbols]
+    formula = next(entry for entry in changed if "63" in entry.part.latex)
+    user.click_entry(formula.key)
+    user.press("Ctrl+C")
+    assert QApplication.clipboard().text() == formula.part.latex
+
+    user.click_entry(formula.step)
+    assert user.view.placed(formula.key) is None
+    user.click_entry(formula.step)
+    assert user.view.placed(formula.key)
+    user.press("Home")
+    first = entries(user.view, StepTitle)[0]
+    for _ in range(user.view.entries.index(first) + 1):
+        user.press("Down")
+    user.press("Return")
+    assert user.tab.reader.reading.folded == (first.step,)
+
+    appearance().choose("dark", 2.0)
+    user.wait()
+    boxes = [p for p in user.view.page.placed if isinstance(p.box, MathBox)]
+    reach = user.view.horizontalScrollBar().maximum()
+    assert all(placed.box.width <= placed.area.width() + reach for placed in boxes)
+    assert user.window.width() == 1366
+
+
+def test_check_my_formula(user):
+    checker = user.tab.checker
+    user.click(checker.demonstrations[0])
+    user.wait()
+    assert checker.checked.verdict.counterexample
+    assert "is not equal" in user.read(checker.view)
+
+    user.type(checker.formula, "(2*y1*(1+p) - y2*(2+p)) / (y1*(1+p) + y2*(2+p))")
+    assert "is equal" in user.read(checker.view)
+    user.type(checker.formula, "2*z")
+    assert checker.formula.property("look") == "invalid"
+    assert "'z'" in checker.notice.text()
+    assert not checker.view.isVisible()
+
+    checker.target.setFocus()
+    QTest.keyClicks(checker.target, "E")
+    assert checker.target.currentText() == "E-step: x1"
+    user.type(checker.formula, "y1/(2+p)")
+    assert checker.checked.verdict.equal
+    user.type(user.field("cells", 0, 1), "1/8")
+    assert not checker.view.isVisible()
+    user.type(user.field("cells", 1, 1), "3/8 + p/4")
+    assert "is not equal" in user.read(checker.view)
+
+
+def test_exports(user, choose_file, tmp_path, capsys):
+    document = choose_file(tmp_path / "moon.tex")
+    user.tab.save_latex.trigger()
+    script = choose_file(tmp_path / "moon.py")
+    user.tab.save_script.trigger()
+    user.finish()
+    assert r"\frac{13}{25}" in document.read_text()
+    runpy.run_path(str(script), run_name="__main__")
+    assert "0.5200000000" in capsys.readouterr().out
+
+    (figure,) = user.tab.figures()
+    user.window.exporter.save(figure, Canvas(QSizeF(figure.size())), tmp_path / "moon.svg")
+    user.wait()
+    drawing = ElementTree.parse(tmp_path / "moon.svg")
+    assert drawing.find(".//{*}image") is None
+    letters = [group for group in drawing.findall(".//{*}g") if group.findall("{*}path")]
+    assert len(letters) > 10 * len(entries(user.view, Math))
+    assert {group.get("stroke") for group in letters} == {"none"}
+
+    blocks = user.tab.report()
+    assert sum(isinstance(block, Heading) for block in blocks) == len(user.session.derivation.steps)
+    assert sum(isinstance(block, Formula) for block in blocks) >= len(entries(user.view, Math))
+    assert "p = 0" in next(block.text for block in blocks if isinstance(block, Methods))
+    write_report(tmp_path / "report.pdf", "Moon", {"Derivation": blocks})
+    assert (tmp_path / "report.pdf").read_bytes().count(b"/Type /Page\n") > 1
+
+
+def test_a_clustering_shows_the_theory_and_the_way_back(user):
+    theory = user.tab.theory
+    user.session.publish(MixtureProblem("Iris", ("a", "b"), np.zeros((9, 2)), None, "VEV", None))
+    assert not theory.isVisible()
+    user.session.choose("table")
+    user.finish()
+    assert theory.isVisible()
+    assert "Jensen" in user.read(theory.reader.view)
+    assert "VEV" in user.read(theory.reader.view)
+    assert all(user.tab.typesetter.drawings.values())
+    assert [action.isEnabled() for action in user.tab.export_actions()] == [True, False, True]
+
+    user.click(theory.back)
+    assert user.session.kind == "model"
+    assert user.view.isVisible()
+    assert user.estimate == pytest.approx([13 / 25])
