@@ -113,7 +113,7 @@ def main():
         except (ArithmeticError, ValueError):
             continue
         if reached >= height - 1e-12 * abs(height):
-            best, height, outcome = point, reached, how
+            best, height, outcome = point, reached, f"{how}, from {start}"
     if best is None:
         raise SystemExit(f"EM {outcome}")
     for name, value in zip(NAMES, best):

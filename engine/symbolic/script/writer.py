@@ -38,7 +38,7 @@ def python_script(spec: ModelSpec, closed_forms: bool, findings: Findings) -> st
         wanted |= {
             y: f"count_{wanted[y]}" for y in model.counts if not re.fullmatch(r"y\d+", wanted[y])
         }
-    following = {symbol: sp.Dummy() for symbol in model.parameters}
+    following = {symbol: sp.Symbol(f"next_{symbol}") for symbol in model.parameters}
     wanted |= {following[symbol]: f"next_{wanted[symbol]}" for symbol in model.parameters}
     code = Code(identifiers(wanted, OWN_WORDS) | {X: "x"})
     if isinstance(model, CellModel):

@@ -85,9 +85,9 @@ def _model(structure: Structure) -> Step:
     return Step(
         "model",
         "The Gaussian mixture",
-        "Each of the n rows, with d columns, comes from cluster j with chance π.",
+        "Each of the n rows, with d columns, comes from cluster j with chance w.",
         (
-            Formula((r"\ell(\theta)", rf"= \sum_{{i}} \log \sum_{{j}} \pi_{{j}} \, {DENSITY}")),
+            Formula((r"\ell(\theta)", rf"= \sum_{{i}} \log \sum_{{j}} w_{{j}} \, {DENSITY}")),
             Formula(
                 (
                     r"\phi(x \mid \mu, \Sigma)",
@@ -117,7 +117,7 @@ def _e_step() -> Step:
         "cluster's expected size, mean and scatter.",
         (
             Formula(
-                ("r_{ij}", rf"= \frac{{\pi_{{j}} \, {DENSITY}}}{{\sum_{{m}} \pi_{{m}} \, {other}}}")
+                ("r_{ij}", rf"= \frac{{w_{{j}} \, {DENSITY}}}{{\sum_{{m}} w_{{m}} \, {other}}}")
             ),
             Formula(("n_{j}", r"= \sum_{i} r_{ij}")),
             Formula((r"\bar{x}_{j}", r"= \frac{1}{n_{j}} \sum_{i} r_{ij} \, x_{i}")),
@@ -127,7 +127,7 @@ def _e_step() -> Step:
             Formula(
                 (
                     "Q",
-                    r"= \sum_{j} n_{j} \log \pi_{j}",
+                    r"= \sum_{j} n_{j} \log w_{j}",
                     r"- \frac{1}{2} \sum_{j} n_{j} \log \det \Sigma_{j}",
                     r"- \frac{1}{2} \sum_{j} \mathrm{tr} \left(\Sigma_{j}^{-1} W_{j}\right)",
                     r"- \frac{1}{2} \sum_{j} n_{j} (\bar{x}_{j} - \mu_{j})^{T} \Sigma_{j}^{-1} (\bar{x}_{j} - \mu_{j})",
@@ -152,7 +152,7 @@ def _means() -> Step:
         "means",
         "M-step: weights and means",
         "These are the same for every covariance structure.",
-        (Formula((r"\pi_{j}", r"= \frac{n_{j}}{n}")), Formula((r"\mu_{j}", r"= \bar{x}_{j}"))),
+        (Formula((r"w_{j}", r"= \frac{n_{j}}{n}")), Formula((r"\mu_{j}", r"= \bar{x}_{j}"))),
         claims=(_stationary("weights and means", slopes),),
     )
 
