@@ -41,6 +41,7 @@ class Choices:
 
 
 class FitCard(Card):
+    DEFAULTS = Choices()
     search_asked = Signal()
     run_asked = Signal()
     changed = Signal()
@@ -81,7 +82,7 @@ class FitCard(Card):
         self._boxes: dict[str, QComboBox] = {
             name: getattr(self, name) for name in ("shapes", "starts", "shape", "start")
         }
-        self.show_choices(Choices())
+        self.show_choices(self.DEFAULTS)
         for box in (self.shapes, self.shape):
             box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + 24)
             box.setMaxVisibleItems(box.count())

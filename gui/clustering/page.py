@@ -29,7 +29,7 @@ from gui.clustering.workspace import Workspace
 from gui.importing.dialog import ImportDialog
 from gui.session import Session
 from gui.theme import GAP
-from gui.widgets.layout import Sidebar, column, panel, row
+from gui.widgets.layout import Sidebar, column, row
 
 SEARCHING = "Finding clusters"
 # The picture follows every frame; the cards around it need not.
@@ -37,8 +37,8 @@ CARDS_MS = 120
 
 
 class ClustersPage(QWidget):
-    def __init__(self, session: Session, workspace: Workspace) -> None:
-        super().__init__()
+    def __init__(self, session: Session, workspace: Workspace, parent: QWidget) -> None:
+        super().__init__(parent)
         self._session, self.workspace = session, workspace
         self.importer: ImportDialog | None = None
         self._followed: tuple[int, str] | None = None
@@ -94,18 +94,18 @@ class ClustersPage(QWidget):
         self.tables.show_document(shown, self.picture.selected, self.cut(), idle)
 
     def _lay_out(self) -> None:
-        upper = row(Sidebar(self.source, self.fit, None, width=274), (self.picture, 1))
-        left = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=GAP)
-        left.addWidget(panel(upper))
-        left.addWidget(self.tables)
-        left.setStretchFactor(0, 1)
-        left.setSizes([1000, 168])
+        # From the outside in: Qt restyles a widget's whole family each time it gets a new parent.
         whole = QSplitter(childrenCollapsible=False, handleWidth=GAP)
-        whole.addWidget(left)
-        whole.addWidget(panel(column(self.result, (self.charts, 8), (self.notes, 4))))
-        whole.setStretchFactor(0, 1)
-        whole.setSizes([2000, 350])
         self.setLayout(column(whole))
+        left = QSplitter(Qt.Orientation.Vertical, whole, childrenCollapsible=False, handleWidth=GAP)
+        right, upper, sidebar = QWidget(whole), QWidget(left), Sidebar(width=274)
+        upper.setLayout(row(sidebar, (self.picture, 1)))
+        sidebar.body.addLayout(column(self.source, self.fit, None))
+        left.addWidget(self.tables)
+        right.setLayout(column(self.result, (self.charts, 2), (self.notes, 1)))
+        for splitter, last in ((left, 168), (whole, 350)):
+            splitter.setStretchFactor(0, 1)
+            splitter.setSizes([2000, last])
 
     def _connect(self) -> None:
         workspace, source = self.workspace, self.source

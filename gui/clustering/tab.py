@@ -47,7 +47,8 @@ class ClusteringTab(Tab):
         super().__init__(session)
         self.workspace = Workspace(session, self)
         self.undo_stack = self.workspace.stack
-        self.page = ClustersPage(session, self.workspace)
+        self._stack = QStackedWidget(self)
+        self.page = ClustersPage(session, self.workspace, self._stack)
         self.starts: StartsPanel | None = None
         self.exports = Exports(session, self, self._exported)
         self._publishing = session.job()
@@ -123,7 +124,7 @@ class ClusteringTab(Tab):
         return [*own, *(self.starts.report() if self.starts else ())]
 
     def _build(self) -> None:
-        self.pages, self._stack = QTabBar(expanding=False), QStackedWidget()
+        self.pages = QTabBar(expanding=False)
         self.pages.setAccessibleName("Clustering pages")
         for title in PAGES:
             self.pages.addTab(title)
