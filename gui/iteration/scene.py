@@ -1,5 +1,6 @@
 """All that the Iteration tab shows, as plain data."""
 
+import math
 from dataclasses import dataclass, replace
 
 from engine.errors import InputError
@@ -76,7 +77,8 @@ class Scene:
     @property
     def bound_step(self) -> int:
         """Where the lower bound in play was built."""
-        return self.step if self.expected else max(self.step - 1, 0)
+        sound = math.isfinite(self.run.log_likelihoods[self.step])
+        return self.step if self.expected and sound else max(self.step - 1, 0)
 
     @property
     def logarithmic(self) -> bool:
@@ -111,7 +113,7 @@ class Scene:
         if not (
             len(set(self.axes)) == len(self.axes) == len(self.spans) == len(subject.axes)
             and all(index in subject.offered for index in self.axes)
-            and all(0 < high - low < float("inf") for low, high in self.spans)
+            and all(0 < high - low < math.inf for low, high in self.spans)
             and 0 <= self.step <= self.run.steps
             and len(self.pins) <= MOST_PINS
         ):

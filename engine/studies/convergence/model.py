@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from fractions import Fraction
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -16,10 +16,18 @@ from engine.studies.convergence.subject import (
     Precision,
     Relief,
     Settings,
+    Stepper,
     Subject,
     around,
 )
-from engine.symbolic.numeric.arithmetic import EXACT, FLOAT32, FLOAT64, NotRationalError, precise
+from engine.symbolic.numeric.arithmetic import (
+    EXACT,
+    FLOAT32,
+    FLOAT64,
+    Arithmetic,
+    NotRationalError,
+    precise,
+)
 from engine.symbolic.numeric.model import NumericModel
 from engine.symbolic.numeric.problem import ModelProblem
 
@@ -30,10 +38,11 @@ MOST_FRACTION_STEPS = 1000
 MOST_EXACT_POWERS = 5000
 # Rows times parameters for which a limit in high precision takes about a second.
 MOST_POLISHED = 1500
+# The same, for which a step in high precision takes a fifth of a second.
+MOST_IN_HIGH_PRECISION = 5000
 
 
 class ModelSubject(Subject):
-    precisions = ("float64", "float32", "high", "exact")
     step_limit = patience = STEP_LIMIT
 
     def __init__(self, model: NumericModel) -> None:
@@ -44,17 +53,18 @@ class ModelSubject(Subject):
         self.low, self.high = model.bounds
         self._rows = model.data.counts.size + model.data.censored_counts.size
         self.cost = 5e-8 * self._rows
-        self._floats = model.problem()
+        self._floats, self._size = model.problem(), self._rows * len(self.parameters)
+        self.precisions = get_args(Precision)[: None if self._size <= MOST_IN_HIGH_PRECISION else 2]
 
-    def stepper(self, precision: Precision) -> ModelProblem:
-        floats = {"float64": FLOAT64, "float32": FLOAT32}
-        return self.model.problem(arithmetic=floats.get(precision) or precise(HIGH_BITS))
+    def stepper(self, precision: Precision) -> Stepper:
+        problem = self.model.problem(arithmetic=_arithmetic(precision))
+        return _Underflowing(problem) if problem.arithmetic.dtype == object else problem
 
     def start(self, settings: Settings) -> Numbers:
         exact = list(self.exact_start(settings).values())
         if settings.moved:
             self._check(exact)
-        return self.stepper(settings.precision).arithmetic.array(exact)
+        return _arithmetic(settings.precision).array(exact)
 
     def fractions(self, settings: Settings) -> list[tuple[Fraction, ...]]:
         rows: list[tuple[Fraction, ...]] = []
@@ -74,7 +84,7 @@ class ModelSubject(Subject):
 
     def sharpened(self, limit: Limit, precision: Precision) -> Generator[None, None, Limit]:
         in_floats = precision in ("float32", "float64")
-        if in_floats and self._rows * len(self.parameters) > MOST_POLISHED:
+        if in_floats and self._size > MOST_POLISHED:
             return limit
         return (yield from polished(self.model, limit, 90 if in_floats else HIGH_BITS + 20))
 
@@ -107,6 +117,24 @@ class ModelSubject(Subject):
             raise InputError("That start is outside the valid range: a probability is negative.")
         if not np.isfinite(self._floats.log_likelihood(point)):
             raise InputError("At that start the data are impossible. Move it off the boundary.")
+
+
+class _Underflowing:
+    """High precision with float64's range, or a collapsing component's exponents would explode."""
+
+    def __init__(self, problem: ModelProblem) -> None:
+        self._problem = problem
+        self.log_likelihood, self.e_step = problem.log_likelihood, problem.e_step
+        self.is_valid, self.classify = problem.is_valid, problem.classify
+
+    def update(self, point: Numbers) -> Numbers:
+        following = self._problem.update(point)
+        following[following.astype(float) == 0] = self._problem.arithmetic.number(0)
+        return following
+
+
+def _arithmetic(precision: Precision) -> Arithmetic:
+    return {"float64": FLOAT64, "float32": FLOAT32}.get(precision) or precise(HIGH_BITS)
 
 
 def is_short(value: Any) -> bool:

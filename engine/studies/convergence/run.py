@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.errors import InputError
-from engine.iteration.driver import Numbers, Stop, Trace, run_em
+from engine.iteration.driver import TOLERANCE, Numbers, Stop, Trace, run_em
 from engine.studies.convergence.limit import accurate_bits, latest, limit_of
 from engine.studies.convergence.subject import Limit, Settings, Subject
 
@@ -21,6 +21,7 @@ SNAPSHOT_SECONDS = 0.2
 # Four floats hold 212 bits.
 TAILS = 3
 TRUSTED_BITS = 10
+NEAR_BITS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,9 +107,24 @@ def running(subject: Subject, settings: Settings) -> Iterator[Run | None]:
         run = replace(
             run, bits=np.concatenate(parts), limit=point, known_bits=limit.bits, from_landmark=False
         )
+        run = replace(run, stop=_ending(subject, run, limit))
     yield run
 
 
+def _ending(subject: Subject, run: Run, limit: Limit) -> Stop | None:
+    """A coarse run stops too far from its limit to tell what kind of place that is."""
+    settings, steps = run.settings, run.steps
+    coarse = settings.precision == "float32" or settings.tolerance > TOLERANCE
+    if not coarse or run.stop == "step limit" or not run.bits[-1] >= NEAR_BITS:
+        return run.stop
+    # Each doubling of the steps gains twice the bits at a steady rate, and the same if sublinear.
+    first, second, third = run.bits[[steps // 4, steps // 2, steps]].tolist()
+    if steps >= 100 and abs(third - 2 * second + first) < 0.05 * (second - first) < 0.2:
+        return "sublinear"
+    return subject.stepper("float64").classify(limit.point.astype(float))
+
+
+@np.errstate(invalid="ignore")
 def _as_floats(numbers: Numbers) -> Floats:
     """Along a new last axis, floats that add up to each number."""
     parts = [numbers.astype(float)]

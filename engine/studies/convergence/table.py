@@ -70,6 +70,8 @@ def decimal_text(run: Run, index: int, digits: int | None, step: int) -> str:
 
 
 def _rounded(value: Any, digits: int | None, more: int = 0) -> str:
+    if np.isnan(value):
+        return ""
     return str(value) if digits is None else f"{value:#.{digits + more}g}".removesuffix(".")
 
 
@@ -77,7 +79,7 @@ def bits_text(run: Run, step: int) -> str:
     bits = run.bits[step]
     if math.isinf(bits):
         return f"> {math.floor(run.known_bits)}"
-    return "" if math.isnan(bits) else f"{bits + 0.0:.3f}"
+    return "" if math.isnan(bits) else f"{bits:z.3f}"
 
 
 def write_rows(

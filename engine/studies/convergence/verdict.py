@@ -55,6 +55,8 @@ def narration(subject: Subject, run: Run, step: int, expected: bool, shown: Sequ
     """What has just happened: the E-step at `step` if `expected`, else the move that led there."""
     names = [subject.parameters[index] for index in shown]
     values = _listed(names, run.points[step, list(shown)], len(subject.parameters))
+    if not math.isfinite(run.log_likelihoods[step]):
+        return f"At {values} the fit has degenerated, and there is no next step."
     if expected:
         counts = _listed(subject.statistics, run.counts[step], len(subject.statistics))
         return f"E-step: build a bound that touches here, from the expected {counts}"

@@ -12,6 +12,15 @@ from engine.symbolic.jobs import compile_model, shared_service
 from engine.symbolic.model_file import parse_model
 from engine.symbolic.service import finish
 
+COLLAPSING = """
+parameters = { m = { start = 0 }, s = { start = 0.3 } }
+components = [
+    { weight = "1/2", distribution = "Normal(m, s)" },
+    { weight = "1/2", distribution = "Normal(3, 1)" },
+]
+data = { values = [0, 0, 0, 2, 3, 4, 5] }
+"""
+
 
 @cache
 def compiled(name, y1=None):

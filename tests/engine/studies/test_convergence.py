@@ -17,9 +17,11 @@ from engine.studies.convergence.run import Run, check_run, running
 from engine.studies.convergence.subject import Settings, number_text, pointed_at, read_number
 from engine.studies.convergence.verdict import verdict
 from engine.symbolic.gallery import NAMES
+from engine.symbolic.jobs import compile_model, shared_service
+from engine.symbolic.model_file import parse_model
 from engine.symbolic.results import ErrorLaw, Findings
 from engine.symbolic.service import finish
-from tests.engine.studies.subjects import compiled
+from tests.engine.studies.subjects import COLLAPSING, compiled
 
 # Table 1 of Mladenovic, Lutovac and Lutovac: x1, x2 and p for k = 1 to 12.
 TABLE_1 = """
@@ -108,6 +110,19 @@ def test_boundary_saddle_and_sublinear_endings_are_named():
     assert "sublinear" in verdict(slow, [], None)
     assert slow.bits == pytest.approx(np.log2((4 * np.arange(2001) + 3) / 3), abs=1e-6)
     assert guide(slow, None).legend.endswith("1/k^1.00")
+
+
+@pytest.mark.parametrize("coarse", [{"precision": "float32"}, {"tolerance": 1e-3}])
+@pytest.mark.parametrize(("y1", "stop"), [(20, "boundary"), (25, "sublinear"), (26, "converged")])
+def test_a_coarse_run_names_the_same_ending(y1, stop, coarse):
+    assert ran("moon", y1, **coarse)[1].stop == stop
+
+
+@pytest.mark.parametrize("precision", ["float64", "high"])
+def test_a_collapsing_component_ends_the_run_in_any_precision(precision):
+    subject = ModelSubject(finish(compile_model(shared_service(), parse_model(COLLAPSING))))
+    run = finish(running(subject, Settings(precision=precision, steps=50)))
+    assert run.stop == "degenerate" and run.steps < 5 and np.isnan(run.bits).all()
 
 
 def test_the_derivation_guides_only_a_run_that_shares_its_limit():
