@@ -61,7 +61,9 @@ class TheoryPane(QWidget):
     def show_problem(self, problem: MixtureProblem) -> None:
         rows, columns = problem.values.shape
         self._title.setText(problem.title)
-        self._facts.setText(f"{rows:,} × {columns} values · covariance {problem.structure}")
+        self._facts.setText(
+            f"{rows:,} rows, {columns} column{'s' * (columns > 1)} · covariance {problem.structure}"
+        )
         if problem.structure != self._structure:
             self._structure = problem.structure
             self._derive()

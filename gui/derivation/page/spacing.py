@@ -8,7 +8,7 @@ SIGNS = ("+", "−", "±")
 OPENING = ("(", "[", "{", "⌈", "⌊")
 CLOSING = (")", "]", "}", "⌉", "⌋", "|", "‖", "!", "′", "∞", "…", "⋯")
 FUNCTIONS = ("log", "exp", "det", "tr", "diag", "lim", "max", "min", "Pr")
-SCRIPTED = ("msub", "msup", "msubsup")
+SCRIPTED = ("msub", "msup", "msubsup", "munder", "munderover")
 TALL = ("mfrac", "mtable", "msqrt", "mroot", "munder", "munderover")
 
 
@@ -18,6 +18,8 @@ def as_tex_would(mathml: str) -> Element:
         element.tag = element.tag.rpartition("}")[2]
         if element.text in ("∂", "!"):
             element.attrib |= TIGHT
+        elif element.text == ",":
+            element.attrib |= TIGHT | {"rspace": THIN}
         elif (element.tag, element.text) == ("mi", "~"):
             element.tag, element.text = "mo", "∼"
     for row in list(root.iter("mrow")):
@@ -46,13 +48,20 @@ def _tighten_signs(row: Element) -> None:
 def _space_functions(row: Element) -> None:
     parts = list(row)
     for index in reversed(range(len(parts))):
-        name = parts[index][0] if parts[index].tag in SCRIPTED else parts[index]
-        if name.text in FUNCTIONS:
+        if (name := _base(parts[index])).text in FUNCTIONS:
             name.attrib |= TIGHT
             if index + 1 < len(parts) and not _opens(parts[index + 1]):
                 row.insert(index + 1, Element("mspace", width=THIN))
-            if index and not _wants_operand(parts[index - 1]):
+            if index and not _leaves_room(_base(parts[index - 1])):
                 row.insert(index, Element("mspace", width=THIN))
+
+
+def _base(part: Element) -> Element:
+    return part[0] if part.tag in SCRIPTED else part
+
+
+def _leaves_room(part: Element) -> bool:
+    return part.tag == "mspace" or part.text in FUNCTIONS or _wants_operand(part)
 
 
 def _wants_operand(part: Element) -> bool:

@@ -9,6 +9,7 @@ from PySide6.QtCore import QEvent
 import main
 from engine.symbolic import jobs
 from gui.window import Window
+from tests.gui.impatient import pump
 
 
 def test_a_project_restores_the_same_picture_without_deriving(
@@ -17,6 +18,7 @@ def test_a_project_restores_the_same_picture_without_deriving(
     def picture():
         user.finish()
         user.window.header.tabs.setFocus()
+        pump(0.05)
         return [part.grab().toImage() for part in (user.form, user.tab.reader, user.tab.checker)]
 
     def save(name):

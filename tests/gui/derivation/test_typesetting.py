@@ -23,6 +23,7 @@ def test_every_formula_of_every_known_model_is_typeset():
         for spec in (*map(read_model, REFERENCE), *gallery().values())
     }
     derivations = [finish(jobs.derive(service, spec)) for spec in specs.values()]
+    derivations += [finish(jobs.derive_gaussian(service, code)) for code in ("EII", "VEV", "VVE")]
     wanted = {
         piece
         for derivation in derivations
