@@ -237,6 +237,7 @@ class DerivationTab(Tab):
     def _open_example(self, spec: ModelSpec) -> None:
         self._load(Draft.of(spec), "opening an example")
         self.reader.view.setFocus()
+        self.session.announced.emit(f"Opened the example “{spec.title}”")
 
     def _show_derivation(self) -> None:
         deriver = self.deriver

@@ -106,6 +106,7 @@ def figures():
     seconds_until(window.settled)
     retype(tab.form.cards["parameters"].lines[0].fields[1], "0.4")
     seconds_until(lambda: tab.deriver.current)
+    assert tab.deriver.job.running
     tab.deriver.job.cancel()
     began = time.perf_counter()
     tab.deriver.job.join(10)

@@ -122,7 +122,7 @@ DATA = (
 )
 DESCRIPTION = (
     Column("background", "Background", 3, "A line on the data, shown under the title.", "optional"),
-    Column("citation", "Citation", 2, "Where the model or the data come from.", "optional"),
+    Column("citation", "Citation", 3, "Where the model or the data come from.", "optional"),
 )
 
 

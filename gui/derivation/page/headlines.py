@@ -30,14 +30,17 @@ def headlines(derivation: Derivation) -> tuple[Tile, ...]:
     absent = WAITING if derivation.pending else "–"
     steps, for_digits = found.iterations_for_bits, found.iterations_for_digits
     tiles = _estimates(derivation, absent)
-    if found.limit and not _same(found.limit, found.estimate):
+    height = found.log_likelihood
+    if height is None and not derivation.pending:
+        height = found.limit_log_likelihood
+    tiles.append(Tile("Log-likelihood", number(height, 7) or absent, glossary.LOG_LIKELIHOOD))
+    is_settled = found.estimate is not None or not derivation.pending
+    if found.limit and is_settled and not _same(found.limit, found.estimate):
         where = ", ".join(number(value, 4) for value in found.limit)
-        kind = LIMITS.get(found.limit_kind, "not the estimate")
+        kind = LIMITS.get(found.limit_kind, "not the estimate" if found.estimate else "")
         tiles.append(Tile("Limit from this start", where, glossary.LIMIT, kind))
-    height = found.limit_log_likelihood if found.log_likelihood is None else found.log_likelihood
     return (
         *tiles,
-        Tile("Log-likelihood", number(height, 7) or absent, glossary.LOG_LIKELIHOOD),
         Tile("Rate", number(found.rate, 4) or absent, glossary.RATE, _exactly(found.exact_rate)),
         Tile(
             f"Iterations for {derivation.bits} bits",

@@ -2,9 +2,12 @@ from dataclasses import replace
 
 import pytest
 
+from engine.symbolic.algebra import checking
+from engine.symbolic.algebra.families import FAMILIES
 from engine.symbolic.gallery import gallery
 from engine.symbolic.spec import CellSpec, DataSpec, ModelError, ModelSpec
-from gui.derivation.form.draft import Draft, fits_the_form
+from gui.derivation.form.draft import MOST_ROWS, Draft, fits_the_form
+from gui.derivation.form.sections import DISTRIBUTIONS
 
 
 def values(text):
@@ -86,3 +89,9 @@ def test_a_files_checks_hold_only_for_the_structure_they_came_with():
     renamed = replace(moon, parameters=(("q", "0", "", ""),))
     assert renamed.spec().checks == ()
     assert replace(renamed, parameters=moon.parameters).spec() == gallery()["moon"]
+
+
+def test_the_form_offers_what_the_engine_accepts():
+    offered = {text.partition("(")[0]: text.count(",") + 1 for text in DISTRIBUTIONS}
+    assert offered == {name: len(family.arguments) for name, family in FAMILIES.items()}
+    assert max(checking.MOST_ROWS.values()) == MOST_ROWS

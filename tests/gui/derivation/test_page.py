@@ -7,8 +7,7 @@ from PySide6.QtCore import QSizeF
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from gui.derivation.page.content import Math, Statement, StepTitle
-from gui.derivation.page.formulas import MathBox
+from gui.derivation.page.content import Entry, Math, Statement, StepTitle
 from gui.export.blocks import Formula, Heading, Methods
 from gui.export.pictures import Canvas
 from gui.export.report import write_report
@@ -47,10 +46,17 @@ def test_reading_the_page(user):
 
     appearance().choose("dark", 2.0)
     user.wait()
-    boxes = [p for p in user.view.page.placed if isinstance(p.box, MathBox)]
-    reach = user.view.horizontalScrollBar().maximum()
-    assert all(placed.box.width <= placed.area.width() + reach for placed in boxes)
     assert user.window.width() == 1366
+    terms = [f"+ x_{{{index}}}" for index in range(40)]
+    user.view.show_entries([Entry("wraps", Math(tuple(terms)))])
+    user.wait()
+    assert user.view.horizontalScrollBar().maximum() == 0
+    user.view.show_entries([Entry("scrolls", Math((" ".join(terms),)))])
+    user.wait()
+    (wide,) = user.view.page.placed
+    reach = user.view.horizontalScrollBar().maximum()
+    assert reach == pytest.approx(wide.box.width - wide.area.width(), abs=1)
+    assert reach > 0
 
 
 def test_check_my_formula(user):
