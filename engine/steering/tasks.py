@@ -13,6 +13,7 @@ from engine.data import steps
 from engine.data.examples import Example
 from engine.data.reader import Source, reading
 from engine.data.selection import Observations, default_selection, observing
+from engine.data.table import listed
 from engine.mixture.bootstrap import MOST_ROWS, bootstrap
 from engine.mixture.dataset import Dataset
 from engine.mixture.records import Fit, Mixture, Settings, Step
@@ -221,6 +222,11 @@ def _remarks(document: Document, fit: Fit) -> Iterator[str]:
         yield (
             f"Component {k + 1} has collapsed: it has no spread left in some direction. "
             "Its likelihood is not to be trusted."
+        )
+    if document.locked:
+        yield (
+            f"Locked: cluster {listed(k + 1 for k in document.locked)}. Its mean and covariance "
+            "stay as they are, whatever the others' shape; BIC counts as if they were free."
         )
     if not fit.converged:
         yield f"The fit has not converged after {fit.iterations:,} iterations."

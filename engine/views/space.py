@@ -33,8 +33,8 @@ from engine.views.sketch import (
     round_ticks,
 )
 
-# The box runs from -1 to 1; this much of the plane shows it with its labels.
-REACH = 1.75
+# The box runs from -1 to 1, and its labels need this much more.
+MARGIN = 0.42
 WIDEST = 1.45
 LATITUDES = (-0.6, 0.0, 0.6)
 
@@ -52,7 +52,7 @@ def draw_space(
     boxing, centre = np.zeros((cloud.d, 3)), np.zeros(cloud.d)
     boxing[chosen, range(3)], centre[chosen] = 2 / np.ptp(ends, axis=1), ends.mean(axis=1)
     panel = Projection(boxing @ turn[:, :2], centre, depth=boxing @ turn[:, 2])
-    window = viewport.window or _whole(viewport)
+    window = viewport.window or _whole(viewport, elevation)
     shapes = _box(turn, ends, [cloud.names[column] for column in columns])
     shapes += draw_points(display, [panel], viewport, window)
     grips, caption = None, ""
@@ -69,10 +69,12 @@ def draw_space(
     return Sketch(window, tuple(shapes), caption=caption, panels=(panel,), grips=grips)
 
 
-def _whole(viewport: Viewport) -> Window:
+def _whole(viewport: Viewport, elevation: float) -> Window:
     """A wide viewport widens the box a little, so that it wastes less of the room."""
     shape = viewport.width / viewport.height
-    across, up = REACH * max(shape / WIDEST, 1.1), REACH * max(1 / shape, 1)
+    tilt = np.radians(abs(elevation))
+    reach = float(np.cos(tilt) + np.sqrt(2) * np.sin(tilt)) + MARGIN
+    across, up = max(reach * shape / WIDEST, 2.1), reach * max(1 / shape, 1)
     return Window(-across, across, -up, up)
 
 

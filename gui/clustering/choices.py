@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QSpinBox
 from engine.mixture.records import Settings, StartMethod
 from engine.mixture.structures import NAMES, STRUCTURES
 from gui import glossary
-from gui.clustering.picture import MOST_CLUSTERS
 from gui.widgets.controls import Segmented, button, combo, explain, label
 from gui.widgets.layout import Card, column, form, panel, row
 
+MOST_CLUSTERS = 50
 MODES = {"automatic": "Automatic", "steps": "Step by step"}
 SHAPES = {code: f"{code}  {name}" for code, name in NAMES.items()}
 STARTS = {"kmeans": "k-means", "kmedoids": "k-medoids", "random": "Random"}
@@ -110,8 +110,14 @@ class FitCard(Card):
         self.following.setChecked(choices.following)
         self.show_mode(choices.mode)
 
+    def steering(self, structure: str) -> tuple[str, bool]:
+        """The structure for an edit of a fit that has this one, and whether the fit follows."""
+        if self.mode.value() == "automatic":
+            return structure, True
+        return self.shape.currentData(), self.following.isChecked()
+
     def follow_fit(self, k: int, structure: str) -> None:
-        """A run to watch, and any edit, starts out as the kind of fit that is on show."""
+        """A run to watch starts out as the kind of fit that is on show."""
         with QSignalBlocker(self.k):
             self.k.setValue(k)
         self.shape.setCurrentIndex(self.shape.findData(structure))

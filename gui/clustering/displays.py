@@ -33,6 +33,7 @@ class Displays:
     def __init__(self) -> None:
         self._scope: tuple[object, ...] = ()
         self._cloud: Cloud
+        self._by_label: tuple[str, ...] = ()
 
     def of(
         self, document: Document, position: int, layers: Layers, selected: int | None
@@ -56,13 +57,16 @@ class Displays:
                 frame.trails,
             )
         by_label = layers.known_labels and rows.known is not None
+        # Known groups keep their colours while a fit is on the move.
+        if by_label and (document.findings or len(self._by_label) != len(rows.known_names)):
+            self._by_label = _label_colours(document)
         return Display(
             self._cloud,
             colours(document) or SERIES,
             mixture,
             shading,
             labels=rows.known if by_label else None,
-            label_colours=_label_colours(document) if by_label else (),
+            label_colours=self._by_label if by_label else (),
             label_names=rows.known_names,
             centres=centres,
             trails=trails if layers.trails else None,

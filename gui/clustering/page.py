@@ -43,9 +43,7 @@ class ClustersPage(QWidget):
         self.importer: ImportDialog | None = None
         self._followed: tuple[int, str] | None = None
         self.source, self.fit = SourceCard(), FitCard()
-        self.picture = PictureCard(
-            session, workspace, self.fit.shape.currentData, self.fit.following.isChecked
-        )
+        self.picture = PictureCard(session, workspace, self.fit.steering)
         self.result, self.charts, self.notes = ResultCard(), ChartCard(), NotesCard()
         self.tables = TablesCard()
         self._cards = QTimer(self, singleShot=True, interval=CARDS_MS)
@@ -74,7 +72,7 @@ class ClustersPage(QWidget):
             self.show_cards()
 
     def cut(self) -> tuple[int, Floats] | None:
-        """The histogram's column and the stretch of it in view, while that view is shown."""
+        """The histogram's column and its extent, while that view is shown."""
         stage = self.picture.stage
         if stage.kind != "histogram" or not stage.display:
             return None
@@ -111,7 +109,6 @@ class ClustersPage(QWidget):
         workspace, source = self.workspace, self.source
         workspace.changed.connect(self._follow_fit)
         self.picture.moved.connect(lambda: self._cards.isActive() or self._cards.start())
-        self.picture.reshaped.connect(self._free_the_shape)
         source.open_asked.connect(self._ask_for_table)
         source.columns_asked.connect(self._choose_columns)
         source.example_chosen.connect(self.open_example)
@@ -129,9 +126,6 @@ class ClustersPage(QWidget):
         if fit and (fit.k, fit.structure) != self._followed:
             self._followed = (fit.k, fit.structure)
             self.fit.follow_fit(*self._followed)
-
-    def _free_the_shape(self) -> None:
-        self.fit.follow_fit(self.fit.k.value(), "VVV")
 
     def _example(self, title: str) -> Callable[[], tasks.Task]:
         settings = self.fit.choices().settings()

@@ -14,6 +14,7 @@ from engine.steering.components import mean_at
 from engine.steering.document import Document
 from engine.views.lens import Lens
 from engine.views.sketch import Window
+from gui.clustering.choices import MOST_CLUSTERS
 from gui.clustering.displays import Displays, Layers, describe_row
 from gui.clustering.lens_bar import AXES, LensBar
 from gui.clustering.player import Player, narrate
@@ -25,7 +26,6 @@ from gui.widgets.controls import ElidedLabel, IconButton, Notice
 from gui.widgets.layout import column, row
 
 RUNNING = "Running EM"
-MOST_CLUSTERS = 50
 TOOLS: dict[Tool, tuple[str, str, str]] = {
     "select": ("pointer", "Move and reshape clusters (V)", ""),
     "paint": ("paint", "Paint points (P)", "Click or drag to add points."),
@@ -53,23 +53,17 @@ class Viewing:
 
 
 class PictureCard(QFrame):
-    """`structure` says which covariance structure edits are refitted with, and `following`
-    whether EM then plays by itself. `moved` fires whenever `shown` may have changed."""
+    """`steering` is the Fit card's. `moved` fires whenever `shown` may have changed."""
 
     moved = Signal()
-    reshaped = Signal()
 
     def __init__(
-        self,
-        session: Session,
-        workspace: Workspace,
-        structure: Callable[[], str],
-        following: Callable[[], bool],
+        self, session: Session, workspace: Workspace, steering: Callable[[str], tuple[str, bool]]
     ) -> None:
         super().__init__()
         self.setObjectName("card")
         self.selected: int | None = None
-        self._workspace, self._structure, self._following = workspace, structure, following
+        self._workspace, self._steering = workspace, steering
         self._displays = Displays()
         self._gesture: gestures.Gesture | None = None
         self._subject: object = None
@@ -152,7 +146,7 @@ class PictureCard(QFrame):
         document = self._workspace.document
         if document is None:
             return
-        if self._gesture and not self._workspace.busy:
+        if self._gesture and not self._workspace.dragging:
             self._gesture = None
             self.stage.let_go()
         subject = (document.subject.table, document.subject.selection)
@@ -194,8 +188,8 @@ class PictureCard(QFrame):
         self.bar.switches["true_means"].setEnabled(subject.true_means is not None)
         self.bar.switches["known_labels"].setEnabled(subject.observations.known is not None)
         self.bar.switches["contours"].setEnabled(self.stage.kind in ("plane", "principal"))
-        for tool in BRUSHES:
-            self.tools[tool].setEnabled(self.stage.kind in ("histogram", "plane"))  # type: ignore[index]
+        for tool in list(TOOLS)[1:]:
+            self.tools[tool].setEnabled(self.stage.kind in ("histogram", "plane"))
         if not self.tools[self.stage.tool].isEnabled():
             self.tools["select"].click()
         self.add.setEnabled(0 < k < MOST_CLUSTERS)
@@ -225,15 +219,22 @@ class PictureCard(QFrame):
         self.stage.tool = tool
         self._show_hint()
 
+    def _structure(self) -> str:
+        document = self._workspace.document
+        return self._steering(document.fit.structure if document and document.fit else "VVV")[0]
+
+    def _following(self) -> bool:
+        return self._steering("VVV")[1]
+
     def _open_menu(self) -> None:
         self.stage.actions_menu().popup(self._save.mapToGlobal(self._save.rect().bottomLeft()))
 
     def _begin(self, kind: str, component: int) -> None:
         document = self.shown
         assert document
-        if kind == "reshape":
-            self.reshaped.emit()
-        setting = (document, self.stage.plane(), self._structure(), self._following())
+        # An ellipse drawn freely fits no narrower structure.
+        structure = "VVV" if kind == "reshape" else self._structure()
+        setting = (document, self.stage.plane(), structure, self._following())
         if kind in BRUSHES:
             gesture: gestures.Gesture = BRUSHES[kind](*setting)
         else:
@@ -245,12 +246,12 @@ class PictureCard(QFrame):
         self._gesture = gesture
 
     def _drag(self, path: Floats) -> None:
-        if self._gesture:
+        if self._gesture and self._workspace.dragging:
             self._workspace.follow(partial(self._gesture.advance, path))
 
     def _release(self, path: Floats) -> None:
         gesture, self._gesture = self._gesture, None
-        if gesture:
+        if gesture and self._workspace.dragging:
             self._workspace.run(RUNNING, partial(gesture.release, path))
 
     def _add(self, point: Floats | None = None) -> None:

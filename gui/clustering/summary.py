@@ -53,8 +53,7 @@ def verdict(document: Document, busy: bool) -> tuple[str, Level]:
     if fit.collapsed or fit.spurious:
         return ("Collapsed" if fit.collapsed else "May be spurious"), "warning"
     if document.film:
-        steps = counted(fit.iterations, "iteration", "iterations")
-        return (f"Converged in {steps}", "good") if fit.converged else (f"After {steps}", "info")
+        return ("Converged", "good") if fit.converged else (f"Iteration {fit.iterations:,}", "info")
     if document.by_hand or not search or not search.best:
         return "By hand", "info"
     if not search.done:

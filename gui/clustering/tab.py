@@ -90,6 +90,7 @@ class ClusteringTab(Tab):
         page = self.page
         if state.document:
             state.document.check()
+        self._published = None
         self.workspace.reset(state.document)
         page.fit.show_choices(state.choices)
         page.picture.restore(state.viewing)

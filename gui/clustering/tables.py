@@ -97,7 +97,7 @@ class TablesCard(Card):
             self._show_grid("Cut-offs", grids.cutoff_grid(document, *cut))
         else:
             self._show_clusters(document)
-        measured = (page, document.intervals is None, document.findings is None)
+        measured = (page, document.intervals is None, document.findings)
         if measured != self._measured:
             self._measured = measured
             self.table.fit_columns()

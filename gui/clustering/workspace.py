@@ -56,11 +56,11 @@ class Workspace(QObject):
         self._resampling.running_changed.connect(lambda: self.changed.emit(False))
         self._errand: Errand | None = None
         self._unrecorded: tuple[str, Errand | None] | None = None
-        self._by_user = self._dragging = False
+        self._by_user = self.dragging = False
 
     @property
     def busy(self) -> bool:
-        return self._job.running or self._dragging
+        return self._job.running or self.dragging
 
     @property
     def resampling(self) -> bool:
@@ -72,12 +72,12 @@ class Workspace(QObject):
         self._stop()
         joins = merge and self.stack.undoText() == text and not self.stack.canRedo()
         self._unrecorded = None if joins else (text, interrupted)
-        self._by_user, self._dragging = True, dragging
+        self._by_user, self.dragging = True, dragging
         self.complained.emit("")
 
     def run(self, title: str, work: Callable[[], Task], in_place: bool = True) -> None:
         """Errors go to `complained`, or to the window if not `in_place`."""
-        self._errand, self._job.title, self._dragging = (title, work), title, False
+        self._errand, self._job.title, self.dragging = (title, work), title, False
         self._job.start(work, self._arrived, self._done, self._failed if in_place else None)
 
     def edit(self, text: str, title: str, work: Callable[[], Task]) -> None:
@@ -113,7 +113,7 @@ class Workspace(QObject):
         self.rested.emit()
 
     def _show(self, document: Document | None) -> None:
-        self.document, self._unrecorded, self._dragging = document, None, False
+        self.document, self._unrecorded, self.dragging = document, None, False
         self.complained.emit("")
         self.changed.emit(False)
 

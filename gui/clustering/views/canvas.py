@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QFontMetrics, QPainter
 
 from engine.arrays import Floats
-from engine.views.sketch import Shape, Sketch, Viewport, Window
-from engine.views.wording import tick_text
+from engine.views.sketch import Shape, Sketch, Ticks, Viewport, Window, round_ticks
 from gui.clustering.views.painting import Easel
+from gui.theme import appearance
 from gui.widgets.plot import Plot
 
 MOST_EXPORTED_DOTS = 10_000
+MOST_TICKS = 10
 SIDES = ("bottom", "left")
 BLANK = Sketch(Window(0, 1, 0, 1), ())
 
@@ -59,8 +60,10 @@ class Canvas(Plot):
         super().__init__(title)
         self.sketch: Sketch | None = None
         self._sheet = Sheet(self.view, self._exported)
-        for side in SIDES:
-            self.plotItem.getAxis(side).tickStrings = _tick_texts
+        self._ticks: object = None
+        self.view.sigRangeChanged.connect(self._show_ticks)
+        self.view.sigResized.connect(self._show_ticks)
+        appearance().changed.connect(self._show_ticks)
         self.view.disableAutoRange()
         self.view.sigResized.connect(self.redraw)
 
@@ -80,6 +83,7 @@ class Canvas(Plot):
         self.look_at(sketch.window)
         if before is None or (before.labels, before.ticks) != (sketch.labels, sketch.ticks):
             self._show_axes(sketch)
+        self._show_ticks()
 
     def point_out(self, *shapes: Shape) -> None:
         """Show these on screen only, until the next call."""
@@ -141,9 +145,32 @@ class Canvas(Plot):
         self.set_labels(x, y)
         for side, text, ticks in zip(SIDES, sketch.labels, sketch.ticks, strict=True):
             self.plotItem.showAxis(side, bool(text or ticks))
-            self.plotItem.getAxis(side).setTicks(None if ticks is None else [list(ticks)])
+
+    def _show_ticks(self) -> None:
+        """pyqtgraph's own repeat a number under a large offset, and its width for them depends on
+        what it showed before."""
+        sketch, window, port = self.sketch or BLANK, window_of(self.view), self.port()
+        metrics = QFontMetrics(appearance().font(0.85))
+
+        def widest(ticks: Ticks) -> int:
+            return max((metrics.horizontalAdvance(text) for _, text in ticks), default=0)
+
+        across, up = sketch.ticks
+        if across is None:
+            room = widest(round_ticks(window.left, window.right, MOST_TICKS)) + 2 * metrics.height()
+            across = round_ticks(window.left, window.right, _count(port.width / room))
+        if up is None:
+            up = round_ticks(window.bottom, window.top, _count(port.height / metrics.height() / 2))
+        finest = (
+            round_ticks(window.bottom, window.top, MOST_TICKS) if sketch.ticks[1] is None else ()
+        )
+        width = widest(up + finest) + 10 + metrics.height() * bool(sketch.labels[1])
+        if (across, up, width) != self._ticks:
+            self._ticks = (across, up, width)
+            for side, ticks in zip(SIDES, (across, up), strict=True):
+                self.plotItem.getAxis(side).setTicks([list(ticks)])
+            self.plotItem.getAxis("left").setWidth(width)
 
 
-def _tick_texts(values: list[float], scale: float, spacing: float) -> list[str]:
-    """With all the digits that tell one tick from the next, however large their offset."""
-    return [tick_text(value if abs(value) > spacing / 100 else 0.0) for value in values]
+def _count(room: float) -> int:
+    return int(np.clip(room, 3, MOST_TICKS))
