@@ -45,12 +45,15 @@ def general_map(model: CellModel, blocks: Sequence[Maximisation]) -> Formulas:
 def data_map(model: Model, blocks: Sequence[Maximisation]) -> Formulas:
     """With the data put in. Empty for a mixture with too many values to write out."""
     expected = expected_with_data(model)
+    counts = model.counts if isinstance(model, CellModel) else {}
     found = {}
     for block in blocks if expected else ():
         for symbol, value in zip(block.parameters, block.solution, strict=False):
-            if isinstance(model, CellModel):
-                value = _with_totals(model, value).xreplace(model.counts)
-            value = value.xreplace(expected).replace(falling_root, _root_with_data)
+            value = (
+                _with_totals(model, value)
+                .xreplace({**counts, **expected})
+                .replace(falling_root, _root_with_data)
+            )
             # With no data that bear on it, a parameter stays where it is.
             lost = value.has(sp.nan, sp.zoo)
             found[symbol] = symbol if lost else _tidied(value, symbol, model, HIGHEST_DEGREE)
@@ -97,18 +100,22 @@ def _degree_bound(polynomial: sp.Expr, symbol: sp.Symbol) -> int:
     return max(parts) if polynomial.is_Add else sum(parts) + (polynomial == symbol)
 
 
-def _with_totals(model: CellModel, value: sp.Expr) -> sp.Expr:
-    """Wherever all the cells of a category are added up, its count stands in for them."""
+def _with_totals(model: Model, value: sp.Expr) -> sp.Expr:
+    """Wherever all the parts of a known count are added up, that count stands in for them."""
+    if isinstance(model, CellModel):
+        totals = {c.count: [x for x in c.cells if model.cells[x] != 0] for c in model.categories}
+    else:
+        assert isinstance(model, MixtureModel)
+        totals = {sp.Integer(int(model.data.size)): [c.statistics[N] for c in model.components]}
 
     def collapse(*terms: sp.Expr) -> sp.Expr:
-        total = sp.Add(*terms)
-        factors = total.as_coefficients_dict()
-        for category in model.categories:
-            cells = [cell for cell in category.cells if model.cells[cell] != 0]
-            present = [factors.get(cell, 0) for cell in cells]
-            if cells and (min(present) > 0 or max(present) < 0):
-                total += min(present, key=abs) * (category.count - sp.Add(*cells))
-        return total
+        whole = sp.Add(*terms)
+        factors = whole.as_coefficients_dict()
+        for count, parts in totals.items():
+            present = [factors.get(part, 0) for part in parts]
+            if parts and (min(present) > 0 or max(present) < 0):
+                whole += min(present, key=abs) * (count - sp.Add(*parts))
+        return whole
 
     return value.replace(sp.Add, collapse)
 

@@ -80,10 +80,29 @@ class CellModel(Model):
         """Each cell's probability given its category, with common factors cancelled."""
         shares = {}
         for category in self.categories:
-            whole = self.region.factored(self.probabilities[category.count])
-            for cell in category.cells:
-                shares[cell] = self.region.factored(self.cells[cell] / whole) if whole else whole
+            shares |= self._shares_within(category)
         return {cell: shares[cell] for cell in self.statistics}
+
+    def _shares_within(self, category: Category) -> dict[sp.Symbol, sp.Expr]:
+        factored = {cell: self.region.factorise(self.cells[cell]) for cell in category.cells}
+        powers = [factors for constant, factors in factored.values() if constant]
+        if not powers:
+            return dict.fromkeys(category.cells, sp.S.Zero)
+        common = sp.Mul(*(f ** min(own.get(f, 0) for own in powers) for f in set().union(*powers)))
+        common *= sp.gcd_list([constant for constant, _ in factored.values()])
+        parts = {cell: self.region.factored(self.cells[cell] / common) for cell in category.cells}
+        # Multiplied out, a sum of products is long, and loses its accuracy in floats.
+        summed = sp.Add(
+            *(constant * rest for constant, rest in map(sp.Expr.as_coeff_Mul, parts.values()))
+        )
+        whole = self.shortest(summed)
+        if whole is summed:
+            return {cell: part / whole for cell, part in parts.items()}
+        return {cell: self.region.factored(part / whole) for cell, part in parts.items()}
+
+    def shortest(self, value: sp.Expr) -> sp.Expr:
+        """Factored, unless it is shorter as it stands."""
+        return min(self.region.factored(value), value, key=sp.count_ops)
 
     @cached_property
     def expected(self) -> dict[sp.Symbol, sp.Expr]:

@@ -1,9 +1,12 @@
 """Expressions as plain text, in the user's names."""
 
 from collections.abc import Mapping
+from itertools import islice
 
 import sympy as sp
 from sympy.printing.str import StrPrinter
+
+MOST_SORTED = 200
 
 
 def positive_first(terms: list[sp.Expr]) -> list[sp.Expr]:
@@ -11,17 +14,23 @@ def positive_first(terms: list[sp.Expr]) -> list[sp.Expr]:
     return sorted(terms, key=lambda term: term.could_extract_minus_sign())
 
 
+def is_longer(value: sp.Expr, nodes: int) -> bool:
+    """Whether it has more than so many parts; it may have too many to count."""
+    return next(islice(sp.preorder_traversal(value), nodes, None), None) is not None
+
+
 class TextPrinter(StrPrinter):
-    def __init__(self, names: Mapping[sp.Symbol, str]) -> None:
-        super().__init__()
+    def __init__(self, names: Mapping[sp.Symbol, str], ordered: bool = True) -> None:
+        super().__init__({} if ordered else {"order": "none"})
         self.names = names
 
     def _print_Symbol(self, symbol: sp.Symbol) -> str:
         return self.names.get(symbol, symbol.name)
 
     def _as_ordered_terms(self, value: sp.Expr, order: str | None = None) -> list[sp.Expr]:
-        return positive_first(value.as_ordered_terms())
+        return positive_first(super()._as_ordered_terms(value))
 
 
 def text(value: sp.Expr, names: Mapping[sp.Symbol, str]) -> str:
-    return str(TextPrinter(names).doprint(value))
+    # Sorting the terms of a long expression takes seconds.
+    return str(TextPrinter(names, not is_longer(value, MOST_SORTED)).doprint(value))

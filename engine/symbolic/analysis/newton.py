@@ -24,7 +24,7 @@ def scales(problem: ModelProblem, points: Numbers) -> Floats:
     """What a change in each parameter is measured against."""
     sizes, unit = abs(points.astype(float)), units(problem)
     positive = problem.model.bounds[0] >= 0
-    return np.where(positive, np.where(sizes > 1e-9 * unit, sizes, unit), unit + 1e-4 * sizes)
+    return np.where(positive, np.where(sizes > 1e-9 * unit, sizes, unit), unit + 1e-5 * sizes)
 
 
 @quietly

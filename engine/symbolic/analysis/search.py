@@ -6,8 +6,8 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.iteration.acceleration import STEP_GROWTH
-from engine.symbolic.analysis.limit import Rest, described, same_height, same_place, settled
-from engine.symbolic.analysis.newton import newton, scales
+from engine.symbolic.analysis.limit import Rest, described, same_place, settled
+from engine.symbolic.analysis.newton import newton, scales, units
 from engine.symbolic.numeric.model import Data
 from engine.symbolic.numeric.problem import ModelProblem, quietly
 
@@ -68,7 +68,7 @@ def random_points(
             low + (centre - low) * np.exp(1.5 * normal),
             high - (high - centre) * np.exp(1.5 * normal),
         ],
-        centre + scales(problem, centre) * normal,
+        centre + units(problem) * normal,
     )
     # A joint constraint can leave little of the box: points outside are drawn towards the centre.
     for _ in range(60):
@@ -110,10 +110,13 @@ def _sound(problem: ModelProblem, points: Floats) -> Floats:
 
 
 def _record(problem: ModelProblem, found: list[Found], point: Floats, starts: int) -> None:
-    height = float(problem.log_likelihood(point))
+    height, following = problem.log_likelihood(np.stack([point, problem.update(point)]))
+    # Next to an end where the likelihood vanishes, the steps are tiny but the climb is not.
+    if not np.isclose(height, following, 1e-9, 1e-9):
+        return
     for index, known in enumerate(found):
         flat = bool((abs(known.rest.moduli - 1) < 1e-5).any())
-        on_its_ridge = flat and same_height(height, known.rest.log_likelihood)
+        on_its_ridge = flat and np.isclose(height, known.rest.log_likelihood, 1e-8, 1e-8)
         if on_its_ridge or same_place(problem, point, known.rest.point, 1e-5):
             found[index] = replace(known, starts=known.starts + starts)
             return

@@ -80,7 +80,7 @@ def complete_step(work: Work) -> Step:
 
 def observed_step(work: Work) -> Step:
     model, style = _cells(work), work.style
-    chances = {count: model.region.factored(value) for count, value in model.probabilities.items()}
+    chances = {count: model.shortest(value) for count, value in model.probabilities.items()}
     left = rf"{style.letter('g')}({style.letter('y')} \mid {style.theta})"
 
     def height(data: Mapping[sp.Symbol, sp.Expr]) -> Pieces:

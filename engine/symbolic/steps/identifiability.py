@@ -39,10 +39,10 @@ def identifiability_step(work: Work) -> Step:
         return step(
             sentence, claims=[Claim("The model is locally identifiable.", status, evidence)]
         )
-    note = work.note(
-        f"The model is not identifiable: the data can determine only {rank} combination"
-        f"{'s' * (rank != 1)} of its {size} parameter{'s' * (size != 1)}, so there is no single estimate."
-    )
+    cause = "what is observed does not depend on its parameters"
+    if rank:
+        cause = f"the data can determine only {rank} combination{'s' * (rank > 1)} of its {size} parameters"
+    note = work.note(f"The model is not identifiable: {cause}, so there is no single estimate.")
     evidence = (
         f"At {TRIALS} random points the derivative of the observed probabilities has rank {rank}, "
         f"{how}."

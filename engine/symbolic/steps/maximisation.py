@@ -9,13 +9,14 @@ from engine.symbolic.algebra.identities import vanishes
 from engine.symbolic.algebra.model import CellModel
 from engine.symbolic.algebra.mstep import Maximisation
 from engine.symbolic.algebra.notation import Pieces, joined
+from engine.symbolic.algebra.text import is_longer
 from engine.symbolic.results import Claim, Formula, Step
 from engine.symbolic.steps.style import TOTAL, both_ways, chain, claim, equation, step, words
 from engine.symbolic.steps.valid_range import end_latex, narrowed
 from engine.symbolic.steps.work import Work
 
 MOST_STATISTICS_TO_PROVE = 12
-MOST_PIECES = 16
+LONGEST_MAP = 160
 
 
 def _seen(work: Work) -> Mapping[sp.Symbol, sp.Expr]:
@@ -178,12 +179,14 @@ def _m_step_claims(
 def map_step(work: Work) -> Step:
     general, with_data = work.general_map or {}, work.data_map or {}
     solved, write = solutions(work.blocks), work.style.current
-    formulas = []
+    formulas, abridged = [], False
     for symbol in (s for s in work.parameters if s in solved):
         left, filled = _following(work, symbol), with_data.get(symbol)
-        if filled is not None and len(write.pieces(filled)) > MOST_PIECES:
+        if filled is not None and is_longer(filled, LONGEST_MAP):
             filled = None
         shown = _with_total(work, general.get(symbol, solved[symbol]))
+        shown = solved[symbol] if is_longer(shown, LONGEST_MAP) else shown
+        abridged |= shown.has(*work.model.statistics)
         formulas.append(_clipped(work, symbol, equation(left, write, shown, filled)))
     for block in (block for block in work.blocks if not block.solution):
         unknowns = ", ".join(map(work.style.plain, block.parameters))
@@ -196,8 +199,7 @@ def map_step(work: Work) -> Step:
     return step(
         "The E-step put into the M-step: one iteration, from the current parameters to the next.",
         formulas,
-        ["The sums are those of the E-step, so they depend on the current parameters."]
-        * (not general and bool(solved)),
+        ["The expected values here are the E-step's, at the current parameters."] * abridged,
     )
 
 

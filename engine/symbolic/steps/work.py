@@ -66,7 +66,10 @@ class Work:
 
     def where(self, point: Sequence[float] | Any) -> str:
         pairs = zip(self.parameters, point, strict=True)
-        return ", ".join(f"{self.name(symbol)} = {number(value)}" for symbol, value in pairs)
+        return ", ".join(
+            f"{self.name(symbol)} = {number(value, 7 if abs(value) < 1000 else 10)}"
+            for symbol, value in pairs
+        )
 
     @property
     def interval(self) -> Interval:

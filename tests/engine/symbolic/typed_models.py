@@ -178,9 +178,9 @@ MODELS = {
         normals(2, (5, 1, 50), (5, 5, 20)),
     ),
     "three-normals-bad-start": mixture(
-        {"a": -0.5, "b": 0.5, "c": 9},
+        {"a": -0.5, "b": 0.5, "c": 20},
         [("1/3", f"Normal({mean}, 1)") for mean in "abc"],
-        normals(3, (0, 1, 20), (7, 1, 20), (12, 1, 20)),
+        normals(3, (0, 1, 20), (17, 1, 20), (24, 1, 20)),
     ),
     "far-from-zero": mixture(
         {"w": 0.5, "a": 999999, "b": 1000005, "s": 2},
@@ -237,6 +237,12 @@ MODELS = {
         [("u", "Poisson(a)"), ("v", "Poisson(b)"), ("1-u-v", "Poisson(c)")],
         range(20), [60, 41, 25, 22, 27, 28, 24, 18, 13, 10, 10, 11, 12, 12, 11, 9, 7, 5, 3, 2],
     ),
+    "exact-hardy-weinberg": cells(
+        {"p": 0.4, "f": 0.2},
+        (25, "f*p", "(1-f)*p^2"), (50, "2*(1-f)*p*(1-p)"), (25, "f*(1-p)", "(1-f)*(1-p)^2"),
+    ),
+    "no-recessives": cells({"q": 0.5}, (40, "(1-q)^2", "2*q*(1-q)"), (0, "q^2")),
+    "pooled-testing": cells({"p": 0.1}, (70, "(1-p)^30"), (30, "30*p*(1-p)^29", "1-(1-p)^30-30*p*(1-p)^29")),
     "odd-names": ModelSpec(
         'Odd & "names": 100% \\input{x} Müller 漢字 """',
         parameters({"lambda": 0.3, "E": 0.3, "β": 0.5, "k": 0.5}),
