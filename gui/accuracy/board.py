@@ -24,9 +24,12 @@ class Panel:
     part: str
     draw: Callable[[Graph, Results], bool]
     tip: str
-    share: int = 3
 
 
+RUN_TIP = (
+    f"{glossary.BITS} For a typed model, on its own data and from its own start; for a Gaussian "
+    "mixture, on one sample of your n from a k-medoids start."
+)
 PANELS = {
     "estimate": Panel(
         "Estimate from rounded counts", "rounded", drawings.saw_tooth,
@@ -58,14 +61,13 @@ PANELS = {
     ),
     "right_k": Panel("BIC picks the right K", "recovery", drawings.right_k, glossary.BIC),
     "budget": Panel(
-        "Three errors", "budget", drawings.three_errors,
+        "Sources of error", "budget", drawings.sources_of_error,
         "The distance from EM's limit after each iteration, beside the worst rounding error near "
-        "this n and the RMSE of sampling. Further iterations buy nothing once their error is "
-        "under a tenth of the sampling error.",
-        share=5,
+        "this n and the RMSE of sampling. From the ◆ on, further iterations buy nothing: "
+        "their error is under a tenth of the sampling error.",
     ),
-    "bits": Panel("Bits against iterations", "convergence", drawings.bits_by_iterations, glossary.BITS),
-    "steps": Panel("Iterations against bits", "convergence", drawings.iterations_by_bits, glossary.BITS),
+    "bits": Panel("Bits against iterations", "convergence", drawings.bits_by_iterations, RUN_TIP),
+    "steps": Panel("Iterations against bits", "convergence", drawings.iterations_by_bits, RUN_TIP),
 }  # fmt: skip
 ABOVE: dict[View, tuple[str, ...]] = {
     "rounded": ("estimate",),
@@ -92,8 +94,9 @@ class Board(QWidget):
         """`waiting` stands in any plot that has nothing yet."""
         self._results, self._waiting = results, waiting
         self.shown = (*ABOVE[view], *BELOW)
-        for key, card in self.cards.items():
-            card.setVisible(key in self.shown)
+        # Hiding comes first, or the cards together would widen the window.
+        for key in sorted(self.cards, key=self.shown.__contains__):
+            self.cards[key].setVisible(key in self.shown)
 
     def draw_next(self) -> bool:
         """Bring one visible plot up to date; False if all are."""
@@ -108,7 +111,7 @@ class Board(QWidget):
         panel = PANELS[key]
         if key not in self.cards:
             self.cards[key] = card = PlotCard(Graph(panel.title), panel.tip)
-            (self._below if key in BELOW else self._above).addWidget(card, panel.share)
+            (self._below if key in BELOW else self._above).addWidget(card, 1)
             card.setVisible(key in self.shown)
         graph = self.cards[key].plot
         assert isinstance(graph, Graph)

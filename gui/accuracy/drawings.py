@@ -134,7 +134,7 @@ def right_k(graph: Graph, results: Results) -> bool:
     return bool(found.samples.any())
 
 
-def three_errors(graph: Graph, results: Results) -> bool:
+def sources_of_error(graph: Graph, results: Results) -> bool:
     index, budget = results.plan.parameter, results.budget
     graph.axes(
         "Iterations",
@@ -158,7 +158,7 @@ def three_errors(graph: Graph, results: Results) -> bool:
     if last <= 30:
         graph.points(steps, shown, ITERATION)
     if enough >= 0:
-        graph.points([enough], shown[enough : enough + 1], "ink", "Enough", "d")
+        graph.points([enough], shown[enough : enough + 1], "ink", "", "d")
     graph.show_all([0, last], [shown.clip(floor), levels, floor])
     return True
 

@@ -17,6 +17,7 @@ from gui.widgets.layout import Card, Sidebar, form, row
 LEVELS = (0.8, 0.9, 0.95, 0.99)
 LONGEST_NAME = 12
 NUMBER_TIP = "A decimal or a fraction, such as 0.25 or 1/4."
+TRUTH_TIP = "The parameters that the data are taken to come from; by default the current estimate."
 GAUSSIAN_TIPS = (
     "Multiplies every component's fitted standard deviations.",
     "One for each component, separated by semicolons. They are scaled to sum to 1.",
@@ -30,12 +31,14 @@ class PlanForm(Sidebar):
     typed = Signal()
     entered = Signal()
     reset = Signal()
+    complained = Signal()
 
     def __init__(self) -> None:
         super().__init__(width=268)
         names = ("margin", "first", "last", "iterations", "at", "samples", "seed")
         self.fields = {name: self._field() for name in names}
         self.truth: list[QLineEdit] = []
+        self.faulty = False
         self.parameter = combo("Parameter", {})
         self.level = combo("Confidence", {level: percent(level) for level in LEVELS})
         self.spacing = Segmented("Spacing", {"linear": "Linear", "log": "Log"})
@@ -45,12 +48,7 @@ class PlanForm(Sidebar):
         self.level.activated.connect(self.entered)
         self.spacing.chosen.connect(self.entered)
         self.fields["iterations"].setPlaceholderText("to the limit")
-        truth = Card(
-            "Truth",
-            self._truth_form,
-            self.notices["truth"],
-            tip="The parameters that the data are taken to come from; by default the current estimate.",
-        )
+        truth = Card("Truth", self._truth_form, self.notices["truth"], tip=TRUTH_TIP)
         truth.header.addWidget(self.reset_button)
         goal = Card("Goal", self._goal_form(), self.notices["goal"])
         for card in (goal, Card("Study", self._study_form(), self.notices["study"]), truth):
@@ -83,7 +81,7 @@ class PlanForm(Sidebar):
                 fields["iterations"],
                 "Stop EM after so many; leave empty for its limit.",
             ),
-            ("Your n", fields["at"], "The sample size at which the three errors are compared."),
+            ("Your n", fields["at"], "The sample size at which the sources of error are compared."),
             (
                 "Samples",
                 fields["samples"],
@@ -106,8 +104,16 @@ class PlanForm(Sidebar):
             self._truth_form.addRow(label(shortened(name, LONGEST_NAME), tip=name), field)
             self.setTabOrder(before, before := field)
         self.setTabOrder(before, self.reset_button)
+        self._align_names()
         self.complain(None)
         self.setEnabled(False)
+
+    def _align_names(self) -> None:
+        width = self.fontMetrics().horizontalAdvance("Confidence") + 2
+        for rows in self.findChildren(QFormLayout):
+            first = rows.itemAt(0, QFormLayout.ItemRole.LabelRole)
+            if first and (name := first.widget()):
+                name.setMinimumWidth(width)
 
     def show_plan(self, plan: Plan) -> None:
         for name, field in self.fields.items():
@@ -161,3 +167,6 @@ class PlanForm(Sidebar):
             set_look(field, "invalid" if field in faulty else "")
         for name, notice in self.notices.items():
             notice.say(str(error) if name == card else "", "error")
+        if self.faulty != bool(error):
+            self.faulty = bool(error)
+            self.complained.emit()

@@ -37,6 +37,7 @@ class Graph(Chart):
         self.ink.corner = None
         for side in self._scales:
             axis = self.plotItem.getAxis(side)
+            axis.setStyle(hideOverlappingLabels=False)
             axis.tickValues = lambda *span, side=side: self._tick_values(side, *span)
             axis.tickStrings = lambda *ticks, side=side: self._tick_texts(side, *ticks)
         appearance().changed.connect(self._follow_theme)
@@ -104,7 +105,7 @@ class Graph(Chart):
 
     def _follow_theme(self) -> None:
         self._band.setBrush(colour(self._band_colour, 0.22))
-        self.plotItem.layout.setContentsMargins(0, appearance().pixels(KEY_HEIGHT), 10, 0)
+        self.plotItem.layout.setContentsMargins(0, appearance().pixels(KEY_HEIGHT), 14, 0)
 
     def _along(self, side: str, values: ArrayLike) -> Floats:
         numbers = np.atleast_1d(np.asarray(values, float))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction
 
@@ -10,7 +11,7 @@ from engine.studies.accuracy import sentences, study
 from engine.studies.accuracy.plans import GAUSSIAN_NAMES, PlanError, gaussian_fields
 from engine.studies.accuracy.records import Plan, Results
 from engine.studies.accuracy.tidy import write_csv
-from engine.studies.accuracy.truth import as_typed
+from engine.symbolic.results import Point
 from gui import dialogs
 from gui.accuracy import report
 from gui.accuracy.board import Board, View
@@ -88,6 +89,7 @@ class AccuracyTab(Tab):
     def _connect(self) -> None:
         self.form.typed.connect(self._typing.start)
         self.form.entered.connect(self._apply)
+        self.form.complained.connect(self._refresh)
         self.form.reset.connect(self._use_estimate)
         self.form.parameter.activated.connect(self._choose_parameter)
         self.counts.chosen.connect(self._choose_view)
@@ -105,7 +107,7 @@ class AccuracyTab(Tab):
     def show_problem(self, problem: Problem) -> None:
         if self._problem:
             self._kept[type(self._problem)] = self._problem, self._state
-        self._problem = problem
+        self._problem, self._state = problem, AccuracyState()
         view: View = "gaussian"
         if isinstance(problem, ModelProblem):
             view = "rounded" if problem.model.kind == "cells" else "sampled"
@@ -197,17 +199,15 @@ class AccuracyTab(Tab):
         """The derivation may know a better maximum than EM's limit, and knows more bits."""
         if not (self.is_current and isinstance(self._problem, ModelProblem)):
             return
-        estimate, plan = self._estimate(), self._state.plan
-        if estimate and not self._state.own_truth and (plan is None or plan.truth != estimate):
+        estimate, outlook = self._estimate(), self.results and self.results.outlook
+        followed = not estimate or (outlook and np.allclose(outlook.truth, estimate, 1e-3, 0))
+        if not (followed or self._state.own_truth):
             self._start(from_estimate=True)
         elif self.results:
             self._keep(self.results)
 
-    def _estimate(self) -> tuple[str, ...] | None:
-        derivation = self.session.derivation
-        if isinstance(self._problem, ModelProblem) and derivation and derivation.findings.estimate:
-            return as_typed(self._problem.model, derivation.findings.estimate)
-        return None
+    def _estimate(self) -> Point | None:
+        return self.session.derivation.findings.estimate if self.session.derivation else None
 
     def _drop_if_stale(self) -> None:
         if not self.is_current:
@@ -280,7 +280,9 @@ class AccuracyTab(Tab):
         self.finding.setText(report.finding(results, view) if results else "")
         notes = report.remarks(results, view) if results else []
         notes += ["Stopped early: these results are partial."] * (stopped and results is not None)
-        self.notes.say(" ".join(notes), "warning" if stopped else "info")
+        if outdated := self.form.faulty and results is not None:
+            notes = ["A setting needs correcting; these results are for the last valid ones."]
+        self.notes.say(" ".join(notes), "warning" if stopped or outdated else "info")
 
     def _draw(self) -> None:
         if not self.board.draw_next():
@@ -291,7 +293,7 @@ def _model_study(
     problem: ModelProblem,
     plan: Plan | None,
     from_estimate: bool,
-    estimate: tuple[str, ...] | None,
+    estimate: Point | None,
     earlier: Results | None,
 ) -> Iterator[Results | None]:
     if plan is None or from_estimate:

@@ -55,7 +55,8 @@ def own_data(model: NumericModel) -> Data:
 
 def is_cheap(model: NumericModel) -> bool:
     """Whether an EM step is a handful of arithmetic operations."""
-    return model.kind == "cells" and all(block.method == "closed" for block in model.blocks)
+    small = model.kind == "cells" and len(model.statistics) * len(model.parameters) <= 16
+    return small and all(block.method == "closed" for block in model.blocks)
 
 
 def _limits(problem: ModelProblem, points: Floats, scale: Floats) -> Work[tuple[Floats, Bools]]:

@@ -37,12 +37,10 @@ from engine.studies.accuracy.stages import Stages
 from engine.studies.agreement import adjusted_rand, cross_table
 from engine.symbolic.results import Convergence
 
-SIZES = 7
-SAMPLES = 40
-BUDGET_SAMPLES = 20
+SIZES = 6
+BUDGET_SAMPLES = 12
 MOST_CELLS = 5_000_000
-LARGEST_DEFAULT = 5_000
-OTHER_KS = 2
+LARGEST_DEFAULT = 2_000
 MOST_STEPS = 1000
 START = "kmedoids"
 
@@ -71,7 +69,8 @@ def default_plan(fitted: Mixture, structure: str, n: float) -> Plan:
     first = min(max(range_around(n, most=LARGEST_DEFAULT)[0], int(float(f"{least:.0e}"))), largest)
     last = min(100 * first, max(LARGEST_DEFAULT, 10 * first), largest)
     at = min(max(round(n), least), 20_000, largest)
-    return Plan(("1", weights, *means), first, last, at, SAMPLES, parameter=1, margin=0.1)
+    samples = min(max(round(150 / (k * k * (d + 1))), 1), 5) * 10
+    return Plan(("1", weights, *means), first, last, at, samples, parameter=1, margin=0.1)
 
 
 def read_truth(fitted: Mixture, texts: Sequence[str]) -> Mixture:
@@ -106,7 +105,8 @@ def study(
     stages = Stages(plan, GAUSSIAN_NAMES, earlier)
     if earlier and stages.results.budget is None:
         stages.results = replace(stages.results, convergence=None)
-    ks = tuple(sorted({1, *range(max(truth.k - OTHER_KS, 1), truth.k + OTHER_KS + 1)}))
+    # Fits with too many components are by far the slowest, and BIC turns at the first of them.
+    ks = tuple(sorted({1, *range(max(truth.k - 2, 1), truth.k + 2)}))
     with Crew(workers) as crew:
         recovery = sweep_recovery(truth, structure, n, ks, plan, crew)
         stages.results = replace(stages.results, recovery=stages.results.recovery or next(recovery))
@@ -160,7 +160,7 @@ def _trial(
 ) -> Work[_Trial]:
     random = np.random.default_rng([plan.seed, n, index])
     values, labels = sample(truth, n, random)
-    settings = Settings(ks, (structure,), seed=index, keep_outliers=True, tolerance=1e-3 / n)
+    settings = Settings(ks, (structure,), seed=index, keep_outliers=True, tolerance=3e-3 / n)
     with alone():
         try:
             found = yield from silently(search(values, settings))

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.mixture.work import Work
 from engine.studies.accuracy.crew import Crew, silently
-from engine.studies.accuracy.plans import normal_quantile, round_up
+from engine.studies.accuracy.plans import BAND, normal_quantile, round_up
 from engine.studies.accuracy.records import Basis, Needed, Outlook, Plan
 from engine.studies.accuracy.sampled import sweep_sampled
 from engine.studies.accuracy.truth import Truth
@@ -46,7 +46,7 @@ def finding_needed(truth: Truth, outlook: Outlook, plan: Plan, crew: Crew) -> Wo
         sweep = sweep_sampled(truth, outlook, np.array([n]), replace(plan, samples=samples), crew)
         found = yield from silently(sweep)
         share, exact = float(found.within[0, plan.parameter]), bool(found.exact[0])
-        noise = 0 if exact else 2.5 * math.sqrt(plan.level * (1 - plan.level) / samples)
+        noise = 0 if exact else BAND * math.sqrt(plan.level * (1 - plan.level) / samples)
         basis: Basis = "bound" if n == promised.n else "search"
         slack = max(noise, SLACK * (1 - plan.level) / 0.05) if basis == "bound" else 0
         return share >= plan.level - slack, Needed(n, basis, promised.n, share, exact, samples)

@@ -1,7 +1,10 @@
 """A study's results in plain words."""
 
+import math
+
 import numpy as np
 
+from engine.studies.accuracy.plans import BAND
 from engine.studies.accuracy.records import Budget, Plan, Recovery, Results, Rounded, Sampled
 from engine.studies.convergence.verdict import counted
 
@@ -40,7 +43,10 @@ def answer(results: Results) -> tuple[str, str]:
         cause = f"Even with endless data, {estimator(plan)} misses by more than that."
         return f"No sample size gives {goal}.", f"{cause} {remedy}"
     tried = "" if needed.share is None else f"{percent(needed.share)} of estimates are that close"
-    how = "exactly" if needed.exact else f"in {counted(needed.samples, 'simulated sample')}"
+    how = "exactly"
+    if needed.share is not None and not needed.exact:
+        noise = BAND * math.sqrt(needed.share * (1 - needed.share) / needed.samples)
+        how = f"±{100 * noise:.1f}%, by simulation"
     if needed.basis == "beyond":
         return f"For {goal} even n = {needed.n:,} is too few.", f"There, {tried} ({how})."
     if needed.basis == "bound":
@@ -135,4 +141,6 @@ def enough_steps(budget: Budget, parameter: int) -> str:
     if (steps := int(budget.enough[parameter])) < 0:
         made = counted(len(budget.iteration) - 1, "iteration")
         return f"At n = {budget.n:,}, iteration error still matters after {made}."
-    return f"At n = {budget.n:,}, more than {counted(steps, 'iteration')} buy nothing."
+    if steps == 0:
+        return f"At n = {budget.n:,}, EM's start is already close enough."
+    return f"At n = {budget.n:,}, further steps buy nothing after {counted(steps, 'iteration')}."

@@ -1,6 +1,6 @@
 """A typed model's whole study, as the window shows it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from engine.arrays import Ints
@@ -19,7 +19,7 @@ from engine.studies.accuracy.sampled import (
     sweep_sampled,
 )
 from engine.studies.accuracy.stages import Stages
-from engine.studies.accuracy.truth import estimating_truth, looking_ahead, preparing_truth
+from engine.studies.accuracy.truth import as_typed, estimating_truth, looking_ahead, preparing_truth
 from engine.symbolic.numeric.model import NumericModel
 
 SAMPLED_SIZES = 25
@@ -27,13 +27,14 @@ COSTLY_SAMPLED_SIZES = 9
 LARGEST_DEFAULT_DRAWN = 1000
 
 
-def default_plan(model: NumericModel, truth: tuple[str, ...] | None = None) -> Work[Plan]:
-    """Sizes about that of the model's own data; by default the truth is EM's estimate from them."""
-    prepared = yield from preparing_truth(model, truth or (yield from estimating_truth(model)))
+def default_plan(model: NumericModel, estimate: Sequence[float] | None = None) -> Work[Plan]:
+    """Sizes about that of the model's own data. The truth is the `estimate`, or else EM's limit."""
+    truth = as_typed(model, estimate) if estimate else (yield from estimating_truth(model))
+    prepared = yield from preparing_truth(model, truth)
     n = float(model.data.size)
     most = LARGEST_N if prepared.outcomes.countable else LARGEST_DEFAULT_DRAWN
     return Plan(
-        prepared.typed,
+        truth,
         *range_around(n, most=most),
         at=min(max(round(n), 1), largest_n(prepared)),
         samples=default_samples(model),

@@ -34,7 +34,6 @@ class Truth:
     """A model at known parameters. `scale` is each parameter's natural unit."""
 
     model: NumericModel
-    typed: tuple[str, ...]
     exactly: tuple[Fraction, ...]
     point: Floats
     scale: Floats
@@ -97,7 +96,7 @@ def preparing_truth(model: NumericModel, texts: Sequence[str]) -> Work[Truth]:
     yield
     scale, identified = _scale(model, expected, point), _identified(model, point)
     swaps = yield from finding_swaps(model, point, scale, outcomes, bool(identified.all()))
-    return Truth(model, tuple(texts), exactly, point, scale, outcomes, identified, swaps)
+    return Truth(model, exactly, point, scale, outcomes, identified, swaps)
 
 
 @quietly
@@ -136,10 +135,14 @@ def looking_ahead(truth: Truth, iterations: int | None) -> Work[Outlook]:
         return ", ".join(np.array(model.parameters)[chosen])
 
     notes = []
+    arrived = abs(unlimited - point) < 1e-3 * truth.scale
     if not truth.identified.all():
+        luck = " Errors look small only because this start happens to lead to this truth."
         notes.append(
             f"The data cannot identify {listed(~truth.identified)}: other values fit equally "
             "well, so the estimate depends on EM's start and more data do not help."
+            + luck
+            * bool(arrived.all())
         )
     if on_boundary:
         notes.append("The truth is on the boundary, where the Cramér–Rao bound does not apply.")
@@ -148,8 +151,7 @@ def looking_ahead(truth: Truth, iterations: int | None) -> Work[Outlook]:
             f"At this truth the data hold next to no information on {listed(singular)}, so there "
             "is no Cramér–Rao bound and the error falls more slowly than 1/√n, if at all."
         )
-    missed = ~(abs(unlimited - point) < 1e-3 * truth.scale) & truth.identified
-    if missed.any():
+    if (~arrived & truth.identified).any():
         reaches = "goes from its start to" if iterations is None else "only gets as far as"
         steps = "" if iterations is None else f" in {counted(iterations, 'iteration')}"
         notes.append(f"Even with endless data, EM {reaches} {named(model, unlimited)}{steps}.")
@@ -178,14 +180,17 @@ def estimating_truth(model: NumericModel) -> Work[tuple[str, ...]]:
 
 
 def as_typed(model: NumericModel, point: Sequence[float]) -> tuple[str, ...]:
-    """Four significant digits, or as many more as it takes to stay in the valid range."""
+    """Four significant digits, or as many more as it takes to stay valid and as likely."""
+    problem = model.problem()
+    least = problem.log_likelihood(np.array(point)) - 1e-3 - 1e-6 * model.data.size
     for digits in range(4, 18):
         texts = tuple(f"{value + 0.0:.{digits}g}" for value in point)
         try:
-            if model.problem().is_valid(np.array(read_truth(model, texts), float)):
-                return texts
+            rounded = np.array(read_truth(model, texts), float)
         except InputError:
             continue
+        if problem.is_valid(rounded) and not problem.log_likelihood(rounded) < least:
+            return texts
     # Only a fraction can stand exactly on a bound such as 1/3.
     return tuple(str(Fraction(value).limit_denominator(10**6)) for value in point)
 
