@@ -4,7 +4,6 @@ import os
 import statistics
 import tempfile
 import time
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -60,14 +59,15 @@ def figures():
 
     ticks = []
     timer = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
-    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+    timer.timeout.connect(lambda: ticks.append((time.perf_counter(), time.thread_time())))
     timer.start()
 
     def longest_gap(doing):
         pump(0.02)
-        gap = max(later - earlier for earlier, later in pairwise(ticks))
+        gap, own = 1000 * np.diff(ticks, axis=0).max(axis=0)
         del ticks[:-1]
-        return Figure(f"Longest event-loop gap, {doing}", 1000 * gap, "ms", target="at most 50 ms")
+        yield Figure(f"Longest event-loop gap, {doing}", gap, "ms", target="at most 50 ms")
+        yield Figure("The same, counting only the GUI thread's own work", own, "ms")
 
     count = tab.form.cards["observed"].lines[0].fields[2]
     marks, results = [], []
@@ -81,7 +81,7 @@ def figures():
     yield Figure(
         "Keystroke to Moon's derivation, typing pause included", statistics.median(results)
     )
-    yield longest_gap("typing")
+    yield from longest_gap("typing")
 
     waits = []
     for path in sorted(MODELS.glob("*.toml")):
@@ -92,7 +92,7 @@ def figures():
             bar.setValue(top)
             pump(0.006)
     yield Figure("Slowest example, opened to typeset", max(waits))
-    yield longest_gap("opening and scrolling every example")
+    yield from longest_gap("opening and scrolling every example")
 
     with tempfile.TemporaryDirectory() as folder:
         for path in write_large_models(Path(folder)):
@@ -100,7 +100,7 @@ def figures():
             yield Figure(
                 f"Model with {path.stem}, opened to typeset", seconds_until(window.settled)
             )
-            yield longest_gap(f"opening {path.stem}")
+            yield from longest_gap(f"opening {path.stem}")
 
     tab.open_file(MODELS / "hasselblad.toml")
     seconds_until(window.settled)

@@ -17,6 +17,7 @@ from gui.widgets.layout import Card, column, panel, row
 
 SPACING = 4
 LINES_AT_ONCE = 6
+LINES_LATER = 2
 GROWING_MS = 10
 
 
@@ -90,7 +91,7 @@ class RowsCard(Card):
         self._marked: list[QLineEdit] = []
         self._error: ModelError | None = None
         self._growing = QTimer(self, singleShot=True, interval=GROWING_MS)
-        self._growing.timeout.connect(self._grow)
+        self._growing.timeout.connect(lambda: self._grow(LINES_LATER))
         titles = row(*((_title(each), each.share) for each in section.columns), self.add)
         titles.setSpacing(SPACING)
         self._list = column(self.notice, spacing=SPACING)
@@ -109,7 +110,7 @@ class RowsCard(Card):
         for line, texts in zip(self.lines, rows, strict=False):
             line.show_texts(texts, removable=len(rows) > 1)
         self.add.setEnabled(len(rows) < MOST_ROWS)
-        self._grow()
+        self._grow(LINES_AT_ONCE)
 
     def mark(self, error: ModelError | None) -> None:
         """Colour the fields at fault, and say why right under them."""
@@ -129,12 +130,12 @@ class RowsCard(Card):
         for field in self._marked:
             set_look(field, "invalid")
 
-    def _grow(self) -> None:
+    def _grow(self, most: int) -> None:
         """Make a few missing lines now and the rest later, so that the window stays alive."""
         missing = self._rows[len(self.lines) :]
-        for texts in missing[:LINES_AT_ONCE]:
+        for texts in missing[:most]:
             self._append().show_texts(texts, removable=len(self._rows) > 1)
-        if len(missing) > LINES_AT_ONCE:
+        if len(missing) > most:
             self._growing.start()
         elif missing:
             self.mark(self._error)
