@@ -1,7 +1,7 @@
 """The rows above the data that name its columns, or give their units."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise, zip_longest
 
 from engine.data.cells import is_word, read_number
@@ -59,7 +59,7 @@ def header_among(
 def _merged(upper: Row, lower: Row) -> Row:
     """A cell merged across several columns stands above the first of them only."""
     pairs = [(a.strip(), b.strip()) for a, b in zip_longest(upper, lower, fillvalue="")]
-    groups = accumulate((above for above, _ in pairs), lambda last, above: above or last)
+    groups: Iterator[str] = accumulate((a for a, _ in pairs), lambda last, above: above or last)
     return [
         f"{group} {below}".strip() if below else above
         for group, (above, below) in zip(groups, pairs, strict=True)

@@ -2,6 +2,7 @@
 
 import math
 import re
+import struct
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
@@ -83,7 +84,10 @@ def _fill_plain(part: Floats, block: str, notation: Notation) -> bool:
             values = _decode(f"[{','.join(map(_NULLS.get, cells, cells))}]")
     if len(values) != len(part):
         return False
-    part[:] = values
+    try:
+        struct.pack_into(f"{len(part)}d", part.data, 0, *values)  # NumPy takes four times as long.
+    except struct.error:
+        part[:] = values  # with gaps
     return not (np.abs(part) > LARGEST).any()
 
 

@@ -55,7 +55,7 @@ def without_summaries(table: Table) -> Steps[tuple[Table, list[int]]]:
     if not measured or not LAST_ROWS < table.row_count <= MOST_ROWS:
         return table, []
     texts = [list(column.cells()) for column in table.columns[:2] if column.kind == "text"]
-    labels = {}
+    labels: dict[int, str] = {}
     for cells in texts:
         labels |= _labels_in(cells)
         yield 1.0

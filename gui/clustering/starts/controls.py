@@ -49,7 +49,8 @@ class Controls(Sidebar):
         self.figures = QMenu(self)
         for number, figure in FIGURES.items():
             text = f"Figure &{number}: {figure.caption}"
-            self.figures.addAction(text, lambda number=number: self.figure_chosen.emit(number))
+            self.figures.addAction(text).setData(number)
+        self.figures.triggered.connect(lambda action: self.figure_chosen.emit(action.data()))
         trials = form(
             ("Trials", self.trials, "In each trial every method works on the same rows."),
             ("Seed", self.seed, glossary.SEED),

@@ -45,7 +45,7 @@ class TrialsPage(QWidget):
         self._trials = PlotCard(self.chart, self.chart.accessibleDescription())
         self._trials.heading.setText("Every trial: click one to replay it")
         self.pane = ReplayPane(session)
-        self.setLayout(column(row((self._trials, 12), (self._results, 13)), (self.pane, 1)))
+        self.setLayout(column(row((self._trials, 1), (self._results, 1)), (self.pane, 1)))
         appearance().changed.connect(self._resize)
         self._resize()
 

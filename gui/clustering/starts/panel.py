@@ -1,6 +1,6 @@
 """Which start is best? The second paper's study, run and replayed."""
 
-from typing import ClassVar, cast
+from typing import TypeAlias, cast
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QShowEvent
@@ -32,7 +32,7 @@ SWEEPS_EXPLAINED = "The paper's three causes of sensitivity, each varied from th
 class StartsPanel(QWidget):
     """Offers what a `Tab` does. Each page is computed when first seen, and after any change."""
 
-    State: ClassVar[type] = State
+    State: TypeAlias = State
     edited = Signal()
 
     def __init__(self, session: Session) -> None:
@@ -47,10 +47,21 @@ class StartsPanel(QWidget):
         self._fault = ""
         self._sought: Illustration | None = None
         self._picked: tuple[int, str, str] | None = None
+        self._sweep_page: SweepsPage | None = None
         self._build()
         self._job.running_changed.connect(self.controls.show_running)
         self._job.cancelled.connect(self._ended)
         session.problem_changed.connect(self._explain)
+
+    @property
+    def sweep_page(self) -> SweepsPage:
+        """Built when first needed."""
+        if self._sweep_page is None:
+            self._sweep_page = SweepsPage()
+            self._stack.addWidget(self._sweep_page)
+            for chart in self._sweep_page.charts:
+                chart.chosen.connect(self._open_study)
+        return self._sweep_page
 
     def state(self) -> State:
         return State(
@@ -95,7 +106,8 @@ class StartsPanel(QWidget):
 
     def report(self) -> list[Block]:
         """Nothing, unless a study has been run."""
-        return study_blocks(self.study, self.trials) + sweep_blocks(self.sweep_page)
+        swept = sweep_blocks(self.sweep_page) if self.sweeps else []
+        return study_blocks(self.study, self.trials) + swept
 
     def showEvent(self, event: QShowEvent) -> None:
         self._turn_to(self.page.value())
@@ -103,10 +115,9 @@ class StartsPanel(QWidget):
     def _build(self) -> None:
         self.controls, self.notice = Controls(), Notice()
         self.page = Segmented("Page", PAGES)
-        self.trials, self.sweep_page = TrialsPage(self._session), SweepsPage()
+        self.trials = TrialsPage(self._session)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.trials)
-        self._stack.addWidget(self.sweep_page)
         self._save = QAction("&Trials of the starts as CSV…", self)
         self._save.setEnabled(False)
         self._save.triggered.connect(self._ask_save)
@@ -117,8 +128,6 @@ class StartsPanel(QWidget):
         self.controls.figure_chosen.connect(self._seek_figure)
         self.page.chosen.connect(self._turn_to)
         self.trials.chart.chosen.connect(self._pick)
-        for chart in self.sweep_page.charts:
-            chart.chosen.connect(self._open_study)
         trials = self.trials
         for signal in (
             self.page.chosen,
@@ -133,7 +142,7 @@ class StartsPanel(QWidget):
         page = "trials" if own_table else page
         self.page.buttons["sweeps"].setEnabled(not own_table)
         self.page.set_value(page)
-        self._stack.setCurrentIndex(list(PAGES).index(page))
+        self._stack.setCurrentWidget(self.sweep_page if page == "sweeps" else self.trials)
         if self.isVisible() and page not in self._begun:
             self._run()
         self._explain()
@@ -199,7 +208,8 @@ class StartsPanel(QWidget):
 
     def _show_sweeps(self, found: work.Sweeps) -> None:
         self.sweeps = found.sweeps
-        self.sweep_page.show_sweeps(found.sweeps)
+        if found.sweeps or self._sweep_page:
+            self.sweep_page.show_sweeps(found.sweeps)
         self.controls.show_progress(found.progress)
         self._explain()
 

@@ -30,8 +30,8 @@ class ReplayPane(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.replay: Replay | None = None
-        self.alone, self.em = (PlotCard(ClusterView(session), MARKS) for _ in range(2))
-        self.views: list[ClusterView] = [self.alone.plot, self.em.plot]  # type: ignore[list-item]
+        self.views = [ClusterView(session), ClusterView(session)]
+        self.alone, self.em = (PlotCard(view, MARKS) for view in self.views)
         self.transport = Transport(STEPS_A_SECOND)
         self.transport.moved.connect(self._show_frame)
         self.transport.timeline.actionTriggered.connect(self.moved)
@@ -106,7 +106,8 @@ class ReplayPane(QWidget):
         single_run = replay.start != "auto"
         step = f"Step {frame.iteration:,} of {last.iteration:,}" if single_run else "Best run"
         ending = f". {self._ending}" if frame is last else ""
-        self.step.setText(f"{step}: log-likelihood {frame.log_likelihood:,.1f}{ending}")
+        height = f"{frame.log_likelihood:,.1f}".replace("-", "−")
+        self.step.setText(f"{step}: log-likelihood {height}{ending}")
         self.views[1].show_display(
             Display(
                 self._cloud,
