@@ -33,9 +33,20 @@ class Displays:
     def __init__(self) -> None:
         self._scope: tuple[object, ...] = ()
         self._cloud: Cloud
+        self._last: tuple[object, object, Display] | None = None
         self._by_label: tuple[str, ...] = ()
 
     def of(
+        self, document: Document, position: int, layers: Layers, selected: int | None
+    ) -> Display:
+        """The same object again while only the work behind the picture has moved on."""
+        subject = (document.subject, document.film.origin if document.film else document.fit)
+        moment = (position, layers, selected, document.findings, *map(id, subject))
+        if self._last is None or self._last[0] != moment:
+            self._last = (moment, subject, self._made(document, position, layers, selected))
+        return self._last[2]
+
+    def _made(
         self, document: Document, position: int, layers: Layers, selected: int | None
     ) -> Display:
         rows, fit, truth = document.subject.observations, document.fit, document.subject.true_means

@@ -176,7 +176,8 @@ class PictureCard(QFrame):
         names, lens = display.cloud.names, self.stage.lens
         shown = lens.columns_of(len(names))[: AXES.get(lens.view_of(len(names)))]
         self.stage.describe = partial(describe_row, document, display, shown)
-        self.stage.show_display(display)
+        if display is not self.stage.display:
+            self.stage.show_display(display)
         if not self._gesture:
             self.bar.show_lens(lens, names)
             self._offer(document)
