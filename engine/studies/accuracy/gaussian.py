@@ -38,6 +38,7 @@ from engine.studies.agreement import adjusted_rand, cross_table
 from engine.symbolic.results import Convergence
 
 SIZES = 6
+MOST_DEFAULT_SAMPLES = 50
 BUDGET_SAMPLES = 12
 MOST_CELLS = 5_000_000
 LARGEST_DEFAULT = 2_000
@@ -69,7 +70,8 @@ def default_plan(fitted: Mixture, structure: str, n: float) -> Plan:
     first = min(max(range_around(n, most=LARGEST_DEFAULT)[0], int(float(f"{least:.0e}"))), largest)
     last = min(100 * first, max(LARGEST_DEFAULT, 10 * first), largest)
     at = min(max(round(n), least), 20_000, largest)
-    samples = min(max(round(150 / (k * k * (d + 1))), 1), 5) * 10
+    # A search costs roughly K²·d, so larger mixtures get fewer samples.
+    samples = min(10 * max(round(150 / (k * k * (d + 1))), 1), MOST_DEFAULT_SAMPLES)
     return Plan(("1", weights, *means), first, last, at, samples, parameter=1, margin=0.1)
 
 

@@ -9,7 +9,7 @@ from engine.studies.accuracy.budget import budgeting, measuring_convergence
 from engine.studies.accuracy.crew import Crew
 from engine.studies.accuracy.fitting import is_cheap
 from engine.studies.accuracy.needed import by_bound, finding_needed
-from engine.studies.accuracy.plans import LARGEST_N, range_around, sizes
+from engine.studies.accuracy.plans import LARGEST_N, PlanError, range_around, sizes
 from engine.studies.accuracy.records import Plan, Results
 from engine.studies.accuracy.rounded import sweep_rounded
 from engine.studies.accuracy.sampled import (
@@ -30,7 +30,12 @@ LARGEST_DEFAULT_DRAWN = 1000
 def default_plan(model: NumericModel, estimate: Sequence[float] | None = None) -> Work[Plan]:
     """Sizes about that of the model's own data. The truth is the `estimate`, or else EM's limit."""
     truth = as_typed(model, estimate) if estimate else (yield from estimating_truth(model))
-    prepared = yield from preparing_truth(model, truth)
+    try:
+        prepared = yield from preparing_truth(model, truth)
+    except PlanError:
+        # An estimate can be degenerate, as a rate of 0 is when every lifetime is censored.
+        truth = as_typed(model, [float(value) for value in model.inside])
+        prepared = yield from preparing_truth(model, truth)
     n = float(model.data.size)
     most = LARGEST_N if prepared.outcomes.countable else LARGEST_DEFAULT_DRAWN
     return Plan(

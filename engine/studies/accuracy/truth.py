@@ -24,9 +24,11 @@ from engine.studies.accuracy.swaps import Swaps, finding_swaps
 from engine.studies.convergence.verdict import counted
 from engine.symbolic.numeric.model import Data, NumericModel
 from engine.symbolic.numeric.problem import quietly
-from engine.symbolic.numeric.stability import NEAR_BOUNDARY, room
+from engine.symbolic.numeric.stability import room
 
 MOST_OUTCOMES = 2000
+# A limit that is neared sublinearly is known to only half a float's digits.
+NEAR_BOUNDARY = 1e-6
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def preparing_truth(model: NumericModel, texts: Sequence[str]) -> Work[Truth]:
             "truth",
         )
     expected = problem.expected_data(point)
-    if not abs(expected.size - 1) < 1e-3:
+    if not (expected.counts.size and abs(expected.size - 1) < 1e-3):
         raise PlanError(
             f"The truth {named(model, point)} gives no distribution to draw from; move it inside "
             "the valid range.",

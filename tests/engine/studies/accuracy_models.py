@@ -1,0 +1,92 @@
+"""Models beyond the gallery for the accuracy tests, and short ways to study them."""
+
+from functools import cache
+from math import comb
+
+import numpy as np
+
+from engine.studies.accuracy.crew import Crew
+from engine.studies.accuracy.records import Plan
+from engine.studies.accuracy.sampled import sweep_sampled
+from engine.studies.accuracy.truth import looking_ahead, preparing_truth
+from engine.symbolic.jobs import compile_model, shared_service
+from engine.symbolic.model_file import parse_model
+from engine.symbolic.service import finish
+from tests.engine.studies.subjects import compiled
+
+TEXTS = {
+    # Only a·b and c can be told.
+    "ridge": """
+        parameters = { a = { start = 0.3 }, b = { start = 0.6 }, c = { start = 0.5 } }
+        cells = { x1 = "c*a*b", x2 = "c*a*(1-b)", x3 = "c*(1-a)", x4 = "1-c" }
+        [observed]
+        y1 = { cells = ["x1"], count = 20 }
+        y2 = { cells = ["x2", "x3"], count = 50 }
+        y3 = { cells = ["x4"], count = 30 }
+    """,
+    # Two classes answer three questions: label swapping, written as cells.
+    "latent": "parameters = { w = { start = 0.4 }, a = { start = 0.3 }, b = { start = 0.6 } }\n"
+    + "".join(
+        f'cells.u{k} = "{comb(3, k)}*w*a^{k}*(1-a)^{3 - k}"\n'
+        f'cells.v{k} = "{comb(3, k)}*(1-w)*b^{k}*(1-b)^{3 - k}"\n'
+        f'observed.y{k} = {{ cells = ["u{k}", "v{k}"], count = {count} }}\n'
+        for k, count in enumerate([50, 40, 45, 65])
+    ),
+    "inbreeding": """
+        parameters.p = { start = 0.3, min = 0, max = 1 }
+        parameters.f = { start = 0.3, min = 0, max = 1 }
+        cells = { AA = "p^2 + f*p*(1-p)", Aa = "2*p*(1-p)*(1-f)", aa = "(1-p)^2 + f*p*(1-p)" }
+        [observed]
+        y1 = { cells = ["AA"], count = 30 }
+        y2 = { cells = ["Aa"], count = 35 }
+        y3 = { cells = ["aa"], count = 35 }
+    """,
+    "normal": """
+        parameters = { m = { start = 1000000 }, s = { start = 1 } }
+        components = [{ weight = "1", distribution = "Normal(m, s)" }]
+        data = { values = [1000000.4, 1000001.1, 1000001.7, 1000002.3] }
+    """,
+    "three-rates": """
+        components = [
+            { weight = "u", distribution = "Poisson(a)" },
+            { weight = "v", distribution = "Poisson(b)" },
+            { weight = "1 - u - v", distribution = "Poisson(c)" },
+        ]
+        data = { values = [0, 1, 9, 11, 30, 33] }
+        [parameters]
+        u = { start = "1/3" }
+        v = { start = "1/3" }
+        a = { start = 1 }
+        b = { start = 8 }
+        c = { start = 25 }
+    """,
+    "all-censored": """
+        parameters = { lam = { start = 1 } }
+        components = [{ weight = "1", distribution = "Exponential(lam)" }]
+        data = { values = [1], counts = [0], right_censored = [2, 3] }
+    """,
+}
+
+
+@cache
+def spec_and_model(name):
+    if name not in TEXTS:
+        return compiled(name)
+    spec = parse_model(TEXTS[name])
+    return spec, finish(compile_model(shared_service(), spec))
+
+
+def model(name):
+    return spec_and_model(name)[1]
+
+
+def at_truth(name, *texts, iterations=None):
+    truth = finish(preparing_truth(model(name), texts))
+    return truth, finish(looking_ahead(truth, iterations))
+
+
+def sampled(name, texts, n, samples=1000, workers=1, **settings):
+    plan = Plan(texts, n[0], n[-1], n[0], samples, **settings)
+    truth, outlook = at_truth(name, *texts, iterations=plan.iterations)
+    with Crew(workers) as crew:
+        return finish(sweep_sampled(truth, outlook, np.array(n), plan, crew))

@@ -1,0 +1,211 @@
+"""The Accuracy tab, worked with mouse and keys."""
+
+import csv
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from engine.project import read_project, write_project
+from engine.symbolic.gallery import NAMES
+from engine.symbolic.results import Convergence, Derivation, Findings
+from gui.export.blocks import Methods, Picture
+from tests.engine.studies.test_accuracy_command import EQUATION_28
+
+
+def assert_full_and_within_the_window(user):
+    for plot in user.tab.figures():
+        assert plot.isVisible() and plot.ink.marks and not plot.message, plot.title
+    assert (user.window.width(), user.window.height()) == (1366, 768)
+    assert not user.complaints()
+
+
+def test_the_papers_figures(user):
+    user.open("moon")
+    assert user.form.truth[0].text() == "0.52"
+    user.click(user.form.spacing.buttons["linear"])
+    user.type(truth="1/2", first=100, last=120, iterations=10)
+    drawn = user.drawn("estimate")
+    assert drawn["Estimate"][:, 0].tolist() == list(range(100, 121))
+    assert drawn["Estimate"][:, 1].round(3).tolist() == EQUATION_28
+    assert drawn["No rounding error"][:, 0].tolist() == [104, 112, 120]
+    assert "Exact when 8 divides n" in user.tab.finding.text()
+    assert user.tab.answer.text() == "For p within ±0.05 at 95% you need n ≥ 5,763."
+    assert "nothing after 3 iterations" in user.tab.detail.text()
+    bits, steps = (user.tab.board.graph(key).ink.marks[0].points for key in ("bits", "steps"))
+    assert bits[10] == pytest.approx([10, 23.867], abs=1e-3) and steps[24].tolist() == [24, 11]
+
+    user.click(user.tab.counts.buttons["sampled"])
+    user.type(iterations="")
+    n, logarithms = user.drawn("rmse")["EM"].T
+    assert 10**logarithms == pytest.approx(np.sqrt(3.75 / n))
+    assert user.tab.finding.text().startswith("Exact")
+    user.step_down(user.form.level)
+    user.type(margin="0.1")
+    assert user.tab.answer.text() == "For p within ±0.1 at 99% you need n ≥ 2,489."
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_gallery_model_agrees_with_sweep(user, command, name):
+    user.open(name)
+    assert "you need n ≥" in user.tab.answer.text()
+    user.type(first=300, last=302, iterations=6, seed=5)
+    if user.form.parameter.count() > 1:
+        user.step_down(user.form.parameter)
+    parameter = user.form.parameter.currentText()
+    words = ("sweep", name, "--n", "300:302", "--iterations", 6, "--seed", 5, "--samples", 60)
+    for counts, key, plot, curve in (
+        ("rounded", "estimate", "estimate", "Estimate"),
+        ("sampled", "bias", "bias", "EM"),
+    ):
+        user.click(user.tab.counts.buttons[counts])
+        assert_full_and_within_the_window(user)
+        expected = command(*words, "--counts", counts)[key][parameter]
+        assert user.drawn(plot)[curve][:, 1].tolist() == expected
+
+
+def test_a_gaussian_mixture(user):
+    user.open("moon")
+    user.type(truth="1/3")
+    moon = user.picture()
+    user.open("mixture")
+    assert_full_and_within_the_window(user)
+    assert not user.tab.counts.isVisible()
+    assert "each mean within ±0.1 standard deviations" in user.tab.answer.text()
+    assert "BIC picks K = 2" in user.tab.finding.text()
+    assert user.drawn("rand")["EM"][-1, 1] > 0.95 and user.drawn("right_k")["BIC"][-1, 1] == 100
+    user.type(truth=4, last=60)
+    assert user.drawn("rand")["EM"][-1, 1] < 0.6
+    user.step_down(user.form.parameter)
+    assert "each standard deviation" in user.tab.answer.text()
+    user.type(truth="1; 2")
+    assert user.complaints() == "Spread takes one number; it has 2."
+
+    user.session.choose("model")
+    assert not user.tab.job.running
+    user.wait()
+    assert user.picture() == moon and user.form.truth[0].text() == "1/3"
+    assert_full_and_within_the_window(user)
+
+
+def test_faults_are_named_in_place_and_lose_nothing(user):
+    user.open("abo")
+    before = user.picture()
+    for field, text, message in (
+        ("last", "3", "reversed"),
+        ("first", "", "it is empty"),
+        ("last", "1e9", "100,000,000"),
+        ("iterations", "many", "whole number"),
+        ("margin", "0", "larger than 0"),
+        ("truth", "1.5", "outside its valid range, 0 to 1"),
+        ("truth", "0.99", "together these values"),
+        ("truth", "<b>", "not “<b>”"),
+    ):
+        edit = user.form.truth[0] if field == "truth" else user.fields[field]
+        good = edit.text()
+        user.type(**{field: text})
+        assert message in user.complaints() and edit.property("look") == "invalid"
+        assert user.picture() == before and "last valid" in user.tab.notes.text()
+        user.type(**{field: good})
+        assert not user.complaints() and not user.tab.notes.isVisible()
+    assert user.picture() == before and not user.window.banner.widget.isVisible()
+
+
+def test_a_pause_in_typing_is_enough(user, qtbot):
+    user.open("moon")
+    with qtbot.waitSignal(user.tab.edited):
+        QTest.keyClicks(user.fields["last"], "0")
+    user.wait()
+    assert user.tab.results.rounded.n[-1] == 10_000
+
+
+def test_stop_keeps_partial_results_and_continue_finishes(user, qtbot, choose_file, tmp_path):
+    user.open("widows")
+    user.type(wait=False, samples=4000)
+    qtbot.waitUntil(lambda: 0 < user.tab.results.sampled.samples.min() < 4000, timeout=60_000)
+    user.click(user.tab.run_button)
+    partial = user.tab.results.sampled
+    assert partial.progress < 1 and "Stopped early" in user.tab.notes.text()
+    assert_full_and_within_the_window(user)
+    path = choose_file(tmp_path / "partial.csv")
+    user.click(user.tab.save_button)
+    rows = [row for row in csv.DictReader(path.open(encoding="utf-8")) if row["measure"] == "rmse"]
+    assert [float(row["value"]) for row in rows] == partial.rmse.T.ravel().tolist()
+
+    assert user.tab.run_button.text() == "Continue"
+    user.click(user.tab.run_button)
+    whole = user.tab.results.sampled
+    assert (whole.samples == 4000).all() and (
+        whole.bias_margin[0] < partial.bias_margin[0] * 1.001
+    ).all()
+    assert not user.tab.run_button.isEnabled()
+
+
+def test_the_truth_follows_the_derivations_estimate_until_it_is_typed(user):
+    user.open("moon")
+    convergence = Convergence((1.0, 5.0, np.inf), (0, 0, 1), True)
+    derivation = Derivation("Moon", findings=Findings(estimate=(0.25,), convergence=convergence))
+    user.session.publish_derivation(derivation)
+    user.wait()
+    assert user.form.truth[0].text() == "0.25" and user.tab.results.convergence is convergence
+    user.type(truth="1")
+    user.session.publish_derivation(replace(derivation, bits=30))
+    user.wait()
+    assert user.tab.results.outlook.truth.tolist() == [1]
+    user.click(user.form.reset_button)
+    assert user.form.truth[0].text() == "0.25"
+
+
+def test_a_model_that_is_not_identifiable_says_so(user):
+    user.open("ridge")
+    user.click(user.tab.counts.buttons["sampled"])
+    assert user.tab.answer.text().startswith("No sample size gives a")
+    assert "cannot identify a, b" in user.tab.notes.text()
+    assert "Cramér–Rao bound" not in user.drawn("rmse")
+    assert "no interval" in user.tab.board.graph("coverage").message
+
+
+@pytest.mark.parametrize("name", ["two-coins", "mixture"])
+def test_a_saved_state_gives_the_same_picture_without_computing(new_user, tmp_path, name):
+    user, later = new_user(), new_user()
+    user.open(name)
+    user.type(last=80, seed=3)
+    list(write_project(tmp_path / "saved", {"tab": user.tab.state()}))
+    state = read_project(tmp_path / "saved", {"tab": user.tab.State})["tab"]
+    later.publish(name)
+    edits = []
+    later.tab.edited.connect(lambda: edits.append(1))
+    later.tab.restore(state)
+    assert not later.tab.job.running
+    later.wait()
+    assert later.picture() == user.picture() and not edits
+    assert later.form.plan() == user.form.plan()
+
+    blocks = later.tab.report()
+    (methods,) = (block.text for block in blocks if isinstance(block, Methods))
+    assert "seed 3" in methods and "to 80" in methods
+    pictures = [block.figure for block in blocks if isinstance(block, Picture)]
+    assert len(pictures) == (6 if name == "mixture" else 7) and all(p.ink.marks for p in pictures)
+
+
+def test_every_input_is_named_and_reached_by_the_tab_key(user):
+    user.open("abo")
+    user.form.parameter.setFocus()
+    reached = []
+    for _ in range(30):
+        reached.append(user.window.focusWidget())
+        QTest.keyClick(reached[-1], Qt.Key.Key_Tab)
+    form = user.form
+    inputs = [form.parameter, form.fields["margin"], form.level, form.fields["first"]]
+    inputs += [form.fields["seed"], *form.truth, user.tab.save_button]
+    assert sorted(inputs, key=reached.index) == inputs
+    assert all(w.accessibleName() and w.toolTip() for w in (*form.fields.values(), *form.truth))
+
+
+def test_the_tab_loads_no_heavy_library():
+    code = "import sys, gui.accuracy.tab; sys.exit(len({'sympy', 'numba'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
