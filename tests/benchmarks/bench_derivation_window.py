@@ -107,8 +107,8 @@ def figures():
     retype(tab.form.cards["parameters"].lines[0].fields[1], "0.4")
     seconds_until(lambda: tab.deriver.current)
     assert tab.deriver.job.running
-    tab.deriver.job.cancel()
     began = time.perf_counter()
+    tab.deriver.job.cancel()
     tab.deriver.job.join(10)
     stopping = time.perf_counter() - began
     yield Figure("Cancel, until the worker has left", stopping, target="at most 0.2 s")
