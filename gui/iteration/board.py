@@ -22,7 +22,7 @@ from gui.widgets.layout import Sidebar, column, panel, row
 
 def new_charts() -> Iterator[Chart]:
     """One at a time, since all five at once would stall the window."""
-    yield Chart("Likelihood and lower bound")
+    yield Chart("Likelihood and lower bound", legend_columns=2)
     yield Chart("Cobweb")
     yield Chart("Parameters", legend_columns=4)
     yield Chart("Log-likelihood", legend_columns=3)
@@ -42,7 +42,7 @@ class Board(QWidget):
         views = _split(Qt.Orientation.Horizontal, {middle: 730, self.traces: 350})
         sidebar = Sidebar(self.start, self.method, self.outcome, None, width=250)
         self.setLayout(row(sidebar, (views, 1), margin=GAP))
-        self._views = (*charts, self.table.view)
+        self._views: list[QWidget] = [*charts, self.table.view]
         for view in self._views:
             policy = view.sizePolicy()
             policy.setRetainSizeWhenHidden(True)

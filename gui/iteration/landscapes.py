@@ -14,6 +14,7 @@ from engine.studies.convergence.run import Run
 from engine.studies.convergence.subject import Subject
 from gui.iteration.scene import BOUND_COLOUR, RUN_COLOUR, Scene
 from gui.session import Session
+from gui.theme import appearance
 from gui.widgets.chart import FAINT, Chart, extent
 from gui.widgets.controls import combo, explain
 from gui.widgets.layout import row
@@ -47,7 +48,7 @@ class Landscapes(QWidget):
     def __init__(self, session: Session, bound: Chart, map_: Chart) -> None:
         super().__init__()
         self.bound, self.map = bound, map_
-        self.bound.ink.corner = (0.5, 1)
+        self.bound.ink.corner = None
         self.across = combo("Parameter across", {}, "The parameter along the bottom.")
         self.up = combo("Parameter upward", {}, "The parameter up the side.")
         self._map_card = PlotCard(self.map)
@@ -60,6 +61,8 @@ class Landscapes(QWidget):
         self._subject: Subject
         self._scene: Scene
         for chart in (self.bound, self.map):
+            chart.plotItem.getAxis("left").setTickDensity(0.7)
+            chart.plotItem.getAxis("bottom").setTickDensity(1.2)
             chart.picked.connect(lambda *place: self.start_picked.emit(place))
             chart.view.sigRangeChangedManually.connect(lambda _, c=chart: self._zoom(c))
             chart.view_reset.connect(lambda: self.axes_chosen.emit(self._scene.axes))
@@ -115,7 +118,7 @@ class Landscapes(QWidget):
         racing = subject.sampled_rows and self._section and growing and step == run.steps
         if not racing and stale(self._sections, run, step, spans[0]):
             self._sections.follow(lambda: landscape.section(subject, run, step, spans[0]), cut)
-        held = np.delete(run.points[-1], scene.axes)
+        held = np.delete(landscape.resting_point(run), scene.axes)
         if growing and self._ground and self._asked[self._grounds][:2] == (scene.axes, spans):
             return
         if stale(self._grounds, scene.axes, spans, [f"{value:.5g}" for value in held]):
@@ -135,9 +138,9 @@ class Landscapes(QWidget):
             )
             for bound in section.earlier:
                 chart.curve(x, bound, BOUND_COLOUR, width=1.0, opacity=FAINT)
-            chart.curve(x, section.log_likelihood, "ink", "Log-likelihood")
+            chart.curve(x, section.log_likelihood, "ink", "Log-likelihood", 2.8)
             if scene.expected or scene.step:
-                chart.curve(x, section.bound, BOUND_COLOUR, f"Bound built at step {step:,}")
+                chart.curve(x, section.bound, BOUND_COLOUR, f"Bound at step {step:,}", 1.8)
             if len(scene.axes) == 1:
                 steps = thinned(0, step, MOST_DOTTED_STEPS)
                 chart.dots(scene.run.points[steps, 0], scene.run.log_likelihoods[steps], RUN_COLOUR)
@@ -150,10 +153,14 @@ class Landscapes(QWidget):
             else:
                 chart.dots(*touches, RUN_COLOUR, size=11)
         single = len(scene.axes) == 1
-        chart.frame(x=scene.spans[0] if single else (x[0], x[-1]), y=_heights(section, scene))
+        chart.frame(
+            x=scene.spans[0] if single else extent([x[np.isfinite(section.log_likelihood)]], 0.02),
+            y=_heights(section, scene),
+        )
+        chart.plotItem.layout.setContentsMargins(1, appearance().pixels(20), 10, 1)
         chart.fix_left(chart.view.viewRange()[1])
         sampled = " (estimated)" if subject.sampled_rows else ""
-        across = subject.parameters[0] if single else "Distance in the step's direction"
+        across = subject.parameters[0] if single else "Distance along the step"
         chart.label(across, f"Log-likelihood{sampled}")
 
     def _draw_map(self) -> None:

@@ -1,11 +1,12 @@
 """Why the run stopped, and the runs pinned for comparison."""
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from engine.studies.convergence.subject import Subject
 from engine.studies.convergence.verdict import (
     counted,
+    ending_text,
     falls_short,
     run_name,
     start_text,
@@ -44,6 +45,9 @@ class Outcome(Card):
     def __init__(self) -> None:
         super().__init__("Result")
         self.verdict = Notice()
+        self.ending = label(tip="The last step of the run.", wrap=True)
+        self.ending.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.ending.setMinimumWidth(1)
         self.rerun = button("Run again", self.rerun_wanted.emit)
         self.pin = button(
             "Pin",
@@ -55,7 +59,9 @@ class Outcome(Card):
             self.comparison_wanted.emit,
             f"Pin this run, and repeat it by the other method. {glossary.SQUAREM}",
         )
-        self.body.addLayout(column(self.verdict, self.rerun, row(self.pin, (self.compare, 1))))
+        self.body.addLayout(
+            column(self.verdict, self.ending, self.rerun, row(self.pin, (self.compare, 1)))
+        )
         self.rows: list[PinRow] = []
 
     def draw(self, subject: Subject, scene: Scene, best: float | None, running: bool) -> None:
@@ -69,6 +75,7 @@ class Outcome(Card):
             self.verdict.say(f"Running: {counted(run.steps, 'step')} so far.")
         else:
             self.verdict.say(verdict(run, scene.runs[1:], best), level)
+        self.ending.setText(ending_text(subject, run))
         self.rerun.setVisible(not running and not run.stop)
         self.pin.setEnabled(scene.can_pin)
         self.compare.setEnabled(scene.can_pin or len(scene.other_pins) < len(scene.pins))

@@ -74,8 +74,8 @@ class Traces(QWidget):
         if scene.logarithmic:
             powers = [0, *(10**power for power in range(int(math.log10(longest)) + 1))]
             ticks = [[(math.log10(1 + power), f"{power:,}") for power in powers]]
-        elif longest < 8:
-            ticks = [[(step, str(step)) for step in range(longest + 1)]]
+        elif longest <= 12:
+            ticks = [[(step, str(step)) for step in range(0, longest + 1, 1 + longest // 8)]]
         chart.frame(x=span)
         chart.fix_ticks(ticks)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QSizeF, Qt, Signal
-from PySide6.QtGui import QMouseEvent, QPainter
+from PySide6.QtGui import QFontMetricsF, QMouseEvent, QPainter
 
 from engine.arrays import Floats
 from gui.theme import appearance
@@ -35,12 +35,32 @@ class Chart(Plot):
         self._limits: dict[str, Span] = {}
         self._ticks: list[Any] | None = None
         self.view.disableAutoRange()
-        for side in ("left", "bottom"):
-            self.plotItem.getAxis(side).tickStrings = tick_texts
+        self.view.sigResized.connect(self._refit)
+        left = self.plotItem.getAxis("left")
+        self.plotItem.getAxis("bottom").tickStrings = tick_texts
+        # Major and minor ticks are asked for apart, but a column of numbers should line up.
+        left.tickStrings = lambda values, scale, _: tick_texts(
+            values, scale, left.tickSpacing(*left.range, self.view.height())[1][0]
+        )
 
     def label(self, x: str, y: str) -> None:
         if (x, y) != self._labels:
             self.set_labels(x, y)
+
+    def set_labels(self, x: str, y: str) -> None:
+        self._fitted = self._fitting(x, y)
+        super().set_labels(*self._fitted)
+        self._labels = x, y
+
+    def _fitting(self, *labels: str) -> list[str]:
+        """The axes' labels, shortened in the middle where they are longer than the axes."""
+        elided = QFontMetricsF(appearance().font(0.92)).elidedText
+        pairs = zip(labels, self.view.size().toTuple(), strict=True)
+        return [elided(text, Qt.TextElideMode.ElideMiddle, room + 12) for text, room in pairs]
+
+    def _refit(self) -> None:
+        if self._fitting(*self._labels) != self._fitted:
+            self.set_labels(*self._labels)
 
     def frame(self, **spans: Span) -> None:
         """Show the span `x` or `y`. The user's zoom lasts until another one is asked for."""

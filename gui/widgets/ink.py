@@ -96,8 +96,12 @@ class Ink(pg.GraphicsWidget):
             around + max(metrics.horizontalAdvance(mark.legend) for mark in named[first::columns])
             for first in range(columns)
         ]
+        spare = area.width() if self.corner else area.right()
+        for rank, column in enumerate(np.argsort(widths)):
+            # Short names keep their room, and long ones share the rest.
+            widths[column] = min(widths[column], spare / (columns - rank))
+            spare -= widths[column]
         lefts = np.cumsum([0, *widths])
-        lefts *= min(1, (area.width() if self.corner else area.right()) / lefts[-1])
         box = QRectF(0, 0, lefts[-1], math.ceil(len(named) / columns) * height)
         if self.corner:
             box.moveLeft(area.left() + self.corner[0] * (area.width() - box.width()))

@@ -46,7 +46,7 @@ class Plot(pg.PlotWidget):
         self._pens: dict[Any, tuple[str, float, bool]] = {}
         self._marks: dict[Any, str] = {}
         self.plotItem.hideButtons()
-        self.plotItem.layout.setContentsMargins(0, 6, 10, 0)
+        self.plotItem.layout.setContentsMargins(1, 6, 10, 1)
         self.plotItem.showGrid(x=True, y=True, alpha=0.12)
         for side in ("left", "bottom"):
             self.plotItem.getAxis(side).enableAutoSIPrefix(False)

@@ -13,7 +13,7 @@ from engine.studies.convergence.subject import Subject
 Span = tuple[float, float]
 Spot = tuple[float, float]
 
-CURVE_SECONDS = 0.01
+CURVE_SECONDS = 0.03
 CONTOUR_SECONDS = 0.4
 LEVELS = 11
 EARLIER_BOUNDS = 2
@@ -51,7 +51,7 @@ def window(subject: Subject, runs: Sequence[Run], index: int) -> Span:
     """A range of one parameter that holds the runs, with room to choose other starts."""
     least = min(run.points[:, index].min() for run in runs)
     most = max(run.points[:, index].max() for run in runs)
-    room = max((most - least) / 2, subject.reach(runs[0].points[-1])[index]) or 1.0
+    room = max(0.6 * (most - least), subject.reach(runs[0].points[-1])[index]) or 1.0
     low, high = _within(subject, index, (least - room, most + room))
     # A margin, so that a run along the boundary does not hide under the axis.
     margin = (high - low or 1.0) / 50
@@ -102,12 +102,17 @@ def _heading(subject: Subject, points: Floats) -> tuple[Floats, float]:
     return direction, 0.1 / float((abs(direction) / reach).max())
 
 
+def resting_point(run: Run) -> Floats:
+    """Where the run ends, or its start if there is no likelihood left to speak of at the end."""
+    return run.points[0 if run.stop == "degenerate" else -1]
+
+
 def ground(
     subject: Subject, run: Run, axes: tuple[int, ...], spans: Sequence[Span]
 ) -> Iterator[Curve | None]:
-    """The EM map of one parameter, or else contours with the others held where the run ends."""
+    """The EM map of one parameter, or else contours with the others held at the resting point."""
     if len(axes) > 1:
-        yield from _contours(subject, run.points[-1], axes, spans)
+        yield from _contours(subject, resting_point(run), axes, spans)
         return
     count = int(np.clip(CONTOUR_SECONDS / subject.cost, 41, 161))
     x = np.linspace(*_within(subject, 0, spans[0]), count)

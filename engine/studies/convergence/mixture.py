@@ -29,7 +29,7 @@ MOST_NUMBERS = 5_000_000
 JITTER = 3e-14
 PATIENCE_SECONDS = 2.0
 STEP_OVERHEAD_SECONDS = 2e-4
-LANDSCAPE_PASS_SECONDS = 2e-4
+LANDSCAPE_PASS_SECONDS = 1e-3
 FEWEST_LANDSCAPE_ROWS = 2000
 # How far "near the fit" puts each mean, in its component's standard deviations.
 DISPLACEMENT = 1.5

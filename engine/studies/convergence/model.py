@@ -90,7 +90,7 @@ class ModelSubject(Subject):
 
     def reach(self, point: Floats) -> Floats:
         width = self.high - self.low
-        return np.where(np.isfinite(width), width / 5, np.where(point == 0, 1, abs(point) / 2))
+        return np.where(np.isfinite(width), width / 7, np.where(point == 0, 1, abs(point) / 2))
 
     def relief(self, current: Floats) -> Relief:
         floats = self._floats

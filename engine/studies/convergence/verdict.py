@@ -63,8 +63,17 @@ def narration(subject: Subject, run: Run, step: int, expected: bool, shown: Sequ
     if not step:
         return f"Start at {values}. Next, the E-step shares out the data."
     gain = run.log_likelihoods[step] - run.log_likelihoods[step - 1]
-    move = "SQUAREM: leap to" if run.settings.accelerate else "M-step: climb the bound to"
-    return f"{move} {values}. The log-likelihood changes by {gain:+.3g}."
+    move = "SQUAREM: leap ahead" if run.settings.accelerate else "M-step: climb the bound"
+    return f"{move}. Log-likelihood {gain:+.3g}, at {values}"
+
+
+def ending_text(subject: Subject, run: Run) -> str:
+    """Where the run has got to: its parameters if they are few, and its log-likelihood."""
+    names = subject.parameters if len(subject.parameters) <= 2 * MOST_NAMED else ()
+    lines = [f"{name} = {value:.7g}" for name, value in zip(names, run.points[-1], strict=False)]
+    if math.isfinite(height := run.log_likelihoods[-1]):
+        lines.append(f"Log-likelihood {height:.10g}")
+    return "\n".join(lines)
 
 
 def _listed(names: Sequence[str], values: Floats, total: int) -> str:

@@ -62,7 +62,7 @@ def test_every_structure_climbs_back_to_its_fit(structure, accelerate):
     assert run.bits[-1] > 15
 
 
-@pytest.mark.parametrize("rows", [300, 120_000])
+@pytest.mark.parametrize("rows", [300, 320_000])
 def test_the_bound_touches_the_whole_tables_likelihood_from_below(rows):
     values, subject = subject_of(rows=rows)
     assert bool(subject.sampled_rows) == (rows > 300)

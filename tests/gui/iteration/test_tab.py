@@ -15,6 +15,7 @@ from engine.symbolic.service import finish
 from gui.export.blocks import Grid, Methods, Picture
 from gui.export.recording import Words, record
 from gui.export.report import capture_pictures, write_report
+from tests.engine.studies.subjects import COLLAPSING
 from tests.gui.impatient import pump
 
 LEFT = Qt.MouseButton.LeftButton
@@ -31,7 +32,7 @@ def test_every_example_and_a_mixture_can_be_stepped_moved_and_compared(user):
 
         user.click(board.player.e_step)
         curves = user.drawn(board.landscapes.bound)
-        gap = curves["Log-likelihood"][:, 1] - curves["Bound built at step 0"][:, 1]
+        gap = curves["Log-likelihood"][:, 1] - curves["Bound at step 0"][:, 1]
         assert np.nanmin(gap) == pytest.approx(0, abs=1e-7), name
         user.click(board.player.m_step)
         assert board.player.sentence.text().startswith("M-step")
@@ -61,10 +62,10 @@ def test_half_steps_and_keys_walk_through_moons_table(user):
     assert "x1 = 31.5, x2 = 31.5, x3 = 37" in sentence.text()
     user.press("M")
     assert "p = 0.37956" in sentence.text()
-    assert "Bound built at step 0" in user.drawn(user.board.charts[0])
+    assert "Bound at step 0" in user.drawn(user.board.charts[0])
     user.press("E")
     assert "x1 = 26.475" in sentence.text()
-    assert "Bound built at step 1" in user.drawn(user.board.charts[0])
+    assert "Bound at step 1" in user.drawn(user.board.charts[0])
     for key, step in (("Right", 2), ("Right", 3), ("Left", 2), ("End", user.run.steps)):
         user.press(key)
         assert user.scene.step == step
@@ -189,6 +190,7 @@ def test_a_mixtures_axes_and_origin_can_be_chosen(user):
 
 def test_the_wheel_zooms_the_linked_plots_and_widens_the_cobweb(user):
     def wheel(chart, turns):
+        chart.grab()  # A plot knows its scale once it has been painted.
         at = QPointF(chart.viewport().rect().center())
         rest = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase
         where = at, chart.viewport().mapToGlobal(at), QPoint(), QPoint(0, 120 * turns)
@@ -279,3 +281,13 @@ def test_the_report_of_a_tab_never_shown(user, tmp_path):
     assert {"Pin 1", "This run"} <= {m.content.text for m in marks if isinstance(m.content, Words)}
     write_report(tmp_path / "report.pdf", "Report", capture_pictures({"Iteration": blocks}))
     assert (tmp_path / "report.pdf").stat().st_size > 10_000
+
+
+def test_a_degenerate_fit_from_a_file_still_fills_the_landscapes(new_user, tmp_path):
+    user, path = new_user("derivation"), tmp_path / "collapsing.toml"
+    path.write_text(COLLAPSING)
+    user.window.documents.open(path)
+    user.wait()
+    assert "degenerates" in user.verdict and "no next step" in user.board.player.sentence.text()
+    for chart in user.board.charts[:2]:
+        assert max(np.isfinite(mark.points).all(axis=1).sum() for mark in chart.ink.marks) > 20
