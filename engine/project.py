@@ -1,10 +1,11 @@
-"""The project file: a ZIP of one JSON document and the numeric arrays it refers to."""
+"""The project file: a ZIP of one JSON document, and the arrays and long texts it refers to."""
 
+import io
 import json
 import math
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, get_origin
@@ -21,9 +22,12 @@ FORMAT = "em-workbench project"
 VERSION = 1
 DOCUMENT = "project.json"
 MOST_DOCUMENT_BYTES = 256 * 2**20
-MOST_ARRAY_BYTES = 8 * 2**30
+MOST_DATA_BYTES = 8 * 2**30
 PIECE_BYTES = 2**21
 ARRAY_KINDS = "biuf"
+# A table's cells stay out of the document, whose encoding holds the interpreter from end to end.
+LONG_TEXTS = 2**14
+TEXTS_KEY = "$texts"
 DAMAGE = (
     zipfile.BadZipFile, zlib.error, msgspec.ValidationError, ValueError, KeyError, TypeError,
     EOFError, NotImplementedError, RuntimeError, ArithmeticError,
@@ -46,9 +50,9 @@ def write_project(path: Path, sections: Mapping[str, Any]) -> Iterator[None]:
         raise TypeError(f"A project cannot hold {type(value).__name__}.")
 
     header = {"format": FORMAT, "version": VERSION, "written_by": engine.__version__}
-    content = msgspec.to_builtins(sections, enc_hook=encode, str_keys=True)
+    texts: dict[str, Sequence[str]] = {}
+    content = _set_texts_aside(msgspec.to_builtins(sections, enc_hook=encode, str_keys=True), texts)
     document = json.dumps(header | {"sections": content}).encode()
-    _check_sizes(path, len(document), sum(array.nbytes for _, array in arrays.values()))
     with (
         replacing(path) as draft,
         zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
@@ -60,18 +64,34 @@ def write_project(path: Path, sections: Mapping[str, Any]) -> Iterator[None]:
                 for begin in range(0, len(flat), PIECE_BYTES):
                     stream.write(flat[begin : begin + PIECE_BYTES].data)
                     yield None
+        for member, lines in texts.items():
+            with archive.open(member, "w", force_zip64=True) as stream:
+                for line in lines:
+                    stream.write(f"{json.dumps(line)}\n".encode())
+                    yield None
+        _check_sizes(path, archive)
+
+
+def _set_texts_aside(content: Any, texts: dict[str, Sequence[str]]) -> Any:
+    if isinstance(content, dict):
+        return {key: _set_texts_aside(item, texts) for key, item in content.items()}
+    if not isinstance(content, list | tuple):
+        return content
+    if all(isinstance(item, str) for item in content) and sum(map(len, content)) > LONG_TEXTS:
+        member = f"texts/{len(texts)}"
+        texts[member] = content
+        return {TEXTS_KEY: member}
+    return [_set_texts_aside(item, texts) for item in content]
 
 
 def read_project(path: Path, types: Mapping[str, Any]) -> dict[str, Any]:
     """Each named section, checked against its type."""
     try:
         with zipfile.ZipFile(path) as archive:
-            document_size = archive.getinfo(DOCUMENT).file_size
-            whole_size = sum(member.file_size for member in archive.infolist())
-            _check_sizes(path, document_size, whole_size - document_size)
-            document = json.loads(archive.read(DOCUMENT))
-            _check_version(path, document)
+            _check_sizes(path, archive)
             decode = _Decoder(archive)
+            document = json.loads(archive.read(DOCUMENT), object_hook=decode.texts)
+            _check_version(path, document)
             return {
                 name: msgspec.convert(
                     document["sections"][name], kind, dec_hook=decode, str_keys=True
@@ -86,11 +106,13 @@ def read_project(path: Path, types: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError(f"{path.name} is damaged or is not a project file ({error}).") from error
 
 
-def _check_sizes(path: Path, document_bytes: int, array_bytes: int) -> None:
-    if document_bytes > MOST_DOCUMENT_BYTES or array_bytes > MOST_ARRAY_BYTES:
+def _check_sizes(path: Path, archive: zipfile.ZipFile) -> None:
+    document_bytes = archive.getinfo(DOCUMENT).file_size
+    data_bytes = sum(member.file_size for member in archive.infolist()) - document_bytes
+    if document_bytes > MOST_DOCUMENT_BYTES or data_bytes > MOST_DATA_BYTES:
         raise InputError(
-            f"{path.name} is past a project's limits of {MOST_ARRAY_BYTES >> 30} GB of data "
-            f"and {MOST_DOCUMENT_BYTES >> 20} MB of text."
+            f"{path.name} is past a project's limits of {MOST_DATA_BYTES >> 30} GB of data "
+            f"and {MOST_DOCUMENT_BYTES >> 20} MB of settings and results."
         )
 
 
@@ -108,6 +130,15 @@ class _Decoder:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
         self._members: dict[str, np.ndarray] = {}
+        self._texts: dict[str, list[str]] = {}
+
+    def texts(self, stored: dict[str, Any]) -> Any:
+        if stored.keys() != {TEXTS_KEY}:
+            return stored
+        if (member := stored[TEXTS_KEY]) not in self._texts:
+            with self._archive.open(member) as stream:
+                self._texts[member] = [json.loads(line) for line in io.BufferedReader(stream)]
+        return self._texts[member]
 
     def __call__(self, kind: Any, stored: Any) -> Any:
         if kind is Fraction:

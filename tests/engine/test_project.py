@@ -63,6 +63,14 @@ def test_round_trip(path):
     np.testing.assert_array_equal(work.labels, WORK.labels, strict=True)
 
 
+def test_long_texts_stay_out_of_the_document(path):
+    blocks = tuple(f'{number}\0µ\n"\u2028' * 500 for number in range(40))
+    list(project.write_project(path, {"cells": blocks}))
+    assert project.read_project(path, {"cells": tuple[str, ...]}) == {"cells": blocks}
+    with zipfile.ZipFile(path) as archive:
+        assert archive.getinfo(project.DOCUMENT).file_size < 200
+
+
 def test_a_newer_file_is_named_as_such(path):
     with pytest.raises(InputError, match="newer EM Workbench"):
         load(rewritten(path, lambda document: document.update(version=project.VERSION + 1)))
@@ -75,7 +83,7 @@ def test_arrays_must_be_numbers_of_the_stated_size(path, lie):
 
 
 def test_a_file_past_the_limit_is_refused_unread(path, monkeypatch):
-    monkeypatch.setattr(project, "MOST_ARRAY_BYTES", 8)
+    monkeypatch.setattr(project, "MOST_DATA_BYTES", 8)
     with pytest.raises(InputError, match="limits"):
         load(path)
 
