@@ -25,6 +25,7 @@ from engine.views.wording import structure_name
 
 MOST_TICKS = 10
 NAME_PIXELS = 200
+FEWEST_ROWS = 6
 MOST_CLIMB_POINTS = 200
 
 
@@ -86,7 +87,7 @@ def draw_grid(search: Search, chosen: Fit | None, viewport: Viewport) -> Chart:
     ).reshape(-1, 2)
     names = min(NAME_PIXELS, 0.64 * viewport.width)
     left = -0.5 - across * names / (viewport.width - names)
-    window = Window(left, across - 0.5, 0.5 - len(search.structures), 0.5)
+    window = Window(left, across - 0.5, 0.5 - max(len(search.structures), FEWEST_ROWS), 0.5)
     size = min(0.8, viewport.height / len(search.structures) / 15)
     shapes: list[Shape] = []
     for down, code in enumerate(search.structures):

@@ -46,7 +46,9 @@ def draw_histogram(display: Display, viewport: Viewport, column: int) -> Sketch:
         for k, curve in enumerate(curves):
             shapes.append(Line(curve, display.colour(k), 3.0 if k == display.selected else 2.0))
         held = np.abs(np.linspace(-4, 4, 129)) <= PLANE_RADIUS
-        grips = Grips(np.minimum(curves[:, 64], [np.inf, 0.86 * window.top]), curves[:, held])
+        grips = Grips(
+            np.minimum(curves[:, 64], [np.inf, 0.86 * window.top]), curves[:, held], cloud.units
+        )
         rules, error = _cutoffs(marginal, cloud.extent[:, column], window, viewport.width)
         shapes += rules + draw_badges(display, grips.centres)
         if rules:
@@ -54,7 +56,7 @@ def draw_histogram(display: Display, viewport: Viewport, column: int) -> Sketch:
     floor = replace(panel, offset=np.array([0, 0.04 * window.top]))
     shapes += draw_marks(replace(display, mixture=None, trails=None), floor)
     shapes += draw_outliers(cloud, floor, window) + draw_key(display)
-    caption = (caption + unplaced(cloud, panel)).strip()
+    caption = (caption + unplaced(cloud, floor, window)).strip()
     labels = (cloud.names[column], "Density")
     return Sketch(window, tuple(shapes), labels, caption=caption, panels=(panel,), grips=grips)
 

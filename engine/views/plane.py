@@ -34,12 +34,12 @@ def _draw(
     grips, sentences = None, []
     if display.mixture:
         flat = panel.marginal(display.mixture)
-        grips = Grips(flat.means, ellipses(flat))
+        grips = Grips(flat.means, ellipses(flat), cloud.units)
         sentences.append("Ellipses hold 95% of a cluster.")
         if display.contours:
             shapes += draw_contours(flat, window)
             sentences.append("Contours hold 20, 40, 60, 80 and 95% of all.")
         shapes += draw_outlines(display, grips.outlines)
     shapes += draw_outliers(cloud, panel, window) + draw_marks(display, panel) + draw_key(display)
-    caption = " ".join([*sentences, unplaced(cloud, panel)]).strip()
+    caption = " ".join([*sentences, unplaced(cloud, panel, window)]).strip()
     return Sketch(window, tuple(shapes), labels, caption=caption, panels=(panel,), grips=grips)

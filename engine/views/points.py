@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.arrays import Floats, Ints
+from engine.mixture.notes import counted
 from engine.mixture.rows import memberships, reports
 from engine.mixture.starts import nearest
 from engine.views.cloud import Cloud
@@ -159,18 +160,21 @@ def nearest_row(
     return best
 
 
-def unplaced(cloud: Cloud, panel: Projection) -> str:
-    """A sentence on the rows that a gap keeps out of the picture, if there are any."""
+def unplaced(cloud: Cloud, panel: Projection, window: Window) -> str:
+    """Sentences on the rows that are not drawn where they lie, if there are any."""
 
     def count() -> int:
         used = np.flatnonzero(panel.axes.any(axis=1))
         return sum(int(np.isnan(piece.T[used]).any(axis=0).sum()) for _, piece in cloud.pieces())
 
-    rows = cloud.remember("unplaced", panel.axes.any(axis=1).tobytes(), count)
-    if not rows:
-        return ""
-    fate = "drawn at the column's mean" if panel.fills_gaps else "not drawn"
-    return f"{rows:,} {'row with a gap is' if rows == 1 else 'rows with gaps are'} {fate}."
+    sentences = []
+    if rows := cloud.remember("unplaced", panel.axes.any(axis=1).tobytes(), count):
+        fate = "drawn at the column's mean" if panel.fills_gaps else "not drawn"
+        sentences.append(f"{counted(rows, 'row with a gap is', 'rows with gaps are')} {fate}.")
+    outliers = panel.place(cloud.values[cloud.set_aside])
+    if (np.abs(within(outliers, window) - outliers) > 0).any():
+        sentences.append("A cross at the edge lies beyond it.")
+    return " ".join(sentences)
 
 
 def _dots(display: Display, panel: Projection, radius: float) -> Dots:

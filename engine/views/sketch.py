@@ -116,10 +116,12 @@ Shape = Line | Marks | Badge | Text | Key | Dots | Raster
 
 @dataclass(frozen=True, eq=False)
 class Grips:
-    """Where components can be taken hold of: `centres` (K, 2) and `outlines` (K, m, 2)."""
+    """Where components can be taken hold of: `centres` (K, 2) and `outlines` (K, m, 2).
+    `units` are the cloud's, by which a drag is shared among the columns."""
 
     centres: Floats
     outlines: Floats
+    units: Floats
 
 
 @dataclass(frozen=True, eq=False)

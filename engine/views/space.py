@@ -58,14 +58,14 @@ def draw_space(
     grips, caption = None, ""
     if mixture := display.mixture:
         flat = panel.marginal(mixture)
-        grips = Grips(flat.means, ellipses(flat, SPACE_RADIUS))
+        grips = Grips(flat.means, ellipses(flat, SPACE_RADIUS), cloud.units)
         if mixture.k <= MANY:
             spreads = boxing.T @ mixture.covariances @ boxing
             shapes += _wires(display, Mixture(mixture.weights, flat.means, spreads), turn)
         shapes += draw_outlines(display, grips.outlines)
         caption = "Ellipsoids hold 95% of a cluster. "
     shapes += draw_outliers(cloud, panel, window) + draw_marks(display, panel) + draw_key(display)
-    caption = (caption + unplaced(cloud, panel)).strip()
+    caption = (caption + unplaced(cloud, panel, window)).strip()
     return Sketch(window, tuple(shapes), caption=caption, panels=(panel,), grips=grips)
 
 

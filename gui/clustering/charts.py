@@ -39,19 +39,13 @@ class Chart(Canvas):
     def draw(self, viewport: Viewport) -> Sketch | None:
         document = self.document
         if self.kind != "climb":
-            chart = self._criteria(viewport)
+            chart = self.fits_drawn(viewport)
             return chart.sketch if chart else None
         if not (document and document.film and (fit := document.fit)):
             return None
         rival = document.search.cell(fit.k, fit.structure) if document.search else None
         level = rival.log_likelihood if rival and rival.sound else None
         return criteria.draw_climb(document.film.log_likelihoods, fit.iterations, level)
-
-    def place_of(self, k: int, structure: str) -> QPointF:
-        chart = self._criteria(self.port())
-        assert chart
-        keys = [(fit.k, fit.structure) for fit in chart.fits]
-        return self.to_widget(chart.places[keys.index((k, structure))])
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and (fit := self._fit_at(event.position())):
@@ -84,7 +78,7 @@ class Chart(Canvas):
         document = self.document
         return document.fit if document and not document.film else None
 
-    def _criteria(self, viewport: Viewport) -> criteria.Chart | None:
+    def fits_drawn(self, viewport: Viewport) -> criteria.Chart | None:
         search = self._search()
         if not search or not search.fits or self.kind == "climb":
             return None
@@ -93,7 +87,7 @@ class Chart(Canvas):
         return criteria.draw_curves(search, self._chosen())
 
     def _fit_at(self, position: QPointF) -> Fit | None:
-        if not (chart := self._criteria(self.port())):
+        if not (chart := self.fits_drawn(self.port())):
             return None
         distances = np.hypot(*((chart.places - self.to_plane(position)) * self.scales()).T)
         # Where fits lie on one another, the click means the better one.

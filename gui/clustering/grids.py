@@ -45,8 +45,13 @@ def notes(document: Document) -> list[str]:
         ]
     # What the fit noticed matters more than how the file was read.
     read = len(document.subject.observations.notes)
-    edited = ["Points were edited by hand."] * document.subject.edited
-    return found[read:] + edited + found[:read]
+    own = ["Points were edited by hand."] * document.subject.edited
+    search = document.search
+    if search and search.done and search.best and search.ks[0] < search.ks[-1] == search.best.k:
+        own.append(
+            f"The best fit has the most clusters tried, {search.best.k}. More may fit better."
+        )
+    return found[read:] + own + found[:read]
 
 
 class Estimates:

@@ -57,8 +57,8 @@ class Stage(ClusterView):
         return self.kind in ("histogram", "plane") and bool(self.display and self.display.mixture)
 
     def plane(self) -> Plane:
-        assert self.sketch and self.display
-        return Plane(self.sketch.panels[0], self.scales(), self.display.cloud.units)
+        assert self.sketch and self.sketch.grips
+        return Plane(self.sketch.panels[0], self.scales(), self.sketch.grips.units)
 
     def show_display(self, display: Display) -> None:
         if self.tip.isVisible() or self._hovering.running:

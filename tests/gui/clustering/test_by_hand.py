@@ -127,7 +127,9 @@ def test_a_click_on_the_bic_chart_shows_that_fit_and_colours_stay(ui):
     for kind, k, structure in (("curves", 2, "VVV"), ("grid", 5, "EEE")):
         click(ui.page.charts.kinds.buttons[kind])
         ui.rest()
-        QTest.mouseClick(chart.viewport(), LEFT, pos=chart.place_of(k, structure).toPoint())
+        drawn = chart.fits_drawn(chart.port())
+        place = drawn.places[[(fit.k, fit.structure) for fit in drawn.fits].index((k, structure))]
+        QTest.mouseClick(chart.viewport(), LEFT, pos=spot(chart, place))
         shown = ui.rest()
         assert shown.fit is best.search.cell(k, structure)
     for slot, mean in zip(best.slots, best.fit.mixture.means, strict=True):

@@ -102,7 +102,7 @@ def test_an_outlier_is_marked_and_one_click_puts_it_back(ui, choose_file, tmp_pa
     ui.tab.open_file(clean(tmp_path, values), ask=False)
     assert ui.rest().fit.set_aside == (4,)
     assert "Row 6" in ui.page.notes.text.toPlainText()
-    assert ui.stage.sketch.window.top < 20
+    assert ui.stage.sketch.window.top < 20 and "at the edge" in ui.picture.hint.text()
     assert len(ui.window.session.mixture.values) == 89
     assert saved_rows(ui, choose_file, tmp_path / "out.csv")[4]["label"] == "-1"
     click(ui.page.notes.outliers)
