@@ -1,5 +1,6 @@
 """Tasks on every processor, with their results in order whatever the number of workers."""
 
+import math
 import os
 import threading
 import time
@@ -19,14 +20,16 @@ TASK_LIMIT = 3600.0
 
 
 class Crew:
-    """This process, and helper processes once the work has proved long enough to pay for them.
+    """Work begins in this process, and moves to `size` helper processes if it proves long.
 
-    Threads would not do: NumPy on small arrays holds the GIL most of the time.
+    Threads would not do: NumPy on small arrays holds the GIL most of the time, which would also
+    slow a window. Each helper imports `module` before it takes a task.
     """
 
-    def __init__(self, size: int | None = None) -> None:
-        due = time.monotonic() + WORTH_HELP
-        self._helpers = [_Helper(due) for _ in range((size or thread_count()) - 1)]
+    def __init__(self, size: int | None = None, module: str = f"{__package__}.sampled") -> None:
+        size = size or thread_count()
+        due = time.monotonic() + WORTH_HELP if size > 1 else math.inf
+        self._helpers = [_Helper(due, module) for _ in range(size)]
 
     def __enter__(self) -> Self:
         return self
@@ -41,8 +44,9 @@ class Crew:
         finished: dict[int, T] = {}
         delivered = 0
 
-        def lane(helper: _Helper | None) -> Work[None]:
-            while helper and not exhausted.is_set() and not helper.is_ready():
+        def lane(helper: _Helper) -> Work[None]:
+            stands_in = helper is self._helpers[0]
+            while not (stands_in or exhausted.is_set() or helper.is_ready()):
                 exhausted.wait(PAUSE)
                 yield
             try:
@@ -51,7 +55,8 @@ class Crew:
                         index, task = next(queue, (0, None))
                     if task is None:
                         return
-                    finished[index] = yield from (helper.perform(task) if helper else task())
+                    work = helper.perform(task) if helper.is_ready() else task()
+                    finished[index] = yield from work
                     yield
             finally:
                 exhausted.set()
@@ -64,15 +69,15 @@ class Crew:
                 delivered += 1
             return ready
 
-        with closing(together([lane(helper) for helper in (None, *self._helpers)])) as work:
+        with closing(together([lane(helper) for helper in self._helpers])) as work:
             for _ in work:
                 yield due()
         yield due()
 
 
 class _Helper:
-    def __init__(self, due: float) -> None:
-        self._due = due
+    def __init__(self, due: float, module: str) -> None:
+        self._due, self._module = due, module
         self._service: Service | None = None
         self._greeting: Work[Any] | None = None
 
@@ -80,7 +85,7 @@ class _Helper:
         if time.monotonic() < self._due:
             return False
         if self._service is None:
-            self._service = Service([f"{__package__}.sampled"])
+            self._service = Service([self._module])
             self._greeting = self._service.call(os.getpid)
         return self._greeting is not None and next(self._greeting, True) is True
 

@@ -38,7 +38,7 @@ from engine.studies.agreement import adjusted_rand, cross_table
 from engine.symbolic.results import Convergence
 
 SIZES = 6
-MOST_DEFAULT_SAMPLES = 50
+MOST_DEFAULT_SAMPLES = 40
 BUDGET_SAMPLES = 12
 MOST_CELLS = 5_000_000
 LARGEST_DEFAULT = 2_000
@@ -71,7 +71,7 @@ def default_plan(fitted: Mixture, structure: str, n: float) -> Plan:
     last = min(100 * first, max(LARGEST_DEFAULT, 10 * first), largest)
     at = min(max(round(n), least), 20_000, largest)
     # A search costs roughly K²·d, so larger mixtures get fewer samples.
-    samples = min(10 * max(round(150 / (k * k * (d + 1))), 1), MOST_DEFAULT_SAMPLES)
+    samples = min(10 * max(round(100 / (k * k * (d + 1))), 1), MOST_DEFAULT_SAMPLES)
     return Plan(("1", weights, *means), first, last, at, samples, parameter=1, margin=0.1)
 
 
@@ -109,7 +109,7 @@ def study(
         stages.results = replace(stages.results, convergence=None)
     # Fits with too many components are by far the slowest, and BIC turns at the first of them.
     ks = tuple(sorted({1, *range(max(truth.k - 2, 1), truth.k + 2)}))
-    with Crew(workers) as crew:
+    with Crew(workers, __name__) as crew:
         recovery = sweep_recovery(truth, structure, n, ks, plan, crew)
         stages.results = replace(stages.results, recovery=stages.results.recovery or next(recovery))
         for results in stages.run(

@@ -122,14 +122,14 @@ def sampling_caveats(sampled: Sampled) -> list[str]:
 def choice_of_k(recovery: Recovery, plan: Plan) -> str:
     k = recovery.k
     doubtful = np.flatnonzero(~(recovery.right_k >= plan.level))
-    often = f"BIC picks K = {k} at least {percent(plan.level)} of the time"
+    often = f"BIC picks K = {k} in at least {percent(plan.level)} of the samples"
     if not len(doubtful):
         return f"{often} at all these n."
     if doubtful[-1] + 1 < len(recovery.n):
         return f"{often} from n = {recovery.n[doubtful[-1] + 1]:,}."
     if np.isnan(share := recovery.right_k[-1]):
         return ""
-    return f"At n = {recovery.n[-1]:,}, BIC picks K = {k} only {percent(share)} of the time."
+    return f"At n = {recovery.n[-1]:,}, BIC picks K = {k} in only {percent(share)} of the samples."
 
 
 def recovery_method(recovery: Recovery, plan: Plan) -> str:
