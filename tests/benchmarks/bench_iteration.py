@@ -3,8 +3,8 @@
 import os
 import statistics
 import time
-from itertools import pairwise
 
+import numpy as np
 from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
 
@@ -59,17 +59,19 @@ def figures():
 
     ticks = []
     timer = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
-    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+    timer.timeout.connect(lambda: ticks.append((time.perf_counter(), time.thread_time())))
     timer.start()
 
     def drawn():
         return window.settled() and not tab.frames.busy
 
     def longest_gap(doing):
+        """Other programs lengthen the gap, but not the window's own work within it."""
         pump(0.02)
-        gap = max(later - earlier for earlier, later in pairwise(ticks))
+        gap, work = 1000 * np.diff(ticks, axis=0).max(axis=0)
         ticks.clear()
-        return Figure(f"Longest event-loop gap, {doing}", 1000 * gap, "ms", target="at most 50 ms")
+        yield Figure(f"Longest event-loop gap, {doing}", gap, "ms", target="at most 50 ms")
+        yield Figure(f"Most GUI-thread work in one gap, {doing}", work, "ms")
 
     def opened(name, problem, kind):
         ticks.clear()
@@ -77,7 +79,7 @@ def figures():
         session.publish(problem)
         session.choose(kind)
         yield Figure(f"{name}, until drawn", seconds_until(drawn))
-        yield longest_gap(name)
+        yield from longest_gap(name)
 
     yield from opened("Moon's model", ModelProblem("Moon", *compiled("moon")), "model")
     cobweb = tab.board.landscapes.map.viewport()
@@ -86,7 +88,7 @@ def figures():
         QTest.mouseMove(cobweb, cobweb.rect().center() + QPoint(offset, 0))
         pump(0.008)
     QTest.mouseRelease(cobweb, LEFT)
-    yield longest_gap("dragging the start")
+    yield from longest_gap("dragging the start")
 
     yield from opened("100,000 steps", ModelProblem("Slow", *compiled("moon", 25)), "model")
     frames = []
@@ -101,10 +103,10 @@ def figures():
     transport.jump(0)
     transport.play()
     seconds_until(lambda: not transport.playing)
-    yield longest_gap("scrubbing and playing 100,000 steps")
+    yield from longest_gap("scrubbing and playing 100,000 steps")
     tab.board.table.copy_all.click()
     yield Figure("Copying 100,000 steps", seconds_until(drawn))
-    yield longest_gap("copying 100,000 steps")
+    yield from longest_gap("copying 100,000 steps")
 
     for rows, columns, k in ((300, 2, 3), (10_000, 30, 5), (1_000_000, 3, 8)):
         values, names, fit = fitted(rows, columns, k)
