@@ -186,9 +186,10 @@ def _leaps(problem: Problem, record: _Record) -> Iterator[float]:
         if not _is_finite(twice):
             record.add(once, 2)
             return
-        leap, length = extrapolate(
-            point.astype(float), once.astype(float), twice.astype(float), longest
-        )
+        with np.errstate(all="ignore"):
+            leap, length = extrapolate(
+                point.astype(float), once.astype(float), twice.astype(float), longest
+            )
         best, evaluations, accepted = twice, 2, length == 1
         leap = leap.astype(point.dtype) + 0 * point
         # A leap onto the boundary could never leave it, so there must be room beyond the landing.

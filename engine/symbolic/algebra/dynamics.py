@@ -9,32 +9,50 @@ import sympy as sp
 from engine.symbolic.algebra.region import Interval, as_rational
 
 WIDTH = sp.Rational(1, 10**50)
+HIGHEST_FACTORED = 40
 HIGHEST_DEGREE_FOR_CYCLES = 10
 
 
 @dataclass(frozen=True)
 class Root:
-    """`value` is exact if `polynomial`, its minimal one, has degree 1 or 2; else within 1e-50."""
+    """`value` is exact if its factor `polynomial` has degree 1 or 2; else within 1e-50."""
 
     value: sp.Expr
     polynomial: sp.Poly
-    multiplicity: int
 
 
 def roots_in(polynomial: sp.Poly, interval: Interval) -> list[Root]:
     """The distinct real roots in the closed interval, in order."""
     low, high = map(as_rational, interval)
+    ends = [end if end.is_finite else None for end in (low - WIDTH, high + WIDTH)]
+    small = polynomial.degree() <= HIGHEST_FACTORED
     roots = []
-    for factor, power in polynomial.factor_list()[1]:
+    for factor, _ in (polynomial.factor_list() if small else polynomial.sqf_list())[1]:
         if factor.degree() <= 2:
             values = [root for root in sp.roots(factor) if root.is_real]
         else:
-            boxes = [box for box, _ in factor.intervals(fast=True)]
-            near = [(a, b) for a, b in boxes if b >= low - WIDTH and a <= high + WIDTH]
-            values = [sum(factor.refine_root(a, b, eps=WIDTH, fast=True)) / 2 for a, b in near]
+            boxes = factor.intervals(inf=ends[0], sup=ends[1], sqf=True, fast=True)
+            values = [_bisected(factor, *box) for box in boxes]
         inside = [v for v in values if low - WIDTH <= as_rational(v) <= high + WIDTH]
-        roots += [Root(sp.together(value), factor, power) for value in inside]
+        roots += [Root(sp.together(value), factor) for value in inside]
     return sorted(roots, key=lambda root: as_rational(root.value))
+
+
+def _bisected(polynomial: sp.Poly, left: sp.Rational, right: sp.Rational) -> sp.Rational:
+    """The one root between them. SymPy's own refinement can take minutes."""
+    coefficients = [int(c) for c in polynomial.clear_denoms()[1].all_coeffs()]
+
+    def sign(at: sp.Rational) -> int:
+        value, power = 0, 1
+        for coefficient in coefficients:
+            value, power = value * at.p + coefficient * power, power * at.q
+        return (value > 0) - (value < 0)
+
+    before = sign(left) or sp.sign(polynomial.diff().eval(left))
+    while right - left > WIDTH:
+        middle = (left + right) / 2
+        left, right = (middle, right) if sign(middle) == before else (left, middle)
+    return right
 
 
 def signs(polynomial: sp.Poly, interval: Interval) -> list[int]:

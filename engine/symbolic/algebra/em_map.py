@@ -1,7 +1,7 @@
 """The E-step put into the M-step."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from fractions import Fraction
+from decimal import Decimal, localcontext
 
 import numpy as np
 import sympy as sp
@@ -12,11 +12,13 @@ from engine.symbolic.algebra.families import M, N, V, X
 from engine.symbolic.algebra.functions import falling_root, xlogy
 from engine.symbolic.algebra.model import CellModel, MixtureModel, Model
 from engine.symbolic.algebra.mstep import Maximisation
+from engine.symbolic.algebra.text import is_longer
 from engine.symbolic.numeric.support import sources
 
 Formulas = Mapping[sp.Symbol, sp.Expr]
 Row = tuple[sp.Expr, list[tuple[sp.Expr, sp.Expr, sp.Expr]]]
 MOST_WRITTEN_TERMS = 120
+LONGEST = 4000
 LARGEST_POWER = 1000
 HIGHEST_DEGREE = 160
 
@@ -43,25 +45,25 @@ def general_map(model: CellModel, blocks: Sequence[Maximisation]) -> Formulas:
 
 
 def data_map(model: Model, blocks: Sequence[Maximisation]) -> Formulas:
-    """With the data put in. Empty for a mixture with too many values to write out."""
+    """With the data put in. A formula that is too long to write is left out."""
     expected = expected_with_data(model)
     counts = model.counts if isinstance(model, CellModel) else {}
     found = {}
     for block in blocks if expected else ():
         for symbol, value in zip(block.parameters, block.solution, strict=False):
-            value = (
-                _with_totals(model, value)
-                .xreplace({**counts, **expected})
-                .replace(falling_root, _root_with_data)
-            )
-            # With no data that bear on it, a parameter stays where it is.
-            lost = value.has(sp.nan, sp.zoo)
-            found[symbol] = symbol if lost else _tidied(value, symbol, model, HIGHEST_DEGREE)
+            value = _with_totals(model, value).xreplace({**counts, **expected})
+            if is_longer(value, LONGEST):
+                continue
+            value = value.replace(falling_root, _root_with_data)
+            if value.has(sp.nan):
+                found[symbol] = symbol  # No data bear on it, so it stays where it is.
+            elif not value.has(sp.zoo):
+                found[symbol] = _tidied(value, symbol, model, HIGHEST_DEGREE)
     return found
 
 
 def _root_with_data(a: sp.Expr, b: sp.Expr, c: sp.Expr) -> sp.Expr:
-    return -c / b if a == 0 else (b + sp.sqrt(b**2 - 4 * a * c)) / (-2 * a)
+    return -c / b if a == 0 else _in_radicals(a, b, c)
 
 
 def is_rational(value: sp.Expr) -> bool:
@@ -158,8 +160,11 @@ def _pooled_rows(model: MixtureModel) -> list[Row]:
 
 
 def _moments(values: Floats, counts: Floats) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
-    pairs = [(int(c), Fraction(repr(x))) for c, x in zip(counts, values.tolist(), strict=True)]
-    count, first, second = (sp.Rational(sum(c * x**k for c, x in pairs)) for k in range(3))
+    pairs = [(int(c), Decimal(repr(x))) for c, x in zip(counts, values.tolist(), strict=True)]
+    # Enough digits for the sums to be exact.
+    with localcontext(prec=1000):
+        sums = int(counts.sum()), sum(c * x for c, x in pairs), sum(c * x * x for c, x in pairs)
+    count, first, second = (sp.Rational(*total.as_integer_ratio()) for total in sums)
     return count, first / count, second / count - (first / count) ** 2
 
 

@@ -42,16 +42,21 @@ def _factorise_sum(value: sp.Expr) -> tuple[sp.Rational, dict[sp.Expr, int]]:
     for polynomial, sign in ((ratio.numer, 1), (ratio.denom, -1)):
         if polynomial.is_ground:
             scale, found = polynomial.LC, []
+        elif polynomial.is_linear or _is_too_big(polynomial):
+            scale, found = 1, [(polynomial, 1)]
         else:
-            scale, found = (
-                (1, [(polynomial, 1)]) if polynomial.is_linear else polynomial.factor_list()
-            )
+            scale, found = polynomial.factor_list()
         for factor, power in found:
             whole = factor.monic().clear_denoms()[1]
             scale *= (factor.LC / whole.LC) ** power
             powers[whole.as_expr()] = sign * power
         constant *= sp.Rational(scale.numerator, scale.denominator) ** sign
     return constant, powers
+
+
+def _is_too_big(polynomial: Any) -> bool:
+    """Long polynomials in many unknowns take seconds to factor, and seldom have factors."""
+    return polynomial.ring.ngens > 5 and len(polynomial) > 24
 
 
 def product(constant: sp.Expr, powers: dict[sp.Expr, int]) -> sp.Expr:

@@ -1,6 +1,24 @@
 """Functions that SymPy may differentiate; `Arithmetic` has their values under the same names."""
 
+from functools import lru_cache
+
 import sympy as sp
+
+
+@lru_cache(maxsize=2**16)
+def slope(value: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
+    """The derivative, many times faster than `diff` gives it for long sums of products."""
+    if symbol not in value.free_symbols:
+        return sp.S.Zero
+    parts = value.args
+    if value.is_Add:
+        return sp.Add(*(slope(term, symbol) for term in parts))
+    if value.is_Mul:
+        changes = ((i, slope(part, symbol)) for i, part in enumerate(parts))
+        return sp.Add(*(sp.Mul(*parts[:i], c, *parts[i + 1 :]) for i, c in changes if c != 0))
+    if isinstance(value, xlogy | share_of_power):
+        return value.fdiff() * slope(parts[1], symbol)
+    return value.diff(symbol)
 
 
 class xlogy(sp.Function):
@@ -23,7 +41,8 @@ class falling_root(sp.Function):
 
     def in_radicals(self) -> sp.Expr:
         a, b, c = self.args
-        return (b + sp.sqrt(b**2 - 4 * a * c)) / (2 * sp.factor(-a))
+        lead = sp.factor_terms(-a)
+        return (b + sp.sqrt(b**2 + 4 * c * lead)) / (2 * lead)
 
 
 class log_factorial(sp.Function):

@@ -1,12 +1,13 @@
 """Python source for the numerical model. It holds our own symbols and numbers, nothing else."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import sympy as sp
 
 from engine.symbolic.algebra.families import X
-from engine.symbolic.algebra.functions import share_of_power, xlogy
+from engine.symbolic.algebra.functions import share_of_power, slope, xlogy
 from engine.symbolic.algebra.model import CellModel, MixtureModel, Model, symbols
 from engine.symbolic.algebra.mstep import Maximisation
 
@@ -19,12 +20,13 @@ class Source:
     def __init__(self) -> None:
         self.constants: dict[sp.Rational, str] = {}
         self.lines: list[str] = []
+        self._expression = cache(self._expression)  # type: ignore[method-assign]
 
     def define(self, name: str, arguments: Sequence[Symbols], result: Any, extra: str = "") -> None:
         listed = [f"a{index}" for index in range(len(arguments))]
         self.lines.append(f"def {name}({', '.join(listed)}{extra}):")
         for argument, group in zip(listed, arguments, strict=True):
-            self.lines.append(f"    [{', '.join(map(str, group))}] = {argument}")
+            self.lines.append(f"    [{', '.join(symbol.name for symbol in group)}] = {argument}")
         self.lines.append(f"    return {self.code(result)}")
 
     def text(self) -> str:
@@ -34,8 +36,11 @@ class Source:
     def code(self, value: Any) -> str:
         if isinstance(value, list | tuple):
             return f"[{', '.join(map(self.code, value))}]"
-        if isinstance(value, int | str) or value.is_Symbol:
-            return str(value)
+        return str(value) if isinstance(value, int | str) else self._expression(value)
+
+    def _expression(self, value: sp.Expr) -> str:
+        if value.is_Symbol:
+            return str(value.name)
         if value.is_Integer and abs(value) < 2**20:
             return f"({value})"
         if value.is_Rational:
@@ -73,10 +78,6 @@ class Source:
 
 def derivatives(value: sp.Expr, parameters: Symbols) -> tuple[list[sp.Expr], list[sp.Expr]]:
     """The gradient, and the Hessian row after row."""
-
-    def slope(of: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
-        return sp.Add(*(t._eval_derivative(symbol) for t in sp.Add.make_args(of) if t.has(symbol)))
-
     gradient = [slope(value, symbol) for symbol in parameters]
     order = range(len(parameters))
     upper = {(i, j): slope(gradient[i], parameters[j]) for i in order for j in order[i:]}

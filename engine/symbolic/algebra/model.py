@@ -13,6 +13,8 @@ from engine.symbolic.algebra.region import Region
 from engine.symbolic.numeric.model import Data, Summand
 from engine.symbolic.spec import ModelSpec
 
+MOST_UNKNOWNS_FACTORED = 5
+
 
 def symbols(letter: str, count: int) -> tuple[sp.Symbol, ...]:
     """Numbered so that SymPy's alphabetical order is the user's order."""
@@ -102,6 +104,8 @@ class CellModel(Model):
 
     def shortest(self, value: sp.Expr) -> sp.Expr:
         """Factored, unless it is shorter as it stands."""
+        if len(value.free_symbols) > MOST_UNKNOWNS_FACTORED and value.is_Add:
+            return value
         return min(self.region.factored(value), value, key=sp.count_ops)
 
     @cached_property

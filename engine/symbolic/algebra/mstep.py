@@ -1,6 +1,6 @@
 """The M-step: Q falls into blocks of parameters, and each gets a closed form if one is found."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -47,7 +47,10 @@ def maximisations(model: Model, closed_forms: bool = True) -> tuple[Maximisation
         block = Maximisation(parameters, q)
         if closed_forms and q != 0:
             solver = _one_parameter if len(parameters) == 1 else _several_parameters
-            block = solver(model, block)
+            found = () if model.rest.has(*parameters) else _simplex(model, parameters)
+            block = (
+                replace(block, route="simplex", solution=found) if found else solver(model, block)
+            )
         blocks.append(block)
     return tuple(blocks)
 
@@ -95,6 +98,8 @@ def _falls(polynomial: sp.Poly, ends: Interval) -> bool:
 def _never_negative(value: sp.Expr) -> bool:
     # Every statistic but a mean is a sum of terms that are not negative.
     sums = {symbol: sp.S.One for symbol in value.free_symbols if not symbol.is_real}
+    if all(term in sums for term in sp.Add.make_args(value)):
+        return True
     return all(term.xreplace(sums).is_nonnegative for term in sp.Add.make_args(grouped(value)))
 
 
@@ -105,19 +110,13 @@ def _falling_root(coefficients: Sequence[sp.Expr]) -> sp.Expr:
 
 
 def _several_parameters(model: Model, block: Maximisation) -> Maximisation:
-    weights = {f: w for f, w in model.weights.items() if f.has(*block.parameters)}
-    if not model.rest.has(*block.parameters) and (
-        found := _simplex(model, weights, block.parameters)
-    ):
-        return replace(block, route="simplex", solution=found)
     found = eliminate(block.plain_q, block.parameters, model.region)
     return replace(block, route="elimination", solution=found) if found else block
 
 
-def _simplex(
-    model: Model, weights: Mapping[sp.Expr, sp.Expr], parameters: Sequence[sp.Symbol]
-) -> tuple[sp.Expr, ...]:
+def _simplex(model: Model, parameters: Sequence[sp.Symbol]) -> tuple[sp.Expr, ...]:
     """d + 1 affine factors with Σ aᵢfᵢ = 1 are a multinomial's cells: aᵢfᵢ = wᵢ / Σw."""
+    weights = {f: w for f, w in model.weights.items() if f.has(*parameters)}
     if len(weights) != len(parameters) + 1 or not all(
         degree(factor) == 1
         and model.region.keeps_sign(factor, model.region.intervals)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import sympy as sp
 from sympy.printing.latex import LatexPrinter
@@ -11,8 +10,8 @@ from engine.symbolic.algebra.text import positive_first
 from engine.symbolic.greek import GREEK_LETTERS, GREEK_NAMES
 
 Pieces = tuple[str, ...]
-WIDEST_FRACTION = 60
-WIDEST_TERM = 70
+WIDEST_PIECE = 40
+WIDEST_FRACTION = 64
 SPELLINGS = {"lam": r"\lambda", "lamda": r"\lambda", "sig": r"\sigma", "eps": r"\epsilon"}
 HEADS = GREEK_NAMES | GREEK_LETTERS | SPELLINGS
 LABEL = re.compile(r"[A-Za-z0-9][A-Za-z0-9+/,.-]{0,23}")
@@ -59,9 +58,12 @@ class Notation(LatexPrinter):
     def __init__(self, names: Mapping[sp.Symbol, str]) -> None:
         super().__init__({"symbol_names": dict(names), "ln_notation": False})
         self.names = names
+        self._written: dict[sp.Expr, str] = {}
 
-    def __call__(self, value: Any) -> str:
-        return str(self.doprint(value))
+    def __call__(self, value: sp.Expr) -> str:
+        if value not in self._written:
+            self._written[value] = self.doprint(value)
+        return self._written[value]
 
     def renamed(self, names: Mapping[sp.Symbol, str]) -> "Notation":
         return Notation({**self.names, **names})
@@ -72,7 +74,7 @@ class Notation(LatexPrinter):
 
     def pieces(self, value: sp.Expr) -> Pieces:
         whole = self(value)
-        if _width(whole) <= WIDEST_FRACTION:
+        if _width(whole) <= WIDEST_PIECE:
             return (whole,)
         if value.is_Add:
             pieces: list[str] = []
@@ -82,7 +84,7 @@ class Notation(LatexPrinter):
                 pieces += [f"- {first}" if minus else f"+ {first}" if pieces else first, *rest]
             return tuple(pieces)
         top, bottom = sp.fraction(value, exact=True)
-        if max(_width(self(top)), _width(self(bottom))) <= WIDEST_TERM:
+        if max(_width(self(top)), _width(self(bottom))) <= WIDEST_FRACTION:
             return (whole,)
         if bottom != 1:
             return joined([self._factor(top), self._enclosed(bottom)], "/")
@@ -104,7 +106,7 @@ class Notation(LatexPrinter):
         return (f"[ {pieces[0]}", *pieces[1:-1], f"{pieces[-1]} ]")
 
     def _as_ordered_terms(self, value: sp.Expr, order: str | None = None) -> list[sp.Expr]:
-        return positive_first(value.as_ordered_terms())
+        return positive_first(value)
 
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
         return self.names.get(symbol, symbol.name)

@@ -7,10 +7,16 @@ import sympy as sp
 from sympy.printing.str import StrPrinter
 
 MOST_SORTED = 200
+MOST_SORTED_UNKNOWNS = 8
 
 
-def positive_first(terms: list[sp.Expr]) -> list[sp.Expr]:
-    """1 - p - q, where SymPy would write -p - q + 1."""
+def positive_first(value: sp.Expr) -> list[sp.Expr]:
+    """The terms of a sum: 1 - p - q, where SymPy would write -p - q + 1."""
+    if len(value.free_symbols) > MOST_SORTED_UNKNOWNS or is_longer(value, MOST_SORTED):
+        # SymPy's own order would take seconds.
+        terms = sorted(value.args, key=lambda term: sorted(s.name for s in term.free_symbols))
+    else:
+        terms = value.as_ordered_terms()
     return sorted(terms, key=lambda term: term.could_extract_minus_sign())
 
 
@@ -28,7 +34,7 @@ class TextPrinter(StrPrinter):
         return self.names.get(symbol, symbol.name)
 
     def _as_ordered_terms(self, value: sp.Expr, order: str | None = None) -> list[sp.Expr]:
-        return positive_first(super()._as_ordered_terms(value))
+        return positive_first(value)
 
 
 def text(value: sp.Expr, names: Mapping[sp.Symbol, str]) -> str:

@@ -1,7 +1,6 @@
 """Where EM settles, to full precision, and what kind of place that is."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -52,14 +51,17 @@ class Rest:
 
 
 def terms(problem: ModelProblem) -> int:
-    """How many probabilities an E-step computes."""
-    rows = problem.data.counts.size + problem.data.censored.size
-    return rows * max(1, len(problem.model.supports))
+    """Roughly, how many factors an E-step computes."""
+    model = problem.model
+    if model.kind == "cells":
+        return len(model.statistics) * len(model.parameters)
+    return (problem.data.counts.size + problem.data.censored.size) * len(model.supports)
 
 
 def step_work(problem: ModelProblem) -> float:
     searches = sum(block.method != "closed" for block in problem.model.blocks)
-    return 30 + 1000 * searches + 10 * len(problem.model.supports) + terms(problem) / 30
+    parts = len(problem.model.supports) * (4 if problem.data.censored.size else 1)
+    return 30 + 1000 * searches + 10 * parts + terms(problem) / (30 if parts else 3)
 
 
 def finest(problem: ModelProblem, bits: int = 200) -> ModelProblem:
@@ -96,22 +98,29 @@ def sharpened(problem: ModelProblem, point: Floats) -> Rest | None:
     tolerance, accepted = (1e-13, 1e-7) if fine is problem else (1e-24, 1e-10)
     (found,), (error,) = newton(fine, fine.arithmetic.array([point]), tolerance, 30)
     before, after = problem.log_likelihood(np.stack([point, found.astype(float)]))
-    if not error < accepted or after < before - 1e-11 * abs(before):
+    # On the way to infinity the map's derivative is 1, and Newton's method takes no step at all.
+    movement = abs((fine.update(found) - found).astype(float) / scales(problem, found)).max()
+    if not (error < accepted and movement < accepted**1.7) or after < before - 1e-11 * abs(before):
         return None
     return None if problem.has_collapsed(found.astype(float)) else described(fine, found)
 
 
 @quietly
 def described(problem: ModelProblem, fine: Numbers) -> Rest:
-    exact = fine.dtype == object
-    near = 1e-16 if exact else 1e-11
+    rest = _described(problem, fine, 1e-18 if fine.dtype == object else 1e-11)
+    # A point approached sublinearly is a multiple root, and is known less closely.
+    sublinear = abs(rest.moduli[-1] - 1) < 1e-9 and not rest.on_boundary
+    return _described(problem, fine, 1e-11) if sublinear else rest
+
+
+def _described(problem: ModelProblem, fine: Numbers, near: float) -> Rest:
     floats, point = problem.in_floats, fine.astype(float)
     inside = np.array(problem.model.inside, float)
     left = room(problem, fine).astype(float)
     on_boundary = bool((left <= near * np.minimum(room(floats, inside), 1)).any())
     slope = np.array([[np.nan]]) if on_boundary else information_jacobian(problem, fine)
     if not np.isfinite(slope).all():
-        step: Any = problem.arithmetic.number(1e-20 if exact else 1e-5)
+        step = problem.arithmetic.number(1e-20 if fine.dtype == object else 1e-5)
         slope = jacobian(problem, fine, step)
     reach = near * np.minimum(units(floats), 1)
     for end in (0 * point, *problem.model.bounds):

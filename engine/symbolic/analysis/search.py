@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.iteration.acceleration import STEP_GROWTH
-from engine.symbolic.analysis.limit import Rest, described, same_place, settled
+from engine.symbolic.analysis.limit import Rest, described, finest, same_place, settled
 from engine.symbolic.analysis.newton import newton, scales, units
 from engine.symbolic.numeric.model import Data
 from engine.symbolic.numeric.problem import ModelProblem, quietly
@@ -50,7 +50,17 @@ def search(problem: ModelProblem, limit: Rest | None) -> list[Found]:
         reached, errors = newton(problem, starts[::2], 1e-10, 16)
         for point in _sound(problem, reached[errors < 1e-9]):
             _record(problem, found, point, 0)
+    fine = finest(problem)
+    found = [one if one.rest is limit else _remeasured(fine, one) for one in found]
     return sorted(found, key=lambda one: -one.rest.log_likelihood)
+
+
+def _remeasured(fine: ModelProblem, one: Found) -> Found:
+    """With a log-likelihood accurate enough to tell a tie, which floats may not give."""
+    height = float(fine.log_likelihood(fine.arithmetic.array(one.rest.fine)))
+    return (
+        replace(one, rest=replace(one.rest, log_likelihood=height)) if np.isfinite(height) else one
+    )
 
 
 @quietly

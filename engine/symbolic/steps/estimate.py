@@ -8,7 +8,8 @@ from engine.symbolic.algebra.factors import degree
 from engine.symbolic.algebra.families import M, N
 from engine.symbolic.algebra.model import CellModel, MixtureModel
 from engine.symbolic.algebra.notation import decimal
-from engine.symbolic.analysis.limit import Rest, same_height, same_place, standard_errors
+from engine.symbolic.analysis.limit import Rest, same_height, same_place, sharpened, standard_errors
+from engine.symbolic.analysis.newton import units
 from engine.symbolic.analysis.search import STARTS
 from engine.symbolic.numeric.columns import columns
 from engine.symbolic.results import Claim, Formula, Step, Table
@@ -27,12 +28,11 @@ def estimate_step(work: Work) -> Step:
     limit = work.limit
     spurious = [r for r in maxima if _is_spurious(work, r) and not _is_limit(work, r)]
     maxima = [rest for rest in maxima if not any(rest is other for other in spurious)]
-    if not maxima or _beaten_by_the_run(work, maxima[0]):
-        return step(
-            work.note("No maximum was found: the likelihood keeps rising as the fit degenerates.")
-        )
-    tied = [rest for rest in maxima if same_height(rest.log_likelihood, maxima[0].log_likelihood)]
-    best = next((limit for rest in tied if limit and _is_limit(work, rest)), tied[0])
+    best = _best(work, maxima)
+    if best is None:
+        cause = "No maximum was found: the likelihood keeps rising as the fit degenerates."
+        return step(work.note(cause))
+    tied = [rest for rest in maxima if same_height(rest.log_likelihood, best.log_likelihood)]
     work.report(log_likelihood=best.log_likelihood)
     height = Formula(
         (rf"\ell(\hat{{{work.style.theta}}})", rf"\approx {decimal(best.log_likelihood, 12)}")
@@ -75,18 +75,31 @@ def _is_limit(work: Work, rest: Rest) -> bool:
     return work.limit is not None and same_place(work.problem, rest.point, work.limit.point)
 
 
-def _beaten_by_the_run(work: Work, best: Rest) -> bool:
-    """Whether a run that goes off to infinity climbs higher; a collapse does not count."""
+def _best(work: Work, maxima: list[Rest]) -> Rest | None:
+    """Of the highest, the limit from the start; or else the one nearest to the start."""
+    if not maxima or _is_beaten_at_infinity(work, maxima[0]):
+        return None
+    tied = [rest for rest in maxima if same_height(rest.log_likelihood, maxima[0].log_likelihood)]
+    if any(_is_limit(work, rest) for rest in tied):
+        return work.limit
+    start, unit = work.problem.start, units(work.problem)
+    nearest = min(tied, key=lambda rest: (((rest.point - start) / unit) ** 2).sum())
+    return nearest if census(work) else sharpened(work.problem, nearest.point) or nearest
+
+
+def _is_beaten_at_infinity(work: Work, best: Rest) -> bool:
+    """Whether the run from the start goes off for ever, to as high a likelihood."""
     if work.limit is not None or work.run is None or work.run.stop == "degenerate":
         return False
-    return bool(
-        work.run.log_likelihoods[-1] > best.log_likelihood + 1e-9 * abs(best.log_likelihood)
-    )
+    flat = best.stability == "neutral" and sharpened(work.problem, best.point) is None
+    return flat or bool(work.run.log_likelihoods[-1] > best.log_likelihood)
 
 
 def _free_normals(work: Work) -> list[int]:
     """The normal components of a mixture whose width is a parameter of their own."""
-    if not isinstance(work.model, MixtureModel) or len(work.model.components) < 2:
+    if not isinstance(work.model, MixtureModel):
+        return []
+    if sum(not c.distribution.support.discrete for c in work.model.components) < 2:
         return []
     widths = [c.distribution.deviation for c in work.model.components]
     return [
@@ -117,7 +130,8 @@ def _comparisons(
 ) -> Iterator[str]:
     limit, lower = work.limit, [rest for rest in maxima if not any(rest is top for top in tied)]
     lower = [rest for rest in lower if rest.stability == "stable"]
-    if limit is None or not same_height(limit.log_likelihood, best.log_likelihood):
+    reached = limit is not None and same_height(limit.log_likelihood, best.log_likelihood)
+    if not reached and "limit" not in work.skipped:
         fate = "does not lead to the best maximum"
         if limit and work.findings.limit_kind != "saddle":
             fate = (
@@ -172,8 +186,8 @@ def _global_claim(work: Work, best: Rest) -> Claim:
         return Claim(statement, "proved", evidence)
     if _is_concave(work) and best.stability == "stable":
         evidence = (
-            "The observed probabilities factor into linear functions, each with a positive total "
-            "weight. So the log-likelihood is concave, and a local maximum is the global one."
+            "Each observed probability is a product of linear functions, so the log-likelihood "
+            "is concave, and a local maximum is the global one."
         )
         return Claim(statement, "proved", evidence)
     if _free_normals(work):
@@ -186,13 +200,10 @@ def _is_concave(work: Work) -> bool:
     model, region = work.model, work.model.region
     if not isinstance(model, CellModel) or any(degree(joint) > 1 for joint in region.joint):
         return False
-    # A category's probability is never negative, so a factor that is in it once keeps its sign.
-    once = {
-        f for p in model.probabilities.values() for f, k in region.factorise(p)[1].items() if k % 2
-    }
-    return all(
-        degree(factor) == 1
-        and weight > 0
-        and (factor in once or region.keeps_sign(factor, region.intervals))
-        for factor, weight in model.observed_weights.items()
-    )
+    for count, chance in model.probabilities.items():
+        for factor, power in region.factorise(chance)[1].items() if model.counts[count] else ():
+            # A probability is never negative, so a factor with an odd power keeps its sign.
+            signed = power % 2 or region.keeps_sign(factor, region.intervals)
+            if not (power > 0 and degree(factor) == 1 and signed):
+                return False
+    return True

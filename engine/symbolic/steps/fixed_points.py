@@ -78,7 +78,7 @@ def fixed_points_step(work: Work) -> Step:
     if not found:
         return step(f"{sentence} None was found at which the likelihood is finite.")
     intervals = _intervals(work, found)
-    basins = intervals or [f"{one.starts} of {STARTS} starts" * (not exact) for one in found]
+    basins = intervals or [f"{_starts(work, one.rest)} of {STARTS} starts" for one in found]
     points = tuple(
         FixedPoint(
             tuple(r.point.tolist()), r.log_likelihood, r.rate, r.stability, r.on_boundary, basin
@@ -109,6 +109,11 @@ def fixed_points_step(work: Work) -> Step:
         _claims(work, exact, bool(intervals)),
         Table(header, tuple(rows)),
     )
+
+
+def _starts(work: Work, rest: Rest) -> int:
+    reached = (one for one in work.searched if same_place(work.problem, one.rest.point, rest.point))
+    return sum(one.starts for one in reached)
 
 
 def _claims(work: Work, exact: Census | None, has_intervals: bool) -> list[Claim]:

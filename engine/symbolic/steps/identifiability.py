@@ -3,6 +3,7 @@
 import numpy as np
 import sympy as sp
 
+from engine.symbolic.algebra.functions import slope
 from engine.symbolic.algebra.model import CellModel
 from engine.symbolic.analysis.rank import mixture_rank
 from engine.symbolic.analysis.search import random_points
@@ -57,7 +58,7 @@ def identifiability_step(work: Work) -> Step:
 def _cell_rank(model: CellModel, point: np.ndarray) -> int:
     at = {s: sp.Rational(f"{value:.9g}") for s, value in zip(model.parameters, point, strict=True)}
     slopes = [
-        [chance.diff(symbol).xreplace(at) for symbol in model.parameters]
+        [slope(chance, symbol).xreplace(at) for symbol in model.parameters]
         for chance in model.probabilities.values()
     ]
     return int(sp.Matrix(slopes).to_DM().to_field().rank())

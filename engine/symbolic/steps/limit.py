@@ -14,7 +14,7 @@ from engine.symbolic.steps.style import chain, claim, number, step
 from engine.symbolic.steps.work import Work
 
 MOST_COLUMNS = 7
-NO_LIMIT = "EM has no limit from this start, so there is nothing to measure."
+NO_LIMIT = "No limit was found from this start, so there is nothing to measure."
 KINDS: dict[LimitKind, str] = {
     "boundary": "EM ends on the boundary of the valid range, at {}.",
     "saddle": "From this start EM stops at {}, which is a saddle or another fixed point that is "

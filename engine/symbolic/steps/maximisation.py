@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import sympy as sp
 
 from engine.symbolic.algebra.em_map import expected_with_data, solutions
+from engine.symbolic.algebra.functions import slope
 from engine.symbolic.algebra.identities import vanishes
 from engine.symbolic.algebra.model import CellModel
 from engine.symbolic.algebra.mstep import Maximisation
@@ -49,7 +50,7 @@ def q_step(work: Work) -> Step:
 
 
 def _score(block: Maximisation, symbol: sp.Symbol) -> sp.Expr:
-    return sp.Add(*(term.diff(symbol) for term in sp.Add.make_args(block.plain_q)))
+    return slope(block.plain_q, symbol)
 
 
 def _partial(work: Work, symbol: sp.Symbol) -> str:
@@ -153,11 +154,13 @@ def _m_step_claims(
     elif block.route == "simplex":
         weights = {f: w for f, w in work.model.weights.items() if f.has(*block.parameters)}
         total = sp.Add(*weights.values())
-        scales = [sp.cancel(w / (f.xreplace(solved) * total)) for f, w in weights.items()]
-        parts = sp.Add(*(scale * factor for scale, factor in zip(scales, weights, strict=True)))
+        shares = {f: w / total for f, w in weights.items()}
+        ones = dict.fromkeys(work.model.statistics, sp.S.One)
+        scales = {f: (share / f.xreplace(solved)).xreplace(ones) for f, share in shares.items()}
         yield claim(
             f"This is the global maximum of Q in {names}.",
-            all(scale.is_positive for scale in scales) and vanishes(parts - 1),
+            all(s > 0 and vanishes(s * f.xreplace(solved) - shares[f]) for f, s in scales.items())
+            and vanishes(sp.Add(*(scale * f for f, scale in scales.items())) - 1),
             "The factors in Q, suitably scaled, sum to 1, and at the solution each is exactly in "
             "proportion to its weight. By Gibbs' inequality nothing does better.",
         )
@@ -184,8 +187,8 @@ def map_step(work: Work) -> Step:
         left, filled = _following(work, symbol), with_data.get(symbol)
         if filled is not None and is_longer(filled, LONGEST_MAP):
             filled = None
-        shown = _with_total(work, general.get(symbol, solved[symbol]))
-        shown = solved[symbol] if is_longer(shown, LONGEST_MAP) else shown
+        shown = general.get(symbol, solved[symbol])
+        shown = solved[symbol] if is_longer(shown, LONGEST_MAP) else _with_total(work, shown)
         abridged |= shown.has(*work.model.statistics)
         formulas.append(_clipped(work, symbol, equation(left, write, shown, filled)))
     for block in (block for block in work.blocks if not block.solution):
