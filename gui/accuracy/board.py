@@ -84,6 +84,7 @@ class Board(QWidget):
         super().__init__()
         self.cards: dict[str, PlotCard] = {}
         self.shown: tuple[str, ...] = ()
+        self._arranged = self.shown
         self._results: Results | None = None
         self._waiting = ""
         self._drawn: dict[str, tuple[object, ...]] = {}
@@ -94,25 +95,31 @@ class Board(QWidget):
         """`waiting` stands in any plot that has nothing yet."""
         self._results, self._waiting = results, waiting
         self.shown = (*ABOVE[view], *BELOW)
-        # Hiding comes first, or the cards together would widen the window.
-        for key in sorted(self.cards, key=self.shown.__contains__):
-            self.cards[key].setVisible(key in self.shown)
 
     def draw_next(self) -> bool:
-        """Bring one visible plot up to date; False if all are."""
+        """Do one piece of bringing the view up to date; False if it is."""
+        order = list(self._drawn)
         stale = [key for key in self.shown if not self._is_fresh(key)]
-        if stale:
-            order = list(self._drawn)
-            self.graph(min(stale, key=lambda key: order.index(key) if key in order else -1))
-        return bool(stale)
+        if unbuilt := [key for key in self.shown if key not in self.cards]:
+            self.graph(unbuilt[0])
+        elif self._arranged != self.shown:
+            self._arranged = self.shown
+            # Hiding comes first, or the cards together would widen the window.
+            for key in sorted(self.cards, key=self.shown.__contains__):
+                self.cards[key].setVisible(key in self.shown)
+        elif stale:
+            self.graph(min(stale, key=order.index))
+        else:
+            return False
+        return True
 
     def graph(self, key: str) -> Graph:
         """The plot, up to date whether visible or not."""
         panel = PANELS[key]
         if key not in self.cards:
             self.cards[key] = card = PlotCard(Graph(panel.title), panel.tip)
+            card.hide()
             (self._below if key in BELOW else self._above).addWidget(card, 1)
-            card.setVisible(key in self.shown)
         graph = self.cards[key].plot
         assert isinstance(graph, Graph)
         if not self._is_fresh(key):

@@ -25,7 +25,7 @@ from gui.widgets.controls import Notice, Segmented, button, explain, label
 from gui.widgets.layout import Card, column, row
 
 TYPING_MS = 450
-DRAWING_MS = 35
+DRAWING_MS = 25
 WORKING, STOPPED = "Computing…", "Not computed. Press Continue."
 COUNTS_TIPS = {
     "rounded": "Every count is its expected value, rounded: no randomness.",
@@ -69,9 +69,10 @@ class AccuracyTab(Tab):
         self.save_button = button("Save CSV…", self.save_csv, "Every result, one value a row.")
         self._save_action = QAction("Accuracy results as CSV…", self)
         self._typing = QTimer(self, singleShot=True, interval=TYPING_MS)
-        self._drawing = QTimer(self, interval=DRAWING_MS)
+        self._drawing = QTimer(self, singleShot=True, interval=DRAWING_MS)
         self._lay_out()
         self._connect()
+        self._refresh()
 
     def _lay_out(self) -> None:
         for key, tip in COUNTS_TIPS.items():
@@ -264,12 +265,12 @@ class AccuracyTab(Tab):
         self.counts.setVisible(view != "gaussian")
         if view != "gaussian":
             self.counts.set_value(view)
-        stopped = not running and not (results and results.progress == 1)
+        stopped = bool(self._problem) and not running and not (results and results.progress == 1)
         self.run_button.setText("Continue" if stopped else "Stop")
         self.run_button.setEnabled(running or stopped)
         self.save_button.setEnabled(results is not None)
         self._save_action.setEnabled(results is not None)
-        self.board.present(view, results, WORKING if running else STOPPED)
+        self.board.present(view, results, STOPPED if stopped else WORKING)
         if not self._drawing.isActive():
             self._drawing.start()
         answer, detail = sentences.answer(results) if results else ("How much data do I need?", "")
@@ -285,8 +286,8 @@ class AccuracyTab(Tab):
         self.notes.say(" ".join(notes), "warning" if stopped or outdated else "info")
 
     def _draw(self) -> None:
-        if not self.board.draw_next():
-            self._drawing.stop()
+        if self.board.draw_next():
+            self._drawing.start()
 
 
 def _model_study(

@@ -126,7 +126,7 @@ def test_a_pause_in_typing_is_enough(user, qtbot):
 def test_stop_keeps_partial_results_and_continue_finishes(user, qtbot, choose_file, tmp_path):
     user.open("widows")
     user.type(wait=False, samples=4000)
-    qtbot.waitUntil(lambda: 0 < user.tab.results.sampled.samples.min() < 4000, timeout=60_000)
+    qtbot.waitUntil(lambda: 60 < user.tab.results.sampled.samples.min() < 4000, timeout=60_000)
     user.click(user.tab.run_button)
     partial = user.tab.results.sampled
     assert partial.progress < 1 and "Stopped early" in user.tab.notes.text()
