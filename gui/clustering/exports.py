@@ -23,7 +23,7 @@ RESULTS = {"CSV": ".csv", "Excel workbook": ".xlsx"}
 
 
 class Exports(QObject):
-    """`document` gives the fit on show. One export waits for another, so that none is lost."""
+    """`document` gives the fit on show. While one export runs, no other is offered."""
 
     said = Signal(str, str)
 

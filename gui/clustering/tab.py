@@ -55,7 +55,8 @@ class ClusteringTab(Tab):
         self._published: object = None
         self._plates = report.Plates(session, self)
         self._build()
-        self.workspace.edited.connect(self._user_edited)
+        self.workspace.touched.connect(lambda: session.choose("table"))
+        self.workspace.edited.connect(self.edited)
         self.workspace.rested.connect(self._publish)
         self.workspace.changed.connect(self._offer)
         self.exports.said.connect(self.page.picture.complaint.say)
@@ -159,10 +160,6 @@ class ClusteringTab(Tab):
             self.starts.edited.connect(self.edited)
             self._stack.addWidget(self.starts)
         return self.starts
-
-    def _user_edited(self) -> None:
-        self.session.choose("table")
-        self.edited.emit()
 
     def _offer(self) -> None:
         self.exports.offer(bool(self.workspace.document and self.workspace.document.fit))

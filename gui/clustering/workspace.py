@@ -42,6 +42,8 @@ class Workspace(QObject):
     changed = Signal(bool)
     # Work has ended, one way or another.
     rested = Signal()
+    # The user has turned to the table; `edited` follows with the first result and the last.
+    touched = Signal()
     edited = Signal()
     # What went wrong, or nothing once new work starts.
     complained = Signal(str)
@@ -73,6 +75,7 @@ class Workspace(QObject):
         joins = merge and self.stack.undoText() == text and not self.stack.canRedo()
         self._unrecorded = None if joins else (text, interrupted)
         self._by_user, self.dragging = True, dragging
+        self.touched.emit()
         self.complained.emit("")
 
     def run(self, title: str, work: Callable[[], Task], in_place: bool = True) -> None:
@@ -97,6 +100,7 @@ class Workspace(QObject):
     ) -> tuple[Document | None, Errand | None]:
         before = (self.document, self._stop())
         self._by_user = True
+        self.touched.emit()
         self._show(document)
         if errand:
             self.run(*errand)
