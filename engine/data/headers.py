@@ -123,7 +123,8 @@ def aligned(header: Row, body: Sequence[Row], width: int, separator: str) -> Row
     # R and pandas write no name above their row names.
     firsts, lasts = [row[0] for row in body], [row[-1] for row in body if len(row) == width]
     if len(names) == width - 1 and len(set(firsts)) == len(firsts) and any(lasts):
-        split_at_decimal_commas = separator == "," and all(map(str.isdigit, lasts))
+        has_points = any("." in cell for row in body for cell in row[1:20])
+        split_at_decimal_commas = separator == "," and "".join(lasts).isdigit() and not has_points
         identify = all(first.isdigit() or is_word(first) for first in firsts)
         if identify and not split_at_decimal_commas:
             return ["", *names]

@@ -88,10 +88,11 @@ class SweepsPage(QWidget):
         self._resize()
 
     def show_sweeps(self, sweeps: tuple[Sweep, ...]) -> None:
-        known = {sweep.cause: sweep for sweep in sweeps}
+        known, listed = {sweep.cause: sweep for sweep in sweeps}, self._listed.sweep
         for cause, chart in zip(SWEEP_TITLES, self.charts, strict=True):
             chart.show_sweep(known.get(cause, Sweep(cause)))
-        self._show_table()
+        if self._listed.sweep is not listed:
+            self._show_table()
 
     @property
     def _listed(self) -> SweepChart:

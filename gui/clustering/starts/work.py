@@ -15,7 +15,7 @@ from gui.clustering.starts.state import Choices
 from gui.problems import MixtureProblem
 
 T = TypeVar("T")
-SECONDS_BETWEEN_VIEWS = 0.1
+SECONDS_BETWEEN_VIEWS = 0.2
 
 
 @dataclass(frozen=True)
