@@ -22,7 +22,7 @@ MAX_LINE = 500_000
 _PIECE = 2**18
 _LINE_END = re.compile(r"\r\n|\n|\r")
 _GAP = re.compile(r"[ \t]*\t[ \t]*| {2,}")
-_RULE = re.compile(r"```\w*|[-=_*~]{4,}|[-=+]*[-=]\+[-=+]*|sep=.?")
+_RULE = re.compile(r"```\w*|[-=_*~]{4,}|[-=+]*[-=]\+[-=+]*")
 _MARKUP = re.compile(r'(?i)\s*(?:<(?:!doctype|html|table|\?xml)|\[?\s*\{\s*"[^"\n]*"\s*:)')
 # Spreadsheets copy a cell such as "big" one between tabs, just as it is.
 _LITERAL_QUOTES = re.compile(r'(?:^|\t)"[^"\t]*"[^"\t\r\n]')
@@ -57,6 +57,8 @@ def _grid(lines: Iterator[str], size: int, name: str, pasted: bool) -> Grid:
     first = list(islice(lines, HEAD_ROWS))
     head = [line for line in first if line.strip() and line[0] != "#"]
     declared = re.fullmatch(r'"?sep=([^"])"?\s*', head[0]) if head else None
+    if declared:
+        first[first.index(head[0])] = ""
     head = [line for line in head if not _RULE.fullmatch(line.strip())]
     separator = declared[1] if declared else _separator(head, pasted)
     quoted = separator != "\t" or not any(map(_LITERAL_QUOTES.search, head))
