@@ -53,8 +53,9 @@ class Tab(QWidget):
         """
 
     def figures(self) -> list[Figure]:
-        """What the export dialog offers."""
-        return [plot for plot in self.findChildren(Plot) if plot.isVisibleTo(self)]
+        """What the export dialog offers, the largest first."""
+        plots = [plot for plot in self.findChildren(Plot) if plot.isVisibleTo(self)]
+        return [*sorted(plots, key=lambda plot: -plot.width() * plot.height())]
 
     def export_actions(self) -> list[QAction]:
         """This tab's entries for File > Export."""

@@ -23,6 +23,12 @@ SERIES = (
 )  # fmt: skip
 
 
+def searchable(font: QFont) -> QFont:
+    """Inter's alternative brackets and signs have no character, and drop out of a PDF's text."""
+    font.setFeature(QFont.Tag("calt"), 0)
+    return font
+
+
 def series_colour(index: int) -> str:
     return SERIES[index % len(SERIES)]
 
@@ -98,7 +104,7 @@ class Appearance(QObject):
         font.setPixelSize(self.pixels(TEXT_PIXELS * scale))
         font.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
         font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
-        return font
+        return searchable(font)
 
     def pixels(self, unzoomed: float) -> int:
         return round(unzoomed * self.zoom)

@@ -28,6 +28,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QGraphicsScene
 
 from gui.export.blocks import Figure
+from gui.theme import searchable
 
 SCREEN_DPI = 96
 Dirty = QPaintEngine.DirtyFlag
@@ -161,7 +162,8 @@ class _Engine(QPaintEngine):
     def drawTextItem(self, position: Any, item: QTextItem) -> None:
         placement = QTransform.fromTranslate(position.x(), position.y()) * self._to_page()
         box = QRectF(0, -item.ascent(), item.width(), item.ascent() + item.descent())
-        words = Words(item.text(), item.font(), QPen(self.painter().pen().color()), placement)
+        ink = QPen(self.painter().pen().color())
+        words = Words(item.text(), searchable(item.font()), ink, placement)
         self._add(words, placement.mapRect(box))
 
     def drawImage(self, target: Any, image: QImage, source: Any, flags: Any = None) -> None:

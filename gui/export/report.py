@@ -13,7 +13,7 @@ import engine
 from gui.export.blocks import Block, Formula, Grid, Heading, Methods, Paragraph, Picture
 from gui.export.pictures import pdf_writer, write_buffer
 from gui.export.recording import SCREEN_DPI, Recording, record
-from gui.theme import FONT_FAMILY, LIGHT, appearance
+from gui.theme import FONT_FAMILY, LIGHT, appearance, searchable
 
 MARGIN = 72
 SPACE = 8
@@ -70,7 +70,7 @@ class _Flow:
         self._writer, self._painter = writer, painter
         self._width, self._bottom = writer.width() - 2 * MARGIN, writer.height() - MARGIN
         self._top, self._page, self._pictures = float(MARGIN), 1, 0
-        self._font = QFont(FONT_FAMILY)
+        self._font = searchable(QFont(FONT_FAMILY))
         self._font.setPixelSize(TEXT_PIXELS)
 
     def place(self, block: Block | Plate) -> None:

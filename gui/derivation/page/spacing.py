@@ -5,6 +5,7 @@ from xml.etree.ElementTree import Element, fromstring
 THIN = "0.167em"
 TIGHT = {"lspace": "0", "rspace": "0"}
 SIGNS = ("+", "−", "±")
+LARGE = ("∑", "∏", "∫")
 OPENING = ("(", "[", "{", "⌈", "⌊")
 CLOSING = (")", "]", "}", "⌉", "⌋", "|", "‖", "!", "′", "∞", "…", "⋯")
 FUNCTIONS = ("log", "exp", "det", "tr", "diag", "lim", "max", "min", "Pr")
@@ -18,6 +19,9 @@ def as_tex_would(mathml: str) -> Element:
         element.tag = element.tag.rpartition("}")[2]
         if element.text in ("∂", "!"):
             element.attrib |= TIGHT
+        elif element.text in LARGE:
+            # A stretching sign has no height of its own, and brackets round it grow without end.
+            element.set("stretchy", "false")
         elif element.text == ",":
             element.attrib |= TIGHT | {"rspace": THIN}
         elif (element.tag, element.text) == ("mi", "~"):
@@ -31,7 +35,7 @@ def as_tex_would(mathml: str) -> Element:
 
 def _size_brackets(row: Element) -> None:
     """ziamath enlarges them for a mere subscript."""
-    is_tall = any(part.tag in TALL or part.text in ("∑", "∏", "∫") for part in row.iter())
+    is_tall = any(part.tag in TALL or part.text in LARGE for part in row.iter())
     for part in row:
         if part.get("fence") and not is_tall:
             part.attrib |= TIGHT | {"stretchy": "false"}

@@ -31,7 +31,17 @@ def test_every_formula_of_every_known_model_is_typeset():
         for piece in pieces(page_entries(derivation, with_numbers))
     }
     assert len(wanted) > 200
-    assert [piece for piece in wanted if not draw(piece)] == []
+    drawings = {piece: draw(piece) for piece in wanted}
+    assert [piece for piece, drawing in drawings.items() if not drawing] == []
+    assert [piece for piece, each in drawings.items() if each.ascent + each.descent > 8 * EM] == []
+
+
+@pytest.mark.parametrize(
+    "inside", [r"\sum_j W_j", r"\prod_{i=1}^n x_i", r"\frac{\bar{x}}{\hat{p}}", r"\frac{|W|}{2}"]
+)
+def test_brackets_are_as_tall_as_what_they_hold(inside):
+    bare, bracketed = draw(inside), draw(rf"\left({inside}\right)")
+    assert bracketed.ascent + bracketed.descent < bare.ascent + bare.descent + EM
 
 
 @pytest.mark.parametrize("latex", [r"\nonsense{x}", r"\frac{1}{", r"\text{水}", "x" * 7000])
