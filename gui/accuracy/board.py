@@ -84,7 +84,7 @@ class Board(QWidget):
         super().__init__()
         self.cards: dict[str, PlotCard] = {}
         self.shown: tuple[str, ...] = ()
-        self._arranged = self.shown
+        self._arranged: tuple[str, ...] = ()
         self._results: Results | None = None
         self._waiting = ""
         self._drawn: dict[str, tuple[object, ...]] = {}

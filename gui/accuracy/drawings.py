@@ -6,7 +6,6 @@ import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.studies.accuracy.budget import NEGLIGIBLE
-from engine.studies.accuracy.plans import sizes
 from engine.studies.accuracy.records import Results
 from engine.studies.accuracy.sentences import percent
 from gui.accuracy.graph import Graph, Scale
@@ -50,7 +49,7 @@ def saw_tooth(graph: Graph, results: Results) -> bool:
         return False
     truth, estimates = results.outlook.truth[index], rounded.estimates[:, index]
     graph.trace(_ends(results), truth, "ink", "Truth", 1.0)
-    along = sizes(plan.first, plan.last, plan.logarithmic, 200)
+    along = np.geomspace(plan.first, plan.last, 150)
     for ends, name in ((rounded.low, "Envelope"), (rounded.high, "")):
         graph.trace(along, rounded.centre[index] + ends[index] / along, "muted", name, 1.0, True)
     few = len(rounded.n) <= MOST_DOTS
@@ -126,9 +125,9 @@ def right_k(graph: Graph, results: Results) -> bool:
     _against_n(graph, results, "Right K (% of samples)")
     if not (found := results.recovery):
         return False
-    shares = (100 * share for share in (found.right_k, found.right_k_low, found.right_k_high))
+    share, low, high = 100 * np.array([found.right_k, found.right_k_low, found.right_k_high])
     level = results.plan.level
-    _banded(graph, found.n, *shares, name="BIC")
+    _banded(graph, found.n, share, low, high, "BIC")
     graph.trace(_ends(results), 100 * level, "ink", percent(level), 1.0, True)
     graph.show_all(_ends(results), [[0, 100]])
     return bool(found.samples.any())
@@ -146,8 +145,9 @@ def sources_of_error(graph: Graph, results: Results) -> bool:
         return False
     errors, enough = budget.iteration[:, index], int(budget.enough[index])
     sampling, rounding = budget.sampling[index], budget.rounding[index]
-    levels = [level for level in (sampling, rounding) if level > 1e-9 * errors.max()]
-    floor = min(levels, default=errors.max() * 1e-4) * NEGLIGIBLE**2
+    largest = np.fmax.reduce(errors)
+    levels = [level for level in (sampling, rounding) if level > np.fmax(1e-9 * largest, 0)]
+    floor = min(levels, default=largest * 1e-4) * NEGLIGIBLE**2
     above = np.flatnonzero(errors > floor)
     last = max(int(above[-1]) + 1 if len(above) else 0, enough + 2, 4)
     steps = np.arange(min(last + 1, len(errors)))
@@ -160,6 +160,8 @@ def sources_of_error(graph: Graph, results: Results) -> bool:
     if enough >= 0:
         graph.points([enough], shown[enough : enough + 1], "ink", "", "d")
     graph.show_all([0, last], [shown.clip(floor), levels, floor])
+    if not floor > 0:
+        graph.say("There is no error here." if floor == 0 else "The fit degenerates at this n.")
     return True
 
 

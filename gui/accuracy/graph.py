@@ -1,5 +1,6 @@
 """A chart with logarithmic axes, error bands, its key above it, and words instead of a void."""
 
+import html
 import math
 from collections.abc import Sequence
 from typing import Literal
@@ -7,9 +8,9 @@ from typing import Literal
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QPainter, QPainterPath
-from PySide6.QtWidgets import QGraphicsPathItem
+from PySide6.QtCore import QEvent, QRectF, Qt
+from PySide6.QtGui import QHelpEvent, QPainter, QPainterPath
+from PySide6.QtWidgets import QGraphicsPathItem, QToolTip
 
 from engine.arrays import Floats
 from gui.theme import appearance
@@ -91,8 +92,36 @@ class Graph(Chart):
 
     def show_all(self, x: ArrayLike, ys: Sequence[ArrayLike]) -> None:
         span = extent([self._along("left", y).ravel() for y in ys])
-        self.frame(x=extent([self._along("bottom", x)], 0.025), y=span)
+        self.frame(x=extent([self._along("bottom", x)], 0.06), y=span)
         self.fix_left((0.001, 0.002) if self._scales["left"] == "log" else span)
+
+    def reading(self, x: float) -> str:
+        """In words, the values of the curves at the point nearest the view's `x`."""
+        curves = [m for m in self.ink.marks if m.shape == "line" and len(m.points) > 2]
+        if not curves:
+            return ""
+        main = curves[0]
+        place = np.nanargmin(abs(main.points[:, 0] - x))
+        lines = [f"{self._labels[0]}: {self._value('bottom', main.points[place, 0]):,.0f}"]
+        for mark in self.ink.marks:
+            level = len(mark.points) == 2 and mark.shape in ("line", "dashes")
+            alongside = np.array_equal(mark.points[:, 0], main.points[:, 0])
+            if mark is main or (mark.legend and (level or alongside)):
+                value = self._value("left", mark.points[0 if level else place, 1])
+                text = f"{value:.6g}" if np.isfinite(value) else "none"
+                lines.append(f"{mark.legend or self._labels[1]}: {text}")
+        return "\n".join(lines)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if not isinstance(event, QHelpEvent):
+            return super().viewportEvent(event)
+        words = self.reading(self.view.mapSceneToView(self.mapToScene(event.pos())).x())
+        QToolTip.showText(
+            event.globalPos(),
+            words and f"<p style='white-space:pre'>{html.escape(words)}</p>",
+            self,
+        )
+        return True
 
     def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
         if self.message:
@@ -112,6 +141,9 @@ class Graph(Chart):
         if self._scales[side] != "log":
             return numbers
         return np.log10(np.where(numbers > 0, numbers, np.nan))
+
+    def _value(self, side: str, place: float) -> float:
+        return 10**place if self._scales[side] == "log" else place
 
     def _tick_values(
         self, side: str, low: float, high: float, pixels: float

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from engine.studies.accuracy import sentences
 from engine.studies.accuracy.records import Results
 from gui.accuracy.board import ABOVE, BELOW, PANELS, Board, View
@@ -87,7 +89,10 @@ def _grid(results: Results) -> list[Block]:
     columns = {f"RMSE of {results.names[index]}": found.rmse[:, index]}
     if sampled := results.sampled:
         columns["Cramér–Rao bound"] = sampled.bound[:, index]
-        columns |= {"Bias": sampled.bias[:, index], "Coverage": sampled.coverage[:, index]}
+        bias = sampled.bias[:, index]
+        # So small a bias is only what is left of the fits' tolerance.
+        bias = np.where(abs(bias) < 1e-7 * sampled.rmse[:, index], 0, bias)
+        columns |= {"Bias": bias, "Coverage": sampled.coverage[:, index]}
     elif recovery := results.recovery:
         columns |= {
             "Adjusted Rand index": recovery.rand,

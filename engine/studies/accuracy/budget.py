@@ -12,7 +12,7 @@ from engine.studies.accuracy.fitting import fitting, own_data
 from engine.studies.accuracy.plans import MOST_ITERATIONS
 from engine.studies.accuracy.records import Budget, Outlook, Plan
 from engine.studies.accuracy.rounded import rounded_data, sweep_rounded
-from engine.studies.accuracy.sampled import check_effort, sweep_sampled
+from engine.studies.accuracy.sampled import sweep_sampled
 from engine.studies.accuracy.truth import Truth
 from engine.symbolic.numeric.model import Data, NumericModel
 from engine.symbolic.results import Convergence
@@ -30,7 +30,6 @@ MOST_BITS = 30
 def budgeting(truth: Truth, outlook: Outlook, plan: Plan, crew: Crew) -> Work[Budget]:
     """Rounding and sampling errors are those of the limit, whatever the plan's iterations."""
     n = np.array([plan.at])
-    check_effort(truth, n, 1, "at")
     affordable = MOST_SAMPLES if truth.outcomes.countable else max(MOST_DRAWS // plan.at, 30)
     limit = replace(plan, iterations=None, samples=min(plan.samples, MOST_SAMPLES, affordable))
     near = np.arange(plan.at, plan.at + NEIGHBOURS)

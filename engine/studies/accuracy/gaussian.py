@@ -23,8 +23,8 @@ from engine.studies.accuracy.crew import Crew, silently
 from engine.studies.accuracy.plans import (
     BAND,
     GAUSSIAN_NAMES,
-    MOST_DRAWS,
     PlanError,
+    check_draws,
     gaussian_fields,
     normal_quantile,
     range_around,
@@ -127,9 +127,7 @@ def _check_effort(truth: Mixture, n: Ints, plan: Plan) -> None:
         if not 2 * k <= size <= MOST_CELLS // d:
             message = f"For this mixture n must be from {2 * k:,} to {MOST_CELLS // d:,}"
             raise PlanError(f"{message}, not {size:,}.", field)
-    if plan.samples * int(n.sum()) * d > MOST_DRAWS:
-        message = f"This sweep would draw more than the limit of {MOST_DRAWS:,} values."
-        raise PlanError(f"{message} Ask for fewer samples.", "samples")
+    check_draws(plan.samples * int(n.sum()) * d)
 
 
 def sweep_recovery(

@@ -72,6 +72,12 @@ def read_margin(text: str) -> float:
     return float(margin)
 
 
+def check_draws(values: int) -> None:
+    if values > MOST_DRAWS:
+        message = f"This sweep would draw more than the limit of {MOST_DRAWS:,} values."
+        raise PlanError(f"{message} Ask for fewer samples or smaller sizes.", "samples")
+
+
 def sizes(first: int, last: int, logarithmic: bool, most: int) -> Ints:
     """At most `most` whole numbers that span the range; every one, if there are so few."""
     if last - first < most:

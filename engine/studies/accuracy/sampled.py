@@ -10,7 +10,7 @@ from engine.arrays import Floats, Ints
 from engine.mixture.work import Work
 from engine.studies.accuracy.crew import Crew, Task
 from engine.studies.accuracy.fitting import is_cheap, standard_errors
-from engine.studies.accuracy.plans import BAND, LARGEST_N, MOST_DRAWS, PlanError, normal_quantile
+from engine.studies.accuracy.plans import BAND, LARGEST_N, PlanError, check_draws, normal_quantile
 from engine.studies.accuracy.records import Outlook, Plan, Sampled
 from engine.studies.accuracy.truth import Truth
 from engine.symbolic.numeric.model import Data, NumericModel
@@ -41,15 +41,10 @@ def largest_n(truth: Truth) -> int:
     return LARGEST_N if truth.outcomes.countable else LARGEST_DRAWN_N
 
 
-def check_effort(truth: Truth, n: Ints, samples: int, field: str = "last") -> None:
-    if n[-1] > largest_n(truth):
-        message = (
-            f"This model's values are drawn one by one, so n is limited to {LARGEST_DRAWN_N:,}"
-        )
-        raise PlanError(f"{message}, not {n[-1]:,}.", field)
-    if samples * sum(_width(truth, size) for size in n.tolist()) > MOST_DRAWS:
-        message = f"This sweep would draw more than the limit of {MOST_DRAWS:,} values."
-        raise PlanError(f"{message} Ask for fewer samples or sizes.", "samples")
+def check_size(truth: Truth, n: int, field: str) -> None:
+    if n > (most := largest_n(truth)):
+        message = f"This model's values are drawn one by one, so n is limited to {most:,}"
+        raise PlanError(f"{message}, not {n:,}.", field)
 
 
 def sweep_sampled(
@@ -60,7 +55,8 @@ def sweep_sampled(
     Of the plan it reads the iterations, samples, seed, margin and level. What it finds at one size
     depends neither on the other sizes nor on the crew.
     """
-    check_effort(truth, n, plan.samples)
+    check_size(truth, int(n[-1]), "last")
+    check_draws(plan.samples * sum(_width(truth, size) for size in n.tolist()))
     most = MOST_SETS_CHEAP if is_cheap(truth.model) else MOST_SETS
     exact = np.array([truth.outcomes.likely_sets(size) <= most for size in n.tolist()])
     sums, done = np.zeros((len(SUMS), len(n), len(truth.point))), 0.0

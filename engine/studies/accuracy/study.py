@@ -13,7 +13,7 @@ from engine.studies.accuracy.plans import LARGEST_N, PlanError, range_around, si
 from engine.studies.accuracy.records import Plan, Results
 from engine.studies.accuracy.rounded import sweep_rounded
 from engine.studies.accuracy.sampled import (
-    check_effort,
+    check_size,
     default_samples,
     largest_n,
     sweep_sampled,
@@ -62,9 +62,7 @@ def study(
 ) -> Iterator[Results | None]:
     """Snapshots, the quickest parts first. Finished parts of `earlier` that still hold are kept."""
     truth = yield from preparing_truth(model, plan.truth)
-    n = sampled_sizes(model, plan)
-    check_effort(truth, n, plan.samples)
-    check_effort(truth, sizes(plan.at, plan.at, False, 1), 1, "at")
+    check_size(truth, plan.at, "at")
     outlook = yield from looking_ahead(truth, plan.iterations)
     stages = Stages(plan, model.parameters, earlier)
     stages.results = replace(
@@ -72,8 +70,9 @@ def study(
     )
     with Crew(workers) as crew:
         every_n = rounded_sizes(model, plan)
-        sampled = sweep_sampled(truth, outlook, n, plan, crew)
-        # Its first snapshot holds the Cramér–Rao bound, which can be shown at once.
+        sampled = sweep_sampled(truth, outlook, sampled_sizes(model, plan), plan, crew)
+        # Its first snapshot holds the Cramér–Rao bound, which can be shown at once, and
+        # asking for it refuses a sweep past the limits before anything is shown.
         stages.results = replace(stages.results, sampled=stages.results.sampled or next(sampled))
         yield from stages.run(
             rounded=(1, sweep_rounded(truth, outlook, every_n, plan.iterations, crew)),

@@ -23,7 +23,7 @@ from engine.studies.accuracy.records import Outlook
 from engine.studies.accuracy.swaps import Swaps, finding_swaps
 from engine.studies.convergence.verdict import counted
 from engine.symbolic.numeric.model import Data, NumericModel
-from engine.symbolic.numeric.problem import quietly
+from engine.symbolic.numeric.problem import ModelProblem, quietly
 from engine.symbolic.numeric.stability import room
 
 MOST_OUTCOMES = 2000
@@ -86,8 +86,8 @@ def preparing_truth(model: NumericModel, texts: Sequence[str]) -> Work[Truth]:
             "make a probability or a weight negative.",
             "truth",
         )
-    expected = problem.expected_data(point)
-    if not (expected.counts.size and abs(expected.size - 1) < 1e-3):
+    expected = problem.expected_data(point) if _has_spread(problem, point) else None
+    if not (expected and expected.counts.size and abs(expected.size - 1) < 1e-3):
         raise PlanError(
             f"The truth {named(model, point)} gives no distribution to draw from; move it inside "
             "the valid range.",
@@ -99,6 +99,18 @@ def preparing_truth(model: NumericModel, texts: Sequence[str]) -> Work[Truth]:
     scale, identified = _scale(model, expected, point), _identified(model, point)
     swaps = yield from finding_swaps(model, point, scale, outcomes, bool(identified.all()))
     return Truth(model, exactly, point, scale, outcomes, identified, swaps)
+
+
+@quietly
+def _has_spread(problem: ModelProblem, point: Floats) -> bool:
+    """Whether floats can tell apart the values of every continuous component."""
+    if problem.model.kind == "cells":
+        return True
+    means, deviations = problem.formulas.means(point), problem.formulas.deviations(point)
+    return all(
+        support.discrete or 1e-11 * abs(mean) < deviation < np.inf
+        for support, mean, deviation in zip(problem.model.supports, means, deviations, strict=True)
+    )
 
 
 @quietly

@@ -76,6 +76,7 @@ def new_user(open_window, settle, monkeypatch):
     monkeypatch.setattr(study, "COSTLY_SAMPLED_SIZES", 3)
     monkeypatch.setattr(study, "SAMPLED_SIZES", 5)
     monkeypatch.setattr("engine.studies.accuracy.gaussian.MOST_DEFAULT_SAMPLES", 4)
+    monkeypatch.setattr("engine.studies.accuracy.gaussian.SIZES", 2)
     monkeypatch.setattr("engine.studies.accuracy.crew.WORTH_HELP", 600)
     return lambda *sources: User(open_window(*sources, "accuracy"), settle)
 

@@ -14,6 +14,8 @@ from engine.project import read_project, write_project
 from engine.symbolic.gallery import NAMES
 from engine.symbolic.results import Convergence, Derivation, Findings
 from gui.export.blocks import Methods, Picture
+from gui.problems import MixtureProblem
+from tests.engine.studies.subjects import fitted
 from tests.engine.studies.test_accuracy_command import EQUATION_28
 
 
@@ -33,6 +35,11 @@ def test_the_papers_figures(user):
     assert drawn["Estimate"][:, 0].tolist() == list(range(100, 121))
     assert drawn["Estimate"][:, 1].round(3).tolist() == EQUATION_28
     assert drawn["No rounding error"][:, 0].tolist() == [104, 112, 120]
+    assert user.tab.board.graph("estimate").reading(103.2).splitlines() == [
+        "Sample size n: 103",
+        "Truth: 0.5",
+        "Estimate: 0.524272",
+    ]
     assert "Exact when 8 divides n" in user.tab.finding.text()
     assert user.tab.answer.text() == "For p within ±0.05 at 95% you need n ≥ 5,763."
     assert "nothing after 3 iterations" in user.tab.detail.text()
@@ -209,3 +216,41 @@ def test_every_input_is_named_and_reached_by_the_tab_key(user):
 def test_the_tab_loads_no_heavy_library():
     code = "import sys, gui.accuracy.tab; sys.exit(len({'sympy', 'numba'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "truths"),
+    [
+        ("moon", ["-1", "2"]),
+        ("abo", ["0 0", "1/2 1/2"]),
+        ("widows", ["0 1", "1 1", "0.5 0", "0.5 1e9"]),
+        ("two-coins", ["0 1", "0.5 0.5"]),
+        ("censored-lifetimes", ["1e-9", "1e30"]),
+        ("normal", ["0 0", "0 1e-30", "1e50 1"]),
+    ],
+)
+def test_extreme_settings_give_a_picture_or_a_message(user, name, truths):
+    user.open(name)
+    for truth, iterations in zip(truths, ("", "0", "", "3"), strict=False):
+        user.form.show_truth(truth.split())
+        user.type(first=1, last=4, at=1, samples=4, iterations=iterations)
+        for counts in user.tab.counts.buttons.values():
+            user.click(counts)
+            assert all(plot.ink.marks or plot.message for plot in user.tab.figures())
+        assert user.complaints() or user.tab.results.progress == 1
+        assert "nan" not in f"{user.tab.detail.text()} {user.tab.notes.text()}".split()
+        assert user.tab.report() and not user.window.banner.widget.isVisible()
+
+
+@pytest.mark.parametrize(("columns", "k", "structure"), [(1, 1, "VVV"), (12, 2, "EII")])
+def test_mixtures_of_other_shapes(user, columns, k, structure):
+    values, names, fit = fitted(60, columns, k, structure)
+    user.session.publish(MixtureProblem("Odd", names, values, np.full(60, 0.01), structure, fit))
+    user.session.choose("table")
+    user.wait()
+    user.type(first=2 * k, last=40, at=2 * k, samples=2)
+    for parameter in range(3):
+        user.form.parameter.setCurrentIndex(parameter)
+        user.type(iterations=2)
+        assert all(p.ink.marks or p.message for p in user.tab.figures())
+        assert user.tab.results.progress == 1 and user.tab.report()
