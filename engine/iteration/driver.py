@@ -107,8 +107,8 @@ class _Record:
     def __init__(self, problem: Problem, start: Numbers) -> None:
         self.problem = problem
         self.points = np.tile(start, (16, 1))
-        self.log_likelihoods = np.zeros(16)
-        self.evaluations = np.zeros(16, np.int64)
+        self.log_likelihoods: Numbers = np.zeros(16)
+        self.evaluations: Numbers = np.zeros(16, np.int64)
         self.steps = self.scored = 0
         self.unit: Any = 1.0
 

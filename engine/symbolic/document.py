@@ -41,8 +41,6 @@ SIGNS = {
     "∞": r"$\infty$",
     "→": r"$\to$",
     "°": r"$^\circ$",
-    "²": "$^2$",
-    "³": "$^3$",
 }
 ACCENTS = dict(
     zip(
@@ -51,6 +49,7 @@ ACCENTS = dict(
         strict=True,
     )
 )
+SCRIPTS = {"<super>": "textsuperscript", "<sub>": "textsubscript"}
 WIDEST_TABLE = 80
 
 
@@ -80,7 +79,9 @@ def _character(character: str) -> str:
         return SIGNS[character]
     if character.isascii() and character.isprintable():
         return character
-    base, *marks = unicodedata.normalize("NFD", character)
+    if form := SCRIPTS.get(unicodedata.decomposition(character).partition(" ")[0]):
+        return rf"\{form}{{{escaped(unicodedata.normalize('NFKC', character))}}}"
+    base, *marks = list(unicodedata.normalize("NFD", character))
     if base.isascii() and len(marks) == 1 and marks[0] in ACCENTS:
         return f"\\{ACCENTS[marks[0]]}{{{base}}}"
     return f"{{[}}U+{ord(character):04X}]"

@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -44,7 +44,7 @@ class Service:
         self._preload = tuple(preload)
         self._turn = threading.Lock()
         self._lifecycle = threading.Lock()
-        self._closed = False
+        self._closed = self._ready = self._busy = False
         self._start()
 
     @property
@@ -138,7 +138,7 @@ class Service:
                 self._start()
 
 
-def finish(job: Generator[Any, None, Any]) -> Any:
+def finish(job: Iterator[Any]) -> Any:
     """Run a job to its end, and give what it returned, or else the last thing it yielded."""
     last = None
     while True:

@@ -26,7 +26,7 @@ from engine.symbolic.spec import CheckKind, CheckSpec, ModelError, Place, shorte
 Values = Mapping[sp.Symbol, sp.Expr]
 POINTS = 12
 AGREEMENT = 1e-30
-LONGEST_EXACT = 24
+LARGEST_SHOWN = 10**12
 
 
 @dataclass(frozen=True)
@@ -161,14 +161,9 @@ def _counterexample(asked: Question, at: Values, typed: sp.Expr, derived: sp.Exp
 def _shown(value: sp.Expr) -> str:
     if not value.evalf(20).is_real:
         return "no real value"
-    rounded = (
-        str(value.evalf(12)).rstrip("0")
-        if abs(value) < 1e11 and "e" not in str(value.evalf(12))
-        else str(value.evalf(12))
-    )
-    if value.is_Rational and max(abs(value.p), value.q) < 10 ** (LONGEST_EXACT // 2):
+    if value.is_Rational and max(abs(value.p), value.q) < LARGEST_SHOWN:
         return str(value) if value.is_Integer else f"{value} ({float(value):.7g})"
-    return rounded
+    return f"{float(value):.16g}"
 
 
 def _points(asked: Question) -> Iterator[Values]:

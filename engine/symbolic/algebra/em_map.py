@@ -128,7 +128,7 @@ def expected_with_data(model: Model) -> Formulas:
         return {cell: value.xreplace(model.counts) for cell, value in model.expected.items()}
     assert isinstance(model, MixtureModel)
     rows = _pooled_rows(model) or _each_row(model)
-    expected = {}
+    expected: dict[sp.Symbol, sp.Expr] = {}
     for index, component in enumerate(model.components if rows else ()):
         parts = [
             (count * row[index][0] / sp.Add(*(joint for joint, _, _ in row)), *row[index][1:])

@@ -80,7 +80,7 @@ class CellModel(Model):
     @cached_property
     def shares(self) -> dict[sp.Symbol, sp.Expr]:
         """Each cell's probability given its category, with common factors cancelled."""
-        shares = {}
+        shares: dict[sp.Symbol, sp.Expr] = {}
         for category in self.categories:
             shares |= self._shares_within(category)
         return {cell: shares[cell] for cell in self.statistics}

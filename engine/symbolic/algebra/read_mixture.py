@@ -32,7 +32,8 @@ def read_mixture(spec: ModelSpec) -> MixtureModel:
     parameters = checking.Parameters.read(spec)
     checking.check_rows("components", len(spec.components))
     names = parameters.names
-    components, requirements, summands = [], [], []
+    components, requirements = [], []
+    summands: list[Summand] = []
     for row, typed in enumerate(spec.components):
         place = Place("components", row, "weight")
         weight = _tidy(parse_formula(typed.weight, parameters.by_name, place), place)

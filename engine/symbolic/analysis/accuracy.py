@@ -8,13 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Floats
-from engine.iteration.driver import Trace
+from engine.iteration.driver import Trace, run_em
 from engine.symbolic.analysis.limit import Rest, finest
 from engine.symbolic.analysis.newton import scales
 from engine.symbolic.numeric.problem import ModelProblem, quietly
+from engine.symbolic.service import finish
 
 # Below this relative error, the rounding in a run of floats starts to show.
 CLEAN = 2.0**-26
+# Below this relative error, as a share of 1 - rate, the map is as good as linear.
+LINEAR = 0.02
+FURTHER = 2
 FAST = 1e-3
 MOST_FINE_STEPS = 120
 FURTHEST = 2**60
@@ -53,26 +57,28 @@ def least_steps(bits_after: Callable[[int], float], wanted: float, first: int = 
 @quietly
 def progress(problem: ModelProblem, trace: Trace, limit: Rest, bits: int) -> Progress:
     """Good for up to `bits` bits."""
-    errors = trace.iterates - limit.point
-    relative = abs(errors / np.maximum(scales(problem, limit.point), abs(limit.point))).max(-1)
+    points, rate = trace.iterates, limit.moduli[-1]
+    scale = np.maximum(scales(problem, limit.point), abs(limit.point))
+    linear = LINEAR * (1 - rate)
+    if not trace.converged and 0 < rate < 1:
+        more = (
+            1.2 * math.log(linear / abs((points[-1] - limit.point) / scale).max()) / math.log(rate)
+        )
+        if 0 < more < FURTHER * len(points):
+            further = finish(run_em(problem, points[-1], math.ceil(more) + 10))
+            points = np.vstack([points, further.iterates[1:]])
+    errors = points - limit.point
+    relative = abs(errors / scale).max(-1)
     last = int(np.flatnonzero(relative > CLEAN).max(initial=0))
-    measured = -np.log2(abs(errors[: last + 1]).max(-1))
-    fine = finest(problem, max(200, bits + 100))
-    if (
-        not relative.any()
-        or (relative[last + 1 :] == 0).all()
-        and limit.rate == 0
-        and fine is problem
-    ):
+    measured = -np.log2(abs(errors[: last + 2]).max(-1))
+    arrived, fine = last + 1 < len(points), finest(problem, max(200, bits + 100))
+    if not relative.any():
         return Progress(measured, lambda steps: math.inf)
-    if last + 1 < len(errors) and limit.moduli[-1] < FAST and fine is not problem:
-        return _finely(fine, trace.iterates[last], measured, bits)
-    if last + 1 < len(errors):
-        last += 1
-        measured = np.append(measured, -np.log2(abs(errors[last]).max()))
-    elif not relative[last] < 0.02 * (1 - limit.moduli[-1]):
+    if arrived and rate < FAST and fine is not problem:
+        return _finely(fine, points[last], measured[:-1], bits)
+    if not arrived and not relative[-1] < linear:
         return Progress(measured)
-    return Progress(measured, _linearly(limit.slope, errors[last], last))
+    return Progress(measured, _linearly(limit.slope, errors[len(measured) - 1], len(measured) - 1))
 
 
 def _finely(problem: ModelProblem, point: Floats, measured: Floats, bits: int) -> Progress:

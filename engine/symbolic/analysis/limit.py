@@ -91,18 +91,25 @@ def settled(problem: ModelProblem, point: Floats) -> Rest | None:
     return None if trace.stop == "degenerate" else sharpened(problem, trace.iterates[-1])
 
 
-@quietly
 def sharpened(problem: ModelProblem, point: Floats) -> Rest | None:
     """The fixed point next to `point`, unless that lies downhill."""
-    fine = finest(problem)
-    tolerance, accepted = (1e-13, 1e-7) if fine is problem else (1e-24, 1e-10)
-    (found,), (error,) = newton(fine, fine.arithmetic.array([point]), tolerance, 30)
-    before, after = problem.log_likelihood(np.stack([point, found.astype(float)]))
+    rest = _sharpened(finest(problem), point)
+    # Within rounding of the boundary, a numerical M-step is no better than floats.
+    numerical = any(block.method != "closed" for block in problem.model.blocks)
+    return _sharpened(problem, point) if rest is None and numerical else rest
+
+
+@quietly
+def _sharpened(problem: ModelProblem, point: Floats) -> Rest | None:
+    floats = problem.in_floats
+    tolerance, accepted = (1e-13, 1e-7) if problem is floats else (1e-24, 1e-10)
+    (found,), (error,) = newton(problem, problem.arithmetic.array([point]), tolerance, 30)
+    before, after = floats.log_likelihood(np.stack([point, found.astype(float)]))
     # On the way to infinity the map's derivative is 1, and Newton's method takes no step at all.
-    movement = abs((fine.update(found) - found).astype(float) / scales(problem, found)).max()
+    movement = abs((problem.update(found) - found).astype(float) / scales(problem, found)).max()
     if not (error < accepted and movement < accepted**1.7) or after < before - 1e-11 * abs(before):
         return None
-    return None if problem.has_collapsed(found.astype(float)) else described(fine, found)
+    return None if floats.has_collapsed(found.astype(float)) else described(problem, found)
 
 
 @quietly

@@ -136,7 +136,7 @@ def _settle(objective: Objective, points: Floats, active: Bools) -> Floats:
         if not held.any():
             break
         normals = np.nan_to_num(objective.normals(points)) * held[..., None]
-        points = points - _apply(np.linalg.pinv(normals), np.where(held, room, 0))
+        points = points - _apply(np.linalg.pinv(normals).astype(float), np.where(held, room, 0))
     return points.clip(objective.low, objective.high)
 
 

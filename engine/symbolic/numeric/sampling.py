@@ -48,7 +48,7 @@ def sample(
     ends = random.choice(times, (sets, n), p=chances)
     hidden = values > ends
     seen = np.minimum(values, ends)
-    return Data(1.0 * ~hidden, seen, seen, 1.0 * hidden)
+    return Data((~hidden).astype(float), seen, seen, hidden.astype(float))
 
 
 def _tallies(outcomes: Data, tallies: np.ndarray) -> Data:

@@ -23,9 +23,11 @@ MATH = ("erfc", "exp", "floor", "fsum", "inf", "lgamma", "log", "pi", "sqrt")
 OWN_WORDS = (
     *MATH,
     *HELPERS,
-    *"abs min max sum all any zip enumerate rows row parts count x logs total_ score allowed".split(),
-    *"log_terms tail_terms weight mean variance shares components DATA CENSORED".split(),
-    *"NAMES STARTS TOLERANCE MOST_STEPS e_step m_step log_likelihood run main range len int float print".split(),
+    *("abs", "min", "max", "sum", "all", "zip", "enumerate", "range", "len", "int", "float"),
+    *("print", "rows", "row", "parts", "count", "x", "logs", "total_", "score", "allowed"),
+    *("weight", "mean", "variance", "shares", "components", "log_terms", "tail_terms"),
+    *("e_step", "m_step", "log_likelihood", "run", "main", "DATA", "CENSORED", "NAMES"),
+    *("STARTS", "TOLERANCE", "MOST_STEPS", "ArithmeticError", "ValueError", "SystemExit"),
 )
 MOST_STEPS = 200_000
 
@@ -52,9 +54,9 @@ def python_script(spec: ModelSpec, closed_forms: bool, findings: Findings) -> st
             parts.append(source.strip())
     parts.append(DRIVER.strip())
     used = [name for name in MATH if any(re.search(rf"\b{name}\b", part) for part in parts)]
-    title = re.sub(r"[^\w .,;:()'=+/-]", " ", shortened(spec.title, 80))
+    title = re.sub(r"[^\w .,;:()'=+/-]", " ", shortened(spec.title, 80)) or "Untitled model"
     head = [
-        f'"""The EM algorithm of {f"“{title}”" if title else "a model"}, derived by EM Workbench."""',
+        f'"""{title}: the EM algorithm, as derived by EM Workbench."""',
         f"from math import {', '.join(used)}",
         "\n".join(data),
         "\n".join(_settings(built, code, findings)),
@@ -63,7 +65,7 @@ def python_script(spec: ModelSpec, closed_forms: bool, findings: Findings) -> st
 
 
 def _settings(built: Built, code: Code, findings: Findings) -> Iterator[str]:
-    yield f"NAMES = {ascii(list(built.numeric.parameters))}"
+    yield f"NAMES = {list(built.numeric.parameters)!a}"
     yield "STARTS = ["
     yield f"    {[float(value) for value in built.numeric.start]},"
     best, slow = findings.estimate, (findings.rate or 0) > 1 - 40 / MOST_STEPS
@@ -153,10 +155,8 @@ def _mixture(model: MixtureModel, code: Code) -> tuple[list[str], list[str]]:
 
 def _rows(name: str, values: np.ndarray, counts: np.ndarray) -> str:
     pairs = zip(values.tolist(), counts.tolist(), strict=True)
-    return wrapped(
-        f"{name} = [{', '.join(f'({int(x) if x % 1 == 0 and abs(x) < 1e15 else x},{c:.0f})' for x, c in pairs)}]",
-        0,
-    )
+    rows = (f"({repr(x).removesuffix('.0')},{count:.0f})" for x, count in pairs)
+    return wrapped(f"{name} = [{', '.join(rows)}]", 0)
 
 
 def _holds(support: Support) -> str:

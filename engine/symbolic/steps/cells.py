@@ -8,7 +8,7 @@ from engine.symbolic.algebra.identities import vanishes
 from engine.symbolic.algebra.model import Category, CellModel
 from engine.symbolic.algebra.notation import Notation, Pieces, joined
 from engine.symbolic.results import Formula, Step
-from engine.symbolic.steps.style import TOTAL, both_ways, chain, claim, equation, listed, step
+from engine.symbolic.steps.style import TOTAL, both_ways, chain, claim, equation, step
 from engine.symbolic.steps.work import Work
 
 
@@ -29,15 +29,15 @@ def _data(model: CellModel) -> dict[sp.Symbol, sp.Expr]:
 def model_step(work: Work) -> Step:
     model, write = _cells(work), work.style.plain
     chances = [equation(f"P({write(cell)})", write, value) for cell, value in model.cells.items()]
-    sums = []
+    sums: list[Formula] = []
     for category in model.categories:
         cells = chain(write(category.count), write.pieces(sp.Add(*category.cells)))
         caption = "" if sums else "Only these sums are seen:"
         sums.append(Formula(cells, (*cells, f"= {model.counts[category.count]}"), caption))
     return step(
-        f"Each of {int(model.data.size):,} objects falls into one of {len(model.cells)} "
+        f"Each of n = {int(model.data.size):,} objects falls into one of {len(model.cells)} "
         "cells, with these probabilities.",
-        [*chances, *sums],
+        [*chances, *sums, *work.style.definition],
         work.style.legend,
         [
             claim(
@@ -66,7 +66,7 @@ def _probability(
     work: Work, left: str, size: sp.Expr, chances: Mapping[sp.Symbol, sp.Expr]
 ) -> Formula:
     write, data = work.style.plain, _data(_cells(work))
-    return both_ways(*(chain(left, _multinomial(write, size, chances, at)) for at in ({}, data)))
+    return both_ways(chain(left, _multinomial(write, size, chances, at)) for at in ({}, data))
 
 
 def complete_step(work: Work) -> Step:
@@ -93,10 +93,11 @@ def observed_step(work: Work) -> Step:
 
     caption = "The log-likelihood, which EM climbs, leaves out the factorials:"
     return step(
-        "A category's probability is the sum of its cells', so what is seen is multinomial too.",
+        "A category's probability is the sum of its cells' probabilities, so what is seen is "
+        "multinomial too.",
         [
             _probability(work, left, TOTAL, chances),
-            both_ways(height({}), height(model.counts), caption),
+            both_ways([height({}), height(model.counts)], caption),
         ],
     )
 
@@ -108,7 +109,7 @@ def conditional_step(work: Work) -> Step:
         return step("Every cell is counted by itself, so nothing is hidden.")
     formulas = []
     for category in hidden:
-        cells = "".join(listed([style.plain(cell) for cell in category.cells]))
+        cells = ", ".join(map(style.plain, category.cells))
         left = rf"P({cells} \mid {style.plain(category.count)}, {style.theta})"
         shares = {cell: model.shares[cell] for cell in category.cells}
         formulas.append(_probability(work, left, category.count, shares))

@@ -1,10 +1,14 @@
 """“Check my formula”: a verdict in words, for one typed formula or for those in the model file."""
 
+import re
+
 from engine.symbolic.algebra.build import Built, build
 from engine.symbolic.algebra.comparison import Question, compare, question
-from engine.symbolic.results import Claim, Formula, Step, Verdict
+from engine.symbolic.algebra.model import CellModel
+from engine.symbolic.algebra.parser import NAME
+from engine.symbolic.results import Claim, Formula, Status, Step, Verdict
 from engine.symbolic.spec import CheckSpec, ModelError, ModelSpec, Place
-from engine.symbolic.steps.style import Style, step
+from engine.symbolic.steps.style import Style, step, words
 from engine.symbolic.steps.work import Work
 
 MOST_CHECKS = 20
@@ -35,21 +39,31 @@ def _verdict(asked: Question, style: Style) -> Verdict:
     subject = f"“{check.title}”" if check.title else "Your formula"
     derived = f"the derived {KINDS[check.kind]} for {check.target}"
     write = style.hatted
-    formulas: tuple[Formula, ...] = (Formula(write.pieces(asked.typed), caption="As typed:"),)
+    formulas: tuple[Formula, ...] = (Formula(write.pieces(asked.typed), caption=_as_typed(asked)),)
     if asked.derived is not None:
         formulas += (Formula(write.pieces(asked.derived), caption="As derived:"),)
+    status: Status = "proved" if outcome.exact else "checked numerically"
     if outcome.equal:
         scope = ", for the current data" * asked.for_these_data
         if outcome.exact:
             evidence = "Their difference, brought over one denominator, is identically 0."
         else:
             evidence = f"They agree to 30 digits at {outcome.points} random points."
-        status = "proved" if outcome.exact else "checked numerically"
         return Verdict(
             True, Claim(f"{subject} is equal to {derived}{scope}.", status, evidence, formulas)
         )
     where = ", ".join(f"{name} = {value}" for name, value in outcome.counterexample)
-    evidence = f"{f'At {where} it' if where else 'It'} gives {outcome.typed}, but the derived one gives {outcome.derived}."
-    status = "proved" if outcome.exact else "checked numerically"
+    opening = f"At {where} it" if where else "It"
+    evidence = f"{opening} gives {outcome.typed}, but the derived one gives {outcome.derived}."
     claim = Claim(f"{subject} is not equal to {derived}.", status, evidence, formulas)
     return Verdict(False, claim, outcome.counterexample, outcome.typed, outcome.derived)
+
+
+def _as_typed(asked: Question) -> str:
+    """Says where a cell that is counted by itself has become its category."""
+    model, used = asked.built.model, re.findall(NAME, asked.check.formula)
+    if not isinstance(model, CellModel) or asked.check.kind == "m-step":
+        return "As typed:"
+    pairs = [(model.names[cell], model.names[model.count_of[cell]]) for cell in model.seen_counts]
+    same = [f"{cell} = {count}" for cell, count in pairs if cell in used and cell != count]
+    return f"As typed, with {words(same)}:" if same else "As typed:"

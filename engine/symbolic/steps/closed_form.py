@@ -5,11 +5,17 @@ from collections.abc import Iterator
 import sympy as sp
 
 from engine.symbolic.algebra.mobius import BEND, FIXED, OTHER, POWER, RATE, START, K, Mobius, mobius
-from engine.symbolic.algebra.notation import Notation
+from engine.symbolic.algebra.notation import Notation, decimal
 from engine.symbolic.results import Claim, Formula, Step
-from engine.symbolic.steps.style import claim, equation, step
+from engine.symbolic.steps.style import both_ways, claim, equation, step
 from engine.symbolic.steps.work import Work
 
+PARTS = {
+    FIXED: ("fixed", "The fixed point:"),
+    OTHER: ("other", "The other fixed point, which repels:"),
+    RATE: ("rate", "The factor:"),
+    BEND: ("bend", "The amount added:"),
+}
 SENTENCES = {
     "constant": "The map is constant, so one step reaches the limit from any start.",
     "identity": "The map leaves every value as it is: the data say nothing about it.",
@@ -94,11 +100,15 @@ def _formulas(work: Work, general: Mobius, law: Mobius, iterate: sp.Expr) -> Ite
         yield equation(left, write, general.iterate(START), iterate)
         return
     shown = _by_letters(law)
-    yield equation(left, write, shown, iterate)
-    for letter, part in ((FIXED, "fixed"), (OTHER, "other"), (RATE, "rate"), (BEND, "bend")):
+    # With surds put in, the formula would be a tower of fractions.
+    filled = iterate if law.rate.is_Rational else {START: work.model.start[law.symbol]}
+    yield equation(left, write, shown, filled)
+    for letter, (part, meaning) in PARTS.items():
         if shown.has(letter):
-            values = getattr(general, part), getattr(law, part)
-            yield equation(write(letter), write, *values, caption="where" * (letter == FIXED))
+            value = getattr(law, part)
+            exact = equation(write(letter), write, getattr(general, part), value, meaning)
+            roughly = () if value.is_Rational else (rf"\approx {decimal(float(value))}",)
+            yield both_ways([exact.symbols, (*exact.pieces(True), *roughly)], meaning)
 
 
 def _by_letters(law: Mobius, k: sp.Expr = K) -> sp.Expr:

@@ -12,7 +12,7 @@ from engine.symbolic.algebra.orbit import Orbit, reciprocal_error
 from engine.symbolic.results import Claim, Convergence, Formula, Step, Table
 from engine.symbolic.steps.closed_form import law_notation
 from engine.symbolic.steps.limit import NO_LIMIT
-from engine.symbolic.steps.style import both_ways, chain, equation, number, step
+from engine.symbolic.steps.style import both_ways, bound, chain, equation, number, step
 from engine.symbolic.steps.work import Work
 
 OFFSET, SCALE = sp.symbols("A B")
@@ -77,8 +77,8 @@ class Law:
             reciprocal = f"{wanted}^{{-1}}"
         grown = reciprocal if self.top == 1 else rf"{self.top} \cdot {reciprocal}"
         if self.offset:
-            negative = self.offset.could_extract_minus_sign()
-            grown += f" {'+' if negative else '-'} {self.write(-self.offset if negative else self.offset)}"
+            sign = -1 if self.offset.could_extract_minus_sign() else 1
+            grown += f" {'-' if sign > 0 else '+'} {self.write(sign * self.offset)}"
         steps = rf"\frac{{{grown}}}{{{self.write(self.scale)}}}"
         if not self.linear:
             base = (
@@ -106,7 +106,7 @@ def error_step(work: Work) -> Step:
         ways = (chain(left, (distance,), (Law(work, orbit, way).error,)) for way in (False, True))
         return step(
             "The distance from the limit, from the closed form.",
-            [both_ways(*ways), *_coefficients(work, orbit)],
+            [both_ways(ways), *_coefficients(work, orbit)],
         )
     rate = work.findings.rate
     formulas = [Formula((left, "= " + r"\max " * (len(work.parameters) > 1) + distance))]
@@ -114,7 +114,7 @@ def error_step(work: Work) -> Step:
         rho = style.letter(r"\rho")
         formulas.append(
             both_ways(
-                *(
+                (
                     (left, rf"\sim {style.letter('C')} \cdot {base}^{{{style.k}}}")
                     for base in (rho, f"({decimal(rate)})")
                 ),
@@ -150,7 +150,7 @@ def bits_step(work: Work) -> Step:
     if needed is None:
         statement = f"{work.bits} bits take more than {measured:,} iterations."
         evidence = work.note(
-            f"The error was still above 2^-{work.bits} after {measured:,} iterations."
+            f"The error was still above {bound(work.bits)} after {measured:,} iterations."
         )
     else:
         statement = _needs(work, needed)
@@ -161,7 +161,7 @@ def bits_step(work: Work) -> Step:
             )
         evidence += "."
     return step(
-        "An error of at most 2 to the power −b means b accurate bits.",
+        "An error of at most 2⁻ᵇ means b accurate bits.",
         [Formula((work.style.letter("b"), rf"= -\log_{{2}} {_error_symbol(work)}"))],
         table=table,
         claims=[Claim(statement, "checked numerically", evidence)],
@@ -181,12 +181,12 @@ def _exact_bits(work: Work, orbit: Orbit) -> Step:
         laws = [Law(work, orbit, way) for way in (False, True)]
         formulas = [
             both_ways(
-                *((b, rf"= -\log_{{2}} {law.error}") for law in laws),
+                ((b, rf"= -\log_{{2}} {law.error}") for law in laws),
                 caption="Bits after k iterations:",
             ),
             *(
                 both_ways(
-                    *((style.k, f"= {law.iterations(power)}") for law in laws), caption=caption
+                    ((style.k, f"= {law.iterations(power)}") for law in laws), caption=caption
                 )
                 for power, caption in (
                     (f"2^{{{b}}}", "Iterations for b bits:"),
@@ -201,12 +201,12 @@ def _exact_bits(work: Work, orbit: Orbit) -> Step:
                 _needs(work, needed),
                 "proved" if exact else "checked numerically",
                 f"The error never grows. In {'exact' if exact else 'high-precision'} arithmetic "
-                f"the closed form puts it at or below 2^-{work.bits} at that step"
+                f"the closed form puts it at or below {bound(work.bits)} at that step"
                 f"{', and above it one step earlier' * bool(needed)}.",
             )
         )
     return step(
-        "An error of at most 2 to the power −b means b accurate bits. The closed form gives the "
+        "An error of at most 2⁻ᵇ means b accurate bits. The closed form gives the "
         "bits after any number of iterations, and can be solved for that number.",
         formulas,
         table=table,

@@ -25,7 +25,6 @@ SPURIOUS_SIZE = 5
 
 def estimate_step(work: Work) -> Step:
     maxima = [one.rest for one in all_found(work) if one.rest.stability in ("stable", "neutral")]
-    limit = work.limit
     spurious = [r for r in maxima if _is_spurious(work, r) and not _is_limit(work, r)]
     maxima = [rest for rest in maxima if not any(rest is other for other in spurious)]
     best = _best(work, maxima)

@@ -174,7 +174,7 @@ def _is_increasing(work: Work, found: list[Found]) -> bool:
         return census(work) is not None
     if any(end.is_infinite for end in work.interval) or work.problem.data.values.size > 10 * GRID:
         return False
-    grid = np.linspace(*map(float, work.interval), GRID + 2)[1:-1, None]
+    grid = np.linspace(float(work.interval[0]), float(work.interval[1]), GRID + 2)[1:-1, None]
     images = work.problem.update(grid)[:, 0]
     moves = np.sign(images - grid[:, 0])
     turns = grid[np.flatnonzero(moves[:-1] != moves[1:]), 0]

@@ -130,7 +130,8 @@ def _e_step() -> Step:
                     r"= \sum_{j} n_{j} \log w_{j}",
                     r"- \frac{1}{2} \sum_{j} n_{j} \log \det \Sigma_{j}",
                     r"- \frac{1}{2} \sum_{j} \mathrm{tr} \left(\Sigma_{j}^{-1} W_{j}\right)",
-                    r"- \frac{1}{2} \sum_{j} n_{j} (\bar{x}_{j} - \mu_{j})^{T} \Sigma_{j}^{-1} (\bar{x}_{j} - \mu_{j})",
+                    r"- \frac{1}{2} \sum_{j} n_{j} (\bar{x}_{j} - \mu_{j})^{T} \Sigma_{j}^{-1}"
+                    r" (\bar{x}_{j} - \mu_{j})",
                     r"+ \mathrm{const}",
                 )
             ),
@@ -144,7 +145,7 @@ def _means() -> Step:
     mean, chances = sp.Matrix(sp.symbols("m:2")), sp.symbols("r:3")
     rows = [sp.Matrix(sp.symbols(f"x{row}(:2)")) for row in range(len(chances))]
     pairs = list(zip(chances, rows, strict=True))
-    distances = sum(r * ((x - mean).T * SCATTERS[0] * (x - mean))[0] for r, x in pairs)
+    distances = sp.Add(*(r * ((x - mean).T * SCATTERS[0] * (x - mean))[0] for r, x in pairs))
     best = dict(zip(mean, sum((r * x for r, x in pairs), 0 * mean) / sum(chances), strict=True))
     slopes = [distances.diff(m).xreplace(best) for m in mean]
     slopes.append(weights.diff(share).xreplace({share: SIZES[0] / sum(SIZES)}))

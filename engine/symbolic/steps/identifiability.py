@@ -21,10 +21,7 @@ def identifiability_step(work: Work) -> Step:
     rank = 0
     for point in points[np.broadcast_to(work.problem.is_valid(points), len(points))]:
         if rank < size:
-            exact = isinstance(model, CellModel)
-            rank = max(
-                rank, _cell_rank(model, point) if exact else mixture_rank(work.built.numeric, point)
-            )
+            rank = max(rank, _rank(work, point))
     work.report(identifiable=rank == size)
     status: Status = "checked numerically"
     how = "in 120-digit arithmetic"
@@ -42,20 +39,24 @@ def identifiability_step(work: Work) -> Step:
         )
     cause = "what is observed does not depend on its parameters"
     if rank:
-        cause = f"the data can determine only {rank} combination{'s' * (rank > 1)} of its {size} parameters"
+        combinations = f"{rank} combination{'s' * (rank > 1)}"
+        cause = f"the data can determine only {combinations} of its {size} parameters"
     note = work.note(f"The model is not identifiable: {cause}, so there is no single estimate.")
     evidence = (
         f"At {TRIALS} random points the derivative of the observed probabilities has rank {rank}, "
         f"{how}."
     )
     if status == "proved":
-        evidence += f" The rank can never be full: {len(model.spec.observed)} probabilities that sum to 1 are too few."
+        evidence += " It can never be full: there are no more categories than parameters."
     return step(
         sentence, remarks=[note], claims=[Claim("The model is not identifiable.", status, evidence)]
     )
 
 
-def _cell_rank(model: CellModel, point: np.ndarray) -> int:
+def _rank(work: Work, point: np.ndarray) -> int:
+    model = work.model
+    if not isinstance(model, CellModel):
+        return mixture_rank(work.built.numeric, point)
     at = {s: sp.Rational(f"{value:.9g}") for s, value in zip(model.parameters, point, strict=True)}
     slopes = [
         [slope(chance, symbol).xreplace(at) for symbol in model.parameters]

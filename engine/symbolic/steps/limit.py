@@ -78,6 +78,7 @@ def limit_step(work: Work) -> Step:
     if not orbit:
         assert work.run is not None
         steps = f"{len(work.run.iterates) - 1:,} plain steps"
+        steps += " and then accelerated" * (not work.run.converged)
         digits = "60-digit" if rest.fine.dtype == object else "floating-point"
         return step(
             "Where EM goes from the start.",
@@ -90,8 +91,8 @@ def limit_step(work: Work) -> Step:
                 Claim(
                     "EM goes to this point.",
                     "checked numerically",
-                    f"EM was followed for {steps}{' and then accelerated' * (not work.run.converged)}, "
-                    f"and Newton's method in {digits} arithmetic confirmed a fixed point there.",
+                    f"EM was followed for {steps}, and Newton's method in {digits} arithmetic "
+                    "confirmed a fixed point there.",
                 )
             ],
         )
@@ -171,6 +172,7 @@ def rate_step(work: Work) -> Step:
             )
     else:
         formulas.append(Formula((rho, value)))
+    sizes = ", ".join(number(round(size, 12), 6) for size in rest.moduli[::-1])
     if regular:
         formulas.append(_information(work, rest))
     return step(
@@ -178,9 +180,7 @@ def rate_step(work: Work) -> Step:
         "map there, or with several parameters its largest eigenvalue.",
         formulas,
         [
-            len(rest.moduli) > 1
-            and f"All the eigenvalues, in size: {', '.join(number(round(m, 12), 6) for m in rest.moduli[::-1])}."
-            or "",
+            f"All the eigenvalues, in size: {sizes}." * (len(rest.moduli) > 1),
             _meaning(rate, rest),
         ],
         claims,

@@ -5,23 +5,26 @@ from collections.abc import Iterator, Mapping
 import sympy as sp
 
 from engine.symbolic.algebra.em_map import expected_with_data, solutions
+from engine.symbolic.algebra.families import N
 from engine.symbolic.algebra.functions import slope
 from engine.symbolic.algebra.identities import vanishes
-from engine.symbolic.algebra.model import CellModel
+from engine.symbolic.algebra.model import CellModel, MixtureModel
 from engine.symbolic.algebra.mstep import Maximisation
-from engine.symbolic.algebra.notation import Pieces, joined
+from engine.symbolic.algebra.notation import Notation, Pieces, joined
 from engine.symbolic.algebra.text import is_longer
 from engine.symbolic.results import Claim, Formula, Step
+from engine.symbolic.steps.mixture import definitions
 from engine.symbolic.steps.style import TOTAL, both_ways, chain, claim, equation, step, words
 from engine.symbolic.steps.valid_range import end_latex, narrowed
 from engine.symbolic.steps.work import Work
 
-MOST_STATISTICS_TO_PROVE = 12
+MOST_UNKNOWNS_TO_PROVE = 16
 LONGEST_MAP = 160
 
 
 def _seen(work: Work) -> Mapping[sp.Symbol, sp.Expr]:
-    return work.model.seen_counts if isinstance(work.model, CellModel) else {}
+    seen = work.model.seen_counts if isinstance(work.model, CellModel) else {}
+    return {TOTAL: sp.Integer(int(work.model.data.size)), **seen}
 
 
 def _names(work: Work, block: Maximisation) -> str:
@@ -45,7 +48,7 @@ def q_step(work: Work) -> Step:
     return step(
         "Q is the complete log-likelihood with the E-step's expected values put in. The "
         "probabilities are factored, and terms free of the parameters are left out.",
-        [both_ways(q({}), q(_seen(work)))],
+        [both_ways([q({}), q(_seen(work))])],
     )
 
 
@@ -71,14 +74,17 @@ def score_step(work: Work) -> Step:
 def m_step(work: Work) -> Step:
     write, solved = work.style.hatted, solutions(work.blocks)
     formulas: list[Formula] = []
-    remarks, claims = [], []
+    remarks = []
     for block in work.blocks:
         if block.solution:
             formulas += [
-                _clipped(work, s, equation(_following(work, s), write, solved[s], _seen(work)))
+                _clipped(
+                    work,
+                    s,
+                    equation(_following(work, s), write, _with_total(work, solved[s]), _seen(work)),
+                )
                 for s in block.parameters
             ]
-            claims += _m_step_claims(work, block, solved)
         else:
             formulas += _equations(work, block)
             remarks.append(work.note(_how_it_is_solved(work, block)))
@@ -88,7 +94,10 @@ def m_step(work: Work) -> Step:
                 "maximum within it is found numerically."
             )
     return step(
-        "The next parameters are those that maximise Q.", formulas, remarks, dict.fromkeys(claims)
+        "The next parameters are those that maximise Q.",
+        formulas,
+        remarks,
+        _m_step_claims(work, solved),
     )
 
 
@@ -111,7 +120,9 @@ def _clipped(work: Work, symbol: sp.Symbol, formula: Formula) -> Formula:
 
 def _polynomial(block: Maximisation) -> sp.Expr:
     (symbol,) = block.parameters
-    return sp.Add(*(c * symbol**power for power, c in enumerate(reversed(block.polynomial))))
+    signs = [-1 if c.could_extract_minus_sign() else 1 for c in block.polynomial]
+    terms = enumerate(zip(signs[::-1], block.polynomial[::-1], strict=True))
+    return sp.Add(*(sign * ((sign * c) * symbol**power) for power, (sign, c) in terms))
 
 
 def _equations(work: Work, block: Maximisation) -> Iterator[Formula]:
@@ -121,7 +132,7 @@ def _equations(work: Work, block: Maximisation) -> Iterator[Formula]:
     )
     for index, side in enumerate(sides):
         ways = ((*write.pieces(side.xreplace(data)), "= 0") for data in ({}, _seen(work)))
-        yield both_ways(*ways, caption="" if index else f"To be solved for {_names(work, block)}:")
+        yield both_ways(ways, caption="" if index else f"To be solved for {_names(work, block)}:")
 
 
 def _how_it_is_solved(work: Work, block: Maximisation) -> str:
@@ -138,39 +149,39 @@ def _how_it_is_solved(work: Work, block: Maximisation) -> str:
     return f"{cause}, so it is solved numerically, by Newton's method within the valid range."
 
 
-def _m_step_claims(
-    work: Work, block: Maximisation, solved: Mapping[sp.Symbol, sp.Expr]
-) -> Iterator[Claim]:
-    names, write = _names(work, block), work.style.hatted
-    if block.route == "sign change":
-        yield Claim(
-            f"This is the global maximum of Q in {names}.",
-            "proved",
-            f"The score is a positive function times this polynomial of degree "
-            f"{len(block.polynomial) - 1}. Whatever the data, the polynomial is ≥ 0 at the low end "
-            "of the range and ≤ 0 at the high end, so Q rises up to its root and then falls.",
-            (Formula(write.pieces(_polynomial(block))),),
-        )
-    elif block.route == "simplex":
-        weights = {f: w for f, w in work.model.weights.items() if f.has(*block.parameters)}
-        total = sp.Add(*weights.values())
-        shares = {f: w / total for f, w in weights.items()}
-        ones = dict.fromkeys(work.model.statistics, sp.S.One)
-        scales = {f: (share / f.xreplace(solved)).xreplace(ones) for f, share in shares.items()}
+def _m_step_claims(work: Work, solved: Mapping[sp.Symbol, sp.Expr]) -> Iterator[Claim]:
+    """One claim for all the blocks that were solved in the same way."""
+
+    def by(route: str) -> tuple[list[Maximisation], str]:
+        blocks = [block for block in work.blocks if block.route == route]
+        return blocks, words([work.name(s) for block in blocks for s in block.parameters] or [""])
+
+    blocks, names = by("simplex")
+    if blocks:
         yield claim(
             f"This is the global maximum of Q in {names}.",
-            all(s > 0 and vanishes(s * f.xreplace(solved) - shares[f]) for f, s in scales.items())
-            and vanishes(sp.Add(*(scale * f for f, scale in scales.items())) - 1),
+            all(_is_proportional(work, block, solved) for block in blocks),
             "The factors in Q, suitably scaled, sum to 1, and at the solution each is exactly in "
             "proportion to its weight. By Gibbs' inequality nothing does better.",
         )
-    else:
-        if len(block.q.free_symbols) - len(block.parameters) <= MOST_STATISTICS_TO_PROVE:
-            yield claim(
-                f"The score in {names} is 0 at this solution.",
-                all(vanishes(_score(block, s).xreplace(solved)) for s in block.parameters),
-                "Put into each score, it gives identically 0.",
-            )
+    blocks, names = by("sign change")
+    if blocks:
+        yield Claim(
+            f"This is the global maximum of Q in {names}.",
+            "proved",
+            "The score is a positive function times a polynomial of degree 1 or 2. Whatever the "
+            "data, the polynomial is ≥ 0 at the low end of the range and ≤ 0 at the high end, so "
+            "Q rises up to its root and then falls.",
+            tuple(Formula((*work.style.hatted.pieces(_polynomial(b)), "= 0")) for b in blocks),
+        )
+    blocks, names = by("elimination")
+    if blocks and all(len(b.q.free_symbols) <= MOST_UNKNOWNS_TO_PROVE for b in blocks):
+        yield claim(
+            f"The score in {names} is 0 at this solution.",
+            all(vanishes(_score(b, s).xreplace(solved)) for b in blocks for s in b.parameters),
+            "Put into each score, it gives identically 0.",
+        )
+    if blocks:
         yield Claim(
             f"This is a maximum of Q in {names}.",
             "checked numerically",
@@ -179,24 +190,35 @@ def _m_step_claims(
         )
 
 
+def _is_proportional(work: Work, block: Maximisation, solved: Mapping[sp.Symbol, sp.Expr]) -> bool:
+    weights = {f: w for f, w in work.model.weights.items() if f.has(*block.parameters)}
+    shares = {f: w / sp.Add(*weights.values()) for f, w in weights.items()}
+    ones = dict.fromkeys(work.model.statistics, sp.S.One)
+    scales = {f: (share / f.xreplace(solved)).xreplace(ones) for f, share in shares.items()}
+    each = (s > 0 and vanishes(s * f.xreplace(solved) - shares[f]) for f, s in scales.items())
+    return all(each) and vanishes(sp.Add(*(scale * f for f, scale in scales.items())) - 1)
+
+
 def map_step(work: Work) -> Step:
     general, with_data = work.general_map or {}, work.data_map or {}
-    solved, write = solutions(work.blocks), work.style.current
+    solved = solutions(work.blocks)
     formulas, abridged = [], False
     for symbol in (s for s in work.parameters if s in solved):
         left, filled = _following(work, symbol), with_data.get(symbol)
         if filled is not None and is_longer(filled, LONGEST_MAP):
             filled = None
         shown = general.get(symbol, solved[symbol])
-        shown = solved[symbol] if is_longer(shown, LONGEST_MAP) else _with_total(work, shown)
-        abridged |= shown.has(*work.model.statistics)
-        formulas.append(_clipped(work, symbol, equation(left, write, shown, filled)))
+        shown = _with_total(work, solved[symbol] if is_longer(shown, LONGEST_MAP) else shown)
+        abridged |= bool(general) and shown.has(*work.model.statistics)
+        formulas.append(
+            _clipped(work, symbol, equation(left, _map_notation(work, shown), shown, filled))
+        )
     for block in (block for block in work.blocks if not block.solution):
         unknowns = ", ".join(map(work.style.plain, block.parameters))
-        left = joined([(_following(work, symbol),) for symbol in block.parameters], ",")
+        lefts = joined([(_following(work, symbol),) for symbol in block.parameters], ",")
         given = f"{work.style.theta}^{{[{work.style.k}]}}"
         formulas.append(
-            Formula((*left, rf"= \arg\max_{{{unknowns}}} Q({work.style.theta} \mid {given})"))
+            Formula((*lefts, rf"= \arg\max_{{{unknowns}}} Q({work.style.theta} \mid {given})"))
         )
     work.report(em_map=tuple(_map_text(work, symbol) for symbol in work.parameters))
     return step(
@@ -206,10 +228,27 @@ def map_step(work: Work) -> Step:
     )
 
 
+def _map_notation(work: Work, value: sp.Expr) -> Notation:
+    """For a mixture, with each statistic written out as its sum over the data."""
+    if isinstance(work.model, CellModel):
+        return work.style.current
+    inner = value.base if value.is_Pow and value.exp == sp.S.Half else value
+    form = (
+        "{}"
+        if all(part.is_Symbol or part == 1 for part in sp.fraction(inner))
+        else r"\left({}\right)"
+    )
+    return work.style.current.renamed({s: form.format(own) for s, own in definitions(work).items()})
+
+
 def _with_total(work: Work, value: sp.Expr) -> sp.Expr:
-    """With n for the sum of all the counts."""
-    total = sp.Add(*work.counts)
-    return value.xreplace({total * k: TOTAL * k for k in range(1, 5)}) if total.is_Add else value
+    """With n for the sum of all the counts, observed or expected."""
+    model = work.model
+    if isinstance(model, MixtureModel):
+        totals = [sp.Add(*(component.statistics[N] for component in model.components))]
+    else:
+        totals = [sp.Add(*work.counts), sp.Add(*model.statistics)]
+    return value.xreplace({total * k: TOTAL * k for total in totals for k in range(1, 5)})
 
 
 def _map_text(work: Work, symbol: sp.Symbol) -> str:

@@ -66,11 +66,11 @@ def model_step(work: Work) -> Step:
     weights = sp.Add(*(component.weight for _, component in letters.components))
     supports = [component.distribution.support for _, component in letters.components]
     return step(
-        f"Each of {int(data.size):,} values comes from {sources}.",
-        [whole, *(_density(letters, *pair) for pair in letters.components)],
+        f"Each of n = {int(data.size):,} values comes from {sources}.",
+        [whole, *(_density(letters, *pair) for pair in letters.components), *work.style.definition],
         [
-            f"{censored:,} of the values are right-censored: each is known only to lie above "
-            "its recorded value." * bool(censored),
+            f"Right-censored values, here {censored:,}, are known only to lie above what was "
+            "recorded." * bool(censored),
             "A value that a discrete component can give is taken to come from a discrete one, "
             "since a density gives it probability 0." * (len({s.discrete for s in supports}) > 1),
             *work.style.legend,
@@ -103,8 +103,8 @@ def complete_step(work: Work) -> Step:
         else "Nothing is hidden here, so the data are already complete.",
         [Formula(chain(rf"\ell_{{\mathrm{{complete}}}}({style.theta})", joined(terms, "+")))],
         [
-            "Row i of the data holds the value x, seen c times."
-            + " z is the share of those that came from each component." * (not alone)
+            "Row i of the data holds the value xᵢ, seen cᵢ times."
+            + " The share of those that came from component j is zᵢⱼ." * (not alone)
         ],
     )
 
@@ -134,9 +134,8 @@ def conditional_step(work: Work) -> Step:
             Formula((letters.of("r", row), rf"= \frac{{{joint}}}{{{below}}}"))
             for row, joint in enumerate(joints, 1)
         ]
-    sentences = [
-        "By Bayes' rule at the current parameters, r is the chance that a value came from each component."
-    ] * bool(formulas)
+    bayes = "By Bayes' rule at the current parameters, xᵢ came from component j with chance rᵢⱼ."
+    sentences = [bayes] * bool(formulas)
     remarks = []
     if letters.model.is_censored:
         sentences.append("A censored value has the component's distribution above x, with mean u.")
@@ -165,32 +164,33 @@ def _tails(letters: Letters) -> Iterator[Formula]:
             yield equation(letters.of("v", row), write, law.tail_variance)
 
 
-def e_step(work: Work) -> Step:
-    letters, write = Letters(work), work.style.plain
-    values = dict(zip(work.model.statistics, work.problem.e_step(work.problem.start), strict=True))
-    formulas = []
+def definitions(work: Work) -> dict[sp.Symbol, str]:
+    """Each statistic as a sum over the data, in LaTeX."""
+    letters, write, found = Letters(work), work.style.plain, {}
     for row, component in letters.components:
         x = letters.of("u", row) if letters.model.is_censored else letters.x
         share = rf" \, {letters.of('r', row)}" * (len(letters.components) > 1)
         total = rf"\sum_{{{letters.i}}} {letters.c}{share}"
         own, at = component.statistics, letters.write(write, x)
-        sums = {
-            symbol: rf"{total} \, {at.bracketed(term)}"
-            for symbol, term in component.distribution.sums.items()
-        }
-        sums[N] = total
+        found[own[N]] = total
+        for symbol, term in component.distribution.sums.items():
+            found[own[symbol]] = rf"{total} \, {at.bracketed(term)}"
         if M in own:
             square = rf"\left({x} - {write(own[M])}\right)^{{2}}"
             if letters.model.is_censored:
                 square = rf"\left[{square} + {letters.of('v', row)}\right]"
-            sums |= {
-                M: rf"\frac{{1}}{{{write(own[N])}}} {total} \, {x}",
-                V: rf"{total} \, {square}",
-            }
-        for kind, symbol in own.items():
-            pieces = chain(write(symbol), (sums[kind],))
-            first = rf"\approx {decimal(values[symbol])} \;\;\text{{at the start}}"
-            formulas.append(Formula(pieces, (*pieces, first)))
+            found[own[M]] = rf"\frac{{{total} \, {x}}}{{{total}}}"
+            found[own[V]] = rf"{total} \, {square}"
+    return found
+
+
+def e_step(work: Work) -> Step:
+    values = dict(zip(work.model.statistics, work.problem.e_step(work.problem.start), strict=True))
+    formulas = []
+    for symbol, definition in definitions(work).items():
+        pieces = chain(work.style.plain(symbol), (definition,))
+        first = rf"\approx {decimal(values[symbol])} \;\;\text{{at the start}}"
+        formulas.append(Formula(pieces, (*pieces, first)))
     return step(
         "The complete data enter their log-likelihood only through these sums, so the E-step "
         "takes the expected value of each under the current parameters.",

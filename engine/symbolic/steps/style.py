@@ -75,6 +75,13 @@ class Style:
         first, *others = self.model.parameters
         return self.letter(r"\theta") if others else self._names[first]
 
+    @property
+    def definition(self) -> list[Formula]:
+        """Of `theta`, where that stands for several parameters."""
+        first, *others = listed([self._names[symbol] for symbol in self.model.parameters])
+        pieces = (self.theta, f"= ( {first}", *others, ")")
+        return [Formula(pieces, caption="The parameters together:")] if others else []
+
     def at(self, symbol: sp.Symbol, step: object) -> str:
         return f"{self._names[symbol]}^{{[{step}]}}"
 
@@ -113,8 +120,9 @@ def chain(left: str, *sides: Pieces) -> Pieces:
     return (left, *(piece for first, *rest in sides for piece in (f"= {first}", *rest)))
 
 
-def both_ways(symbols: Iterable[str], numbers: Iterable[str], caption: str = "") -> Formula:
-    symbols, numbers = tuple(symbols), tuple(numbers)
+def both_ways(ways: Iterable[Pieces], caption: str = "") -> Formula:
+    """From a formula in symbols, then in numbers."""
+    symbols, numbers = ways
     return Formula(symbols, () if numbers == symbols else numbers, caption)
 
 
@@ -145,6 +153,11 @@ def claim(statement: str, holds: bool, evidence: str, *formulas: Formula) -> Cla
 def number(value: float | None, digits: int = 7) -> str:
     """In plain text."""
     return "–" if value is None else f"{value + 0:.{digits}g}".replace("inf", "∞")
+
+
+def bound(bits: int) -> str:
+    """2⁻²⁴, in plain text."""
+    return "2⁻" + str(bits).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
 
 
 def words(items: Sequence[str]) -> str:

@@ -63,11 +63,11 @@ def _bound() -> Step:
             claim(
                 "The logarithm lies below its tangent at 1.",
                 bool(tangent),
-                "This gap and its derivative are 0 at u = 1, and its second derivative is positive.",
+                "This gap and its slope are 0 at u = 1, and its second derivative is positive.",
                 Formula(("u - 1 - \\log u", r"\ge 0")),
             ),
             claim(
-                "The bound lies below the log-likelihood, and touches it at the current parameters.",
+                "The bound never exceeds the log-likelihood, and meets it at the current point.",
                 all(vanishes(sp.expand_log(v)) for v in (sp.log(whole) - bound - gaps, touch)),
                 f"With symbols for the probabilities of {HIDDEN_VALUES} hidden values, the "
                 "difference is identically this weighted sum of gaps, and 0 at the current "

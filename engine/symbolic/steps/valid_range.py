@@ -36,8 +36,8 @@ def range_step(work: Work) -> Step:
     formulas.append(Formula(listed(starts), caption="EM starts from:"))
     names = [work.name(symbol) for symbol in tighter]
     return step(
-        "The range around the start in which no probability is negative, worked out from the "
-        "factors of the formulas.",
+        "The model makes sense in this range around the start: here no probability, rate or "
+        "spread is negative. It is worked out from the factors of the formulas.",
         formulas,
         [f"The M-step keeps {words(names)} within the narrower range."] if names else [],
     )

@@ -133,16 +133,17 @@ class Work:
     def limit(self) -> Rest | None:
         if self.orbit:
             return self.exactly_at(self.orbit.limit)
-        return self.run and limit_of(self.problem, self.run)
+        return limit_of(self.problem, self.run) if self.run else None
 
     @result_of("bits")
     def progress(self) -> Progress | None:
         most = max(self.bits, 4 * self.digits, 64)
-        return self.run and self.limit and progress(self.problem, self.run, self.limit, most)
+        run, limit = self.run, self.limit
+        return progress(self.problem, run, limit, most) if run and limit else None
 
     @result_of("convergence")
     def proof(self) -> Proof | None:
-        return self.rational_map and self.rational_map.convergence(self.interval)
+        return self.rational_map.convergence(self.interval) if self.rational_map else None
 
     @cached_property
     def searched(self) -> list[Found]:

@@ -17,15 +17,27 @@ from tests.engine.symbolic.shared import derived, reference
 from tests.engine.symbolic.typed_models import MODELS, cells
 
 TYPED = [
-    "odd-names", "quadratic-m-step", "cubic-m-step", "narrow-abo", "censored-normal", "cured",
-    "censored-poisson", "mirror", "no-b-allele", "shared-variance", "zero-inflated-geometric",
-]  # fmt: skip
+    "odd-names",
+    "quadratic-m-step",
+    "cubic-m-step",
+    "narrow-abo",
+    "censored-normal",
+    "cured",
+    "censored-poisson",
+    "mirror",
+    "no-b-allele",
+    "shared-variance",
+    "zero-inflated-geometric",
+]
 SPECS = {name: example(name) for name in NAMES} | {name: MODELS[name] for name in TYPED}
 SPECS["clipped"] = reference("moon_n100_y40_range01")
 SPECS["names of the script's own"] = cells(
     {"log": 0.3, "max": 0.3, "print": 0.5},
-    (9, "log*print"), (30, "log*(1-print)", "max"), (14, "(1-log-max)*print"), (20, "(1-log-max)*(1-print)"),
-)  # fmt: skip
+    (9, "log*print"),
+    (30, "log*(1-print)", "max"),
+    (14, "(1-log-max)*print"),
+    (20, "(1-log-max)*(1-print)"),
+)
 
 
 def formulas(derivation):

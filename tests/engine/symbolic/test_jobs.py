@@ -39,8 +39,18 @@ def test_snapshots_add_one_step_each(service):
 
 @pytest.mark.parametrize("name", ["moon", "abo"])
 @pytest.mark.parametrize(
-    "key", ["m-step", "map", "closed-form", "limit", "bits", "convergence", "identifiability", "fixed-points"]
-)  # fmt: skip
+    "key",
+    [
+        "m-step",
+        "map",
+        "closed-form",
+        "limit",
+        "bits",
+        "convergence",
+        "identifiability",
+        "fixed-points",
+    ],
+)
 def test_a_step_past_its_limit_is_reported_and_the_others_kept(name, key):
     whole, result = derived(example(name)), finish(jobs.derive(Stalling(key), example(name)))
     assert [step.key for step in result.steps] == [step.key for step in whole.steps]

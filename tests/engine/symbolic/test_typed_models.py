@@ -94,9 +94,18 @@ def test_a_saddle_is_named():
 
 @pytest.mark.parametrize(
     "name",
-    ["recessive", "rational", "affine-three", "missing-at-random", "mean-lifetime",
-     "censored-geometric", "no-recessives", "nothing-hidden", "all-in-one"],
-)  # fmt: skip
+    [
+        "recessive",
+        "rational",
+        "affine-three",
+        "missing-at-random",
+        "mean-lifetime",
+        "censored-geometric",
+        "no-recessives",
+        "nothing-hidden",
+        "all-in-one",
+    ],
+)
 def test_closed_forms_are_proved_and_match_the_run(name):
     derivation, problem = derived(MODELS[name]), numeric_model(MODELS[name]).problem()
     iterates = finish(run_em(problem, problem.start, 7)).iterates

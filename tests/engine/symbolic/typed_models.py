@@ -93,15 +93,21 @@ MODELS = {
     ),
     "inbreeding": cells(
         {"p": 0.5, "f": 0.2},
-        (50, "f*p", "(1-f)*p^2"), (30, "2*(1-f)*p*(1-p)"), (20, "f*(1-p)", "(1-f)*(1-p)^2"),
+        (50, "f*p", "(1-f)*p^2"),
+        (30, "2*(1-f)*p*(1-p)"),
+        (20, "f*(1-p)", "(1-f)*(1-p)^2"),
     ),
     "inbreeding-unsplit": cells(
         {"p": 0.5, "f": 0.2},
-        (50, "p^2+f*p*(1-p)"), (30, "2*(1-f)*p*(1-p)"), (20, "(1-p)^2+f*p*(1-p)"),
+        (50, "p^2+f*p*(1-p)"),
+        (30, "2*(1-f)*p*(1-p)"),
+        (20, "(1-p)^2+f*p*(1-p)"),
     ),
     "outbred": cells(
         {"p": 0.5, "f": 0.2},
-        (20, "f*p", "(1-f)*p^2"), (60, "2*(1-f)*p*(1-p)"), (20, "f*(1-p)", "(1-f)*(1-p)^2"),
+        (20, "f*p", "(1-f)*p^2"),
+        (60, "2*(1-f)*p*(1-p)"),
+        (20, "f*(1-p)", "(1-f)*(1-p)^2"),
     ),
     "abo-inbred": cells(
         {"p": 0.3, "q": 0.3, "F": 0.1},
@@ -116,33 +122,47 @@ MODELS = {
     "recombination": cells(
         {"r": (0.25, 0, 0.5)},
         (187, "(1-r)^2/4", "r*(1-r)", "(1-r)^2/2", "r^2/2"),
-        (35, "r^2/4", "r*(1-r)/2"), (37, "r^2/4", "r*(1-r)/2"), (31, "(1-r)^2/4"),
+        (35, "r^2/4", "r*(1-r)/2"),
+        (37, "r^2/4", "r*(1-r)/2"),
+        (31, "(1-r)^2/4"),
     ),
-    "rational": cells({"t": 1}, (30, "1/(1+t)^2", "t/(1+t)^2"), (50, "t/(1+t)^2"), (45, "t^2/(1+t)^2")),
+    "rational": cells(
+        {"t": 1}, (30, "1/(1+t)^2", "t/(1+t)^2"), (50, "t/(1+t)^2"), (45, "t^2/(1+t)^2")
+    ),
     "selection": cells(
         {"p": 0.5, "s": 0.1},
-        (40, "p^2/(1-s*(1-p)^2)"), (48, "2*p*(1-p)/(1-s*(1-p)^2)"),
+        (40, "p^2/(1-s*(1-p)^2)"),
+        (48, "2*p*(1-p)/(1-s*(1-p)^2)"),
         (7, "(1-s)*(1-p)^2/(1-s*(1-p)^2)"),
     ),
-    "quadratic-m-step": cells(
-        {"t": 0.5}, (60, "1/4", "t/4"), (25, "(1-t)/2"), (40, "(1+t)/4")
-    ),
+    "quadratic-m-step": cells({"t": 0.5}, (60, "1/4", "t/4"), (25, "(1-t)/2"), (40, "(1+t)/4")),
     "cubic-m-step": cells(
         {"t": 0.5}, (60, "(1+t)/8", "t/8"), (25, "(1-t)/8"), (40, "(2+t)/8"), (33, "(4-2*t)/8")
     ),
-    "two-maxima": cells({"t": 0.2}, (30, "t^2", "(1-t)^2*9/10"), (12, "2*t*(1-t)"), (1, "(1-t)^2/10")),
+    "two-maxima": cells(
+        {"t": 0.2}, (30, "t^2", "(1-t)^2*9/10"), (12, "2*t*(1-t)"), (1, "(1-t)^2/10")
+    ),
     "mirror": cells({"t": 0.5}, (70, "t^2", "(1-t)^2"), (30, "2*t*(1-t)")),
     "no-b-allele": cells(
         {"p": 0.3, "q": 0.3},
-        (40, "p^2", "2*p*(1-p-q)"), (0, "q^2", "2*q*(1-p-q)"), (60, "(1-p-q)^2"), (0, "2*p*q"),
+        (40, "p^2", "2*p*(1-p-q)"),
+        (0, "q^2", "2*q*(1-p-q)"),
+        (60, "(1-p-q)^2"),
+        (0, "2*p*q"),
     ),
     "no-o-group": cells(
         {"p": 0.3, "q": 0.3},
-        (20, "p^2", "2*p*(1-p-q)"), (15, "q^2", "2*q*(1-p-q)"), (0, "(1-p-q)^2"), (50, "2*p*q"),
+        (20, "p^2", "2*p*(1-p-q)"),
+        (15, "q^2", "2*q*(1-p-q)"),
+        (0, "(1-p-q)^2"),
+        (50, "2*p*q"),
     ),
     "narrow-abo": cells(
         {"p": (0.3, 0.25, 0.6), "q": (0.2, 0.1, 0.3)},
-        (186, "p^2", "2*p*(1-p-q)"), (38, "q^2", "2*q*(1-p-q)"), (284, "(1-p-q)^2"), (13, "2*p*q"),
+        (186, "p^2", "2*p*(1-p-q)"),
+        (38, "q^2", "2*q*(1-p-q)"),
+        (284, "(1-p-q)^2"),
+        (13, "2*p*q"),
     ),
     "product-only": cells({"a": 0.5, "b": 0.6}, (30, "a*b"), (70, "a*(1-b)", "1-a")),
     "all-in-one": cells({"a": 0.4}, (30, "a", "1-a")),
@@ -154,27 +174,34 @@ MODELS = {
     ),
     "affine-three": cells(
         {"p": 0.2, "q": 0.2},
-        (30, "p/2"), (20, "q/2"), (10, "(1-p-q)/2"), (40, "p/2", "q/2", "(1-p-q)/2"),
+        (30, "p/2"),
+        (20, "q/2"),
+        (10, "(1-p-q)/2"),
+        (40, "p/2", "q/2", "(1-p-q)/2"),
     ),
     "nothing-hidden": cells({"p": 0.5}, (36, "p^2"), (48, "2*p*(1-p)"), (16, "(1-p)^2")),
     "rare-allele": cells({"q": 0.5}, (10**12, "(1-q)^2", "2*q*(1-q)"), (3, "q^2")),
     "shared-variance": mixture(
         {"w": 0.5, "mu1": -1, "mu2": 5, "sigma": 2},
-        two("Normal(mu1, sigma)", "Normal(mu2, sigma)"), TWO_GROUPS,
+        two("Normal(mu1, sigma)", "Normal(mu2, sigma)"),
+        TWO_GROUPS,
     ),
     "own-variances": mixture(
         {"w": 0.5, "mu1": -1, "mu2": 5, "s1": 1, "s2": 1},
-        two("Normal(mu1, s1)", "Normal(mu2, s2)"), TWO_GROUPS,
+        two("Normal(mu1, s1)", "Normal(mu2, s2)"),
+        TWO_GROUPS,
     ),
     "symmetric-means": mixture(
         {"m": 1}, [("1/2", "Normal(m, 1)"), ("1/2", "Normal(-m, 1)")], TWO_GROUPS - 2
     ),
     "outliers": mixture(
-        {"w": 0.8, "mu": 1, "s": 1}, two("Normal(mu, s)", "Normal(mu, 3*s)"),
+        {"w": 0.8, "mu": 1, "s": 1},
+        two("Normal(mu, s)", "Normal(mu, 3*s)"),
         normals(2, (5, 1, 50), (5, 4, 10)),
     ),
     "shared-mean": mixture(
-        {"w": 0.8, "mu": 1, "s1": 1, "s2": 4}, two("Normal(mu, s1)", "Normal(mu, s2)"),
+        {"w": 0.8, "mu": 1, "s1": 1, "s2": 4},
+        two("Normal(mu, s1)", "Normal(mu, s2)"),
         normals(2, (5, 1, 50), (5, 5, 20)),
     ),
     "three-normals-bad-start": mixture(
@@ -184,19 +211,24 @@ MODELS = {
     ),
     "far-from-zero": mixture(
         {"w": 0.5, "a": 999999, "b": 1000005, "s": 2},
-        two("Normal(a, s)", "Normal(b, s)"), (TWO_GROUPS + 1e6).round(3),
+        two("Normal(a, s)", "Normal(b, s)"),
+        (TWO_GROUPS + 1e6).round(3),
     ),
     "censored-normal": mixture(
         {"mu": 0, "sigma": 1}, [("1", "Normal(mu, sigma)")], LIFETIMES, censored=[3, 6, 6, 10]
     ),
     "censored-exponentials": mixture(
-        {"w": 0.5, "a": 2, "b": 0.2}, two("Exponential(a)", "Exponential(b)"),
-        LIFETIMES, censored=[3, 6, 10, 10],
+        {"w": 0.5, "a": 2, "b": 0.2},
+        two("Exponential(a)", "Exponential(b)"),
+        LIFETIMES,
+        censored=[3, 6, 10, 10],
     ),
     "mean-lifetime": mixture({"mu": 1}, [("1", "Exponential(1/mu)")], LIFETIMES, censored=[3, 6]),
     "cured": mixture(
-        {"w": 0.5, "a": 1}, two("Exponential(a)", "PointMass(1000)"),
-        LIFETIMES, censored=[8, 12, 15, 20, 20, 20],
+        {"w": 0.5, "a": 1},
+        two("Exponential(a)", "PointMass(1000)"),
+        LIFETIMES,
+        censored=[8, 12, 15, 20, 20, 20],
     ),
     "censored-poisson": mixture(
         {"lam": 1}, [("1", "Poisson(lam)")], [0, 1, 2, 3], [10, 22, 25, 18], [3] * 15
@@ -208,26 +240,39 @@ MODELS = {
         {"w": 0.5, "p": 0.5}, two("PointMass(0)", "Geometric(p)"), range(6), [50, 20, 12, 8, 5, 2]
     ),
     "one-inflated-geometric": mixture(
-        {"w": 0.5, "p": 0.5}, two("PointMass(1)", "Geometric(p)"), range(1, 7), [70, 20, 12, 8, 5, 2]
+        {"w": 0.5, "p": 0.5},
+        two("PointMass(1)", "Geometric(p)"),
+        range(1, 7),
+        [70, 20, 12, 8, 5, 2],
     ),
     "too-few-zeros": mixture(
         {"w": 0.5, "lam": 1}, two("PointMass(0)", "Poisson(lam)"), range(5), [5, 30, 35, 20, 8]
     ),
     "zero-inflated-binomial": mixture(
-        {"w": 0.5, "p": 0.5}, two("PointMass(0)", "Binomial(6, p)"), range(7), [42, 9, 17, 20, 13, 4, 1]
+        {"w": 0.5, "p": 0.5},
+        two("PointMass(0)", "Binomial(6, p)"),
+        range(7),
+        [42, 9, 17, 20, 13, 4, 1],
     ),
     "known-coins": mixture(
         {"w": 0.5}, two("Binomial(5, 0.2)", "Binomial(5, 0.7)"), range(6), [20, 28, 19, 16, 14, 7]
     ),
-    "known-rates": mixture({"w": 0.5}, two("Poisson(1)", "Poisson(4)"), range(7), [20, 28, 19, 16, 14, 7, 5]),
+    "known-rates": mixture(
+        {"w": 0.5}, two("Poisson(1)", "Poisson(4)"), range(7), [20, 28, 19, 16, 14, 7, 5]
+    ),
     "doubled-rate": mixture(
-        {"w": 0.5, "r": 1}, two("Poisson(r)", "Poisson(2*r)"), range(9), [20, 28, 22, 16, 14, 7, 5, 2, 1]
+        {"w": 0.5, "r": 1},
+        two("Poisson(r)", "Poisson(2*r)"),
+        range(9),
+        [20, 28, 22, 16, 14, 7, 5, 2, 1],
     ),
     "two-bernoullis": mixture(
         {"w": 0.4, "a": 0.2, "b": 0.7}, two("Bernoulli(a)", "Bernoulli(b)"), [0, 1], [30, 45]
     ),
     "coins-from-the-saddle": mixture(
-        {"a": 0.5, "b": 0.5}, [("1/2", "Binomial(10, a)"), ("1/2", "Binomial(10, b)")], [5, 9, 8, 4, 7]
+        {"a": 0.5, "b": 0.5},
+        [("1/2", "Binomial(10, a)"), ("1/2", "Binomial(10, b)")],
+        [5, 9, 8, 4, 7],
     ),
     "one-poisson-is-enough": mixture(
         {"w": 0.4, "a": 1, "b": 3}, two("Poisson(a)", "Poisson(b)"), range(5), [8, 30, 35, 20, 7]
@@ -235,14 +280,19 @@ MODELS = {
     "three-poissons": mixture(
         {"u": 0.3, "v": 0.3, "a": 1, "b": 5, "c": 12},
         [("u", "Poisson(a)"), ("v", "Poisson(b)"), ("1-u-v", "Poisson(c)")],
-        range(20), [60, 41, 25, 22, 27, 28, 24, 18, 13, 10, 10, 11, 12, 12, 11, 9, 7, 5, 3, 2],
+        range(20),
+        [60, 41, 25, 22, 27, 28, 24, 18, 13, 10, 10, 11, 12, 12, 11, 9, 7, 5, 3, 2],
     ),
     "exact-hardy-weinberg": cells(
         {"p": 0.4, "f": 0.2},
-        (25, "f*p", "(1-f)*p^2"), (50, "2*(1-f)*p*(1-p)"), (25, "f*(1-p)", "(1-f)*(1-p)^2"),
+        (25, "f*p", "(1-f)*p^2"),
+        (50, "2*(1-f)*p*(1-p)"),
+        (25, "f*(1-p)", "(1-f)*(1-p)^2"),
     ),
     "no-recessives": cells({"q": 0.5}, (40, "(1-q)^2", "2*q*(1-q)"), (0, "q^2")),
-    "pooled-testing": cells({"p": 0.1}, (70, "(1-p)^30"), (30, "30*p*(1-p)^29", "1-(1-p)^30-30*p*(1-p)^29")),
+    "pooled-testing": cells(
+        {"p": 0.1}, (70, "(1-p)^30"), (30, "30*p*(1-p)^29", "1-(1-p)^30-30*p*(1-p)^29")
+    ),
     "odd-names": ModelSpec(
         'Odd & "names": 100% \\input{x} Müller 漢字 """',
         parameters({"lambda": 0.3, "E": 0.3, "β": 0.5, "k": 0.5}),
@@ -264,4 +314,4 @@ MODELS = {
             CategorySpec("[1]", ("x1",), "8"),
         ),
     ),
-}  # fmt: skip
+}
