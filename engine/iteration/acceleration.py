@@ -1,6 +1,6 @@
 """SQUAREM (Varadhan & Roland 2008), in the subset of NumPy that Numba also compiles."""
 
-import numpy as np
+import math
 
 from engine.arrays import Floats
 
@@ -11,8 +11,11 @@ def extrapolate(start: Floats, once: Floats, twice: Floats, longest: float) -> t
     """A leap along two EM steps, and its length; a length of 1 lands on `twice`."""
     step = once - start
     bend = twice - once - step
-    curvature = np.sum(bend * bend)
-    length = np.sqrt(np.sum(step * step) / curvature) if curvature > 0 else 1.0
+    speed = curvature = 0.0
+    for i in range(step.size):  # Compiled, np.sum would make every start-up import SciPy.
+        speed += step.flat[i] * step.flat[i]
+        curvature += bend.flat[i] * bend.flat[i]
+    length = math.sqrt(speed / curvature) if curvature > 0 else 1.0
     length = min(max(length, 1.0), longest)
     return start + 2 * length * step + length * length * bend, length
 

@@ -8,12 +8,13 @@ from engine.arrays import Floats
 from engine.mixture.dataset import Dataset
 from engine.mixture.race import FINAL_STEPS, ROUGH, ROUNDS, Race
 from engine.mixture.records import Optimum, Settings
-from engine.mixture.runs import Run
+from engine.mixture.runs import Run, affordable_steps
 from engine.mixture.samples import Sample, closer_look
 from engine.mixture.soundness import is_nested, merit
 from engine.mixture.work import Work, together
 
-OPTIMA_POLISHED = 6
+BUDGET = 0.1  # Estimated seconds for a run on all rows, until the cell is among the leaders.
+BETWEEN = 16  # Times the first sample: a stop on the way to a far larger table.
 NESTING_GAIN = 0.05  # A row. More than this is no mere refinement of a cluster's shape.
 NESTING_NOTE = (
     "A slightly likelier fit was passed over: it spends two components on one peaked cluster and "
@@ -31,6 +32,8 @@ class Cell:
         self.rng = np.random.default_rng([settings.seed, k, *structure.encode()])
         self.fixed_k = len(settings.ks) == 1
         self.race = Race(sample, k, structure, self.rng, allow_collapse=self.fixed_k)
+        self.race.steps = min(FINAL_STEPS, affordable_steps(sample.data, k, structure, BUDGET / 3))
+        self.steps = affordable_steps(data, k, structure, BUDGET)
         self.run: Run
         self.merit = (-math.inf, -math.inf)
         self.optima: list[tuple[Run, int]] = []
@@ -44,27 +47,30 @@ class Cell:
         for start in beginnings:
             run = Run(self.data, start, self.structure, accelerate=settings.accelerate)
             runs.append(run.pursue(max(settings.tolerance, ROUGH / 10), settings.max_iterations))
+        self.steps = settings.max_iterations
         finished = yield from together(runs)
-        self.optima = _distinct([(run, 1) for run in finished])
+        self.optima = [(run, 1) for run in finished]
         for run in finished:
             self._offer(run)
 
     def explore(self) -> Work[None]:
         """The full effort for this cell."""
         self.explored, race = True, self.race
+        self.steps = max(self.steps, FINAL_STEPS)
         yield from race.explore(ROUNDS * self.settings.restarts)
-        self.optima = _distinct([(run, 1) for run in race.optima], race.best)
+        self.optima = [(run, 1) for run in race.optima]
         if race.data is self.data:
             yield from self.promote(ROUGH)
         else:
             # Optima that a sample cannot tell apart are compared on all rows.
-            bar, self._promoted = race.best.likelihood - race.price, race.best
-            close = [(run, count) for run, count in self.optima[:3] if run.likelihood >= bar]
-            self.optima = []
-            for run, count in close:
-                yield from self._try_on_all_rows(run, count)
+            self._promoted, self.optima = race.best, []
+            for place, (run, count) in enumerate(race.distinct_optima()):
+                if place < 3 and run.likelihood >= race.best.likelihood - race.noise:
+                    yield from self._try_on_all_rows(run, count)
+                else:
+                    self.optima.append((run, count))
             race = yield from self._look_closer()
-        if self.fixed_k and race.split_gain > race.price / 4 and is_nested(self.run.packed):
+        if self.fixed_k and race.split_gain > 0.75 * race.noise and _nested(self.run):
             yield from self._prefer_separate_clusters(race)
 
     def promote(self, tolerance: float) -> Work[None]:
@@ -73,29 +79,43 @@ class Cell:
         if run is not self._promoted:
             self._promoted = run
             if run.data is not self.data:
+                if self.data.n > 8 * BETWEEN * run.data.n:
+                    between = self.data.sample(BETWEEN * run.data.n, self.rng)
+                    run = Run(between, run.packed, self.structure)
+                    yield from run.pursue(tolerance, 4 * self.steps)
                 run = Run(self.data, run.packed, self.structure)
-            yield from run.pursue(tolerance, max(FINAL_STEPS, run.steps))
+            yield from run.pursue(tolerance, max(min(self.steps, FINAL_STEPS), run.steps))
             self._offer(run)
 
     def polish(self, tolerance: float) -> Work[None]:
+        """Go on with the cell's run; with a `tolerance` of 0, as far as the settings ask."""
         settings, run = self.settings, self.run
         if run.accelerate != settings.accelerate or (
             run.steps > settings.max_iterations and settings.start == "auto"
         ):
             self.run = Run(self.data, run.packed, self.structure, accelerate=settings.accelerate)
-        yield from self.run.pursue(max(tolerance, settings.tolerance), settings.max_iterations)
+        steps = min(settings.max_iterations, self.steps) if tolerance else settings.max_iterations
+        yield from self.run.pursue(max(tolerance, settings.tolerance), steps)
         self.merit = merit(self.run, self.fixed_k)
 
     def counting_optima(self) -> Work[list[Optimum]]:
-        """The distinct optima, from the cell's own down."""
-        others = [pair for pair in self.optima if pair[0].valid]
-        for run, _ in others[:OPTIMA_POLISHED]:
+        """The distinct optima, from the cell's own down. Those left on a sample are placed by
+        their distance from the best there."""
+        own, found = self.run.likelihood, []
+        for run, count in self.optima:
             if run is not self.run and self.settings.start == "auto":
-                yield from run.pursue(ROUGH / 30, run.steps + FINAL_STEPS)
-        return [
-            Optimum(run.likelihood + self.data.shift, max(count, 1))
-            for run, count in _distinct(others, self.run)
-        ]
+                steps = affordable_steps(run.data, self.k, self.structure, BUDGET / 20)
+                yield from run.pursue(ROUGH / 30, run.steps + min(steps, FINAL_STEPS))
+            offset = 0.0 if run.data is self.data else own - self.race.best.likelihood
+            found.append((run.likelihood + offset, count))
+        margin = 3 * ROUGH * self.data.total_weight
+        optima = [(own, 0)]
+        for likelihood, count in sorted(found, reverse=True):
+            if abs(likelihood - optima[-1][0]) <= margin:
+                optima[-1] = optima[-1][0], optima[-1][1] + count
+            elif -math.inf < likelihood < own:
+                optima.append((likelihood, count))
+        return [Optimum(value + self.data.shift, max(count, 1)) for value, count in optima]
 
     def _offer(self, run: Run) -> None:
         if (rank := merit(run, self.fixed_k)) > self.merit:
@@ -107,13 +127,13 @@ class Cell:
         self.optima.append((run, count))
 
     def _look_closer(self) -> Work[Race]:
-        if self.k == 1 or not self.run.valid:
+        if self.k == 1:
             return self.race
         sample = yield from closer_look(self.data, self.run.packed, self.rng)
         race = Race(sample, self.k, self.structure, self.rng, self.fixed_k)
         yield from race.enter([self.run.packed], 1)
         first = race.best
-        yield from race.climb(thorough=self.race.merge_loss < self.race.price)
+        yield from race.climb()
         if race.best is not first:
             yield from self._try_on_all_rows(race.best, 1)
         return race
@@ -124,7 +144,7 @@ class Cell:
         alike, apart = self.race.rival("EEE"), race.rival()
         yield from alike.explore(1)
         yield from apart.enter([alike.best.packed], 1)
-        if not apart.best.valid or is_nested(apart.best.packed) or not apart.needs_all():
+        if _nested(apart.best) or not apart.needs_all():
             return
         run = yield from Run(self.data, apart.best.packed, self.structure).pursue(ROUGH, 50)
         rank = merit(run, self.fixed_k)
@@ -134,15 +154,5 @@ class Cell:
             self.remarks += [NESTING_NOTE] * (loss > 0)
 
 
-def _distinct(counted: list[tuple[Run, int]], top: Run | None = None) -> list[tuple[Run, int]]:
-    """Runs that ended alike as one, with their counts added, best first and none above `top`."""
-    found: list[tuple[Run, int]] = []
-    if top:
-        found.append((top, 0))
-    for run, count in sorted(counted, key=lambda pair: -pair[0].likelihood):
-        margin = 3 * ROUGH * run.data.total_weight
-        if found and abs(found[-1][0].likelihood - run.likelihood) <= margin:
-            found[-1] = found[-1][0], found[-1][1] + count
-        elif run.valid and not (top and run.likelihood > top.likelihood):
-            found.append((run, count))
-    return found
+def _nested(run: Run) -> bool:
+    return is_nested(run.packed[:, -1, :-1], run.packed[:, :-1, :-1])

@@ -8,12 +8,12 @@ from engine.arrays import Floats
 from engine.mixture.dataset import Dataset
 from engine.mixture.work import Work
 
-NEIGHBOURS = 5
-LEAF = 48
+NEIGHBOURS = np.array([5, 20])
+LEAF = 64
 
 
 def crowding(data: Dataset) -> Work[Floats]:
-    """For each row (2, n): the squared distance to its fifth neighbour, and the weight within it.
+    """For each row (2, 2, n): the squared distances to two of its neighbours, and the weight within.
 
     Neighbours are sought only within the row's leaf of a k-d tree, so time is nearly linear.
     """
@@ -26,14 +26,14 @@ def crowding(data: Dataset) -> Work[Floats]:
         order = points[widest[:, None], leaves].argpartition(leaves.shape[1] // 2, axis=1)
         leaves = np.take_along_axis(leaves, order, axis=1).reshape(2 * len(leaves), -1)
         yield
-    found, last = np.empty((2, data.n)), min(NEIGHBOURS, size - 1)
+    found, last = np.empty((2, 2, data.n)), np.minimum(NEIGHBOURS, size - 1)
     for first in range(0, len(leaves), 128):
         rows = leaves[first : first + 128]
         own = points.T[rows] - points.T[rows[:, :1]]
         lengths = np.square(own).sum(axis=2)
         squares = lengths[:, None] + lengths[:, :, None] - 2 * own @ own.mT
-        reach = np.sort(squares, axis=2)[:, :, last]
-        found[0, rows] = np.maximum(reach, 1e-12)
-        found[1, rows] = ((squares <= reach[:, :, None]) @ weights[rows][:, :, None])[:, :, 0]
+        reach = np.sort(squares, axis=2)[:, :, last].transpose(2, 0, 1)
+        found[0][:, rows] = np.maximum(reach, 1e-12)
+        found[1][:, rows] = np.einsum("slij,lj->sli", squares <= reach[..., None], weights[rows])
         yield
     return found

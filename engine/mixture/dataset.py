@@ -17,7 +17,7 @@ from engine.mixture.work import Work, finish
 MAX_COLUMNS = 300
 MAX_COMPONENTS = 500
 SPREADS = (1e-100, 1e100)  # Beyond these, products of variances leave the range of floats.
-TINIEST_VARIANCE = 1e-14  # As a share of the column's; rounding error lies just below.
+TINIEST_VARIANCE = 1e-26  # As a share of the column's; rounding error lies not far below.
 UNWEIGHTED = np.empty(0)
 SLICE = 1 << 16  # Cells copied at a time: they fit the cache.
 

@@ -214,9 +214,10 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         roots = np.linalg.inv(np.linalg.cholesky(self._mixture.covariances))
         return self._laid_out(np.triu(roots.transpose(0, 2, 1)))
 
-    def _laid_out(self, matrices: Floats) -> Floats:
+    def _laid_out(self, matrices: Any) -> Floats:
         wide = np.zeros((len(matrices), self.n_features_in_, self.n_features_in_))
-        wide[:, *np.ix_(self.columns_, self.columns_)] = matrices
+        fitted = np.array(self.columns_)
+        wide[:, fitted[:, None], fitted] = matrices
         return layouts.compact(wide, self.covariance_type)
 
     def _widened(self, points: Floats) -> Floats:
@@ -244,7 +245,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         ):
             # scikit-learn's own checks would take longer than a small fit.
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             return X
         return validate_data(
             self,
@@ -280,7 +281,9 @@ def _relation(values: Floats, fitted: tuple[int, ...], set_aside: tuple[int, ...
     centre = sample.mean(axis=0).filled(0.0)
     scale = sample.std(axis=0).filled(0.0)
     scale[scale == 0] = 1.0
-    complete = ((sample - centre) / scale).filled(0.0)[~sample[:, fitted].mask.any(axis=1)]
+    complete = ((sample - centre) / scale).filled(0.0)[
+        ~np.isnan(values[np.ix_(kept, fitted)]).any(axis=1)
+    ]
     slopes = np.linalg.lstsq(complete[:, fitted], complete)[0] * scale / scale[list(fitted), None]
     slopes[:, fitted] = np.eye(len(fitted))
     return np.vstack([centre - centre[list(fitted)] @ slopes, slopes])

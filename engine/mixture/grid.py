@@ -9,12 +9,12 @@ import numpy as np
 from engine.arrays import Floats
 from engine.mixture import choice, fits, moves, starts
 from engine.mixture.cells import Cell
-from engine.mixture.race import ROUGH
+from engine.mixture.race import HEAT_STEPS, ROUGH
 from engine.mixture.records import Search, Settings
-from engine.mixture.runs import pass_seconds
+from engine.mixture.runs import step_seconds
 from engine.mixture.samples import first_look
 from engine.mixture.screening import Screened
-from engine.mixture.soundness import SOUND, luck
+from engine.mixture.soundness import SOUND, luck, rows_needed
 from engine.mixture.structures import degrees_of_freedom, simplest_equivalent
 from engine.mixture.work import Work, together
 
@@ -53,11 +53,11 @@ class Grid:
     def fill(self) -> Work[None]:
         settings, auto = self.settings, self.settings.start == "auto"
         sample = yield from first_look(self.data, self.ks[-1], np.random.default_rng(settings.seed))
-        for k in self.ks:
-            for code in settings.structures:
-                if (key := self._key(k, code)) not in self.cells:
-                    self.cells[key] = Cell(self.data, sample, *key, settings)
-        for k in self.ks:
+        keys = dict.fromkeys(self._key(*pair) for pair in product(self.ks, settings.structures))
+        feasible = [(k, code) for k, code in keys if k * rows_needed(code, self.data.d) < self.rows]
+        for key in feasible or keys:
+            self.cells[key] = Cell(self.data, sample, *key, settings)
+        for k in sorted({k for k, _ in self.cells}):
             level = [cell for cell in self.cells.values() if cell.k == k]
             if not auto:
                 yield from self._from_named_starts(level)
@@ -81,7 +81,7 @@ class Grid:
         return k, simplest_equivalent(code, k, self.data.d)
 
     def _each(self, cells: list[Cell], works: list[Work[None]]) -> Work[list[None]]:
-        return together(works, 50 * sum(pass_seconds(self.data, cell.k) for cell in cells))
+        return together(works, 30 * sum(step_seconds(self.data, c.k, c.structure) for c in cells))
 
     def _bic(self, cell: Cell) -> float:
         """Without luck, and in the kernel's units."""
@@ -102,7 +102,9 @@ class Grid:
 
     def _pilot(self, cell: Cell) -> Work[None]:
         fewer = self.cells.get(self._key(cell.k - 1, cell.structure))
-        if fewer and fewer.run.valid:
+        if fewer and cell.race.steps < HEAT_STEPS:
+            yield from cell.race.start(1, 1, [moves.longest_split(fewer.run.packed)])
+        elif fewer:
             splits = yield from self._splits(fewer, 2)
             yield from cell.race.start(4, 2, splits)
         else:
@@ -110,9 +112,8 @@ class Grid:
         yield from cell.promote(10 * ROUGH)
 
     def _borrow(self, cell: Cell, sources: list[Cell]) -> Work[None]:
-        entrants = [source.run.packed for source in sources if source.run.valid]
-        fewer = self.cells.get(self._key(cell.k - 1, cell.structure))
-        if fewer and fewer.run.valid and not hasattr(cell, "run"):
+        entrants = [source.run.packed for source in sources]
+        if fewer := self.cells.get(self._key(cell.k - 1, cell.structure)):
             entrants.append(moves.longest_split(fewer.run.packed))
         yield from cell.race.enter(entrants[: 1 if cell.k == 1 else None], 1)
         yield from cell.promote(10 * ROUGH)
@@ -160,7 +161,7 @@ class Grid:
         for cell in cells:
             behind = abs(self._bic(cell) - best) if cell.merit[0] == SOUND else 100.0
             works.append(self._enter(cell, max(ACCURACY * behind / 2 / self.rows, ROUGH / 10)))
-        yield from together(works, 20 * sum(pass_seconds(self.data, cell.k) for cell in cells))
+        yield from self._each(cells, works)
 
     def _conclude(self) -> Work[None]:
         """Take the winner to the full tolerance; if that unmasks it, the next."""

@@ -25,7 +25,7 @@ def covariances_from(precisions: Floats, covariance_type: str, k: int, d: int) -
     elif covariance_type == "tied":
         precisions = np.broadcast_to(precisions, (k, d, d))
     try:
-        return np.linalg.inv(precisions)
+        return np.asarray(np.linalg.inv(precisions), dtype=np.float64)
     except np.linalg.LinAlgError:
         raise InputError("precisions_init must be positive definite.") from None
 

@@ -15,6 +15,7 @@ from engine.mixture.work import Work, together
 
 SPLIT_STEPS = 12
 LEAST_SHARE = 0.02
+LOCAL = 0.1
 MOST_CROSSINGS = 8
 
 
@@ -62,9 +63,13 @@ class Moves:
         alone = whole[None].copy()
         alone[0, -1, -1] = 1.0
         one = yield from Run(own, alone, structure).pursue(0.0, 1)
-        best, densest = None, self.excess[rows].argmax()
-        core = _with_core(own, one.packed[0], densest, *self.crowds[:, rows[densest]])
-        for start in (*_halves(own, one.packed[0]), core):
+        best, beginnings = None, _halves(own, one.packed[0])
+        # A wide neighbourhood reaches into denser parts, and so only seems crowded.
+        local = self.crowds[0][:, rows] < LOCAL * whole[:-1, :-1].trace()
+        for scale, row in enumerate(np.where(local, self.excess[:, rows], -np.inf).argmax(axis=1)):
+            if local[scale, row]:
+                beginnings.append(_with_core(own, whole, row, *self.crowds[:, scale, rows[row]]))
+        for start in beginnings:
             two = yield from Run(own, start, structure).pursue(1e-4, SPLIT_STEPS)
             if (best is None or two.likelihood > best.likelihood) and not starved(two).any():
                 best = two
@@ -153,10 +158,10 @@ def _halved(whole: Floats, offset: Floats) -> Floats:
     return halves
 
 
-def longest_split(packed: Floats, rank: int = 0) -> Floats:
-    """One component more, without a look at the rows: the bulkiest (or next) is cut across."""
+def longest_split(packed: Floats) -> Floats:
+    """One component more, without a look at the rows: the bulkiest is cut across."""
     variances, axes = np.linalg.eigh(packed[:, :-1, :-1])
-    k = int(np.argsort(-packed[:, -1, -1] * variances[:, -1])[rank % len(packed)])
+    k = int(np.argmax(packed[:, -1, -1] * variances[:, -1]))
     offset = 0.85 * axes[k, :, -1] * math.sqrt(variances[k, -1])
     return Move(0.0, (k,), _halved(packed[k], offset)).applied(packed)
 
@@ -180,7 +185,7 @@ def _with_core(own: Dataset, whole: Floats, row: Any, reach: float, weight: floa
     """A narrow component on a crowded row, inside a wide remainder."""
     start, centre = np.array([whole, whole]), own.columns[:, row]
     start[0, -1, :-1] = np.where(np.isnan(centre), whole[-1, :-1], centre)
-    start[0, :-1, :-1] *= min(3 * reach / whole[:-1, :-1].trace(), 0.25)
+    start[0, :-1, :-1] *= min(2 * reach / whole[:-1, :-1].trace(), 0.25)
     share = min(2 * weight / own.total_weight, 0.3)
     start[:, -1, -1] = share, 1 - share
     return start

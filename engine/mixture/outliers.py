@@ -120,7 +120,8 @@ def _beyond_gap(largest: Floats, most: int, tail: int) -> int:
     for index in np.flatnonzero(gaps[:most] > math.log(LEAST_RATIO))[::-1]:
         beneath = logs[index + 1 : index + 2 + tail]
         if len(beneath) > 4:
-            heaviness = float(np.mean(beneath[:-1]) - beneath[-1])
+            # At every depth: far down, the gaps between clusters hide the tail.
+            heaviness = (beneath.cumsum()[:-1] / np.arange(1, len(beneath)) - beneath[1:])[3:].max()
             if gaps[index] * math.sqrt(index + 1) > heaviness * min(3 + 14 * heaviness, 12):
                 return int(index) + 1
     return 0

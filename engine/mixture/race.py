@@ -8,9 +8,9 @@ import numpy as np
 from engine.arrays import Floats
 from engine.mixture import starts
 from engine.mixture.moves import Move, Moves, crossings
-from engine.mixture.runs import Run, pass_seconds
+from engine.mixture.runs import Run, step_seconds
 from engine.mixture.samples import Sample
-from engine.mixture.soundness import INVALID, merit
+from engine.mixture.soundness import INVALID, SOUND, merit, rows_held
 from engine.mixture.work import Work, together
 
 ROUNDS = 3
@@ -21,6 +21,7 @@ FINAL_STEPS = 200
 ROUGH = 1e-5  # Tolerance a row while comparing optima.
 MOVES_TRIED = 5
 SHAKES = 4
+COSTLY = 3e-4  # Seconds a step, above which poor runs are dropped sooner.
 
 
 class Race:
@@ -40,12 +41,13 @@ class Race:
     ) -> None:
         self.sample, self.data, self.k, self.structure = sample, sample.data, k, structure
         self.rng, self.allow_collapse = rng, allow_collapse
+        self.steps = FINAL_STEPS
         self.optima: list[Run] = []
         self.best: Run
         self.merit = (INVALID - 1, -math.inf)
         # What one component more would gain, and one fewer would lose, as last seen by `climb`.
         self.split_gain = self.merge_loss = 0.0
-        self._seconds = pass_seconds(self.data, k)
+        self._seconds = step_seconds(self.data, k, structure)
 
     def rank(self, run: Run) -> tuple[int, float]:
         return merit(run, self.allow_collapse)
@@ -60,13 +62,18 @@ class Race:
         self.split_gain, self.merge_loss = rival.split_gain, rival.merge_loss
 
     @property
-    def price(self) -> float:
-        """A gain in likelihood that leaves no doubt of a component: twice what BIC asks."""
-        d, scale = self.data.d, self.data.rows_a_weight
-        return (d + 1) * (d + 2) / 2 * math.log(self.data.total_weight * scale) / scale
+    def noise(self) -> float:
+        """About what a component gains by fitting nothing but chance."""
+        return ((self.data.d + 1) * (self.data.d + 2) / 2 + 10) / self.data.rows_a_weight
+
+    @property
+    def firm(self) -> bool:
+        """Whether the weakest component is worth far more than another would be."""
+        return self.merge_loss > 3 * max(self.split_gain, self.noise)
 
     def explore(self, rounds: int = ROUNDS) -> Work[None]:
         """Search afresh, and cross the result with the best, until the best is often found."""
+        self.steps = FINAL_STEPS
         for _ in range(rounds):
             rival = self.rival()
             yield from rival.start(STARTS, FINALISTS)
@@ -75,11 +82,9 @@ class Race:
             former = self.best if self.merit[0] > INVALID else None
             if rival.merit > self.merit:
                 self.follow(rival)
-            level = self.best.likelihood - self._margin()
-            found = sum(run.likelihood >= level for run in self.optima)
-            if self.k == 1 or found >= (2 if self.merge_loss > self.price else FINALISTS):
+            if self.k == 1 or self.firm or self.distinct_optima()[0][1] >= FINALISTS:
                 return
-            if former and rival.best.valid:
+            if former:
                 other = former if self.best is rival.best else rival.best
                 if (yield from self.enter(crossings(self.best, other), 3)):
                     yield from self.shake()
@@ -92,6 +97,8 @@ class Race:
         """Climb and shake by turns, until shaking finds nothing worth another climb."""
         for _ in range(5 if self.k > 1 else 0):
             yield from self.climb()
+            if self.firm and not self.sample.whole:
+                return
             before = self.merit
             while (yield from self.shake()):
                 pass
@@ -103,27 +110,35 @@ class Race:
     ) -> Work[bool]:
         """Give each start a short run and finish the best few. True if they found better."""
         before, runs = self.merit, [Run(self.data, start, self.structure) for start in entrants]
-        if len(runs) > finalists:
-            yield from self._each([run.pursue(ROUGH, HEAT_STEPS) for run in runs])
-            runs = sorted(runs, key=self.rank, reverse=True)[:finalists]
-        yield from self._each([self._finish(run, independent) for run in runs])
-        for run in runs:
-            led, rank = self.merit, self.rank(run)
-            if rank > self.merit:
-                self.best, self.merit = run, rank
-            if independent or self._gained(led):
-                self.optima.append(run)
+        heat = min(HEAT_STEPS, self.steps // 4)
+        stages = [(heat // 3, 2 * finalists)] * (self._seconds > COSTLY) + [(heat, finalists)]
+        for steps, kept in stages:
+            if len(runs) > kept:
+                yield from self._each([run.pursue(ROUGH, steps) for run in runs])
+                runs.sort(key=self.rank, reverse=True)
+                runs = runs[:kept] + [run for run in runs[kept:] if independent and run.converged]
+        if self._seconds > COSTLY and runs:  # Then the rest know what they have to beat.
+            self._record((yield from self._finish(runs.pop(0))), independent)
+        for run in (yield from self._each([self._finish(run) for run in runs])):
+            self._record(run, independent)
         return self._gained(before)
 
-    def needs_all(self) -> bool:
-        return -Moves(self.best, self.sample.crowds).merges()[0].gain > self.price
+    def distinct_optima(self) -> list[tuple[Run, int]]:
+        """The best run and those beneath it, each with the number that ended alike."""
+        found = [(self.best, 0)]
+        for run in sorted(self.optima, key=lambda run: -run.likelihood):
+            if abs(run.likelihood - found[-1][0].likelihood) <= self._margin():
+                found[-1] = found[-1][0], found[-1][1] + 1
+            elif -math.inf < run.likelihood < self.best.likelihood:
+                found.append((run, 1))
+        return found
 
-    def climb(self, thorough: bool = True) -> Work[None]:
-        """Merge here and split there, until no such move helps. Unless `thorough`, try only moves
-        that are sure to."""
+    def needs_all(self) -> bool:
+        return -Moves(self.best, self.sample.crowds).merges()[0].gain > 3 * self.noise
+
+    def climb(self) -> Work[None]:
+        """Merge here and split there, until no such move helps."""
         for _ in range(10 + 2 * self.k if self.k > 1 else 0):
-            if not self.best.valid:
-                return
             moves = Moves(self.best, self.sample.crowds)
             splits, merges = (yield from moves.splits()), moves.merges()
             self.split_gain = splits[0].gain if splits else 0.0
@@ -131,7 +146,7 @@ class Race:
             sure = _sure_swaps(merges, splits)
             if sure and (yield from self.enter([sure.applied(moves.packed)], 1)):
                 continue
-            if not thorough:
+            if self.firm:
                 return
             swaps = [
                 merge + split
@@ -150,8 +165,6 @@ class Race:
         """Loosen the best fit's grip on single rows: a few steps under random weights (Wood 2001),
         with covariances drawn towards the pooled one. True if that led somewhere better."""
         data, rows = self.data, np.arange(self.data.n)
-        if not self.best.valid:
-            return False
         runs = []
         for _ in range(SHAKES):
             shaken = data.subset(rows, self.rng.gamma(data.row_weights * data.rows_a_weight) + 1e-9)
@@ -159,25 +172,35 @@ class Race:
         yield from self._each([run.pursue(ROUGH, 6) for run in runs])
         priors = data.d / data.n * 3.0 ** np.arange(-1, SHAKES - 1)
         loosened = [starts.softened(run.packed, p) for run, p in zip(runs, priors, strict=True)]
+        small = rows_held(self.best) < 10 * (data.d + 1)
+        if small.any():  # A small component also clings to rows that are not its own.
+            loosened.append(self.best.packed.copy())
+            loosened[-1][small, :-1, :-1] /= 5
         return (yield from self.enter(loosened, 2))
 
     def _each(self, works: Sequence[Work[Run]]) -> Work[list[Run]]:
         return together(works, len(works) * HEAT_STEPS * self._seconds)
 
-    def _finish(self, run: Run, regardless: bool) -> Work[Run]:
-        """Unless `regardless`, give up once what is left to gain is far short of the lead."""
+    def _finish(self, run: Run) -> Work[Run]:
+        """Run to the end, or until what is left to gain is far short of the lead."""
         tolerance = math.inf
-        if not regardless and self.merit[0] > INVALID:
-            yield from run.pursue(ROUGH, HEAT_STEPS)
-            while (behind := self.merit[1] - run.likelihood) > 0 and run.valid:
-                closer = behind / 30 / self.data.total_weight
-                if closer > tolerance / 2 or closer < ROUGH:
-                    break
-                tolerance = closer
-                yield from run.pursue(tolerance, FINAL_STEPS)
-            if behind > 15 * tolerance * self.data.total_weight:
+        yield from run.pursue(ROUGH, min(HEAT_STEPS, self.steps))
+        while run.valid and self.merit[0] == SOUND:
+            closer = (self.merit[1] - run.likelihood) / 30 / self.data.total_weight
+            if closer < ROUGH:
+                break
+            if closer > tolerance / 2:
                 return run
-        return (yield from run.pursue(ROUGH, FINAL_STEPS))
+            tolerance = closer
+            yield from run.pursue(tolerance, self.steps)
+        return (yield from run.pursue(ROUGH, self.steps))
+
+    def _record(self, run: Run, independent: bool) -> None:
+        led, rank = self.merit, self.rank(run)
+        if rank > self.merit:
+            self.best, self.merit = run, rank
+        if independent or self._gained(led):
+            self.optima.append(run)
 
     def _gained(self, before: tuple[int, float], least: float = 0.05) -> bool:
         return self.merit > (before[0], before[1] + self._margin(least))

@@ -29,6 +29,16 @@ def pass_seconds(data: Dataset, k: int) -> float:
     return 1e-9 * k * (complete + (data.n - data.complete_rows) * (4 + 2 * d + 0.5 * d * d))
 
 
+def step_seconds(data: Dataset, k: int, structure: str) -> float:
+    """A rough cost of one pass and its M-step."""
+    iterative = structure in ("VEE", "EVE", "VVE", "EEV", "VEV")
+    return pass_seconds(data, k) + k * (1e-6 + (6e-9 if iterative else 1e-9) * data.d**3)
+
+
+def affordable_steps(data: Dataset, k: int, structure: str, seconds: float) -> int:
+    return max(4, int(seconds / step_seconds(data, k, structure)))
+
+
 def expectation(
     data: Dataset, packed: Floats, wanted: int, moments: Floats, team: Team
 ) -> Work[float]:
@@ -139,7 +149,7 @@ class Run:
                     likelihood = yield from expectation(data, trial, self._wanted, moments, team)
                     driver.advance(*self._fixed, state, *goal, 0, likelihood)
             return self
-        passes = 1 + int(BETWEEN_PAUSES / (self._seconds + 1e-6 + 1e-8 * self.k * data.d**3))
+        passes = 1 + int(BETWEEN_PAUSES / step_seconds(data, self.k, self.structure))
         while state[driver.STATUS] == driver.RUNNING:
             driver.advance(*self._fixed, state, *goal, passes, 0.0)
             yield
@@ -185,4 +195,5 @@ class Run:
 
     @property
     def valid(self) -> bool:
-        return bool(self._state[driver.STATUS] != driver.INVALID)
+        """False only if the start was no mixture. After a failed step the run rests before it."""
+        return bool(self._state[driver.STATUS] != driver.INVALID or self._state[driver.MOVES])

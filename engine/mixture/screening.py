@@ -5,20 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
+from engine.arrays import Floats
 from engine.errors import InputError
 from engine.mixture.dataset import (
     SLICE,
     SPREADS,
     Dataset,
-    as_table,
-    as_weights,
     rounding_steps,
     standardized,
     with_rounding_floors,
 )
 from engine.mixture.notes import Wording, counted
-from engine.mixture.outliers import gross_outliers
 from engine.mixture.starts import distinct_rows
 from engine.mixture.work import Work
 
@@ -40,17 +37,8 @@ class Screened:
 
 
 def screening(
-    values: Floats,
-    weights: Floats | None,
-    names: Sequence[str] | None,
-    row_numbers: Sequence[int] | Ints | None,
-    keep_outliers: bool,
+    values: Floats, weights: Floats, wording: Wording, set_aside: Sequence[int]
 ) -> Work[Screened]:
-    values = as_table(values)
-    weights = as_weights(weights, len(values), row_numbers)
-    wording = Wording(names, row_numbers)
-    gaps = yield from _count_gaps(values, wording)
-    set_aside = [] if keep_outliers else (yield from gross_outliers(values, weights)).tolist()
     notes = wording.outliers(values, set_aside)
 
     everything = range(values.shape[1])
@@ -65,7 +53,7 @@ def screening(
         del data
         data = yield from standardized(values, weights, columns, set_aside)
     notes += [reasons[index] for index in sorted(reasons)]
-    if gaps and data.complete_rows < data.n:
+    if data.complete_rows < data.n:
         notes.append(
             f"{counted(data.n - data.complete_rows, 'row has', 'rows have')} missing cells. "
             "Each is fitted and labelled by the cells it has."
@@ -77,24 +65,36 @@ def screening(
             "with an average of one."
         )
     data, distinct = yield from _merged(with_rounding_floors(data))
+    if not len(weights):
+        notes += _heap_notes(data, [wording.column(index) for index in columns])
     left_out = tuple(sorted(reasons))
     return Screened(data, columns, left_out, tuple(set_aside), distinct, wording, tuple(notes))
 
 
-def _count_gaps(values: Floats, wording: Wording) -> Work[int]:
-    """Refuses values too large to compute with."""
-    gaps, step = 0, max(1, 16 * SLICE // values.shape[1])
+def _heap_notes(data: Dataset, names: list[str]) -> list[str]:
+    """Name a row that is repeated far more often than any other."""
+    if len(data.weights) < 20:
+        return []
+    second, most = np.partition(data.weights, -2)[-2:]
+    if most < max(10, 5 * second):
+        return []
+    row = data.columns[:, data.weights.argmax()] * data.units + data.centres
+    row[np.abs(row) < 1e-12 * data.units] = 0.0
+    cells = ", ".join(f"{name}={value:.7g}" for name, value in zip(names[:4], row, strict=False))
+    return [f"The table has {most:,.0f} identical rows ({cells}{', …' * (len(names) > 4)})."]
+
+
+def refusing_huge(values: Floats, wording: Wording) -> Work[None]:
+    step, limit = max(1, 16 * SLICE // values.shape[1]), np.float64(SPREADS[1])
     for first in range(0, len(values), step):
-        piece = np.abs(values[first : first + step], dtype=np.float64)
-        if (piece > SPREADS[1]).any():
-            row, column = np.argwhere(piece > SPREADS[1])[0]
+        huge = np.abs(values[first : first + step]) > limit
+        if huge.any():
+            row, column = np.argwhere(huge)[0]
             raise InputError(
                 f"Row {wording.row(first + row)}, {wording.column(column)}: "
-                f"{values[first + row, column]:g} is too large (the limit is {SPREADS[1]:g})."
+                f"{values[first + row, column]:g} is too large (the limit is {limit:g})."
             )
-        gaps += np.count_nonzero(np.isnan(piece))
         yield
-    return gaps
 
 
 def _idle_columns(data: Dataset, wording: Wording) -> Work[dict[int, str]]:

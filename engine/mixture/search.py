@@ -5,12 +5,15 @@ from dataclasses import replace
 
 from engine.arrays import Floats, Ints
 from engine.errors import InputError
-from engine.mixture.dataset import MAX_COMPONENTS
+from engine.mixture.dataset import MAX_COMPONENTS, as_table, as_weights
 from engine.mixture.grid import Grid
+from engine.mixture.notes import Wording
+from engine.mixture.outliers import gross_outliers
 from engine.mixture.records import START_METHODS, Fit, Search, Settings
-from engine.mixture.screening import screening
+from engine.mixture.screening import refusing_huge, screening
+from engine.mixture.strays import has_light_tails, strays
 from engine.mixture.structures import structure_code
-from engine.mixture.work import finish, reporting
+from engine.mixture.work import T, Work, finish, reporting
 
 DEFAULTS = Settings()
 
@@ -29,12 +32,28 @@ def search(
     if there is no other. Label the rows with `rows.labels(best, values)`.
     """
     settings = _checked(settings)
-    empty = Search(settings.ks, settings.structures)
-    screen = screening(values, weights, names, row_numbers, settings.keep_outliers)
-    table = yield from reporting(screen, lambda: empty)
-    grid = Grid(table, settings)
-    yield from reporting(grid.fill(), grid.snapshot)
-    last = replace(grid.snapshot(), progress=1.0, done=True)
+    values, wording = as_table(values), Wording(names, row_numbers)
+    weights = as_weights(weights, len(values), row_numbers)
+    shown = Search(settings.ks, settings.structures)
+
+    def quietly(work: Work[T]) -> Generator[Search, None, T]:
+        return reporting(work, lambda: shown)
+
+    def without(outlying: list[int]) -> Generator[Search, None, Search]:
+        table = yield from quietly(screening(values, weights, wording, sorted(outlying)))
+        grid = Grid(table, settings)
+        yield from reporting(grid.fill(), grid.snapshot)
+        return grid.snapshot()
+
+    yield from quietly(refusing_huge(values, wording))
+    screened = not settings.keep_outliers
+    outlying = (yield from quietly(gross_outliers(values, weights))).tolist() if screened else []
+    shown = yield from without(outlying)
+    if screened and (more := (yield from quietly(strays(values, weights, shown)))):
+        second = yield from without(outlying + more)
+        if second.best and (yield from quietly(has_light_tails(values, weights, second.best))):
+            shown = second
+    last = replace(shown, progress=1.0, done=True)
     yield last
     return last
 

@@ -16,7 +16,7 @@ INVALID, STARVED, COLLAPSED, SOUND = range(4)
 
 def rows_needed(structure: str, d: int) -> int:
     """So many rows can be fitted perfectly by a component's own parameters."""
-    return d + 1 if structure[2] == "V" else 2 if "V" in structure else 1
+    return d + 1 if structure[2] == "V" or structure == "VVE" else 2 if "V" in structure else 1
 
 
 def rows_held(run: Run) -> Floats:
@@ -50,9 +50,12 @@ def luck(run: Run) -> Floats:
     if needed == 1 or not (doubt.any() or run.floored.any()):
         return found
     weights, covariances = run.packed[:, -1:, -1:], run.packed[:, :-1, :-1]
-    variances, axes = np.linalg.eigh((weights * covariances).sum(axis=0))
-    whitening = axes / np.sqrt(np.maximum(variances, 1e-15))
-    ratios = np.maximum(np.linalg.eigvalsh(whitening.T @ covariances @ whitening), 1e-15)
+    pooled = (weights * covariances).sum(axis=0)
+    whitening = np.linalg.inv(np.linalg.cholesky(pooled))
+    ratios = np.maximum(np.linalg.eigvalsh(whitening @ covariances @ whitening.T), 1e-15)
+    # No doubt is left once the other rows' evidence outweighs all the ways of choosing them.
+    choices = rows * (1 - np.log(np.maximum(weights[:, 0, 0], 1e-300)))
+    doubt *= np.clip(1 + (choices + (rows - needed) * np.log(ratios).sum(axis=1) / 2) / 10, 0, 1)
     found += doubt * needed * np.log(np.maximum(THIN / ratios, 1)).sum(axis=1) / 2
     if run.floored.any():
         found += run.floored * rows * np.log(np.maximum(THINNEST / ratios, 1)).sum(axis=1) / 2
@@ -68,8 +71,10 @@ def merit(run: Run, allow_collapse: bool) -> tuple[int, float]:
     return STARVED if starved(run).any() else rank, likelihood
 
 
-def is_nested(packed: Floats) -> bool:
+def is_nested(means: Floats, covariances: Floats) -> bool:
     """Whether some component's mean lies within one standard deviation of another's."""
-    apart = packed[:, -1, :-1, None] - packed[:, -1, :-1].T
-    squares = (apart * np.linalg.solve(packed[:, :-1, :-1], apart)).sum(axis=1)
-    return np.count_nonzero(squares < 1) > len(packed)
+    deviations = np.sqrt(covariances.diagonal(axis1=1, axis2=2))[:, :, None]
+    apart = (means[:, :, None] - means.T) / deviations
+    correlations = covariances / deviations / deviations.mT
+    squares = (apart * np.linalg.solve(correlations, apart)).sum(axis=1)
+    return int(np.count_nonzero(squares < 1)) > len(means)

@@ -13,6 +13,7 @@ IDENTITY, EQUAL, VARYING = 0, 1, 2
 # Inner iterations resume at the next M-step or converge fast, so these bounds cost no accuracy.
 ROUNDS = 50
 SWEEPS = 3
+FLATTEST = 1e-12
 
 
 @inner
@@ -189,12 +190,14 @@ def fit_along_axes(
 
 
 @inner
-def raise_to_floor(packed: Floats, floors: Floats, spare: Floats) -> bool:
-    """Lift any direction whose variance is below the floors'. True if there was one."""
-    d = len(floors)
+def raise_to_floor(packed: Floats, least: Floats, floors: Floats, spare: Floats) -> bool:
+    """Lift any direction whose variance is below the `least`, or lost in the rounding error of
+    the other directions. True if there was one. `floors` is room to work in."""
+    d = len(least)
     scaled, axes, variances = spare[0], spare[1], spare[2, 0]
     linear.set_scaled(scaled, packed, 1.0, d)
     for j in range(d):
+        floors[j] = max(least[j], FLATTEST * packed[j, j])
         scaled[j, j] -= floors[j]
     if linear.cholesky(scaled, scaled, d):
         return False

@@ -91,7 +91,7 @@ def maximize(
         _update_freely(packed[k], moments[k], locks[MEAN, k], updated[k])
         if constrained and not locks[COVARIANCE, k]:
             for j in range(d):  # Keeps the determinant of a flat component above zero.
-                updated[k, j, j] = updated[k, j, j] * (1 + 1e-13) + 1e-18
+                updated[k, j, j] = max(updated[k, j, j] * (1 + 1e-13), floors[j] / 100)
             _rescale(updated[k], units, memory[free], np.bool_(False))
             shares[free], volumes[free] = moments[k, d, d], 1.0
             count += shares[free]
@@ -117,4 +117,4 @@ def maximize(
         if constrained:
             _rescale(matrices[free], units, updated[k], np.bool_(True))
             free += 1
-        floored[k] = covariances.raise_to_floor(updated[k], floors, spare)
+        floored[k] = covariances.raise_to_floor(updated[k], floors, variances[0], spare)
