@@ -74,7 +74,9 @@ class Documents(QObject):
             window.show_tab(name)
             window.banner.hide()
             tabs = window.pages.tabs
-            window.when(lambda: name in tabs, lambda: tabs[name].open_file(path, ask))
+            window.when(
+                lambda: name in tabs and not self.restoring, lambda: tabs[name].open_file(path, ask)
+            )
         if ask:
             remember(path)
 
@@ -141,7 +143,7 @@ class Documents(QObject):
         return states | {"window": Overview(window.pages.name, window.session.kind)}
 
     def _can_store(self) -> bool:
-        return self._window.pages.ready and not self.restoring
+        return self._window.pages.ready and not self.restoring and not self._saving.running
 
     def _write(self, path: Path, then: Callable[[], object] | None) -> None:
         def begin() -> None:
@@ -156,7 +158,7 @@ class Documents(QObject):
             if then:
                 then()
 
-        self._window.when(lambda: self._can_store() and not self._saving.running, begin)
+        self._window.when(self._can_store, begin)
 
     def _keep_aside(self) -> None:
         if not self._can_store() or self._autosaving.running:
@@ -191,7 +193,10 @@ class Documents(QObject):
                 name: tab.State if name in SOURCES else tab.State | None
                 for name, tab in self._window.pages.tabs.items()
             }
-            self._opening.call(lambda: read_project(source, types | {"window": Overview}), show)
+            self._opening.call(lambda: read_project(source, types | {"window": Overview}), read)
+
+        def read(sections: dict[str, Any]) -> None:
+            self._window.when(self._can_store, lambda: show(sections))
 
         def show(sections: dict[str, Any]) -> None:
             before = self._sections()
@@ -229,7 +234,7 @@ class Documents(QObject):
                         tabs[name].catch_up()
                     tabs[name].restore(sections[name])
             except Exception as error:
-                finish()
+                self._set_restoring(False)
                 failed(error)
             else:
                 then()
@@ -240,19 +245,19 @@ class Documents(QObject):
             window.when(window.settled, lambda: attempt(views, views_restored))
 
         def views_restored() -> None:
-            finish()
+            self._set_restoring(False)
             if sections["window"].tab in tabs:
                 window.show_tab(sections["window"].tab)
             done()
 
-        def finish() -> None:
-            self.restoring = False
-            window.pages.setEnabled(True)
-
-        self.restoring = True
-        window.pages.setEnabled(False)
+        self._set_restoring(True)
         window.session.runner.cancel_all()
         attempt([name for name in tabs if name in SOURCES], sources_restored)
+
+    def _set_restoring(self, restoring: bool) -> None:
+        self.restoring = restoring
+        self._window.session.runner.cancellable = not restoring
+        self._window.centralWidget().setDisabled(restoring)
 
 
 def recent() -> list[Path]:

@@ -187,6 +187,8 @@ class Runner(QObject):
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
+        # False while stopping would leave the tabs at odds with each other.
+        self.cancellable = True
         self._watched: list[Job] = []
         self._timer = QTimer(self, interval=DELIVERY_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._deliver)
@@ -200,7 +202,7 @@ class Runner(QObject):
         return [job for job in self._watched if job.running and job.title]
 
     def cancel_visible(self) -> None:
-        for job in self.visible_jobs():
+        for job in self.visible_jobs() if self.cancellable else ():
             job.cancel()
 
     def cancel_all(self) -> None:

@@ -40,7 +40,7 @@ class StatusBar(QStatusBar):
         jobs = [job for job in self._runner.visible_jobs() if job.seconds > QUIET_SECONDS]
         self.text.setText(" · ".join(f"{job.title}…" for job in jobs) or self._resting)
         self.bar.setVisible(bool(jobs))
-        self.cancel.setVisible(bool(jobs))
+        self.cancel.setVisible(bool(jobs) and self._runner.cancellable)
         known = [job.progress for job in jobs if job.progress is not None]
         self.bar.setMaximum(STEPS if known or not jobs else 0)
         if known:

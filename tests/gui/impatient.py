@@ -2,6 +2,7 @@
 
 import multiprocessing
 import random
+import threading
 import time
 
 import numpy as np
@@ -57,6 +58,15 @@ def pump(seconds):
         if time.monotonic() >= end:
             return
         time.sleep(0.001)
+
+
+def wait_for(condition, patience=600):
+    """The seconds until `condition` holds, with the event loop running."""
+    began = time.perf_counter()
+    while not condition():
+        assert time.perf_counter() - began < patience, "the window is stuck"
+        pump(0.001)
+    return time.perf_counter() - began
 
 
 class ImpatientUser:
@@ -147,3 +157,22 @@ class ImpatientUser:
     def _kill_a_child(self):
         if children := sorted(multiprocessing.active_children(), key=lambda child: child.pid):
             self.rng.choice(children).kill()
+
+    def calm_down(self):
+        """Leave the window as a user would who then waits; raise if it shows anything stale."""
+        window, session = self.window, self.window.session
+        self.close_dialogs()
+        for name in TITLES:
+            window.show_tab(name)
+            wait_for(lambda name=name: not window.documents.restoring and window.settled([name]))
+            assert window.pages.tab.is_current
+        pump(0.05)
+        assert not window.status.bar.isVisible()
+        assert window.pages.isEnabled()
+        assert not [thread for thread in threading.enumerate() if thread.name == "job"]
+        if session.derivation:
+            names = tuple(parameter.name.strip() for parameter in session.model.spec.parameters)
+            assert session.derivation.parameters == names
+        document = window.pages.tabs["clustering"].state().document
+        if document and document.findings:
+            assert np.array_equal(session.mixture.mixture.means, document.fit.mixture.means)

@@ -1,0 +1,14 @@
+import multiprocessing
+
+from tests.gui.impatient import ImpatientUser
+
+
+def test_an_impatient_user_breaks_nothing(open_window, tmp_path, monkeypatch):
+    """The fixtures fail this on any exception in a slot or a job, and on a leaked worker."""
+    window = open_window()
+    children = len(multiprocessing.active_children())
+    user = ImpatientUser(window, tmp_path, 0, monkeypatch.setattr)
+    for _ in range(200):
+        user.act()
+    user.calm_down()
+    assert len(multiprocessing.active_children()) <= children
