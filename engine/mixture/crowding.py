@@ -13,7 +13,7 @@ LEAF = 64
 
 
 def crowding(data: Dataset) -> Work[Floats]:
-    """For each row (2, 2, n): the squared distances to two of its neighbours, and the weight within.
+    """For each row (2, 2, n): squared distances to two neighbours, and the weights within.
 
     Neighbours are sought only within the row's leaf of a k-d tree, so time is nearly linear.
     """

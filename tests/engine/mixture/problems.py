@@ -33,11 +33,13 @@ def tilted(rng, n, d, k, spread=None):
     return values, labels
 
 
-def fresh_problem(seed):
-    """2 to 8 columns, and 4 to 20 clusters of 60 to 200 rows on average."""
+def fresh_problem(seed, room=1.0):
+    """2 to 8 columns, and 4 to 20 clusters of 60 to 200 rows on average. With the least `room`,
+    many clusters lie on top of each other."""
     rng = np.random.default_rng(seed)
     d, k = int(rng.integers(2, 9)), int(rng.integers(4, 21))
-    return tilted(rng, k * int(rng.integers(60, 201)), d, k)
+    n = k * int(rng.integers(60, 201))
+    return tilted(rng, n, d, k, room * rng.uniform(1.2, 2.2) * k ** (1 / d))
 
 
 def from_labels(values, labels):
@@ -60,3 +62,10 @@ def finds_every_cluster(means, values, labels):
     truth = from_labels(values, labels).means
     distances = np.linalg.norm(truth[:, None] - means, axis=2)
     return len(set(distances.argmin(axis=0))) == len(set(distances.argmin(axis=1))) == len(truth)
+
+
+def one_gaussian(seed, n, d):
+    """Round, upright or tilted, by turns."""
+    rng = np.random.default_rng([seed, n, d])
+    values = rng.standard_normal((n, d)) * (rng.uniform(0.3, 2, d) if seed % 3 else 1)
+    return values @ rotation(rng, d) if seed % 3 == 2 else values

@@ -1,0 +1,77 @@
+"""Whole jobs: the default search against Mclust(), the default fit against ten of scikit-learn's,
+and ten million rows."""
+
+import time
+import tracemalloc
+
+import numpy as np
+from sklearn import mixture
+
+from engine import GaussianMixture
+from engine.mixture.search import best_fit, search
+from engine.mixture.warming import warm_up
+from tests.benchmarks import peers
+from tests.benchmarks.measure import Figure, best_time
+from tests.engine.mixture.problems import tilted
+
+SEARCHES = {"faithful": "1x", "iris": "1x", "wine": "", "gvhd_pos": "3x, aim 10x"}
+FITS = [(400, 2, 4), (5_000, 5, 8), (100_000, 10, 8), (30_000, 32, 10), (1_000_000, 3, 4)]
+
+
+def timed(work, *arguments):
+    began = time.perf_counter()
+    result = work(*arguments)
+    return time.perf_counter() - began, result
+
+
+def table(n, d, k):
+    return tilted(np.random.default_rng(0), n, d, k, spread=4 * k ** (1 / d) / d**0.25)[0]
+
+
+def searches():
+    for name, target in SEARCHES.items():
+        if found := peers.public_table(name):
+            (taken, fit), peer = timed(best_fit, found[0]), peers.mclust("search", found[0])
+            seconds, bic, _ = peer or (None, None, None)
+            yield Figure(f"Default search, {name}", taken, "s", "Mclust()", seconds, target)
+            if bic:
+                yield Figure(f"Its BIC minus mclust's, {name}", fit.bic - bic, "", target="≤ 0")
+
+
+def fits():
+    for n, d, k in FITS:
+        values, name = table(n, d, k), f"Default fit, {n:,} x {d}, K = {k}"
+        ours, theirs = GaussianMixture(k), mixture.GaussianMixture(k, n_init=10, random_state=0)
+        if n < 10_000:
+            taken, peer = (best_time(lambda m=m, v=values: m.fit(v)) for m in (ours, theirs))
+        else:
+            taken, peer = (timed(model.fit, values)[0] for model in (ours, theirs))
+        yield Figure(name, taken, "s", "scikit-learn, n_init=10", peer, "1x")
+        lead = n * (ours.score(values) - theirs.score(values))
+        yield Figure(f"{name}: log-likelihood above scikit-learn's", lead, "", target="≥ 0")
+
+
+def scale():
+    values, model = table(10_000_000, 3, 4), GaussianMixture(4)
+    million = timed(model.fit, values[:1_000_000])[0]
+    whole = timed(model.fit, values)[0]
+    yield Figure(
+        "Default fit, 10,000,000 x 3, K = 4", whole, "s", "ten fits of a tenth", 10 * million
+    )
+    tracemalloc.start()
+    model.fit(values)
+    extra = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    yield Figure(
+        "Its peak memory, data included", 1 + extra / values.nbytes, "x data", target="≤ 3"
+    )
+    moments = [time.perf_counter() for _ in search(values[:200_000])]
+    yield Figure("Default search, 200,000 x 3", moments[-1] - moments[0])
+    yield Figure("Its longest time between pauses", np.diff(moments).max(), target="≤ 0.1")
+
+
+def figures():
+    warm_up()
+    yield from searches()
+    yield from fits()
+    yield from scale()
