@@ -16,7 +16,7 @@ SIZE = "Sample size n"
 MOST_DOTS = 130
 MOST_EXACT_DOTS = 400
 MOST_VERTICES = 2400
-GAUSSIAN_ERRORS = ("RMSE of the weights", "RMSE of the means (SDs)", "Relative RMSE of the SDs")
+GAUSSIAN_ERRORS = ("RMSE of weights", "RMSE of means (SD)", "Relative RMSE of SDs")
 
 
 def _against_n(graph: Graph, results: Results, y: str, y_scale: Scale = "linear") -> None:
@@ -97,7 +97,7 @@ def bias(graph: Graph, results: Results) -> bool:
 
 def coverage(graph: Graph, results: Results) -> bool:
     index, sampled, level = results.plan.parameter, results.sampled, results.plan.level
-    _against_n(graph, results, "Intervals covering (%)")
+    _against_n(graph, results, "Coverage (%)")
     if not sampled:
         return False
     values, margins = 100 * sampled.coverage[:, index], 100 * sampled.coverage_margin[:, index]
@@ -122,7 +122,7 @@ def rand_index(graph: Graph, results: Results) -> bool:
 
 
 def right_k(graph: Graph, results: Results) -> bool:
-    _against_n(graph, results, "Right K (% of samples)")
+    _against_n(graph, results, "Right K (%)")
     if not (found := results.recovery):
         return False
     share, low, high = 100 * np.array([found.right_k, found.right_k_low, found.right_k_high])
@@ -166,19 +166,19 @@ def sources_of_error(graph: Graph, results: Results) -> bool:
 
 
 def bits_by_iterations(graph: Graph, results: Results) -> bool:
-    graph.axes("Iterations k", "Accurate bits b", "whole", "whole")
+    graph.axes("Iterations", "Accurate bits", "whole", "whole")
     if not (convergence := results.convergence):
         return False
     bits = np.array(convergence.bits)
     steps = np.arange(len(bits))
     _stairs(graph, steps, bits)
     if math.inf in convergence.bits:
-        graph.say(f"Exact from k = {convergence.bits.index(math.inf)}.")
+        graph.say(f"Exact from iteration {convergence.bits.index(math.inf)}.")
     return True
 
 
 def iterations_by_bits(graph: Graph, results: Results) -> bool:
-    graph.axes("Accurate bits b", "Iterations k", "whole", "whole")
+    graph.axes("Accurate bits", "Iterations", "whole", "whole")
     if not (convergence := results.convergence):
         return False
     _stairs(graph, np.arange(len(convergence.iterations)), np.array(convergence.iterations, float))

@@ -11,11 +11,13 @@ from engine.studies.accuracy.records import Plan
 from engine.studies.accuracy.sentences import percent
 from engine.symbolic.spec import shortened
 from gui import glossary
+from gui.theme import appearance
 from gui.widgets.controls import IconButton, Notice, Segmented, combo, explain, label, set_look
 from gui.widgets.layout import Card, Sidebar, form, row
 
 LEVELS = (0.8, 0.9, 0.95, 0.99)
 LONGEST_NAME = 12
+NAME_WIDTH = 73
 NUMBER_TIP = "A decimal or a fraction, such as 0.25 or 1/4."
 TRUTH_TIP = "The parameters that the data are taken to come from; by default the current estimate."
 GAUSSIAN_TIPS = (
@@ -54,6 +56,7 @@ class PlanForm(Sidebar):
         for card in (goal, Card("Study", self._study_form(), self.notices["study"]), truth):
             self.body.addWidget(card)
         self.body.addStretch(1)
+        appearance().changed.connect(self._align_names)
 
     def _field(self) -> QLineEdit:
         field = QLineEdit()
@@ -109,11 +112,10 @@ class PlanForm(Sidebar):
         self.setEnabled(False)
 
     def _align_names(self) -> None:
-        width = self.fontMetrics().horizontalAdvance("Confidence") + 2
         for rows in self.findChildren(QFormLayout):
             first = rows.itemAt(0, QFormLayout.ItemRole.LabelRole)
             if first and (name := first.widget()):
-                name.setMinimumWidth(width)
+                name.setMinimumWidth(appearance().pixels(NAME_WIDTH))
 
     def show_plan(self, plan: Plan) -> None:
         for name, field in self.fields.items():

@@ -2,7 +2,8 @@
 
 import html
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -34,11 +35,12 @@ class Graph(Chart):
         self._band = QGraphicsPathItem()
         self._band.setPen(Qt.PenStyle.NoPen)
         self._band_colour = "accent"
+        self._widest = (0.0, 1.0)
         self.view.addItem(self._band, ignoreBounds=True)
         self.ink.corner = None
         for side in self._scales:
             axis = self.plotItem.getAxis(side)
-            axis.setStyle(hideOverlappingLabels=False)
+            axis.boundingRect = partial(_widened, axis.boundingRect)
             axis.tickValues = lambda *span, side=side: self._tick_values(side, *span)
             axis.tickStrings = lambda *ticks, side=side: self._tick_texts(side, *ticks)
         appearance().changed.connect(self._follow_theme)
@@ -93,7 +95,8 @@ class Graph(Chart):
     def show_all(self, x: ArrayLike, ys: Sequence[ArrayLike]) -> None:
         span = extent([self._along("left", y).ravel() for y in ys])
         self.frame(x=extent([self._along("bottom", x)], 0.06), y=span)
-        self.fix_left((0.001, 0.002) if self._scales["left"] == "log" else span)
+        self._widest = (0.001, 0.002) if self._scales["left"] == "log" else span
+        self.fix_left(self._widest)
 
     def reading(self, x: float) -> str:
         """In words, the values of the curves at the point nearest the view's `x`."""
@@ -133,6 +136,7 @@ class Graph(Chart):
             )
 
     def _follow_theme(self) -> None:
+        self.fix_left(self._widest)
         self._band.setBrush(colour(self._band_colour, 0.22))
         self.plotItem.layout.setContentsMargins(0, appearance().pixels(KEY_HEIGHT), 14, 0)
 
@@ -149,7 +153,7 @@ class Graph(Chart):
         self, side: str, low: float, high: float, pixels: float
     ) -> list[tuple[float, list[float]]]:
         low, high = sorted((low, high))
-        most = max(2.0, pixels / appearance().pixels(PIXELS_A_TICK[side]))
+        most = max(3.0, pixels / appearance().pixels(PIXELS_A_TICK[side]))
         if self._scales[side] == "log":
             return [(1.0, _log_ticks(max(low, -300), min(high, 300), most))]
         step = _round_step((high - low) / most)
@@ -160,6 +164,11 @@ class Graph(Chart):
         if self._scales[side] == "log":
             return [_log_text(tick) for tick in ticks]
         return tick_texts(ticks, scale, step)
+
+
+def _widened(bounds: Callable[[], QRectF]) -> QRectF:
+    """pyqtgraph drops a tick's number if it juts out of the axis's bounds, as the end ones do."""
+    return bounds().adjusted(-14, -8, 14, 8)
 
 
 def _round_step(least: float) -> float:
