@@ -94,7 +94,7 @@ class Graph(Chart):
 
     def show_all(self, x: ArrayLike, ys: Sequence[ArrayLike]) -> None:
         span = extent([self._along("left", y).ravel() for y in ys])
-        self.frame(x=extent([self._along("bottom", x)], 0.06), y=span)
+        self.frame(x=extent([self._along("bottom", x)], 0.035), y=span)
         self._widest = (0.001, 0.002) if self._scales["left"] == "log" else span
         self.fix_left(self._widest)
 
