@@ -1,12 +1,13 @@
 """Run a model's EM algorithm from its start, and print the iterates."""
 
 import argparse
+import time
 
-from engine.cli import Answer
+from engine.cli import Answer, report_progress
 from engine.cli.model_argument import add_model_argument, numeric_model, whole_number
-from engine.symbolic.service import finish
 
 MOST_STEPS = 1_000_000
+QUIET_SECONDS = 3
 ROWS_AT_EACH_END = 15
 
 
@@ -27,7 +28,12 @@ def run(arguments: argparse.Namespace) -> Answer:
     from engine.iteration.driver import EXPLANATIONS, run_em
 
     problem = model.problem()
-    trace = finish(run_em(problem, problem.start, arguments.steps, arguments.accelerate))
+    due = time.monotonic() + QUIET_SECONDS
+    for trace in run_em(problem, problem.start, arguments.steps, arguments.accelerate):
+        if time.monotonic() > due:
+            report_progress(f"Step {len(trace.iterates) - 1:,}")
+            due += QUIET_SECONDS
+    assert trace.stop is not None
     points, heights = trace.iterates.tolist(), trace.log_likelihoods.tolist()
     evaluations = int(trace.evaluations[-1])
     fields = {

@@ -9,7 +9,7 @@ from engine.symbolic.results import Claim, Derivation, Formula, Step, Table
 
 PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[margin=25mm]{geometry}
-\usepackage{amsmath,amssymb,array,longtable}
+\usepackage{amsmath,amssymb,array}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{6pt}
 \setlength{\emergencystretch}{3em}
@@ -107,7 +107,8 @@ def _claim(claim: Claim, ways: Sequence[bool]) -> Iterator[str]:
 def _formulas(formulas: Sequence[Formula], ways: Sequence[bool]) -> Iterator[str]:
     for formula in formulas:
         yield formula.caption and rf"\emph{{{escaped(formula.caption)}}}\nopagebreak"
-        for pieces in dict.fromkeys(map(formula.pieces, ways)):
+        first, last = formula.pieces(ways[0]), formula.pieces(ways[-1])
+        for pieces in [last] if last[: len(first)] == first else [first, last]:
             body = "\n\\allowbreak ".join(pieces)
             yield f"\\begin{{formula}}\n${body}$\n\\end{{formula}}"
 
@@ -124,5 +125,5 @@ def _table(table: Table) -> str:
         )
         size = "scriptsize"
     header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in (table.header, *table.rows))
-    opening = rf"{{\{size}\begin{{longtable}}{{{layout}}}"
-    return "\n".join([opening, header, r"\hline\endhead", *rows, r"\end{longtable}}"])
+    opening = rf"\begin{{center}}\{size}\begin{{tabular}}{{{layout}}}"
+    return "\n".join([opening, header, r"\hline", *rows, r"\end{tabular}\end{center}"])

@@ -8,6 +8,8 @@ from engine.errors import InputError
 Section = Literal["file", "parameters", "cells", "observed", "components", "data", "checks"]
 CheckKind = Literal["e-step", "m-step", "update"]
 
+MOST_ROWS = {"parameters": 20, "cells": 200, "observed": 200, "components": 20, "checks": 20}
+
 
 @dataclass(frozen=True)
 class ParameterSpec:

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 import sympy as sp
 
+from engine.symbolic.algebra.checking import check_rows
 from engine.symbolic.algebra.factors import degree
 from engine.symbolic.algebra.functions import falling_root
 from engine.symbolic.algebra.generate import generate, has_rational_shares
@@ -30,6 +31,8 @@ def read(spec: ModelSpec) -> Model:
     if has_cells == bool(spec.components or spec.data != DataSpec()):
         cause = "a model has either [cells] and [observed], or [[components]] and [data]."
         raise ModelError(cause, Place("file"))
+    if spec.checks:
+        check_rows("checks", len(spec.checks))
     return read_cells(spec) if has_cells else read_mixture(spec)
 
 

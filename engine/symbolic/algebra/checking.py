@@ -12,9 +12,16 @@ from engine.symbolic.algebra.parser import parse_number
 from engine.symbolic.algebra.region import Interval, Region, Requirement, find_region
 from engine.symbolic.algebra.text import text
 from engine.symbolic.model_file import require_distinct
-from engine.symbolic.spec import ModelError, ModelSpec, ParameterSpec, Place, Section, shortened
+from engine.symbolic.spec import (
+    MOST_ROWS,
+    ModelError,
+    ModelSpec,
+    ParameterSpec,
+    Place,
+    Section,
+    shortened,
+)
 
-MOST_ROWS = {"parameters": 20, "cells": 200, "observed": 200, "components": 20}
 LONGEST_NAME = 60
 LARGEST_COUNT = 10**15
 LARGEST_NUMBER = 10**100

@@ -80,17 +80,18 @@ def poisson(rate: sp.Expr) -> Distribution:
     )
 
 
-def geometric(p: sp.Expr) -> Distribution:
+def geometric(p: sp.Expr, least: int = 1) -> Distribution:
+    """The trials up to the first success; or, from 0, the failures before it."""
     return Distribution(
-        Support(1, whole=True),
-        density=p * (1 - p) ** (X - 1),
-        mean=1 / p,
+        Support(least, whole=True),
+        density=p * (1 - p) ** (X - least),
+        mean=1 / p + least - 1,
         deviation=sp.sqrt(1 - p) / p,
-        draw=("geometric", (p,)),
-        log_tail=f.xlogy(X, 1 - p),
+        draw=("geometric", (p,)) if least else ("negative_binomial", (sp.S.One, p)),
+        log_tail=f.xlogy(X + 1 - least, 1 - p),
         tail_mean=X + 1 / p,
         logs=((N, p), (F, 1 - p)),
-        sums={F: X - 1},
+        sums={F: X - least},
     )
 
 
@@ -152,6 +153,7 @@ FAMILIES = {
     "Bernoulli": Family(lambda p: binomial(sp.S.One, p), {"probability": "probability"}),
     "Poisson": Family(poisson, {"mean": "rate"}),
     "Geometric": Family(geometric, {"probability": "chance"}),
+    "Geometric0": Family(lambda p: geometric(p, 0), {"probability": "chance"}),
     "Exponential": Family(exponential, {"rate": "positive"}),
     "Normal": Family(normal, {"mean": "real", "standard deviation": "positive"}),
     "PointMass": Family(point_mass, {"value": "fixed"}),

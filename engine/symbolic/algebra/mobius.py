@@ -120,7 +120,7 @@ def mobius(value: sp.Expr, symbol: sp.Symbol, data: Mapping[sp.Symbol, sp.Expr])
         return Mobius(symbol, value, "shift" if b else "identity")
     if c == 0:
         return Mobius(symbol, value, "affine", neat(b / (d - a)), neat(a / d))
-    root = _square_root(sp.expand((a - d) ** 2 + 4 * b * c))
+    root = _square_root((a - d) ** 2 + sp.factor_terms(4 * b * c))
     if root == 0:
         return Mobius(
             symbol, value, "parabolic", neat((a - d) / (2 * c)), bend=neat(2 * c / (a + d))
@@ -135,10 +135,10 @@ def mobius(value: sp.Expr, symbol: sp.Symbol, data: Mapping[sp.Symbol, sp.Expr])
 
 
 def _square_root(square: sp.Expr) -> sp.Expr:
-    constant, powers = factorise(square)
+    constant, powers = factorise(sp.expand(square))
     odd = sp.Mul(*(factor for factor, power in powers.items() if power % 2))
     whole = sp.Mul(*(factor ** (power // 2) for factor, power in powers.items()))
-    return whole * sp.sqrt(constant * odd)
+    return sp.sqrt(square) if whole == 1 and odd != 1 else whole * sp.sqrt(constant * odd)
 
 
 def projective_iterate(

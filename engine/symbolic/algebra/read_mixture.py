@@ -138,7 +138,9 @@ def _data(typed: DataSpec, supports: Sequence[Support]) -> Data:
     for row in np.flatnonzero(~possible & (counts > 0))[:1]:
         cause = f"no component can give the value {shortened(typed.values[row])}"
         ranges = "; ".join(dict.fromkeys(map(_described, supports)))
-        raise ModelError(f"{cause} (they give {ranges}).", Place("data", int(row), "values"))
+        from_one = values[row] == 0 and Support(1, whole=True) in supports
+        hint = " Geometric0 counts from 0." if from_one else ""
+        raise ModelError(f"{cause} (they give {ranges}).{hint}", Place("data", int(row), "values"))
     for row in np.flatnonzero(
         (censored >= max(s.highest for s in supports)) & (censored_counts > 0)
     )[:1]:

@@ -2,7 +2,7 @@
 
 import re
 
-from engine.symbolic.algebra.build import Built, build
+from engine.symbolic.algebra.build import build
 from engine.symbolic.algebra.comparison import Question, compare, question
 from engine.symbolic.algebra.model import CellModel
 from engine.symbolic.algebra.parser import NAME
@@ -11,15 +11,7 @@ from engine.symbolic.spec import CheckSpec, ModelError, ModelSpec, Place
 from engine.symbolic.steps.style import Style, step, words
 from engine.symbolic.steps.work import Work
 
-MOST_CHECKS = 20
 KINDS = {"e-step": "E-step", "m-step": "M-step", "update": "update"}
-
-
-def read_checks(built: Built) -> list[Question]:
-    checks = built.model.spec.checks
-    if len(checks) > MOST_CHECKS:
-        raise ModelError(f"the limit is {MOST_CHECKS} entries.", Place("checks"))
-    return [question(built, check, Place("checks", row)) for row, check in enumerate(checks)]
 
 
 def check_formula(spec: ModelSpec, closed_forms: bool, check: CheckSpec) -> Verdict:
@@ -28,10 +20,16 @@ def check_formula(spec: ModelSpec, closed_forms: bool, check: CheckSpec) -> Verd
 
 
 def checks_step(work: Work) -> Step:
-    return step(
-        "Each formula that comes with the model, compared with the derived one.",
-        claims=[_verdict(asked, work.style).claim for asked in read_checks(work.built)],
-    )
+    """A formula left behind by a change to the model must not stop the derivation."""
+    claims, remarks = [], []
+    for row, check in enumerate(work.model.spec.checks):
+        try:
+            asked = question(work.built, check, Place("checks", row))
+            claims.append(_verdict(asked, work.style).claim)
+        except ModelError as error:
+            remarks.append(work.note(f"A formula could not be checked. {error}"))
+    sentence = "Each formula that comes with the model, compared with the derived one."
+    return step(sentence, remarks=remarks, claims=claims)
 
 
 def _verdict(asked: Question, style: Style) -> Verdict:

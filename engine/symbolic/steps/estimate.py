@@ -180,7 +180,7 @@ def _global_claim(work: Work, best: Rest) -> Claim:
     if census(work) and (bounded or (work.proof and work.proof.route)):
         evidence = (
             "A maximum is a fixed point of EM, and every fixed point was found exactly; their "
-            "log-likelihoods were compared to 60 digits."
+            "log-likelihoods were then compared in high precision."
         )
         return Claim(statement, "proved", evidence)
     if _is_concave(work) and best.stability == "stable":

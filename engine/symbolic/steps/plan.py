@@ -57,7 +57,6 @@ def plan(model: Model) -> dict[str, tuple[str, Callable[[Work], Step]]]:
 def outline(spec: ModelSpec, closed_forms: bool, bits: int, digits: int) -> tuple[bool, Derivation]:
     """Checks the model. Every step is pending."""
     built = build(spec, closed_forms)
-    checks.read_checks(built)
     return closed_forms, Derivation(
         spec.title,
         built.numeric.parameters,

@@ -68,6 +68,7 @@ FAMILIES = {
         lambda x: (x >= 1) * p * (1 - p) ** np.maximum(x - 1, 0),
         lambda c: (1 - p) ** c,
     ),
+    "Geometric0": lambda p: (0 < p <= 1, lambda x: p * (1 - p) ** x, lambda c: (1 - p) ** (c + 1)),
     "Exponential": lambda r: (r > 0, lambda x: r * np.exp(-r * x), lambda c: np.exp(-r * c)),
     "PointMass": lambda at: (True, lambda x: 1.0 * (x == at), lambda c: 1.0 * (c < at)),
 }

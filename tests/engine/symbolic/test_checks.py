@@ -15,7 +15,7 @@ from engine.symbolic.gallery import example
 from engine.symbolic.spec import CheckSpec, ModelError
 from engine.symbolic.steps.checks import check_formula
 from engine.symbolic.steps.gaussian import derivation as gaussian
-from tests.engine.symbolic.shared import exactly
+from tests.engine.symbolic.shared import derived, exactly
 from tests.engine.symbolic.typed_models import MODELS
 
 t, u = sp.symbols("t u")
@@ -84,6 +84,13 @@ def test_a_faulty_check_names_its_place(target, formula, field, cause):
     with pytest.raises(ModelError, match=cause) as caught:
         verdict("moon", "update", target, formula)
     assert (caught.value.place.section, caught.value.place.field) == ("checks", field)
+
+
+def test_a_check_that_no_longer_fits_the_model_is_only_noted():
+    stale = replace(example("linkage"), checks=example("moon").checks)
+    found = derived(stale).findings
+    assert found.estimate == derived(example("linkage")).findings.estimate
+    assert "[checks] entry 1, target" in found.notes[0]
 
 
 def test_only_true_identities_vanish():

@@ -36,15 +36,13 @@ def check_against_direct_maximisation(spec):
     derivation, height = derived(spec), log_likelihood(spec)
     found = derivation.findings
     best = found.estimate or found.fixed_points[0].point
-    assert found.log_likelihood == pytest.approx(
-        height(best), rel=1e-10, abs=1e-4 * (spec is MODELS["rare-allele"]) + 1e-9
-    )
     problem = numeric_model(spec).problem()
+    # The direct likelihood loses a rounding error for each observation.
+    noise = 1e-9 + 1e-15 * problem.data.size
+    assert found.log_likelihood == pytest.approx(height(best), rel=1e-10, abs=noise)
     for start in (problem.start, best):
-        assert direct_maximum(height, start)[1] <= height(best) + 1e-7 * (
-            1 + abs(height(best))
-        ) + 1e-4 * (spec is MODELS["rare-allele"])
-    if found.standard_errors and spec is not MODELS["rare-allele"]:
+        assert direct_maximum(height, start)[1] <= found.log_likelihood + 100 * noise
+    if found.standard_errors and noise < 1e-8:
         rough = np.array(found.standard_errors) * math.sqrt(1 - found.fixed_points[0].rate)
         assert found.standard_errors == pytest.approx(direct_errors(height, best, rough), 2e-3)
     steps = found.iterations_for_bits
@@ -137,8 +135,7 @@ def test_iterations_for_more_bits_than_a_float_has(name):
 
 
 def test_an_error_of_exactly_the_bound_counts():
-    halving = cells({"p": 1}, (10, "p/2"), (10, "(1-p)/2"), (20, "p/2", "(1-p)/2"))
-    halving = replace(halving, parameters=(replace(halving.parameters[0], start="3/4"),))
+    halving = cells({"p": "3/4"}, (10, "p/2"), (10, "(1-p)/2"), (20, "p/2", "(1-p)/2"))
     assert derived(halving).findings.iterations_for_bits == 22
 
 

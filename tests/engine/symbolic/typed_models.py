@@ -237,6 +237,13 @@ MODELS = {
         {"p": 0.5}, [("1", "Geometric(p)")], [1, 2, 3, 4], [29, 16, 17, 4], [4] * 12
     ),
     "zero-inflated-geometric": mixture(
+        {"w": 0.5, "p": 0.5},
+        two("PointMass(0)", "Geometric0(p)"),
+        range(6),
+        [70, 20, 12, 8, 5, 2],
+        [5] * 3,
+    ),
+    "hurdle": mixture(
         {"w": 0.5, "p": 0.5}, two("PointMass(0)", "Geometric(p)"), range(6), [50, 20, 12, 8, 5, 2]
     ),
     "one-inflated-geometric": mixture(
