@@ -187,11 +187,11 @@ def _leaps(problem: Problem, record: _Record) -> Iterator[float]:
             record.add(once, 2)
             return
         with np.errstate(all="ignore"):
-            leap, length = extrapolate(
-                point.astype(float), once.astype(float), twice.astype(float), longest
-            )
+            # Differences lose nothing in floats, even where the points have more digits.
+            moves = np.stack([point - point, once - point, twice - point]).astype(float)
+            offset, length = extrapolate(moves[0], moves[1], moves[2], longest)
         best, evaluations, accepted = twice, 2, length == 1
-        leap = leap.astype(point.dtype) + 0 * point
+        leap = point + offset.astype(point.dtype)
         # A leap onto the boundary could never leave it, so there must be room beyond the landing.
         if length > 1 and problem.is_valid(leap + (leap - twice) / 1024):
             landed, evaluations = problem.update(leap), 3

@@ -31,7 +31,7 @@ TOML_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}|-?(0|[1-9][0-9]*)\.[0-9]+")
 
 
 def read_model(path: Path) -> ModelSpec:
-    return parse_model(decode_text(read_bytes(path, LARGEST_FILE), path.name))
+    return parse_model(decode_text(read_bytes(path, LARGEST_FILE), path.name), path.name)
 
 
 def write_model(spec: ModelSpec, path: Path) -> None:
@@ -40,8 +40,8 @@ def write_model(spec: ModelSpec, path: Path) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
-def parse_model(text: str) -> ModelSpec:
-    whole = Place("file")
+def parse_model(text: str, file_name: str = "") -> ModelSpec:
+    whole = Place("file", name=file_name)
     try:
         # Decimals stay as typed, so that they can be read as exact fractions.
         document = tomllib.loads(text, parse_float=lambda typed: typed.replace("_", ""))

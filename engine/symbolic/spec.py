@@ -88,6 +88,8 @@ class Place:
     name: str = ""
 
     def __str__(self) -> str:
+        if self.section == "file" and self.name:
+            return shortened(self.name)
         row = shortened(self.name) or ("" if self.row is None else f"entry {self.row + 1}")
         parts = (self.field, row) if self.section == "data" else (row, self.field)
         heading = "Model file" if self.section == "file" else f"[{self.section}]"

@@ -7,7 +7,7 @@ import pytest
 
 from engine.iteration.driver import run_em
 from engine.symbolic.algebra.build import numeric_model
-from engine.symbolic.numeric.arithmetic import EXACT, FLOAT32
+from engine.symbolic.numeric.arithmetic import EXACT, FLOAT32, precise
 from engine.symbolic.service import finish
 from tests.engine.symbolic.shared import ANSWERS, reference
 from tests.engine.symbolic.typed_models import MODELS, mixture
@@ -41,6 +41,14 @@ def test_each_kind_of_stop_is_named():
     assert run(reference("hasselblad"), step_limit=50).stop == "step limit"
     assert run(MODELS["coins-from-the-saddle"]).stop == "saddle"
     assert run(mixture({"a": 0, "s": 1}, [("1", "Normal(a, s)")], [3])).stop == "degenerate"
+
+
+def test_acceleration_goes_on_past_the_precision_of_floats():
+    problem = numeric_model(reference("widows_zip")).problem(arithmetic=precise())
+    trace = finish(run_em(problem, problem.start, None, True, 1e-40))
+    answer = ANSWERS["models"]["widows_zip"]["estimate"]["w"]
+    assert abs(trace.iterates[-1, 0] - problem.arithmetic.number(Fraction(answer))) < 1e-29
+    assert trace.evaluations[-1] < 120
 
 
 def test_other_word_lengths():

@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from engine.arrays import Floats
-from engine.symbolic.algebra.factors import rational_function
+from engine.symbolic.algebra.factors import factorise, rational_function
 from engine.symbolic.algebra.families import M, N, V, X
 from engine.symbolic.algebra.functions import falling_root, xlogy
 from engine.symbolic.algebra.model import CellModel, MixtureModel, Model
@@ -19,6 +19,7 @@ Formulas = Mapping[sp.Symbol, sp.Expr]
 Row = tuple[sp.Expr, list[tuple[sp.Expr, sp.Expr, sp.Expr]]]
 MOST_WRITTEN_TERMS = 120
 LONGEST = 4000
+MOST_SYMBOLS_FACTORED = 6
 LARGEST_POWER = 1000
 HIGHEST_DEGREE = 160
 
@@ -88,6 +89,17 @@ def _tidied(value: sp.Expr, symbol: sp.Symbol, model: Model, highest: int) -> sp
         return value
     ratio = rational_function(value)
     top, bottom = (sp.collect(part.as_expr(), symbol) for part in (ratio.numer, ratio.denom))
+    if not bottom.has(symbol) or len(bottom.free_symbols) > MOST_SYMBOLS_FACTORED:
+        return top / bottom
+    # The denominator, and with symbols for counts each factor of it, is written to be positive.
+    at = dict.fromkeys(bottom.free_symbols, sp.S.One) | dict(model.region.inside)
+    if bottom.xreplace(at) < 0:
+        top, bottom = (sp.collect(-part.as_expr(), symbol) for part in (ratio.numer, ratio.denom))
+    if len(bottom.free_symbols) > 1:
+        constant, powers = factorise(bottom)
+        factors = [(-f if f.xreplace(at) < 0 else f) ** power for f, power in powers.items()]
+        if len(factors) > 1 and bottom.xreplace(at) != 0:
+            return top / sp.Mul(abs(constant), *factors)
     return top / bottom
 
 

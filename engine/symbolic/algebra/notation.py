@@ -44,6 +44,13 @@ def decimal(value: float, digits: int = 7) -> str:
     return rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else mantissa
 
 
+def about(value: float | sp.Expr, digits: int = 7) -> str:
+    """The value as a decimal, after = if that is exact and else after ≈."""
+    exact = isinstance(value, sp.Rational) and sp.Rational(f"{float(value):.{digits}g}") == value
+    sign = "=" if exact else r"\approx"
+    return f"{sign} {decimal(float(value), digits)}"
+
+
 def joined(groups: Iterable[Pieces], sign: str) -> Pieces:
     """The groups in a row, with `sign` opening each but the first."""
     pieces: list[str] = []

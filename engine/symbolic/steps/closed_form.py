@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import sympy as sp
 
 from engine.symbolic.algebra.mobius import BEND, FIXED, OTHER, POWER, RATE, START, K, Mobius, mobius
-from engine.symbolic.algebra.notation import Notation, decimal
+from engine.symbolic.algebra.notation import Notation, about
 from engine.symbolic.results import Claim, Formula, Step
 from engine.symbolic.steps.style import both_ways, claim, equation, step
 from engine.symbolic.steps.work import Work
 
+MOST_SYMBOLS = 9
 PARTS = {
     FIXED: ("fixed", "The fixed point:"),
     OTHER: ("other", "The other fixed point, which repels:"),
@@ -30,9 +31,11 @@ SENTENCES = {
 
 
 def general_law(work: Work, law: Mobius) -> Mobius:
-    """The same with the counts as symbols, unless these counts are a special case."""
+    """The same with the counts as symbols, unless they are many or a special case."""
     value = (work.general_map or {}).get(law.symbol)
     if value is None or value.has(*(s for s in work.parameters if s != law.symbol)):
+        return law
+    if len(value.free_symbols) > MOST_SYMBOLS:
         return law
     general = mobius(value, law.symbol, work.counts)
     return general if general and general.kind == law.kind else law
@@ -107,7 +110,7 @@ def _formulas(work: Work, general: Mobius, law: Mobius, iterate: sp.Expr) -> Ite
         if shown.has(letter):
             value = getattr(law, part)
             exact = equation(write(letter), write, getattr(general, part), value, meaning)
-            roughly = () if value.is_Rational else (rf"\approx {decimal(float(value))}",)
+            roughly = () if value.is_Rational else (about(value),)
             yield both_ways([exact.symbols, (*exact.pieces(True), *roughly)], meaning)
 
 

@@ -5,7 +5,7 @@ import sympy as sp
 
 from engine.symbolic.algebra.identities import vanishes
 from engine.symbolic.algebra.model import CellModel
-from engine.symbolic.algebra.notation import decimal
+from engine.symbolic.algebra.notation import about, decimal
 from engine.symbolic.analysis.limit import Rest
 from engine.symbolic.numeric.stability import NEUTRAL, is_ridge
 from engine.symbolic.results import Claim, ErrorLaw, Formula, LimitKind, Step, Table
@@ -82,10 +82,7 @@ def limit_step(work: Work) -> Step:
         digits = "60-digit" if rest.fine.dtype == object else "floating-point"
         return step(
             "Where EM goes from the start.",
-            [
-                Formula((left, rf"\approx {decimal(v, 12)}"))
-                for left, v in zip(lefts, rest.point, strict=True)
-            ],
+            [Formula((left, about(v, 12))) for left, v in zip(lefts, rest.point, strict=True)],
             remarks,
             [
                 Claim(
@@ -100,7 +97,7 @@ def limit_step(work: Work) -> Step:
     work.report(exact_limit=(work.text(orbit.limit),))
     general = general_law(work, law).fixed if orbit.limit == law.fixed else orbit.limit
     exact = chain(lefts[0], write.pieces(orbit.limit))
-    approximate = () if orbit.limit.is_Integer else (rf"\approx {decimal(float(orbit.limit), 12)}",)
+    approximate = () if orbit.limit.is_Integer else (about(orbit.limit, 12),)
     if orbit.limit == orbit.start:
         evidence = "The map takes the start to itself exactly."
     elif orbit.is_clipped:
@@ -147,7 +144,7 @@ def rate_step(work: Work) -> Step:
     rate = float(orbit.rate) if orbit else rest.rate
     regular = not rest.on_boundary and rate <= 1
     work.report(rate=rate, missing_information=rate if regular else None)
-    rho, value = style.letter(r"\rho"), rf"\approx {decimal(rate, 10)}"
+    rho, value = style.letter(r"\rho"), about(orbit.rate if orbit else rate, 10)
     formulas, claims = [], []
     if orbit:
         law, write = orbit.law, style.plain

@@ -121,3 +121,5 @@ def test_commands_refuse_bad_input(refusal, tmp_path):
     assert "different files" in refusal("derive", model, "--code", model)
     assert "Cannot write" in refusal("derive", "moon", "--latex", tmp_path / "none" / "a.tex")
     assert model.read_text() == text
+    model.write_text("title = 1\n[cells")
+    assert "model.toml: this is not valid TOML" in refusal("derive", model)
