@@ -21,9 +21,7 @@ TITLES = {
     "accuracy": "Accuracy",
     "clustering": "Clustering",
 }
-COMPILING = (
-    "Tuning the clustering code to this computer. This happens once, and takes about a minute."
-)
+COMPILING = "Tuning the clustering code to this computer. This takes half a minute, and only once."
 # A tab that is ready to be built, or words on why the next one takes a while.
 News = tuple[str, type["Tab"]] | str
 

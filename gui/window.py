@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QEvent, QSettings, QTimer, QUrl
+from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer, QUrl
 from PySide6.QtGui import (
     QCloseEvent,
     QDesktopServices,
@@ -31,6 +31,7 @@ from gui.widgets.controls import button
 from gui.widgets.layout import column, panel
 
 DEFAULT_SIZE = (1366, 768)
+FRAME = QSize(20, 60)
 SETTLE_MS = 10
 
 
@@ -92,8 +93,9 @@ class Window(QMainWindow):
         geometry = settings.value("geometry")
         if isinstance(geometry, QByteArray):
             self.restoreGeometry(geometry)
-        else:
-            self.resize(self.size().boundedTo(self.screen().availableSize()))
+        elif self.size().expandedTo(room := self.screen().availableSize() - FRAME) != room:
+            self.resize(self.size().boundedTo(room))
+            self.setWindowState(Qt.WindowState.WindowMaximized)
         if (tab := settings.value("tab")) in TITLES:
             self.show_tab(str(tab))
 

@@ -31,6 +31,7 @@ from gui.export.blocks import Figure
 from gui.theme import searchable
 
 SCREEN_DPI = 96
+EVERY_FONT_PROPERTY = 0xFFFFF
 Dirty = QPaintEngine.DirtyFlag
 Metric = QPaintDevice.PaintDeviceMetric
 
@@ -163,7 +164,7 @@ class _Engine(QPaintEngine):
         placement = QTransform.fromTranslate(position.x(), position.y()) * self._to_page()
         box = QRectF(0, -item.ascent(), item.width(), item.ascent() + item.descent())
         ink = QPen(self.painter().pen().color())
-        words = Words(item.text(), searchable(item.font()), ink, placement)
+        words = Words(item.text(), _pinned(item.font()), ink, placement)
         self._add(words, placement.mapRect(box))
 
     def drawImage(self, target: Any, image: QImage, source: Any, flags: Any = None) -> None:
@@ -200,6 +201,12 @@ class _Engine(QPaintEngine):
             self.marks.append(Mark(content, None, self.painter().opacity()))
         elif clip.intersects(extent):
             self.marks.append(Mark(content, clip, self.painter().opacity()))
+
+
+def _pinned(font: QFont) -> QFont:
+    """What a font merely inherited, a painter would replace with the application's setting."""
+    font.setResolveMask(EVERY_FONT_PROPERTY)
+    return searchable(font)
 
 
 class _Device(QPaintDevice):

@@ -1,0 +1,134 @@
+"""Pictures and reports, read back by other programs."""
+
+import shutil
+import subprocess
+import xml.etree.ElementTree as xml
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication
+
+import resources
+from gui.export.dialog import PictureDialog
+from gui.pages import TITLES
+from gui.theme import appearance
+from tests.gui.impatient import write_table
+
+CONTROL = Qt.KeyboardModifier.ControlModifier
+other_readers = pytest.mark.skipif(
+    not all(map(shutil.which, ("pdftotext", "rsvg-convert"))), reason="needs poppler and librsvg"
+)
+
+
+def output(*words):
+    return subprocess.run(words, capture_output=True, text=True, check=True).stdout
+
+
+def greys(path, side=160):
+    smooth = Qt.TransformationMode.SmoothTransformation
+    image = QImage(str(path)).scaled(side, side, mode=smooth)
+    image = image.convertToFormat(QImage.Format.Format_Grayscale8)
+    return np.frombuffer(image.constBits(), np.uint8).astype(float)
+
+
+def save_picture(qtbot, window, settle, path, figure=0):
+    window.activateWindow()
+    qtbot.waitUntil(window.isActiveWindow)
+    qtbot.keyClick(window, Qt.Key.Key_E, CONTROL)
+    (dialog,) = [each for each in window.findChildren(PictureDialog) if each.isVisible()]
+    dialog.subject.setCurrentIndex(figure)
+    qtbot.mouseClick(dialog.ending.buttons[path.suffix], Qt.MouseButton.LeftButton)
+    dialog.wide.setValue(15.2)
+    dialog.high.setValue(10.2)
+    qtbot.mouseClick(dialog.save, Qt.MouseButton.LeftButton)
+    settle(window)
+    return path
+
+
+@other_readers
+@pytest.mark.parametrize("tab", ["iteration", "clustering"])
+def test_the_three_formats_show_one_picture_on_white(
+    tab, open_window, settle, choose_file, tmp_path, qtbot
+):
+    window = open_window("derivation", tab)
+    appearance().choose("dark")
+    settle(window, tab)
+    png, svg, pdf = (
+        save_picture(qtbot, window, settle, choose_file(tmp_path / f"figure{ending}"))
+        for ending in (".png", ".svg", ".pdf")
+    )
+    image = QImage(str(png))
+    assert (image.width(), image.height()) == (round(15.2 / 2.54 * 300), round(10.2 / 2.54 * 300))
+    assert image.pixelColor(1, 1).name() == "#ffffff"
+
+    sizes = {text.get("font-size") for text in xml.parse(svg).findall(".//{*}text")}
+    assert max(map(float, sizes)) == 12, "axis labels keep their own size"
+    assert not xml.parse(svg).findall(".//{*}image")
+    assert output("pdftotext", pdf, "-").strip()
+    output("rsvg-convert", "--zoom=3", "-o", tmp_path / "svg.png", svg)
+    output("pdftoppm", "-r", "300", "-png", "-singlefile", pdf, tmp_path / "pdf")
+    for redrawn in ("svg.png", "pdf.png"):
+        assert np.corrcoef(greys(png), greys(tmp_path / redrawn))[0, 1] > 0.9, redrawn
+
+
+def test_a_large_cloud_is_one_image_among_vector_axes(
+    open_window, settle, choose_file, tmp_path, qtbot
+):
+    window = open_window("clustering")
+    window.documents.open(write_table(tmp_path / "large.csv", 20_000, 2), ask=False)
+    settle(window, "clustering")
+    svg = save_picture(qtbot, window, settle, choose_file(tmp_path / "cloud.svg"))
+    assert svg.stat().st_size < 2**21
+    assert len(xml.parse(svg).findall(".//{*}image")) == 1
+    assert "x1" in [text.text.strip() for text in xml.parse(svg).findall(".//{*}text")]
+
+
+def test_a_tab_goes_to_the_clipboard(open_window, settle, qtbot):
+    window = open_window("derivation")
+    qtbot.keyClick(window, Qt.Key.Key_C, CONTROL | Qt.KeyboardModifier.ShiftModifier)
+    settle(window)
+    assert QApplication.clipboard().image().size() == window.pages.size() * 2
+
+
+@other_readers
+@pytest.mark.parametrize("kind", ["model", "table"])
+def test_the_report_has_methods_figures_and_the_derivation(
+    kind, open_window, settle, choose_file, tmp_path, qtbot
+):
+    window = open_window()
+    if kind == "table":
+        window.documents.open(write_table(tmp_path / "a <b> table.csv", 200, 2), ask=False)
+        settle(window)
+    path = choose_file(tmp_path / "report.pdf")
+    qtbot.keyClick(window, Qt.Key.Key_P, CONTROL)
+    qtbot.waitUntil(path.exists, timeout=300_000)
+    text = " ".join(output("pdftotext", path, "-").split())
+    for expected in ("Methods", "EM Workbench 1.", "Figure 3.", "E-step", "Accuracy"):
+        assert expected in text
+    for expected in ("a <b> table", "seed 0") if kind == "table" else ("n = 100", "(SymPy)"):
+        assert expected in text
+
+
+@pytest.mark.parametrize(
+    ("tab", "ending"), [*zip(TITLES, (".pdf", ".svg", ".png", ".png"), strict=True)]
+)
+def test_screenshot_writes_each_tab(tab, ending, command, tmp_path, qapp):
+    out = tmp_path / f"tab{ending}"
+    table = write_table(tmp_path / "table.csv", 200, 2)
+    source = table if tab == "clustering" else resources.FOLDER / "models" / "linkage.toml"
+    command("screenshot", "--tab", tab, "--open", source, out)
+    beginnings = {".pdf": b"%PDF", ".svg": b"<?xml", ".png": b"\x89PNG"}
+    assert out.read_bytes().startswith(beginnings[ending])
+    assert out.stat().st_size > 20_000
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("bad.toml", "[cells"), ("bad.csv", ""), ("bad.emproject", "PK")]
+)
+def test_screenshot_refuses_a_bad_file(name, content, refusal, tmp_path, qapp):
+    (tmp_path / name).write_text(content)
+    out = tmp_path / "tab.png"
+    assert name in refusal("screenshot", "--tab", "iteration", "--open", tmp_path / name, out)
+    assert not out.exists()
