@@ -14,10 +14,13 @@ from engine.iteration.acceleration import extrapolate, next_longest
 from engine.iteration.stopping import remaining
 
 Numbers = NDArray[Any]
-Stop = Literal["converged", "boundary", "saddle", "sublinear", "degenerate", "step limit"]
+Stop = Literal[
+    "converged", "boundary", "saddle", "sublinear", "degenerate", "stalled", "step limit"
+]
 
 TOLERANCE = 1e-10
 STEP_LIMIT = 100_000
+STALL_CYCLES = 200
 SNAPSHOT_INTERVAL = 0.03
 EXPLANATIONS: dict[Stop, str] = {
     "converged": "Converged: the estimated remaining error is below the tolerance.",
@@ -28,6 +31,8 @@ EXPLANATIONS: dict[Stop, str] = {
     "not by a constant factor, so it is far larger than the last step.",
     "degenerate": "Stopped because the fit degenerates: a component collapses onto one value, "
     "or a parameter runs off to infinity.",
+    "stalled": "Stopped before converging: EM is sublinear or so slow here that rounding hides "
+    "what acceleration needs. The error is far larger than the last step.",
     "step limit": "Stopped at the step limit, before converging.",
 }
 
@@ -92,6 +97,9 @@ def run_em(
         error = step
         # Twice running, since one small step can be an accident.
         passes = passes + (1 if error else 2) if error <= tolerance else 0
+        if accelerate and steps is None and not passes and record.has_stalled():
+            yield record.snapshot(error, "stalled")
+            return
         if time.monotonic() > due:
             yield record.snapshot(error, None)
             due = time.monotonic() + SNAPSHOT_INTERVAL
@@ -140,6 +148,14 @@ class _Record:
         if k < 200 or not 0 < moves[0] < moves[1] < moves[2]:
             return False
         return abs(moves[0] * moves[2] / moves[1] ** 2 - 1) < 0.05
+
+    def has_stalled(self) -> bool:
+        """Whether hundreds of leaps have been tiny, without getting much smaller."""
+        k = self.steps
+        if k % STALL_CYCLES or k < 2 * STALL_CYCLES:
+            return False
+        earlier = self.moved(k - 2 * STALL_CYCLES, k - STALL_CYCLES)
+        return earlier / 2 < self.moved(k - STALL_CYCLES, k) < 1e-6
 
     def snapshot(self, error: float, stop: Stop | None) -> Trace:
         end = self.steps + 1

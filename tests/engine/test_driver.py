@@ -39,6 +39,8 @@ def test_exactly_the_steps_asked_for():
 def test_each_kind_of_stop_is_named():
     assert run(reference("moon_n100_y25"), step_limit=2000).stop == "sublinear"
     assert run(reference("hasselblad"), step_limit=50).stop == "step limit"
+    assert run(reference("moon_n100_y25"), accelerate=True).stop == "stalled"
+    assert run(MODELS["one-poisson-is-enough"]).stop == "converged"
     assert run(MODELS["coins-from-the-saddle"]).stop == "saddle"
     assert run(mixture({"a": 0, "s": 1}, [("1", "Normal(a, s)")], [3])).stop == "degenerate"
 

@@ -75,7 +75,24 @@ def information_jacobian(problem: "ModelProblem", point: Numbers) -> Floats:
     return np.eye(len(point)) - inverse @ complete + inverse @ missing
 
 
-def is_ridge(problem: "ModelProblem", point: Floats) -> bool:
+def is_ridge(problem: "ModelProblem", point: Floats, slope: Floats) -> bool:
+    """Whether a fixed point at which the map's derivative is `slope` is one of a continuum."""
+    return _is_on_a_line(problem, point, slope) or _is_unidentified(problem, point)
+
+
+def _is_on_a_line(problem: "ModelProblem", point: Floats, slope: Floats) -> bool:
+    """Whether EM also stands still some way along the direction that it does not shrink."""
+    factors, directions = np.linalg.eig(slope)
+    direction = directions[:, abs(factors).argmax()].real
+    sizes = np.maximum(abs(point), abs(np.array(problem.model.inside, float)))
+    reach = 0.02 / abs(direction / np.where(sizes > 0, sizes, 1)).max()
+    probes = point + np.outer([reach, -reach], direction)
+    left_over = abs(problem.update(point) - point).max()
+    still = abs(problem.update(probes) - probes).max(-1) <= 1e-8 * reach + 10 * left_over
+    return bool((still & problem.is_valid(probes)).any())
+
+
+def _is_unidentified(problem: "ModelProblem", point: Floats) -> bool:
     """Whether the expected information is singular at the point and all around it."""
     inside = np.array(problem.model.inside, float)
     information = problem.fisher_information(0.7 * point + 0.3 * inside)
@@ -96,6 +113,6 @@ def classify(problem: "ModelProblem", point: Floats) -> Stop:
     if rate > 1 + NEUTRAL:
         return "saddle"
     moving = not np.array_equal(problem.update(point), point) or not boundary
-    if rate > 1 - NEUTRAL and moving and not is_ridge(problem, point):
+    if rate > 1 - NEUTRAL and moving and not is_ridge(problem, point, slope):
         return "sublinear"
     return "boundary" if boundary else "converged"

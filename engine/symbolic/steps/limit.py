@@ -60,7 +60,7 @@ def _is_flat(work: Work, rest: Rest) -> bool:
     if work.orbit:
         return False
     arrived = work.run is not None and work.run.remaining_error < 1e-8
-    return is_ridge(work.problem, rest.point) or arrived
+    return is_ridge(work.problem, rest.point, rest.slope) or arrived
 
 
 def limit_step(work: Work) -> Step:
