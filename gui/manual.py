@@ -1,9 +1,10 @@
 """The manual, read offline from the files in docs/."""
 
+from itertools import product
 from typing import Any
 
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QImage, QTextCursor, QTextDocument, QTextTable
+from PySide6.QtGui import QColor, QImage, QTextCursor, QTextDocument, QTextFrameFormat, QTextTable
 from PySide6.QtWidgets import QDialog, QTextBrowser, QWidget
 
 import resources
@@ -39,15 +40,28 @@ class _Page(QTextBrowser):
             if look.headingLevel():
                 look.setTopMargin(2 * GAP)
                 look.setBottomMargin(GAP)
-                QTextCursor(block).setBlockFormat(look)
+            elif not (look.nonBreakableLines() or QTextCursor(block).currentTable()):
+                look.setTopMargin(GAP / 2 if block.textList() else GAP)
+            QTextCursor(block).setBlockFormat(look)
             block = block.next()
         for frame in self.document().rootFrame().childFrames():
             if isinstance(frame, QTextTable):
                 grid = frame.format()
                 grid.setCellPadding(GAP / 2)
+                grid.setBorder(0)
                 grid.setBorderCollapse(True)
-                grid.setBorderBrush(self.palette().mid())
+                grid.setTopMargin(GAP)
                 frame.setFormat(grid)
+                self._rule(frame)
+
+    def _rule(self, table: QTextTable) -> None:
+        for place in product(range(table.rows()), range(table.columns())):
+            cell = table.cellAt(*place)
+            look = cell.format().toTableCellFormat()
+            look.setBottomBorder(1)
+            look.setBottomBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
+            look.setBottomBorderBrush(QColor(appearance().theme.border))
+            cell.setFormat(look)
 
 
 class Manual(QDialog):

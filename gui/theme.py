@@ -89,15 +89,16 @@ class Appearance(QObject):
         self._apply(DARK if choice == "dark" or (choice == "system" and system_dark) else LIGHT)
 
     @contextmanager
-    def on_white(self) -> Iterator[None]:
-        before = self.theme
+    def on_white(self, controls: bool = False) -> Iterator[None]:
+        """The light theme for what we paint ourselves; restyling the `controls` too is slow."""
+        before, switch = self.theme, self._apply if controls else self._announce
         if before is not LIGHT:
-            self._apply(LIGHT)
+            switch(LIGHT)
         try:
             yield
         finally:
             if before is not LIGHT:
-                self._apply(before)
+                switch(before)
 
     def font(self, scale: float = 1.0, bold: bool = False) -> QFont:
         font = QFont(FONT_FAMILY)
@@ -113,6 +114,8 @@ class Appearance(QObject):
         self.theme = theme
         application = QApplication.instance()
         assert isinstance(application, QApplication)
+        # Replacing a style sheet restyles each widget once for every ancestor; setting one, once.
+        application.setStyleSheet("")
         application.setPalette(_palette(theme))
         application.setFont(self.font())
         sheet = Template((resources.FOLDER / "style.qss").read_text(encoding="utf-8"))
@@ -123,6 +126,10 @@ class Appearance(QObject):
                 icons=(resources.FOLDER / "icons").as_posix(),
             )
         )
+        self.changed.emit()
+
+    def _announce(self, theme: Theme) -> None:
+        self.theme = theme
         self.changed.emit()
 
 

@@ -57,7 +57,8 @@ class WidgetFigure:
 
 def capture(figure: Figure, canvas: Canvas) -> Recording:
     """The only part of an export that has to happen on the GUI thread."""
-    with appearance().on_white() if canvas.on_white else nullcontext():
+    controls = isinstance(figure, WidgetFigure)
+    with appearance().on_white(controls) if canvas.on_white else nullcontext():
         return record(figure, canvas.size, canvas.resolution)
 
 

@@ -2,11 +2,10 @@
 
 import html
 from collections.abc import Sequence
-from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, QSize, QSizeF, Qt
-from PySide6.QtGui import QColor, QContextMenuEvent, QPainter, QPen
+from PySide6.QtGui import QColor, QContextMenuEvent, QPainter
 from PySide6.QtWidgets import QMenu
 
 from gui.export.recording import export_mode
@@ -25,13 +24,8 @@ def colour(name: str, opacity: float = 1.0) -> QColor:
     return made
 
 
-def pen(name: str, width: float = 2.0, dashed: bool = False) -> QPen:
-    style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
-    return pg.mkPen(colour(name), width=width, style=style)
-
-
 class Plot(pg.PlotWidget):
-    """Items made by `line`, `marks` and `rule` follow the theme; others use `appearance().changed`.
+    """Axes that follow the theme, for subclasses to draw in.
 
     An item with `setExportMode(exporting, options)` is told when it is being exported, and gets
     `options["raster_scale"]` to draw its raster at print resolution.
@@ -43,14 +37,11 @@ class Plot(pg.PlotWidget):
         self.setAccessibleName(title)
         self.view = self.plotItem.getViewBox()
         self._labels = (x, y)
-        self._pens: dict[Any, tuple[str, float, bool]] = {}
-        self._marks: dict[Any, str] = {}
         self.plotItem.hideButtons()
         self.plotItem.layout.setContentsMargins(1, 6, 10, 1)
         self.plotItem.showGrid(x=True, y=True, alpha=0.12)
         for side in ("left", "bottom"):
             self.plotItem.getAxis(side).enableAutoSIPrefix(False)
-        self.legend = self.plotItem.addLegend(offset=(-6, 6), verSpacing=-6)
         appearance().changed.connect(self._restyle)
         self._restyle()
 
@@ -67,45 +58,6 @@ class Plot(pg.PlotWidget):
             axis.label.setFont(appearance().font(0.92))
             axis.setLabel(html.escape(text), color=appearance().theme.ink)
             axis.resizeEvent()  # Only this centres a label that has changed.
-
-    def line(
-        self, name: str, legend: str = "", width: float = 2.0, dashed: bool = False
-    ) -> pg.PlotDataItem:
-        """An empty curve of colour `name`; fill it with `setData(x, y)`."""
-        item = self.plotItem.plot(pen=pen(name, width, dashed), name=html.escape(legend) or None)
-        self._pens[item] = (name, width, dashed)
-        return item
-
-    def marks(
-        self, name: str, legend: str = "", size: float = 7.0, symbol: str = "o"
-    ) -> pg.PlotDataItem:
-        """An empty set of markers of colour `name`; fill it with `setData(x, y)`."""
-        item = self.plotItem.plot(
-            pen=None,
-            symbol=symbol,
-            symbolSize=size,
-            symbolPen=None,
-            symbolBrush=colour(name),
-            name=html.escape(legend) or None,
-        )
-        self._marks[item] = name
-        return item
-
-    def rule(self, name: str, upright: bool = False, dashed: bool = True) -> pg.InfiniteLine:
-        """A line across the whole plot; place it with `setPos`."""
-        item = pg.InfiniteLine(angle=90 if upright else 0, pen=pen(name, 1.0, dashed))
-        self.plotItem.addItem(item, ignoreBounds=True)
-        self._pens[item] = (name, 1.0, dashed)
-        return item
-
-    def discard(self, *items: Any) -> None:
-        for item in items:
-            self.plotItem.removeItem(item)
-            self._pens.pop(item, None)
-            self._marks.pop(item, None)
-
-    def discard_all(self) -> None:
-        self.discard(*self.plotItem.items)
 
     def reset_view(self) -> None:
         self.view.enableAutoRange()
@@ -146,15 +98,6 @@ class Plot(pg.PlotWidget):
             axis.setTextPen(theme.muted)
             axis.setStyle(tickFont=appearance().font(0.85), maxTickLevel=1)
         self.set_labels(*self._labels)
-        self.legend.setBrush(colour("surface", 0.8))
-        self.legend.setLabelTextColor(theme.ink)
-        self.legend.setLabelTextSize(f"{appearance().pixels(11)}px")
-        for _, text in self.legend.items:
-            text.setText(text.text)
-        for item, style in self._pens.items():
-            item.setPen(pen(*style))
-        for item, name in self._marks.items():
-            item.setSymbolBrush(colour(name))
 
 
 class PlotCard(Card):
