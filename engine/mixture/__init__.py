@@ -14,4 +14,12 @@ Computing:
   bootstrap    intervals (a generator)
   warming      `warm_up`
   estimator    the scikit-learn estimator
+
+Inside a search, from the top down:
+  outliers, screening, strays   which rows and columns take part
+  grid, choice                  all cells of the BIC table, and the winner
+  cells, samples                one K and structure, from a sample to all rows
+  race, moves, crowding         starts raced against each other, and ways out of an optimum
+  soundness, fits, notes        how runs are ranked and described
+  runs, compiled                one EM run, and the Numba code beneath it
 """

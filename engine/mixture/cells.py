@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.mixture.dataset import Dataset
-from engine.mixture.race import FINAL_STEPS, ROUGH, ROUNDS, Race
+from engine.mixture.race import FINAL_STEPS, ROUGH, Race
 from engine.mixture.records import Optimum, Settings
 from engine.mixture.runs import Run, affordable_steps
 from engine.mixture.samples import Sample, closer_look
@@ -57,7 +57,7 @@ class Cell:
         """The full effort for this cell."""
         self.explored, race = True, self.race
         self.steps = max(self.steps, FINAL_STEPS)
-        yield from race.explore(ROUNDS * self.settings.restarts)
+        yield from race.explore(min(3 + self.k // 10, 4) * self.settings.restarts)
         self.optima = [(run, 1) for run in race.optima]
         if race.data is self.data:
             yield from self.promote(ROUGH)

@@ -31,6 +31,7 @@ class Dataset:
     empty if all are one. `floors` are the least variances a component may have, in these units.
     Adding `shift` to a log-likelihood turns it into the user's units. A unit of weight is
     evidence of `rows_a_weight` rows: one, unless the weights are too small to be counts.
+    Rows come in about so many `copies` each, not counting those that rounding makes alike.
     """
 
     columns: Floats
@@ -42,6 +43,7 @@ class Dataset:
     total_weight: float
     shift: float
     rows_a_weight: float = 1.0
+    copies: float = 1.0
 
     @property
     def d(self) -> int:
@@ -78,13 +80,15 @@ class Dataset:
             float(weights.sum()),
             0.0,
             self.rows_a_weight,
+            self.copies,
         )
 
     def sample(self, size: int, rng: np.random.Generator) -> "Dataset":
         """At most about `size` rows that stand for all, with the same total weight."""
         if self.n <= size:
             return self
-        drawn_from = replace(self, rows_a_weight=min(self.rows_a_weight, size / self.total_weight))
+        share = min(self.rows_a_weight, size / self.total_weight)
+        drawn_from = replace(self, rows_a_weight=share, copies=max(1, self.copies * share))
         return drawn_from.subset(*self.draw(size, rng))
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:

@@ -13,7 +13,6 @@ from engine.mixture.samples import Sample
 from engine.mixture.soundness import INVALID, SOUND, merit, rows_held
 from engine.mixture.work import Work, together
 
-ROUNDS = 3
 STARTS = 12
 FINALISTS = 4
 HEAT_STEPS = 12
@@ -71,12 +70,12 @@ class Race:
         """Whether the weakest component is worth far more than another would be."""
         return self.merge_loss > 3 * max(self.split_gain, self.noise)
 
-    def explore(self, rounds: int = ROUNDS) -> Work[None]:
+    def explore(self, rounds: int) -> Work[None]:
         """Search afresh, and cross the result with the best, until the best is often found."""
         self.steps = FINAL_STEPS
-        for _ in range(rounds):
-            rival = self.rival()
-            yield from rival.start(STARTS, FINALISTS)
+        for later in range(rounds):
+            rival, share = self.rival(), 1 if later or rounds == 1 else 2  # Most tables are easy.
+            yield from rival.start(STARTS // share, FINALISTS // share)
             yield from rival.improve()
             self.optima += rival.optima
             former = self.best if self.merit[0] > INVALID else None
@@ -97,7 +96,8 @@ class Race:
         """Climb and shake by turns, until shaking finds nothing worth another climb."""
         for _ in range(5 if self.k > 1 else 0):
             yield from self.climb()
-            if self.firm and not self.sample.whole:
+            ample = rows_held(self.best).min() > 30 * (self.data.d + 1)
+            if self.firm and (ample or not self.sample.whole):
                 return
             before = self.merit
             while (yield from self.shake()):

@@ -65,6 +65,9 @@ def screening(
             "with an average of one."
         )
     data, distinct = yield from _merged(with_rounding_floors(data))
+    if len(data.weights) and data.floors.min() < 1e-5:
+        typical = np.sort(data.weights[:: 1 + data.n // 4096])
+        data = replace(data, copies=max(1.0, typical[len(typical) // 2] * data.rows_a_weight))
     if not len(weights):
         notes += _heap_notes(data, [wording.column(index) for index in columns])
     left_out = tuple(sorted(reasons))

@@ -13,7 +13,7 @@ from engine.mixture.records import START_METHODS, Fit, Search, Settings
 from engine.mixture.screening import refusing_huge, screening
 from engine.mixture.strays import has_light_tails, strays
 from engine.mixture.structures import structure_code
-from engine.mixture.work import T, Work, finish, reporting
+from engine.mixture.work import T, Work, finish, reporting, serial_blas
 
 DEFAULTS = Settings()
 
@@ -45,14 +45,17 @@ def search(
         yield from reporting(grid.fill(), grid.snapshot)
         return grid.snapshot()
 
-    yield from quietly(refusing_huge(values, wording))
-    screened = not settings.keep_outliers
-    outlying = (yield from quietly(gross_outliers(values, weights))).tolist() if screened else []
-    shown = yield from without(outlying)
-    if screened and (more := (yield from quietly(strays(values, weights, shown)))):
-        second = yield from without(outlying + more)
-        if second.best and (yield from quietly(has_light_tails(values, weights, second.best))):
-            shown = second
+    with serial_blas:
+        yield from quietly(refusing_huge(values, wording))
+        screened = not settings.keep_outliers
+        outlying = (
+            (yield from quietly(gross_outliers(values, weights))).tolist() if screened else []
+        )
+        shown = yield from without(outlying)
+        if screened and (more := (yield from quietly(strays(values, weights, shown)))):
+            second = yield from without(outlying + more)
+            if second.best and (yield from quietly(has_light_tails(values, weights, second.best))):
+                shown = second
     last = replace(shown, progress=1.0, done=True)
     yield last
     return last

@@ -20,7 +20,8 @@ def rows_needed(structure: str, d: int) -> int:
 
 
 def rows_held(run: Run) -> Floats:
-    return run.counts * run.data.rows_a_weight
+    """Copies of a row line up with it for free, and so count as one."""
+    return run.counts * (run.data.rows_a_weight / run.data.copies)
 
 
 def starved(run: Run) -> Bools:
@@ -48,7 +49,7 @@ def luck(run: Run) -> Floats:
     doubt = np.clip(2 - rows / (2 * needed + 4), 0, 1)
     found = rows * (run.floored + flattery(run))
     if needed == 1 or not (doubt.any() or run.floored.any()):
-        return found
+        return found * run.data.copies
     weights, covariances = run.packed[:, -1:, -1:], run.packed[:, :-1, :-1]
     pooled = (weights * covariances).sum(axis=0)
     whitening = np.linalg.inv(np.linalg.cholesky(pooled))
@@ -59,7 +60,7 @@ def luck(run: Run) -> Floats:
     found += doubt * needed * np.log(np.maximum(THIN / ratios, 1)).sum(axis=1) / 2
     if run.floored.any():
         found += run.floored * rows * np.log(np.maximum(THINNEST / ratios, 1)).sum(axis=1) / 2
-    return found
+    return found * run.data.copies
 
 
 def merit(run: Run, allow_collapse: bool) -> tuple[int, float]:

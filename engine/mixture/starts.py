@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from engine.arrays import Floats, Ints
 from engine.errors import InputError
@@ -169,8 +170,6 @@ def _candidates(
 
 @cache
 def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController().select(user_api="openmp")
 
 

@@ -6,7 +6,10 @@ import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 S = TypeVar("S")
@@ -55,6 +58,33 @@ def alone() -> Iterator[None]:
         yield
     finally:
         _local.alone = before
+
+
+class _SerialBlas:
+    """While any `with` block lasts, BLAS keeps to one thread. Its own threads would compete with
+    ours, and make the last digits depend on their number."""
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.RLock(), 0
+
+    @cached_property
+    def _libraries(self) -> Any:
+        return ThreadpoolController().select(user_api="blas")
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._users += 1
+            if self._users == 1:
+                self._limit = self._libraries.limit(limits=1)
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+serial_blas = _SerialBlas()
 
 
 class Team(ThreadPoolExecutor):
