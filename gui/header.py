@@ -1,6 +1,7 @@
 """The strip under the menus: the four tabs, and the problem they are looking at."""
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QFontMetrics
 from PySide6.QtWidgets import QFrame, QTabBar
 
 from gui.pages import TITLES
@@ -15,7 +16,7 @@ PURPOSES = (
     "Find out how much data you need.",
     "Open a table and find its clusters.",
 )
-WIDEST_TITLE = 190
+WIDEST_TITLE = 220
 
 
 class Header(QFrame):
@@ -35,14 +36,15 @@ class Header(QFrame):
         contents.setContentsMargins(8, 0, 8, 0)
         self.setLayout(contents)
         session.problem_changed.connect(self._refresh)
+        appearance().changed.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
         session = self._session
         for kind, problem in (("model", session.model), ("table", session.mixture)):
             text = f"{kind.title()}: {problem.title}" if problem else kind.title()
-            width = appearance().pixels(WIDEST_TITLE)
-            short = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, width)
+            metrics = QFontMetrics(appearance().font())
+            short = metrics.elidedText(text, Qt.TextElideMode.ElideRight, WIDEST_TITLE)
             self.problem.buttons[kind].setText(short.replace("&", "&&"))
             self.problem.buttons[kind].setEnabled(problem is not None or kind == session.kind)
         self.problem.set_value(session.kind)
