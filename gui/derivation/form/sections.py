@@ -10,6 +10,7 @@ DISTRIBUTIONS = (
     "Binomial(trials, probability)",
     "Exponential(rate)",
     "Geometric(probability)",
+    "Geometric0(probability)",
     "Normal(mean, sd)",
     "PointMass(value)",
     "Poisson(mean)",
