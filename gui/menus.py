@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSettings
+from PySide6.QtCore import QSettings, QSize
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu, QMessageBox
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Key = QKeySequence.StandardKey
 ZOOMS = (0.85, 1.0, 1.15, 1.3, 1.5, 1.75, 2.0)
+SMALLEST_LAYOUT = QSize(1000, 540)
 THEMES = {"system": "Follow the &system", "light": "&Light", "dark": "&Dark"}
 
 
@@ -97,8 +98,8 @@ def _fill_view(menu: QMenu, window: "Window") -> None:
     for number, (name, title) in enumerate(TITLES.items(), 1):
         _add(menu, f"&{title}", partial(window.show_tab, name), f"Ctrl+{number}")
     menu.addSeparator()
-    _add(menu, "&Larger text", partial(_zoom, 1), Key.ZoomIn, "Ctrl+=")
-    _add(menu, "&Smaller text", partial(_zoom, -1), Key.ZoomOut)
+    _add(menu, "&Larger text", partial(_zoom, window, 1), Key.ZoomIn, "Ctrl+=")
+    _add(menu, "&Smaller text", partial(_zoom, window, -1), Key.ZoomOut)
     _add(menu, "&Normal text size", lambda: _choose_appearance(appearance().choice, 1.0), "Ctrl+0")
     themes, group = menu.addMenu("&Theme"), QActionGroup(menu)
     for choice, text in THEMES.items():
@@ -109,9 +110,14 @@ def _fill_view(menu: QMenu, window: "Window") -> None:
     _add(menu, "&Full screen", lambda: _toggle_full_screen(window), Key.FullScreen, "F11")
 
 
-def _zoom(direction: int) -> None:
+def _zoom(window: "Window", direction: int) -> None:
     nearest = min(range(len(ZOOMS)), key=lambda index: abs(ZOOMS[index] - appearance().zoom))
-    _choose_appearance(appearance().choice, ZOOMS[min(max(nearest + direction, 0), len(ZOOMS) - 1)])
+    zoom = ZOOMS[min(max(nearest + direction, 0), len(ZOOMS) - 1)]
+    room = window.screen().availableSize()
+    if direction > 0 and zoom > 1 and room.expandedTo(SMALLEST_LAYOUT * zoom) != room:
+        window.session.announced.emit("Larger text would not fit on this screen.")
+    else:
+        _choose_appearance(appearance().choice, zoom)
 
 
 def _choose_appearance(choice: str, zoom: float | None = None) -> None:
