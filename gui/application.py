@@ -1,5 +1,6 @@
 """Starting and ending the application."""
 
+import gc
 import logging
 import os
 import sys
@@ -19,6 +20,7 @@ from gui.window import Window
 # Painting gives up and retakes the interpreter lock many times a frame; at the default 5 ms a
 # busy worker would make each of those a visible wait.
 SWITCH_SECONDS = 0.0002
+MODULES_WORTH_FREEZING = 10
 log = logging.getLogger(__name__)
 
 
@@ -29,7 +31,24 @@ def application() -> QApplication:
     app.setApplicationName(places.NAME)
     app.setDesktopFileName(places.NAME)
     sys.setswitchinterval(SWITCH_SECONDS)
+    if _spare_libraries not in gc.callbacks:
+        gc.callbacks.append(_spare_libraries)
     return app
+
+
+class _LibrarySparer:
+    """A library's objects live for ever, and each garbage collection that swept them would stall
+    the window. Some are imported only when first needed."""
+
+    modules = 0
+
+    def __call__(self, phase: str, _: object) -> None:
+        if phase == "start" and len(sys.modules) >= self.modules + MODULES_WORTH_FREEZING:
+            self.modules = len(sys.modules)
+            gc.freeze()
+
+
+_spare_libraries = _LibrarySparer()
 
 
 def report_errors_in(window: Window) -> logging.Handler:

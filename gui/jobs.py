@@ -8,7 +8,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -18,6 +18,8 @@ from engine.errors import InputError
 
 T = TypeVar("T")
 DELIVERY_MS = 8
+# The GUI thread counts as busy once it is this late, and as blocked after the second.
+BUSY_SECONDS, BLOCKED_SECONDS = 0.011, 0.25
 log = logging.getLogger(__name__)
 
 
@@ -35,14 +37,16 @@ class Run:
     ended: bool = False
     error: Exception | None = None
 
-    def perform(self) -> None:
+    def perform(self, give_way: Callable[[], None]) -> None:
         try:
             stream = () if self.cancelled else self.work()
             for snapshot in stream:
-                if self.cancelled:
-                    break
                 if snapshot is not None:
                     self.snapshots.append(snapshot)
+                if isinstance(stream, Generator) and not self.cancelled:
+                    give_way()
+                if self.cancelled:
+                    break
             if isinstance(stream, Generator):
                 stream.close()
         except Exception as error:
@@ -164,7 +168,9 @@ class Job(QObject):
             self._worker_run = None
         if self._run and not self._worker_run and not self._run.ended:
             self._worker_run = self._run
-            self._worker = threading.Thread(target=self._run.perform, name="job", daemon=True)
+            self._worker = threading.Thread(
+                target=self._run.perform, args=[self._runner.give_way], name="job", daemon=True
+            )
             self._worker.start()
 
 
@@ -173,10 +179,7 @@ def _calling(
     show: Callable[[T], object],
     failed: Callable[[Exception], object] | None,
 ) -> Run:
-    def work() -> Iterator[tuple[T]]:
-        yield (function(),)
-
-    return Run(work, lambda new: show(new[0][0]), None, failed, deque())
+    return Run(lambda: [(function(),)], lambda new: show(new[0][0]), None, failed, deque())
 
 
 class Runner(QObject):
@@ -190,6 +193,7 @@ class Runner(QObject):
         # False while stopping would leave the tabs at odds with each other.
         self.cancellable = True
         self._watched: list[Job] = []
+        self._last_tick = 0.0
         self._timer = QTimer(self, interval=DELIVERY_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._deliver)
 
@@ -219,9 +223,16 @@ class Runner(QObject):
         if job not in self._watched:
             self._watched.append(job)
         if not self._timer.isActive():
+            self._last_tick = time.monotonic()
             self._timer.start()
 
+    def give_way(self) -> None:
+        """In a worker: leave the interpreter to a busy GUI thread, which else gets only half."""
+        while BUSY_SECONDS < time.monotonic() - self._last_tick < BLOCKED_SECONDS:
+            time.sleep(0.002)
+
     def _deliver(self) -> None:
+        self._last_tick = time.monotonic()
         for job in list(self._watched):
             try:
                 if not job.poll() and job in self._watched:

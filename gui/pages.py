@@ -1,6 +1,5 @@
 """The four tabs, loaded behind a window that is already showing."""
 
-import gc
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -22,8 +21,6 @@ TITLES = {
     "clustering": "Clustering",
 }
 COMPILING = "Tuning the clustering code to this computer. This takes half a minute, and only once."
-# A tab that is ready to be built, or words on why the next one takes a while.
-News = tuple[str, type["Tab"]] | str
 
 
 class Pages(QStackedWidget):
@@ -37,7 +34,7 @@ class Pages(QStackedWidget):
         self.tabs: dict[str, Tab] = {}
         self.ready = False
         self._session = session
-        self._names = names
+        self._remaining = list(names)
         self._wanted = ""
         self._waiting = {name: label(f"Preparing the {name} tab…", "muted") for name in TITLES}
         for message in self._waiting.values():
@@ -45,7 +42,7 @@ class Pages(QStackedWidget):
             self.addWidget(panel(column(message)))
         self.currentChanged.connect(self._note_wanted)
         self._job = session.job()
-        self._job.collect(self._load, self._receive, self._finish)
+        self._load_next()
 
     @property
     def name(self) -> str:
@@ -58,23 +55,25 @@ class Pages(QStackedWidget):
     def _note_wanted(self) -> None:
         self._wanted = self.name
 
-    def _load(self) -> Iterator[News | None]:
-        """In the worker. The tab that the user is looking at goes first."""
-        remaining = list(self._names)
-        while remaining:
-            name = min(remaining, key=lambda name: name != self._wanted)
-            remaining.remove(name)
-            if name == "clustering":
-                yield from _prepare_kernels()
-            yield name, getattr(import_module(f"gui.{name}.tab"), f"{TITLES[name]}Tab")
+    def _load_next(self) -> None:
+        """One at a time, so that no import competes with the building of a tab. The one that the
+        user is looking at goes first."""
+        if not self._remaining:
+            self.ready = True
+            self.loaded.emit()
+            return
+        name = min(self._remaining, key=lambda name: name != self._wanted)
+        self._remaining.remove(name)
+        self._job.start(
+            lambda: _load(name), lambda news: self._receive(name, news), self._load_next
+        )
 
-    def _receive(self, arrived: list[News]) -> None:
-        for news in arrived:
-            if isinstance(news, str):
-                self._waiting["clustering"].setText(news)
-                self._session.announced.emit(news)
-            else:
-                self._add(*news)
+    def _receive(self, name: str, news: "type[Tab] | str") -> None:
+        if isinstance(news, str):
+            self._waiting[name].setText(news)
+            self._session.announced.emit(news)
+        else:
+            self._add(name, news)
 
     def _add(self, name: str, tab_class: type["Tab"]) -> None:
         self.tabs[name] = tab_class(self._session)
@@ -87,11 +86,13 @@ class Pages(QStackedWidget):
             self._session.announced.emit("Ready")
         self.added.emit(name)
 
-    def _finish(self) -> None:
-        # The libraries' objects live for ever; sweeping them would stall the window each time.
-        gc.freeze()
-        self.ready = True
-        self.loaded.emit()
+
+def _load(name: str) -> Iterator["type[Tab] | str | None"]:
+    """The tab's class, after words on why it takes a while if it does."""
+    yield None
+    if name == "clustering":
+        yield from _prepare_kernels()
+    yield getattr(import_module(f"gui.{name}.tab"), f"{TITLES[name]}Tab")
 
 
 def _prepare_kernels() -> Iterator[str | None]:

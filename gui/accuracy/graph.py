@@ -39,7 +39,7 @@ class Graph(Chart):
         self.view.addItem(self._band, ignoreBounds=True)
         self.ink.corner = None
         for side in self._scales:
-            axis = self.plotItem.getAxis(side)
+            axis = self.axis[side]
             axis.boundingRect = partial(_widened, axis.boundingRect)
             axis.tickValues = lambda *span, side=side: self._tick_values(side, *span)
             axis.tickStrings = lambda *ticks, side=side: self._tick_texts(side, *ticks)
@@ -138,7 +138,7 @@ class Graph(Chart):
     def _follow_theme(self) -> None:
         self.fix_left(self._widest)
         self._band.setBrush(colour(self._band_colour, 0.22))
-        self.plotItem.layout.setContentsMargins(0, appearance().pixels(KEY_HEIGHT), 14, 0)
+        self.area.grid.setContentsMargins(0, appearance().pixels(KEY_HEIGHT), 14, 0)
 
     def _along(self, side: str, values: ArrayLike) -> Floats:
         numbers = np.atleast_1d(np.asarray(values, float))

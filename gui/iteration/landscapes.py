@@ -61,8 +61,8 @@ class Landscapes(QWidget):
         self._subject: Subject
         self._scene: Scene
         for chart in (self.bound, self.map):
-            chart.plotItem.getAxis("left").setTickDensity(0.7)
-            chart.plotItem.getAxis("bottom").setTickDensity(1.2)
+            chart.axis["left"].setTickDensity(0.7)
+            chart.axis["bottom"].setTickDensity(1.2)
             chart.picked.connect(lambda *place: self.start_picked.emit(place))
             chart.view.sigRangeChangedManually.connect(lambda _, c=chart: self._zoom(c))
             chart.view_reset.connect(lambda: self.axes_chosen.emit(self._scene.axes))
@@ -157,7 +157,7 @@ class Landscapes(QWidget):
             x=scene.spans[0] if single else extent([x[np.isfinite(section.log_likelihood)]], 0.02),
             y=_heights(section, scene),
         )
-        chart.plotItem.layout.setContentsMargins(1, appearance().pixels(20), 10, 1)
+        chart.area.grid.setContentsMargins(1, appearance().pixels(20), 10, 1)
         chart.fix_left(chart.view.viewRange()[1])
         sampled = " (estimated)" if subject.sampled_rows else ""
         across = subject.parameters[0] if single else "Distance along the step"

@@ -29,15 +29,15 @@ class Chart(Plot):
 
     def __init__(self, title: str, legend_columns: int = 1) -> None:
         super().__init__(title)
-        self.ink = Ink(self.plotItem, legend_columns)
+        self.ink = Ink(self.area, legend_columns)
         self.picking = self._dragging = False
         self._drawn: list[Mark] = []
         self._limits: dict[str, Span] = {}
         self._ticks: list[Any] | None = None
         self.view.disableAutoRange()
         self.view.sigResized.connect(self._refit)
-        left = self.plotItem.getAxis("left")
-        self.plotItem.getAxis("bottom").tickStrings = tick_texts
+        left = self.axis["left"]
+        self.axis["bottom"].tickStrings = tick_texts
         # Major and minor ticks are asked for apart, but a column of numbers should line up.
         left.tickStrings = lambda values, scale, _: tick_texts(
             values, scale, left.tickSpacing(*left.range, self.view.height())[1][0]
@@ -71,7 +71,7 @@ class Chart(Plot):
 
     def fix_left(self, span: Span) -> None:
         """Make room on the left for numbers like those of `span`."""
-        axis = self.plotItem.getAxis("left")
+        axis = self.axis["left"]
         width = appearance().pixels(24 + 6.5 * min(max(axis_letters(span), 4), 14))
         if axis.fixedWidth != width:
             axis.setWidth(width)
@@ -80,7 +80,7 @@ class Chart(Plot):
         """The bottom axis's ticks, or None for the usual ones."""
         if self._ticks != ticks:
             self._ticks = ticks
-            self.plotItem.getAxis("bottom").setTicks(ticks)
+            self.axis["bottom"].setTicks(ticks)
 
     def reset_view(self) -> None:
         self.undo_zoom()

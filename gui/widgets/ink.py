@@ -14,7 +14,7 @@ from PySide6.QtGui import QFontMetricsF, QPainter, QPolygonF
 
 from engine.arrays import Floats
 from gui.theme import appearance
-from gui.widgets.plot import colour
+from gui.widgets.plot import Axes, colour
 
 # Markers go by pyqtgraph's names: disc, diamond, square, and triangles down and up.
 Shape = Literal["line", "dashes", "pairs", "o", "d", "s", "t", "t1"]
@@ -51,13 +51,13 @@ class Ink(pg.GraphicsWidget):
     It names `printed_only` in saved pictures alone, since the window makes those plain.
     """
 
-    def __init__(self, plot: pg.PlotItem, legend_columns: int) -> None:
+    def __init__(self, plot: Axes, legend_columns: int) -> None:
         super().__init__(parent=plot)
         self.marks: list[Mark] = []
         self.corner: tuple[float, float] | None = (1, 1)
         self.printed_only: set[str] = set()
         self.printing = False
-        self._view, self._columns = plot.getViewBox(), legend_columns
+        self._view, self._columns = plot.view, legend_columns
         self.setZValue(1)
         self.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
         plot.geometryChanged.connect(self._cover)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, QSize, QSizeF, Qt
 from PySide6.QtGui import QColor, QContextMenuEvent, QPainter
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QGraphicsGridLayout, QMenu, QSizePolicy
 
 from gui.export.recording import export_mode
 from gui.export.request import request_export
@@ -15,6 +15,7 @@ from gui.widgets.controls import IconButton
 from gui.widgets.layout import Card, Part, row
 
 pg.setConfigOptions(antialias=True, imageAxisOrder="row-major")
+GRID_ALPHA = 30
 
 
 def colour(name: str, opacity: float = 1.0) -> QColor:
@@ -24,7 +25,33 @@ def colour(name: str, opacity: float = 1.0) -> QColor:
     return made
 
 
-class Plot(pg.PlotWidget):
+class Axes(pg.GraphicsWidget):
+    """A view with a left and a bottom axis. pyqtgraph's PlotItem adds fifty hidden controls,
+    which make it several times slower to build."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.view = pg.ViewBox(parent=self, enableMenu=False)
+        self.sides = {side: pg.AxisItem(side, parent=self) for side in ("bottom", "left")}
+        self.grid = QGraphicsGridLayout(self)
+        self.grid.setContentsMargins(1, 6, 10, 1)
+        self.grid.setSpacing(0)
+        self.grid.addItem(self.view, 0, 1)
+        for axis, place in zip(self.sides.values(), ((1, 1), (0, 0)), strict=True):
+            self.grid.addItem(axis, *place)
+            axis.linkToView(self.view)
+            axis.setZValue(0.5)
+            axis.enableAutoSIPrefix(False)
+        self.grid.setRowStretchFactor(0, 100)
+        self.grid.setColumnStretchFactor(1, 100)
+        self.show_grid(True)
+
+    def show_grid(self, shown: bool) -> None:
+        for axis in self.sides.values():
+            axis.setGrid(GRID_ALPHA if shown else False)
+
+
+class Plot(pg.GraphicsView):
     """Axes that follow the theme, for subclasses to draw in.
 
     An item with `setExportMode(exporting, options)` is told when it is being exported, and gets
@@ -32,16 +59,14 @@ class Plot(pg.PlotWidget):
     """
 
     def __init__(self, title: str, x: str = "", y: str = "") -> None:
-        super().__init__(enableMenu=False)
+        super().__init__()
         self.title = title
         self.setAccessibleName(title)
-        self.view = self.plotItem.getViewBox()
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.area = Axes()
+        self.setCentralItem(self.area)
+        self.view, self.axis = self.area.view, self.area.sides
         self._labels = (x, y)
-        self.plotItem.hideButtons()
-        self.plotItem.layout.setContentsMargins(1, 6, 10, 1)
-        self.plotItem.showGrid(x=True, y=True, alpha=0.12)
-        for side in ("left", "bottom"):
-            self.plotItem.getAxis(side).enableAutoSIPrefix(False)
         appearance().changed.connect(self._restyle)
         self._restyle()
 
@@ -53,8 +78,7 @@ class Plot(pg.PlotWidget):
 
     def set_labels(self, x: str, y: str) -> None:
         self._labels = (x, y)
-        for side, text in zip(("bottom", "left"), self._labels, strict=True):
-            axis = self.plotItem.getAxis(side)
+        for axis, text in zip(self.axis.values(), self._labels, strict=True):
             axis.label.setFont(appearance().font(0.92))
             axis.setLabel(html.escape(text), color=appearance().theme.ink)
             axis.resizeEvent()  # Only this centres a label that has changed.
@@ -64,7 +88,7 @@ class Plot(pg.PlotWidget):
 
     def paint_figure(self, painter: QPainter, size: QSizeF, resolution: float) -> None:
         """Paint as if the plot were `size` pixels large, rasters `resolution` times finer."""
-        area, on_screen = QRectF(0, 0, size.width(), size.height()), self.plotItem.geometry()
+        area, on_screen = QRectF(0, 0, size.width(), size.height()), self.area.geometry()
         painter.fillRect(area, colour("surface"))
         try:
             self._lay_out(area)
@@ -74,8 +98,8 @@ class Plot(pg.PlotWidget):
             self._lay_out(on_screen)
 
     def _lay_out(self, area: QRectF) -> None:
-        self.plotItem.setGeometry(area)
-        self.plotItem.layout.activate()
+        self.area.setGeometry(area)
+        self.area.grid.activate()
         self.scene().prepareForPaint()
 
     def actions_menu(self) -> QMenu:
@@ -92,8 +116,7 @@ class Plot(pg.PlotWidget):
     def _restyle(self) -> None:
         theme = appearance().theme
         self.setBackground(theme.surface)
-        for side in ("left", "bottom"):
-            axis = self.plotItem.getAxis(side)
+        for axis in self.axis.values():
             axis.setPen(theme.muted)
             axis.setTextPen(theme.muted)
             axis.setStyle(tickFont=appearance().font(0.85), maxTickLevel=1)

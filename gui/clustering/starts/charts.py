@@ -45,7 +45,7 @@ class Chart(Canvas):
     def __init__(self, title: str) -> None:
         super().__init__(title)
         self.view.setMouseEnabled(False, False)
-        self.plotItem.showGrid(x=False, y=False)
+        self.area.show_grid(False)
 
     def reset_view(self) -> None:
         self.redraw()

@@ -144,7 +144,7 @@ class Canvas(Plot):
         )
         self.set_labels(x, y)
         for side, text, ticks in zip(SIDES, sketch.labels, sketch.ticks, strict=True):
-            self.plotItem.showAxis(side, bool(text or ticks))
+            self.axis[side].setVisible(bool(text or ticks))
 
     def _show_ticks(self) -> None:
         """pyqtgraph's own repeat a number under a large offset, and its width for them depends on
@@ -168,8 +168,8 @@ class Canvas(Plot):
         if (across, up, width) != self._ticks:
             self._ticks = (across, up, width)
             for side, ticks in zip(SIDES, (across, up), strict=True):
-                self.plotItem.getAxis(side).setTicks([list(ticks)])
-            self.plotItem.getAxis("left").setWidth(width)
+                self.axis[side].setTicks([list(ticks)])
+            self.axis["left"].setWidth(width)
 
 
 def _count(room: float) -> int:
