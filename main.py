@@ -3,6 +3,7 @@
 Without a command the window opens, with FILE (a model, table or project) if one is given.
 """
 
+import io
 import multiprocessing
 import sys
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ COMMANDS = cli.COMMANDS | {
     "screenshot": "gui.screenshot",
     "install-launcher": "engine.cli.install_launcher",
 }
+INTERRUPTED = 130
 
 
 def require_qt(window: bool) -> None:
@@ -45,6 +47,9 @@ def open_window(words: Sequence[str]) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A Windows pipe has no ≤ or µ, and a result should not be lost over one letter.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if words and words[0] in COMMANDS:
             if COMMANDS[words[0]].startswith("gui."):
@@ -55,6 +60,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"em-workbench: {error}", file=sys.stderr)
         return cli.BAD_INPUT
+    except MemoryError:
+        print("em-workbench: there is not enough memory for this input.", file=sys.stderr)
+        return cli.BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough; Python would complain again at exit.
+        sys.stdout = None
+        return 1
 
 
 if __name__ == "__main__":

@@ -41,7 +41,8 @@ def run_command(name: str, module: str, words: Sequence[str]) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     arguments = parser.parse_args(words)
     answer = command.run(arguments)
-    print(json.dumps(plain(answer.fields), allow_nan=False) if arguments.json else answer.summary)
+    text = json.dumps(plain(answer.fields), allow_nan=False) if arguments.json else answer.summary
+    print(text, flush=True)
 
 
 def report_progress(text: str) -> None:
