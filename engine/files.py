@@ -27,10 +27,11 @@ def decode_text(content: bytes, name: str) -> str:
 
     # Unrestricted, the detector misreads Windows' Western code page, and at its default
     # threshold it takes text rich in °, µ and ± for noise.
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if match is None:
+    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
+    if not matches:
         raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252.")
-    return str(match)
+    # Other text is hardly ever valid UTF-8 by chance, however well it reads.
+    return str(max(matches, key=lambda match: match.encoding == "utf_8"))
 
 
 @contextmanager
