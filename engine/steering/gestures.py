@@ -184,6 +184,9 @@ class Shifting(Brushing):
             values = values.copy()
             values[np.flatnonzero(carried)[:, None], shown] += move[: len(shown)]
             self._change(replace(self.rows, values=values))
+            # An outlier that is put somewhere on purpose is fitted there.
+            aside = tuple(row for row in self.fit.set_aside if not carried[row])
+            self.fit = replace(self.fit, set_aside=aside)
 
 
 def _spaced(stops: Floats, spacing: float) -> Floats:

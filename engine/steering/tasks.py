@@ -15,7 +15,9 @@ from engine.data.reader import Source, reading
 from engine.data.selection import Observations, default_selection, observing
 from engine.data.table import listed
 from engine.mixture.bootstrap import MOST_ROWS, bootstrap
-from engine.mixture.dataset import Dataset
+from engine.mixture.dataset import Dataset, as_weights
+from engine.mixture.notes import Wording
+from engine.mixture.outliers import gross_outliers
 from engine.mixture.records import Fit, Mixture, Settings, Step
 from engine.mixture.screening import Screened, screening
 from engine.mixture.structures import degrees_of_freedom
@@ -31,7 +33,7 @@ Task = Iterator[Document | steps.Progress | None]
 # Rows x components x (columns + 3)² up to which the bootstrap takes about a second.
 QUICK_BOOTSTRAP = 3_000_000
 
-_screened: WeakKeyDictionary[Observations, tuple[bool, Screened]] = WeakKeyDictionary()
+_screened: WeakKeyDictionary[Observations, Screened] = WeakKeyDictionary()
 
 
 def opening(path: Path, settings: Settings) -> Task:
@@ -181,14 +183,19 @@ def resampling(document: Document) -> Task:
 
 
 def screened(document: Document) -> Work[Screened]:
-    """The rows and columns that the search would fit. The last answer is remembered."""
-    seen, keep = document.subject.observations, document.settings.keep_outliers
-    known = _screened.get(seen)
-    if known is None or known[0] != keep:
-        table = yield from screening(seen.values, seen.weights, seen.names, seen.row_numbers, keep)
+    """The table ready for EM, without the rows that its fit set aside. The last is remembered."""
+    seen = document.subject.observations
+    weights = as_weights(seen.weights, len(seen.values), seen.row_numbers)
+    aside = document.fit.set_aside if document.fit else ()
+    if not document.fit and not document.settings.keep_outliers:
+        aside = tuple(sorted((yield from gross_outliers(seen.values, weights)).tolist()))
+    table = _screened.get(seen)
+    if table is None or table.set_aside != aside:
+        wording = Wording(seen.names, seen.row_numbers)
+        table = yield from screening(seen.values, weights, wording, aside)
         _screened.clear()
-        known = _screened[seen] = (keep, table)
-    return known[1]
+        _screened[seen] = table
+    return table
 
 
 def step_fit(step: Step, structure: str, data: Dataset, scope: Screened | Fit) -> Fit:

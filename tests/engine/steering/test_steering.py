@@ -108,3 +108,18 @@ def test_a_document_whose_parts_disagree_is_refused(scene):
     scene.check()
     with pytest.raises(ValueError, match="does not match"):
         replace(scene, slots=(0, 1)).check()
+
+
+def test_edits_keep_the_searchs_outliers_and_make_none_of_their_own(scene):
+    rows = scene.subject.observations
+    values = rows.values.copy()
+    values[399] = (5000, 0)
+    subject = replace(scene.subject, observations=replace(rows, values=values))
+    document = last(tasks.searching(Document(subject, scene.settings)))
+    plane = Plane(onto_columns(2, 0, 1), SCALES, np.ones(2))
+    for brush, path in ((gestures.Erasing, [[0.0, 0]]), (gestures.Painting, [[-900.0, 0]])):
+        document = last(brush(document, plane, "VVV", True).release(np.array(path)))
+        left = document.subject.observations
+        assert left.row_numbers[list(document.fit.set_aside)].tolist() == [400]
+    carrying = gestures.Shifting(document, plane, "VVV", True)
+    assert last(carrying.release(np.array([[5000.0, 0], [0, 0]]))).fit.set_aside == ()
