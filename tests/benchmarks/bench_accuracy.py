@@ -1,25 +1,20 @@
 """Sweeps against a plain loop over data sets, and the Accuracy tab under load."""
 
-import os
 import time
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
-from PySide6.QtCore import Qt, QTimer
 
 from engine.iteration.driver import run_em
 from engine.studies.accuracy.crew import Crew
 from engine.studies.accuracy.rounded import rounded_data, sweep_rounded
 from engine.symbolic.service import finish
-from gui.application import application
 from gui.problems import MixtureProblem, ModelProblem
-from gui.window import Window
-from tests.benchmarks.bench_iteration import seconds_until
 from tests.benchmarks.measure import Figure, best_time
+from tests.benchmarks.windows import Gaps, cancelling, shown_window
 from tests.engine.studies.accuracy_models import at_truth, sampled, spec_and_model
 from tests.engine.studies.subjects import fitted
-from tests.gui.impatient import pump
+from tests.gui.impatient import pump, wait_for
 
 LOOP = "one run at a time (scaled from 200)"
 LOOPED = 200
@@ -64,28 +59,20 @@ def engine_figures():
 
 def figures():
     yield from engine_figures()
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    application()
-    window = Window(["accuracy"])
-    window.show()
-    window.show_tab("accuracy")
-    seconds_until(lambda: window.pages.ready)
-    session, tab = window.session, window.pages.tabs["accuracy"]
-    ticks = []
-    timer = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
-    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
-    timer.start()
+    with shown_window("accuracy") as window:
+        yield from window_figures(window)
+
+
+def window_figures(window):
+    session, tab = window.session, window.pages.tab
 
     def measured(name, action):
-        pump(0.3)
-        ticks.clear()
-        pump(0.02)
+        pump(0.1)
+        gaps = Gaps()
         action()
-        seconds = seconds_until(window.settled)
-        pump(0.4)
-        gap = 1000 * max(later - earlier for earlier, later in pairwise(ticks))
-        yield Figure(f"Window: {name}", seconds)
-        yield Figure(f"Longest event-loop gap, {name}", gap, "ms", target="at most 50 ms")
+        yield Figure(f"Window: {name}", wait_for(window.settled))
+        pump(0.3)
+        yield gaps.longest(name)
 
     def opened(problem, kind):
         return lambda: (session.publish(problem), session.choose(kind))
@@ -96,12 +83,8 @@ def figures():
 
     def cancelled(name, samples):
         ask(samples=samples)
-        pump(2)
-        session.runner.cancel_visible()
-        seconds = seconds_until(lambda: session.runner.idle)
-        return Figure(
-            f"Cancel {name}, until the workers have left", seconds, target="at most 0.2 s"
-        )
+        pump(1)
+        return cancelling(name, session.runner)
 
     for name in ("abo", "hasselblad", "censored-lifetimes", "moon"):
         problem = ModelProblem(name, *spec_and_model(name))
@@ -115,6 +98,3 @@ def figures():
     problem = MixtureProblem("Table", names, values, None, "VVV", fit)
     yield from measured("default study of 3 groups in 2 columns", opened(problem, "table"))
     yield cancelled("a Gaussian study", 1000)
-    timer.stop()
-    window.deleteLater()
-    pump(0)

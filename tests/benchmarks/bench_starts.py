@@ -1,6 +1,5 @@
 """The second paper's two experiments, through the API, the command and the window."""
 
-import os
 import subprocess
 import sys
 import time
@@ -8,7 +7,6 @@ import warnings
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
@@ -17,10 +15,14 @@ from engine.data.scenes import Scene, generate
 from engine.mixture.work import finish
 from engine.studies.starts.cases import trial_seed
 from engine.studies.starts.paper import reported
-from engine.studies.starts.records import METHODS, Design
+from engine.studies.starts.records import MAX_ROWS, METHODS, Design
 from engine.studies.starts.statistics import tally
 from engine.studies.starts.trials import studying
+from gui.clustering.starts.panel import StartsPanel
+from gui.session import Session
 from tests.benchmarks.measure import Figure, best_time
+from tests.benchmarks.windows import Gaps, cancelling, own_home
+from tests.gui.impatient import pump, wait_for
 
 EXPERIMENTS = [Design(Scene(dimensions)) for dimensions in (2, 3)]
 
@@ -36,41 +38,22 @@ def with_scikit_learn(design):
 
 
 def through_the_window():
-    """The time until the study is shown, the event loop's longest gap, and the time to cancel."""
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    from PySide6.QtCore import QEventLoop, Qt, QTimer
-
-    from gui.application import application
-    from gui.clustering.starts.panel import StartsPanel
-    from gui.session import Session
-
-    application()
     session = Session()
     panel = StartsPanel(session)
-
-    def ticks_until(condition):
-        loop, ticks = QEventLoop(), [time.perf_counter()]
-        timer = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
-        timer.timeout.connect(
-            lambda: (ticks.append(time.perf_counter()), condition() and loop.quit())
-        )
-        timer.start()
-        loop.exec()
-        timer.stop()
-        return np.diff(ticks)
-
     panel.resize(1350, 630)
     panel.show()
-    ticks_until(lambda: session.runner.idle)
+    wait_for(lambda: session.runner.idle)
+    gaps = Gaps()
     panel.controls.run.click()
-    gaps = ticks_until(lambda: panel.study and panel.study.progress == 1)
-    panel.controls.fields["size"].setValue(20_000)
-    ticks_until(lambda: panel.study and panel.study.trials)
-    panel.finish()
-    session.runner.cancel_all()
-    cancelling = ticks_until(lambda: session.runner.idle)
+    seconds = wait_for(lambda: panel.study and panel.study.progress == 1)
+    yield Figure("One experiment in the window", seconds)
+    yield gaps.longest("during it")
+    for name, value in (("clusters", 10), ("size", MAX_ROWS)):
+        panel.controls.fields[name].setValue(value)
+    pump(1)
+    yield cancelling(f"a study of {MAX_ROWS:,} points", session.runner)
     panel.close()
-    return gaps.sum(), gaps.max(), cancelling.sum()
+    wait_for(lambda: session.runner.idle)
 
 
 def figures():
@@ -86,10 +69,8 @@ def figures():
     whole = best_time(lambda: subprocess.run(command, check=True, capture_output=True), 1)
     yield Figure("`compare` as a whole process", whole)
 
-    seconds, gap, cancelling = through_the_window()
-    yield Figure("One experiment in the window", seconds)
-    yield Figure("Longest pause of the window meanwhile", 1000 * gap, "ms", target="50 ms")
-    yield Figure("Cancelling a study of 20,000 points", cancelling, target="0.2 s")
+    with own_home():
+        yield from through_the_window()
 
     for design in EXPERIMENTS:
         trials, theirs = finish(studying(design)).trials, reported(design)

@@ -1,11 +1,8 @@
 """Opening tables and writing results, through the API and the import preview."""
 
-import os
 import subprocess
 import sys
-import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -13,7 +10,11 @@ from engine.data.reader import Source, read_table
 from engine.data.results import write_results
 from engine.data.scenes import Scene, generate
 from engine.data.selection import default_selection, observe
+from gui.importing.dialog import ImportDialog
+from gui.session import Session
 from tests.benchmarks.measure import Figure, best_time
+from tests.benchmarks.windows import Gaps, own_home
+from tests.gui.impatient import wait_for
 
 
 def write_csv(path, rows, columns, digits):
@@ -28,27 +29,16 @@ def opened(path):
     return observe(table, default_selection(table))
 
 
-def through_the_preview(path):
-    """The time until the table can be accepted, and the event loop's longest gap meanwhile."""
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    from PySide6.QtCore import QEventLoop, Qt, QTimer
-
-    from gui.application import application
-    from gui.importing.dialog import ImportDialog
-    from gui.session import Session
-
-    application()
-    session, loop, ticks = Session(), QEventLoop(), []
+def through_the_preview(name, path):
+    session, imported = Session(), []
     dialog = ImportDialog(session)
-    dialog.imported.connect(loop.quit)
-    timer = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
-    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
-    began = time.perf_counter()
+    dialog.imported.connect(lambda *parts: imported.append(parts))
     dialog.open_source(Source(str(path)))
     dialog.accept()
-    timer.start()
-    loop.exec()
-    return time.perf_counter() - began, np.diff(ticks).max()
+    gaps = Gaps()
+    yield Figure(f"Open {name} in the window", wait_for(lambda: imported), target="3 s")
+    yield gaps.longest("meanwhile")
+    wait_for(lambda: session.runner.idle)
 
 
 def write_messy_csv(path, rows):
@@ -68,8 +58,7 @@ def cluster_process(path):
 
 
 def figures():
-    with TemporaryDirectory() as name:
-        folder = Path(name)
+    with own_home() as folder:
         small = folder / "small.csv"
         np.savetxt(small, generate(Scene()).points, "%.4f", ",", header="x,y", comments="")
         seconds = best_time(lambda: cluster_process(small))
@@ -88,9 +77,8 @@ def figures():
                 peer_value=best_time(lambda p=path: np.loadtxt(p, delimiter=",", skiprows=1), 1),
                 target="3 s" if rows == 10**6 else "",
             )
-        seconds, gap = through_the_preview(path)
-        yield Figure("The last of them in the window", seconds, target="3 s")
-        yield Figure("Longest pause of the window meanwhile", 1000 * gap, "ms", target="50 ms")
+        yield from through_the_preview("the last of them", path)
+        yield from through_the_preview("the one with decimal commas", messy)
 
         for rows, out in [(10**6, folder / "out.csv"), (20_000, folder / "out.xlsx")]:
             table = read_table(write_csv(path, rows, 3, 6))
