@@ -33,7 +33,8 @@ def test_a_film_only_climbs_even_from_a_start_outside_the_structure(scene, struc
     document = last(tasks.running(scene, 4, structure, method, 1))
     assert np.diff(document.film.log_likelihoods).min() > -1e-8
     added = last(tasks.adding(document, structure))
-    assert np.diff(added.film.log_likelihoods).min() > -1e-8
+    # A component collapsed to the variance floor magnifies rounding errors.
+    assert np.diff(added.film.log_likelihoods).min() > (-1e-4 if added.fit.collapsed else -1e-8)
 
 
 def test_each_frame_reports_its_own_likelihood_and_bic(scene):
