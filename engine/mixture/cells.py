@@ -16,10 +16,6 @@ from engine.mixture.work import Work, together
 BUDGET = 0.1  # Estimated seconds for a run on all rows, until the cell is among the leaders.
 BETWEEN = 16  # Times the first sample: a stop on the way to a far larger table.
 NESTING_GAIN = 0.05  # A row. More than this is no mere refinement of a cluster's shape.
-NESTING_NOTE = (
-    "A slightly likelier fit was passed over: it spends two components on one peaked cluster and "
-    "merges two others. More components would fit the clusters' shapes better."
-)
 
 
 class Cell:
@@ -37,7 +33,6 @@ class Cell:
         self.run: Run
         self.merit = (-math.inf, -math.inf)
         self.optima: list[tuple[Run, int]] = []
-        self.remarks: list[str] = []
         self.explored = self.settled = False
         self._promoted: Run | None = None
 
@@ -86,6 +81,12 @@ class Cell:
                 run = Run(self.data, run.packed, self.structure)
             yield from run.pursue(tolerance, max(min(self.steps, FINAL_STEPS), run.steps))
             self._offer(run)
+
+    def settle(self, separate: Floats) -> Work[None]:
+        """Rest on these separate clusters, whatever else was found."""
+        self.run = yield from Run(self.data, separate, self.structure).pursue(ROUGH, self.steps)
+        self.merit = merit(self.run, self.fixed_k)
+        self.explored = self.settled = True
 
     def polish(self, tolerance: float) -> Work[None]:
         """Go on with the cell's run; with a `tolerance` of 0, as far as the settings ask."""
@@ -149,9 +150,10 @@ class Cell:
         run = yield from Run(self.data, apart.best.packed, self.structure).pursue(ROUGH, 50)
         rank = merit(run, self.fixed_k)
         loss = self.merit[1] - rank[1]
-        if rank[0] >= self.merit[0] and loss < NESTING_GAIN * self.data.total_weight:
-            self.run, self.merit, self.settled = run, rank, True
-            self.remarks += [NESTING_NOTE] * (loss > 0)
+        if loss <= 0:
+            self._offer(run)
+        elif rank[0] >= self.merit[0] and loss < NESTING_GAIN * self.data.total_weight:
+            yield from self.settle(run.packed)
 
 
 def _nested(run: Run) -> bool:

@@ -212,37 +212,43 @@ def transposed(values: Floats, chosen: Sequence[int], used: Any = None) -> Work[
             piece = piece[used[first : first + step]]
         columns[:, done : done + len(piece)] = piece.T
         done += len(piece)
-        if count % 16 == 0:
+        if count % 8 == 0:
             yield
     return columns
 
 
 def _grouped_by_gaps(data: Dataset) -> Work[Dataset]:
+    complete, gappy, step = [], [], 16 * SLICE // data.d + SLICE
     # Sixteen bits sort in linear time. Patterns that share a key cost speed, not accuracy.
-    keys, gaps = np.zeros(data.n, dtype=np.uint16), np.zeros(data.n, dtype=np.uint16)
-    for index, column in enumerate(data.columns):
-        missing = np.isnan(column)
-        keys ^= missing * np.uint16(1 << index if index < 15 else index * 40503 % 32768)
-        gaps += missing
+    codes = np.array([1 << j if j < 16 else j * 40503 % 65536 for j in range(data.d)], np.uint16)
+    for first in range(0, data.n, step):
+        missing = np.isnan(data.columns[:, first : first + step])
+        some = missing.any(axis=0)
+        rows = np.flatnonzero(some & ~missing.all(axis=0))
+        keys = np.bitwise_xor.reduce(missing.take(rows, axis=1) * codes[:, None])
+        complete.append(first + np.flatnonzero(~some))
+        gappy.append(first + rows[np.argsort(keys, kind="stable")])
         yield
-    keys |= (gaps > 0) * np.uint16(32768)
-    order = np.argsort(keys, kind="stable")
-    yield
-    order = order[gaps[order] < data.d]
-    if not len(order):
+    pieces = complete + gappy
+    ends = np.cumsum([len(piece) for piece in pieces])
+    if not (n := int(ends[-1])):
         raise InputError("Every cell is empty, so there is nothing to fit.")
-    columns = data.columns.reshape(-1)[: data.d * len(order)].reshape(data.d, -1)
+    ordered = np.empty(n)
+
+    def ordering(source: Floats) -> Work[None]:
+        for piece, end in zip(pieces, ends, strict=True):
+            ordered[end - len(piece) : end] = source[piece]
+            yield
+
+    columns = data.columns.reshape(-1)[: data.d * n].reshape(data.d, n)
     for source, target in zip(data.columns, columns, strict=True):  # In place, to save memory.
-        target[:] = source[order]
-        yield
-    weights = data.weights[order] if len(data.weights) else data.weights
-    return replace(
-        data,
-        columns=columns,
-        weights=weights,
-        complete_rows=int(np.count_nonzero(gaps == 0)),
-        total_weight=float(weights.sum() if len(weights) else len(order)),
-    )
+        yield from ordering(source)
+        target[:] = ordered
+    if len(data.weights):
+        yield from ordering(data.weights)
+        data = replace(data, weights=ordered)
+    total = float(data.weights.sum()) if len(data.weights) else float(n)
+    return replace(data, columns=columns, complete_rows=sum(map(len, complete)), total_weight=total)
 
 
 def rounding_steps(columns: Floats) -> Floats:

@@ -282,7 +282,7 @@ def _relation(values: Floats, fitted: tuple[int, ...], set_aside: tuple[int, ...
     scale = sample.std(axis=0).filled(0.0)
     scale[scale == 0] = 1.0
     complete = ((sample - centre) / scale).filled(0.0)[
-        ~np.isnan(values[np.ix_(kept, fitted)]).any(axis=1)
+        ~np.isnan(values[kept][:, fitted]).any(axis=1)
     ]
     slopes = np.linalg.lstsq(complete[:, fitted], complete)[0] * scale / scale[list(fitted), None]
     slopes[:, fitted] = np.eye(len(fitted))

@@ -9,6 +9,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.mixture import choice, fits, moves, starts
 from engine.mixture.cells import Cell
+from engine.mixture.notes import NESTING
 from engine.mixture.race import HEAT_STEPS, ROUGH
 from engine.mixture.records import Search, Settings
 from engine.mixture.runs import step_seconds
@@ -131,13 +132,19 @@ class Grid:
             return
         before = {cell: cell.merit for cell in self.cells.values()}
         yield from self._each(leaders, [cell.explore() for cell in leaders])
+        if settled := next((cell for cell in leaders if cell.settled), None):
+            # Otherwise another structure would win by the same nesting.
+            cells, separate = list(self.cells.values()), settled.run.packed.copy()
+            yield from self._each(cells, [cell.settle(separate) for cell in cells])
+            yield from self._publish(cells)
+            return
         risen = [cell for cell in leaders if cell.merit[1] > before[cell][1] + 0.5]
         sources = list(dict.fromkeys([self._ranking()[0], *risen]))
         offers: dict[Cell, list[Floats]] = {}
         for source in sources:
             for cell, entrants in (yield from self._offers(source)):
                 offers.setdefault(cell, []).extend(entrants)
-        takers = [cell for cell in offers if not cell.settled]
+        takers = list(offers)
         yield from self._each(takers, [self._take(cell, offers[cell]) for cell in takers])
         yield from self._publish([c for c in self.cells.values() if c.merit != before[c]])
 
@@ -177,7 +184,7 @@ class Grid:
     def _enter(self, cell: Cell, tolerance: float, final: bool = False) -> Work[None]:
         yield from cell.polish(tolerance)
         optima = (yield from cell.counting_optima()) if final else []
-        fit = yield from fits.describing(cell.run, self.table, optima, cell.remarks)
+        fit = yield from fits.describing(cell.run, self.table, optima, [NESTING] * cell.settled)
         lucks = luck(cell.run)[fits.order_of(cell.run)]
         weakest = int(lucks.argmax() if lucks.any() else fit.mixture.weights.argmin())
         for code in self.settings.structures:

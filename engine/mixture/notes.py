@@ -8,6 +8,10 @@ import numpy as np
 from engine.arrays import Floats, Ints
 
 NAMED_ROWS = 10
+NESTING = (
+    "A slightly likelier fit was passed over: it spends two components on one peaked cluster and "
+    "merges two others. More components would fit the clusters' shapes better."
+)
 
 
 def counted(count: float, one: str, many: str) -> str:

@@ -12,6 +12,7 @@ from engine.mixture.work import Work
 
 FEWEST_ROWS = 2500
 ROWS_A_MEAN = 40  # For each column of each component.
+MOST_CELLS = 2_000_000  # Rows x K.
 CLOSER_CELLS = 400_000  # Rows x K of the second, closer look.
 STRAY_SHARE = 0.1
 
@@ -42,6 +43,7 @@ class Lowest:
 def first_look(data: Dataset, k: int, rng: np.random.Generator) -> Work[Sample]:
     """Enough rows to tell K clusters apart; all of them, unless that is far more."""
     size = max(FEWEST_ROWS, ROWS_A_MEAN * k * min(data.d + 2, 20))
+    size = min(size, max(MOST_CELLS // k, 30 * k))
     rows = data if data.n < 2 * size else data.sample(size, rng)
     return Sample(rows, (yield from crowding(rows)), rows is data)
 
@@ -58,6 +60,7 @@ def closer_look(data: Dataset, packed: Floats, rng: np.random.Generator) -> Work
             yield
         strays = unlikeliest.rows
         drawn, weights = data.draw(size, rng)
+        yield
         others = ~np.isin(drawn, strays)
         own = data.weights[strays] if len(data.weights) else np.ones(len(strays))
         rows, weights = np.append(drawn[others], strays), np.append(weights[others], own)

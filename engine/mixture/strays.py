@@ -54,7 +54,7 @@ def _furthest(values: Floats, weights: Floats, fit: Fit) -> Work[tuple[Ints, Flo
     for part, report in reports(clusters, values, fit.columns):
         unlikeliest.add(part.start, np.where(usable[part], report[-1], np.inf))
         yield
-    cells = values[np.ix_(unlikeliest.rows, fit.columns)]
+    cells = values[unlikeliest.rows][:, fit.columns]
     deviations = np.sqrt(clusters.covariances.diagonal(axis1=1, axis2=2))[:, None]
     scores = (cells - clusters.means[:, None]) / deviations
     precisions = np.linalg.inv(clusters.covariances / deviations / deviations.mT)

@@ -52,10 +52,7 @@ def fits():
     for n, d, k in FITS:
         values, name = table(n, d, k), f"Default fit, {n:,} x {d}, K = {k}"
         ours, theirs = GaussianMixture(k), mixture.GaussianMixture(k, n_init=10, random_state=0)
-        if n < 10_000:
-            taken = best_time(partial(ours.fit, values))
-        else:
-            taken = timed(ours.fit, values)[0]
+        taken = best_time(partial(ours.fit, values), 1)
         with threadpool_limits(better_threads(values[:30_000], k)):
             peer = timed(theirs.fit, values)[0]
         yield Figure(name, taken, "s", "scikit-learn, n_init=10", peer, "1x")

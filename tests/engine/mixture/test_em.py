@@ -38,12 +38,13 @@ def test_a_step_is_the_textbooks(d, weighted, missing):
     assert_same(step.following, following)
 
 
-def test_a_pass_shared_among_threads_is_the_textbooks():
-    values, labels = tilted(np.random.default_rng(0), 60_001, 3, 5)
+def test_a_table_taken_in_many_parts_gives_the_textbooks_step():
+    values, labels = tilted(np.random.default_rng(0), 450_001, 3, 2)
     start = from_labels(values, labels)
     values[::7, 1] = np.nan
-    likelihood, following = naive.step(values, np.ones(len(values)), start)
-    step = em.step(prepare(values), start)
+    weights = 1.0 + labels
+    likelihood, following = naive.step(values, weights, start)
+    step = em.step(prepare(values, weights), start)
     assert step.log_likelihood == pytest.approx(likelihood, rel=1e-12)
     assert_same(step.following, following)
 

@@ -174,7 +174,9 @@ def test_peaked_clusters_each_get_one_component(rng):
     sizes, deviations = [500, 500, 380, 120, 500, 500], [1, 1, 1.2, 0.12, 1, 1]
     values, labels = blobs(rng, sizes, means, deviations)
     labels[labels == 3] = 2
-    assert finds_every_cluster(fitted(values, 5).mixture.means, values, labels)
+    for fit in (fitted(values, 5), best_fit(values, Settings((5,), ("VII", "VEE", "VVV")))):
+        assert finds_every_cluster(fit.mixture.means, values, labels)
+        assert said(fit, "passed over")
 
 
 @pytest.mark.parametrize("typos", [[1780], [17.8], [-999, -999, 9999]])
