@@ -1,6 +1,6 @@
 """The window's side of saving pictures and reports."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,10 +10,11 @@ from PySide6.QtWidgets import QApplication
 
 from gui import dialogs
 from gui.export import pictures
-from gui.export.blocks import Figure
+from gui.export.blocks import Block, Figure, Picture
 from gui.export.dialog import PictureDialog
 from gui.export.pictures import Canvas, WidgetFigure
-from gui.export.report import capture_pictures, write_report
+from gui.export.report import Plate, captured, write_report
+from gui.frames import spread
 from gui.pages import TITLES
 
 if TYPE_CHECKING:
@@ -71,18 +72,34 @@ class Exporter(QObject):
 
     def save_report(self, path: Path) -> None:
         window = self._window
-        names = ["derivation", "iteration", "accuracy"]
-        if window.session.kind == "table":
-            names.insert(0, "clustering")
-
-        def compose() -> None:
-            title = window.session.problem.title if window.session.problem else "Report"
-            parts = {TITLES[name]: window.pages.tabs[name].report() for name in names}
-            captured = capture_pictures(parts)
-            self._write(lambda: write_report(path, title, captured), path)
-
         window.session.announced.emit("The report follows as soon as every tab has its results…")
-        window.when(lambda: window.settled(names), compose)
+        self._compose_when_settled(path)
+
+    def _compose_when_settled(self, path: Path) -> None:
+        window = self._window
+        window.when(
+            lambda: window.settled(self._reported()), lambda: spread(self, self._composing(path))
+        )
+
+    def _reported(self) -> list[str]:
+        table = self._window.session.kind == "table"
+        return ["clustering"] * table + ["derivation", "iteration", "accuracy"]
+
+    def _composing(self, path: Path) -> Iterator[None]:
+        """A picture at a time. Should the user change the problem meanwhile, it starts again."""
+        session, tabs = self._window.session, self._window.pages.tabs
+        problem = session.problem
+        parts: dict[str, list[Block | Plate]] = {}
+        for name in self._reported():
+            part = parts[TITLES[name]] = []
+            for block in tabs[name].report():
+                part.append(captured(block))
+                if isinstance(block, Picture):
+                    yield
+                    if session.problem is not problem or session.runner.visible_jobs():
+                        self._compose_when_settled(path)
+                        return
+        self._write(lambda: write_report(path, problem.title if problem else "Report", parts), path)
 
     def _ask_path(self, dialog: PictureDialog) -> None:
         figure, canvas, ending = dialog.figure, dialog.canvas, dialog.ending.value()

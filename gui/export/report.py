@@ -33,16 +33,12 @@ class Plate:
     caption: str
 
 
-def capture_pictures(parts: Mapping[str, Sequence[Block]]) -> dict[str, list[Block | Plate]]:
+def captured(block: Block) -> Block | Plate:
     """The only part of a report that has to happen on the GUI thread."""
-
-    def captured(block: Block) -> Block | Plate:
-        if isinstance(block, Picture):
-            return Plate(record(block.figure, PICTURE_SIZE, RESOLUTION), block.caption)
+    if not isinstance(block, Picture):
         return block
-
     with appearance().on_white():
-        return {name: [captured(block) for block in blocks] for name, blocks in parts.items()}
+        return Plate(record(block.figure, PICTURE_SIZE, RESOLUTION), block.caption)
 
 
 def write_report(path: Path, title: str, parts: Mapping[str, Sequence[Block | Plate]]) -> None:

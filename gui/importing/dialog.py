@@ -55,7 +55,7 @@ class ImportDialog(QDialog):
         self._selection = Selection(())
         self._observations: Observations | None = None
         self._accept_when_ready = False
-        self._build()
+        self._build(session)
         self._job.running_changed.connect(self._show_busy)
         self._job.cancelled.connect(self.reject)
 
@@ -88,7 +88,7 @@ class ImportDialog(QDialog):
         self._clear()
         self._job.cancel()
 
-    def _build(self) -> None:
+    def _build(self, session: Session) -> None:
         self.heading, self.summary = ElidedLabel(look="title"), ElidedLabel(look="muted")
         self.sheet = combo("Sheet", {}, "The workbook's sheet that holds the table.")
         self.sheet.setMinimumContentsLength(14)
@@ -107,7 +107,7 @@ class ImportDialog(QDialog):
         self.mark.activated.connect(lambda: self._change(decimal_mark=self.mark.currentData()))
         self.columns = ColumnChooser()
         self.columns.changed.connect(self._check)
-        self.preview = TableView("Preview")
+        self.preview = TableView("Preview", session)
         self.notice = Notice()
         self.fixes: list[QPushButton] = []
         self._fix_row = row(None)

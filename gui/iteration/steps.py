@@ -1,17 +1,12 @@
 """The table of every step, to check work done by hand."""
 
-import io
-from collections.abc import Iterator, Sequence
-from itertools import chain
-
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QApplication, QCheckBox
+from PySide6.QtWidgets import QCheckBox
 
 from engine.studies.convergence import table
 from engine.studies.convergence.run import Run
 from engine.studies.convergence.subject import Subject
-from engine.studies.convergence.verdict import counted
 from gui import dialogs, glossary
 from gui.iteration.scene import Scene
 from gui.session import Session
@@ -42,20 +37,11 @@ def shown_columns(subject: Subject, scene: Scene, digits: int | None) -> list[ta
 
 
 class StepView(TableView):
-    copy_wanted = Signal()
-
-    def copy(self) -> None:
-        """100,000 rows are too many to write out between two frames."""
-        self.copy_wanted.emit()
-
     def sizeHintForColumn(self, column: int) -> int:
         """From the first rows and the last: a tenth of the cost of asking the delegate."""
         cells, width = self._cells, self.fontMetrics().horizontalAdvance
         rows = {*range(min(cells.rows, MEASURED_ROWS)), cells.rows - 1}
         return 8 + max(width(cells.cell(row, column)) for row in rows)
-
-    def keyboardSearch(self, search: str) -> None:
-        """Typing would read every row."""
 
 
 class StepTable(Card):
@@ -65,24 +51,24 @@ class StepTable(Card):
     digits_chosen = Signal(bool)
 
     def __init__(self, session: Session) -> None:
-        self.view = StepView("Steps")
+        self.view = StepView("Steps", session)
         super().__init__("Steps and expected counts", (self.view, 1), tip=TIPS["count"])
         self._session = session
-        self._copying, self._saving = session.job("Copying"), session.job("Saving the steps")
+        self._saving = session.job("Saving the steps")
         self._shown: tuple[Run, bool, tuple[int, ...]] | None = None
         self._subject: Subject
-        self._columns: list[table.Column] = []
         self._following = False
         self.all_digits = QCheckBox("All digits")
         explain(self.all_digits, "Show every digit that the run's numbers hold.")
         self.all_digits.clicked.connect(self.digits_chosen)
-        self.copy_all = IconButton("copy", "Copy the whole table", self._copy_all, flat=True)
+        self.copy_all = IconButton(
+            "copy", "Copy the whole table", lambda: self.view.copy(everything=True), flat=True
+        )
         self.save = IconButton("save", "Save every step as CSV", self.ask_save, flat=True)
         for control in (self.all_digits, self.copy_all, self.save):
             self.header.addWidget(control)
         self.save_action = QAction("&Steps as CSV…", self)
         self.save_action.triggered.connect(self.ask_save)
-        self.view.copy_wanted.connect(self._copy_selected)
         self.view.selectionModel().currentRowChanged.connect(self._row_chosen)
 
     def draw(self, subject: Subject, scene: Scene) -> None:
@@ -92,7 +78,6 @@ class StepTable(Card):
         if before != self._shown:
             self.all_digits.setChecked(scene.all_digits)
             columns = shown_columns(subject, scene, None if scene.all_digits else DIGITS)
-            self._columns = columns
             view.show_cells(
                 [each.header for each in columns],
                 scene.run.steps + 1,
@@ -133,25 +118,3 @@ class StepTable(Card):
     def _row_chosen(self, current: QModelIndex) -> None:
         if not self._following and current.isValid():
             self.step_chosen.emit(current.row())
-
-    def _copy_all(self) -> None:
-        self._copy([range(self.view.model().rowCount())])
-
-    def _copy_selected(self) -> None:
-        chosen = self.view.selectionModel().selection()
-        spans = sorted((chosen.at(i).top(), chosen.at(i).bottom()) for i in range(chosen.count()))
-        self._copy([range(top, bottom + 1) for top, bottom in spans])
-
-    def _copy(self, spans: Sequence[range]) -> None:
-        columns = self._columns
-
-        def written() -> Iterator[str | None]:
-            text = io.StringIO()
-            yield from table.write_rows(text, columns, chain(*spans), "\t")
-            yield text.getvalue()
-
-        def copied(text: str) -> None:
-            QApplication.clipboard().setText(text)
-            self._session.announced.emit(f"Copied {counted(sum(map(len, spans)), 'row')}")
-
-        self._copying.start(written, copied)

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeyEvent, QShortcut
 from PySide6.QtWidgets import QStackedLayout
 
@@ -16,8 +16,8 @@ from engine.studies.convergence.run import Run, running
 from engine.studies.convergence.subject import Settings, Subject, pointed_at
 from engine.symbolic.results import Findings
 from gui.export.blocks import Block, Figure
+from gui.frames import Frames, spread
 from gui.iteration.board import Board, new_charts
-from gui.iteration.frames import Frames
 from gui.iteration.report import report
 from gui.iteration.scene import Pin, Scene
 from gui.jobs import describe
@@ -29,7 +29,6 @@ from gui.widgets.chart import Chart
 from gui.widgets.controls import button, label
 from gui.widgets.layout import column, panel, row
 
-BUILD_PAUSE_MS = 5
 WAITING = {
     "model": "EM runs here as soon as the Derivation tab has a valid model.",
     "table": "EM runs here as soon as the Clustering tab has fitted a mixture.",
@@ -62,7 +61,7 @@ class IterationTab(Tab):
         appearance().changed.connect(self._redraw)
         session.derivation_changed.connect(self._redraw)
         self.frames.draw_now()
-        QTimer.singleShot(0, self, self._build_further)
+        spread(self, self._building())
 
     @cached_property
     def board(self) -> Board:
@@ -71,12 +70,14 @@ class IterationTab(Tab):
         self._connect(board)
         return board
 
-    def _build_further(self) -> None:
-        if chart := next(self._charts_to_come, None):
+    def _building(self) -> Iterator[None]:
+        yield
+        for chart in self._charts_to_come:
             self._charts.append(chart)
-            QTimer.singleShot(BUILD_PAUSE_MS, self, self._build_further)
-        else:
-            self.board.ensurePolished()
+            yield
+        board = self.board
+        yield
+        board.ensurePolished()
 
     def _connect(self, board: Board) -> None:
         player, outcome, landscapes = board.player, board.outcome, board.landscapes

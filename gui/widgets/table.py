@@ -1,16 +1,17 @@
 """A read-only table that asks for cells only as they come into view."""
 
-import csv
 import html
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QHeaderView, QTableView
 
-from engine.spreadsheets import inert
+from engine.spreadsheets import write_rows
+from gui.session import Session
 from gui.theme import appearance
 
 Index = QModelIndex | QPersistentModelIndex
@@ -50,10 +51,14 @@ class _Cells(QAbstractTableModel):
 
 
 class TableView(QTableView):
-    """Ctrl+C copies the selected rows, with the headers, ready to paste into a spreadsheet."""
+    """Ctrl+C copies the selected rows, with the headers, ready to paste into a spreadsheet.
 
-    def __init__(self, name: str) -> None:
+    A table that may be long needs the `session`, to be copied in a job.
+    """
+
+    def __init__(self, name: str, session: Session | None = None) -> None:
         super().__init__(showGrid=False)
+        self._session, self._copying = session, session.job("Copying") if session else None
         self.setAccessibleName(name)
         self.setAlternatingRowColors(True)
         self._cells = _Cells()
@@ -102,23 +107,37 @@ class TableView(QTableView):
             )
             self.setColumnWidth(column, min(needed + 10, appearance().pixels(360)))
 
-    def copy(self) -> None:
+    def copy(self, everything: bool = False) -> None:
         """Copy the selected rows, or all rows when none is selected."""
-        cells = self._cells
-        selection = self.selectionModel().selection()
-        spans = [
-            (selection.at(i).top(), selection.at(i).bottom() + 1) for i in range(selection.count())
-        ]
-        rows = [row for span in sorted(spans) or [(0, cells.rows)] for row in range(*span)]
-        columns = range(len(cells.headers))
-        text = io.StringIO()
-        writer = csv.writer(text, "excel-tab", lineterminator="\n")
-        writer.writerow(map(inert, cells.headers))
-        writer.writerows([inert(cells.cell(row, column)) for column in columns] for row in rows)
-        QApplication.clipboard().setText(text.getvalue())
+        chosen = self.selectionModel().selection()
+        ends = sorted(
+            (chosen.at(i).top(), chosen.at(i).bottom() + 1) for i in range(chosen.count())
+        )
+        spans = [range(*each) for each in ends if not everything] or [range(self._cells.rows)]
+        written = _written(self._cells.headers, self._cells.cell, chain(*spans))
+
+        def copied(text: str) -> None:
+            QApplication.clipboard().setText(text)
+            if self._session:
+                rows = sum(map(len, spans))
+                self._session.announced.emit(f"Copied {rows:,} row{'s' * (rows != 1)}")
+
+        if self._copying:
+            self._copying.start(lambda: written, copied)
+        else:
+            copied("".join(filter(None, written)))
+
+    def keyboardSearch(self, search: str) -> None:
+        """Typing would read every row."""
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):
             self.copy()
         else:
             super().keyPressEvent(event)
+
+
+def _written(headers: Sequence[str], cell: Cell, rows: Iterable[int]) -> Iterator[str | None]:
+    text = io.StringIO()
+    yield from write_rows(text, headers, cell, rows, "\t")
+    yield text.getvalue()

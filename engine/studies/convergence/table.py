@@ -1,24 +1,22 @@
 """A run as a table of text, to check work done by hand."""
 
-import csv
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from decimal import Context, Decimal
 from functools import partial, reduce
 from pathlib import Path
-from typing import Any, Literal, TextIO
+from typing import Any, Literal
 
 import numpy as np
 
 from engine.files import replacing
-from engine.spreadsheets import inert
+from engine.spreadsheets import write_rows
 from engine.studies.convergence.model import is_short
 from engine.studies.convergence.run import Run
 from engine.studies.convergence.subject import HIGH_BITS, Subject
 
 HIGH_DIGITS = int(HIGH_BITS * math.log10(2))
-CELLS_BETWEEN_PAUSES = 2000
 _HIGH, _WIDE = Context(HIGH_DIGITS), Context(HIGH_DIGITS + 10)
 
 
@@ -82,18 +80,6 @@ def bits_text(run: Run, step: int) -> str:
     return "" if math.isnan(bits) else f"{bits:z.3f}"
 
 
-def write_rows(
-    stream: TextIO, table: Sequence[Column], steps: Iterable[int], separator: str
-) -> Iterator[None]:
-    writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
-    writer.writerow(inert(column.header) for column in table)
-    batch = 1 + CELLS_BETWEEN_PAUSES // len(table)
-    for done, step in enumerate(steps, 1):
-        writer.writerow([inert(column.text(step)) for column in table])
-        if done % batch == 0:
-            yield None
-
-
 def write_csv(path: Path, subject: Subject, run: Run) -> Iterator[None]:
     """Every step and parameter with all digits. Closing the generator leaves `path` as it was.
 
@@ -105,6 +91,11 @@ def write_csv(path: Path, subject: Subject, run: Run) -> Iterator[None]:
             Column(f"{name} (exact)", "parameter", partial(fraction_text, run, index))
             for index, name in enumerate((*subject.parameters, *subject.statistics))
         ]
+    headers = [column.header for column in table]
+
+    def cell(step: int, place: int) -> str:
+        return table[place].text(step)
+
     # Without the byte order mark, Excel misreads everything beyond ASCII.
     with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as stream:
-        yield from write_rows(stream, table, range(run.steps + 1), ",")
+        yield from write_rows(stream, headers, cell, range(run.steps + 1), ",")

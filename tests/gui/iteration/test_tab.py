@@ -14,7 +14,7 @@ from engine.symbolic.jobs import derive, shared_service
 from engine.symbolic.service import finish
 from gui.export.blocks import Grid, Methods, Picture
 from gui.export.recording import Words, record
-from gui.export.report import capture_pictures, write_report
+from gui.export.report import captured, write_report
 from tests.engine.studies.subjects import COLLAPSING
 from tests.gui.impatient import pump
 
@@ -279,7 +279,7 @@ def test_the_report_of_a_tab_never_shown(user, tmp_path):
     bits = [block.figure for block in blocks if isinstance(block, Picture)][-1]
     marks = record(bits, QSizeF(600, 300), 1).marks
     assert {"Pin 1", "This run"} <= {m.content.text for m in marks if isinstance(m.content, Words)}
-    write_report(tmp_path / "report.pdf", "Report", capture_pictures({"Iteration": blocks}))
+    write_report(tmp_path / "report.pdf", "Report", {"Iteration": list(map(captured, blocks))})
     assert (tmp_path / "report.pdf").stat().st_size > 10_000
 
 

@@ -1,8 +1,18 @@
-"""Frames drawn a piece at a time, with the window's other events in between."""
+"""Work on the GUI thread, done a piece at a time, with the window's other events in between."""
 
 from collections.abc import Callable, Iterator
 
 from PySide6.QtCore import QObject, QTimer
+
+# Long enough for the event loop to paint and take input before the next piece.
+PAUSE_MS = 5
+
+
+def spread(owner: QObject, pieces: Iterator[None]) -> None:
+    """Do the first piece now, and the others in later turns for as long as `owner` lives."""
+    for _ in pieces:
+        QTimer.singleShot(PAUSE_MS, owner, lambda: spread(owner, pieces))
+        return
 
 
 class Frames(QObject):
