@@ -137,7 +137,9 @@ class _Decoder:
             return stored
         if (member := stored[TEXTS_KEY]) not in self._texts:
             with self._archive.open(member) as stream:
-                self._texts[member] = [json.loads(line) for line in io.BufferedReader(stream)]
+                self._texts[member] = [
+                    json.loads(line) for line in io.TextIOWrapper(stream, "utf-8")
+                ]
         return self._texts[member]
 
     def __call__(self, kind: Any, stored: Any) -> Any:

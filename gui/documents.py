@@ -257,7 +257,8 @@ class Documents(QObject):
     def _set_restoring(self, restoring: bool) -> None:
         self.restoring = restoring
         self._window.session.runner.cancellable = not restoring
-        self._window.centralWidget().setDisabled(restoring)
+        self._window.header.setDisabled(restoring)
+        self._window.pages.setDisabled(restoring)
 
 
 def recent() -> list[Path]:

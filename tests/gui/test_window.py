@@ -98,7 +98,8 @@ def test_closing_during_a_job_leaves_no_process(tmp_path):
         [sys.executable, "-c", CLOSED_AT_WORK], env=os.environ | home, capture_output=True
     )
     assert ended.returncode == 0, ended.stderr
-    assert (children := ended.stdout.decode().split())
+    children = ended.stdout.decode().split()
+    assert children
     while any(map(is_running, children)):
         time.sleep(0.01)
 

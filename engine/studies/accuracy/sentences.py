@@ -61,6 +61,8 @@ def answer(results: Results) -> tuple[str, str]:
         source = "Read from" if needed.basis == "measured" else "Extrapolated as 1/√n from"
         drawn = counted(needed.samples, "sample")
         reason = f"{source} the hardest component's error in {drawn} at each n."
+        if not needed.settled:
+            return f"So far, {goal} seems to need n ≥ {needed.n:,}.", reason
         if needed.basis == "measured" and needed.n == plan.first:
             return f"For {goal}, n = {needed.n:,} is already enough.", reason
     return f"For {goal} you need n ≥ {needed.n:,}.", reason
