@@ -10,6 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
@@ -40,7 +41,7 @@ class Run:
     def perform(self, give_way: Callable[[], None]) -> None:
         try:
             stream = () if self.cancelled else self.work()
-            for snapshot in stream:
+            for snapshot in chain([None], stream):
                 if snapshot is not None:
                     self.snapshots.append(snapshot)
                 if isinstance(stream, Generator) and not self.cancelled:

@@ -89,7 +89,6 @@ class Pages(QStackedWidget):
 
 def _load(name: str) -> Iterator["type[Tab] | str | None"]:
     """The tab's class, after words on why it takes a while if it does."""
-    yield None
     if name == "clustering":
         yield from _prepare_kernels()
     yield getattr(import_module(f"gui.{name}.tab"), f"{TITLES[name]}Tab")

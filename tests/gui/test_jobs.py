@@ -1,9 +1,12 @@
 import itertools
 import threading
+import time
+from types import SimpleNamespace
 
 import pytest
 
 from engine.errors import InputError
+from gui import jobs
 from gui.jobs import Job, Runner
 
 
@@ -73,3 +76,22 @@ def test_a_failure_is_the_only_ending_and_only_bugs_are_logged(job, qtbot, caplo
     qtbot.waitUntil(lambda: not job.running)
     assert seen == [1, error]
     assert bool(caplog.records) == isinstance(error, RuntimeError)
+
+
+def test_a_worker_waits_for_a_busy_gui_thread_but_not_for_a_blocked_one(qtbot, monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(jobs, "time", SimpleNamespace(monotonic=lambda: now[0], sleep=time.sleep))
+    runner, late, resumed = Runner(), threading.Event(), threading.Event()
+
+    def work():
+        now[0] = 2 * jobs.BUSY_SECONDS
+        late.set()
+        yield
+        resumed.set()
+
+    Job(runner).start(work, id)
+    late.wait()
+    assert not resumed.wait(0.05)
+    now[0] = jobs.BLOCKED_SECONDS
+    assert resumed.wait(60)
+    qtbot.waitUntil(lambda: runner.idle)
