@@ -52,7 +52,8 @@ class Cell:
         """The full effort for this cell."""
         self.explored, race = True, self.race
         self.steps = max(self.steps, FINAL_STEPS)
-        yield from race.explore(min(3 + self.k // 10, 4) * self.settings.restarts)
+        rounds = 2 + self.fixed_k + (self.k >= 10)  # Neighbouring K are worth a round.
+        yield from race.explore(rounds * self.settings.restarts)
         self.optima = [(run, 1) for run in race.optima]
         if race.data is self.data:
             yield from self.promote(ROUGH)

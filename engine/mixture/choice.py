@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import attrgetter
 
 from engine.mixture.notes import spurious_note
 from engine.mixture.records import Fit
@@ -37,9 +39,9 @@ def winner(entries: Sequence[Entry], rows: float) -> Entry:
     if not sound:
         return min(entries, key=lambda entry: (bool(entry.fit.spurious), entry.score))
     leader = None
-    for k in sorted({entry.fit.k for entry in sound}):
-        level = [e for e in sound if e.fit.k == k and (not leader or _beats(e, leader, rows))]
-        leader = min(level, key=lambda entry: entry.score, default=leader)
+    for _, level in groupby(sorted(sound, key=attrgetter("fit.k")), key=attrgetter("fit.k")):
+        able = [entry for entry in level if not leader or _beats(entry, leader, rows)]
+        leader = min(able, key=attrgetter("score"), default=leader)
     assert leader
     return leader
 
@@ -51,6 +53,8 @@ def _collapsed_on_heaps(fit: Fit, rows: float) -> bool:
 
 def _beats(entry: Entry, leader: Entry, rows: float) -> bool:
     lead = leader.score - entry.score
+    if lead <= 0:
+        return False
     gain = lead + (entry.fit.df - leader.fit.df) * math.log(rows)
     spent = ROWS_A_COLUMN * len(entry.fit.columns) + ROWS_A_COMPONENT * (entry.fit.k - leader.fit.k)
     return lead > (max(gain, 0) * spent + MARGIN) / rows

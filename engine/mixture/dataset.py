@@ -32,6 +32,7 @@ class Dataset:
     Adding `shift` to a log-likelihood turns it into the user's units. A unit of weight is
     evidence of `rows_a_weight` rows: one, unless the weights are too small to be counts.
     Rows come in about so many `copies` each, not counting those that rounding makes alike.
+    The row `heap`, if any, has far more than the others.
     """
 
     columns: Floats
@@ -44,6 +45,7 @@ class Dataset:
     shift: float
     rows_a_weight: float = 1.0
     copies: float = 1.0
+    heap: int | None = None
 
     @property
     def d(self) -> int:

@@ -68,23 +68,21 @@ def screening(
     if len(data.weights) and data.floors.min() < 1e-5:
         typical = np.sort(data.weights[:: 1 + data.n // 4096])
         data = replace(data, copies=max(1.0, typical[len(typical) // 2] * data.rows_a_weight))
-    if not len(weights):
-        notes += _heap_notes(data, [wording.column(index) for index in columns])
+    if len(data.weights) >= 20:
+        second, most = np.partition(data.weights, -2)[-2:]
+        if most * data.rows_a_weight >= 10 and most >= 5 * second:
+            data = replace(data, heap=int(data.weights.argmax()))
+            notes.append(_heap_note(data, [wording.column(index) for index in columns]))
     left_out = tuple(sorted(reasons))
     return Screened(data, columns, left_out, tuple(set_aside), distinct, wording, tuple(notes))
 
 
-def _heap_notes(data: Dataset, names: list[str]) -> list[str]:
-    """Name a row that is repeated far more often than any other."""
-    if len(data.weights) < 20:
-        return []
-    second, most = np.partition(data.weights, -2)[-2:]
-    if most < max(10, 5 * second):
-        return []
+def _heap_note(data: Dataset, names: list[str]) -> str:
     row = data.columns[:, data.weights.argmax()] * data.units + data.centres
     row[np.abs(row) < 1e-12 * data.units] = 0.0
     cells = ", ".join(f"{name}={value:.7g}" for name, value in zip(names[:4], row, strict=False))
-    return [f"The table has {most:,.0f} identical rows ({cells}{', …' * (len(names) > 4)})."]
+    rows = data.weights.max() * data.rows_a_weight
+    return f"The table has {rows:,.0f} identical rows ({cells}{', …' * (len(names) > 4)})."
 
 
 def refusing_huge(values: Floats, wording: Wording) -> Work[None]:

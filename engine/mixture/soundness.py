@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from engine.arrays import Bools, Floats
-from engine.mixture.runs import Run
+from engine.mixture.runs import Run, row_report
 
 # Shares of the pooled variance in the same direction: below the first a small component is
 # suspiciously thin, and a collapsed one gets no credit for being thinner than the second.
@@ -48,7 +48,8 @@ def luck(run: Run) -> Floats:
     rows, needed = rows_held(run), rows_needed(run.structure, run.data.d)
     doubt = np.clip(2 - rows / (2 * needed + 4), 0, 1)
     found = rows * (run.floored + flattery(run))
-    if needed == 1 or not (doubt.any() or run.floored.any()):
+    heap = run.data.heap
+    if needed == 1 or not (doubt.any() or run.floored.any() or heap is not None):
         return found * run.data.copies
     weights, covariances = run.packed[:, -1:, -1:], run.packed[:, :-1, :-1]
     pooled = (weights * covariances).sum(axis=0)
@@ -57,7 +58,11 @@ def luck(run: Run) -> Floats:
     # No doubt is left once the other rows' evidence outweighs all the ways of choosing them.
     choices = rows * (1 - np.log(np.maximum(weights[:, 0, 0], 1e-300)))
     doubt *= np.clip(1 + (choices + (rows - needed) * np.log(ratios).sum(axis=1) / 2) / 10, 0, 1)
-    found += doubt * needed * np.log(np.maximum(THIN / ratios, 1)).sum(axis=1) / 2
+    free = doubt * needed
+    if heap is not None:  # Equal rows lie on any line through them.
+        held = row_report(run.data, run.packed, heap, heap + 1)[:-1, 0]
+        free += ~run.floored * held * (run.data.rows_a_weight / run.data.copies)
+    found += free * np.log(np.maximum(THIN / ratios, 1)).sum(axis=1) / 2
     if run.floored.any():
         found += run.floored * rows * np.log(np.maximum(THINNEST / ratios, 1)).sum(axis=1) / 2
     return found * run.data.copies

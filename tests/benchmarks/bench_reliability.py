@@ -16,35 +16,36 @@ from tests.engine.mixture import problems
 SEEDS = range(20)
 
 
-def fresh_problems(name, room, target):
+def fresh_problems(name, room, count, target):
     ours = theirs = 0
-    for seed in range(1000, 1100):
+    for seed in range(1000, 1000 + count):
         values, labels = problems.fresh_problem(seed, room)
         k, n = labels.max() + 1, len(values)
         bar = problems.reference_likelihood(values, labels) - 1
         ours += n * GaussianMixture(k).fit(values).score(values) > bar
         theirs += n * mixture.GaussianMixture(k, random_state=0).fit(values).score(values) > bar
     name = f"Within 1 of EM from the true labels, {name}"
-    return Figure(name, ours, "of 100", "scikit-learn", theirs, target)
+    return Figure(name, ours, f"of {count}", "scikit-learn", theirs, target)
 
 
-def every_cluster(name, values, labels):
+def every_cluster(table, values, labels):
     k = len(set(labels))
 
-    def found(kind):
+    def hits(kind):
         models = (kind(k, random_state=seed).fit(values) for seed in SEEDS)
-        return sum(problems.finds_every_cluster(m.means_, values, labels) for m in models)
+        return [int(problems.finds_every_cluster(m.means_, values, labels)) for m in models]
 
-    name, ours = f"Seeds that find every cluster of {name}", found(GaussianMixture)
-    yield Figure(name, ours, "of 20", "scikit-learn", found(mixture.GaussianMixture), "19")
+    ours, theirs = hits(GaussianMixture), hits(mixture.GaussianMixture)
+    name = f"Seeds that find every cluster of {table}"
+    yield Figure(name, sum(ours), "of 20", "scikit-learn", sum(theirs), "19")
     if peer := peers.mclust("fit", values, k):
         hit = problems.finds_every_cluster(np.reshape(peer[1:], (k, -1)), values, labels)
-        yield Figure(name, ours, "of 20", "mclust, one run times 20:", 20 * hit)
+        yield Figure(f"The same for one run, {table}", ours[0], "of 1", "mclust", int(hit))
 
 
 def figures():
-    yield fresh_problems("overlapping clusters", 2.0, "98")
-    yield fresh_problems("clusters on top of each other", 1.0, "")
+    yield fresh_problems("overlapping clusters", 2.0, 100, "98")
+    yield fresh_problems("clusters on top of each other", 1.0, 40, "")
     for n, d in ((30, 1), (30, 2), (60, 3)):
         right = sum(
             best_fit(problems.one_gaussian(seed, n, d)).k == 1 for seed in range(1000, 1050)

@@ -115,6 +115,7 @@ def test_identical_rows_are_named_at_fixed_k_and_win_no_search(rng):
         assert agreement(fit, values, np.append(labels, [2] * 40)) > 0.98
     winner = best_fit(values, Settings((1, 2, 3, 4)))
     assert winner.sound
+    assert np.linalg.eigvalsh(winner.mixture.covariances).min() > 0.05  # No needle through them.
     assert said(winner, "40 identical rows")
 
 
