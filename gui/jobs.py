@@ -158,8 +158,8 @@ class Job(QObject):
         if self._run:
             self._run.cancelled = True
         self._run, self._waiting, self.progress = run, None, None
-        self._launch()
         self._runner.watch(self)
+        self._launch()
         if self.running != was_running:
             self.running_changed.emit(self.running)
 
