@@ -26,6 +26,8 @@ from gui.widgets.controls import ElidedLabel, IconButton, Notice
 from gui.widgets.layout import column, row
 
 RUNNING = "Running EM"
+# With more rows than this, people wait for the result rather than study each step.
+HURRIED_ROWS = 20_000
 TOOLS: dict[Tool, tuple[str, str, str]] = {
     "select": ("pointer", "Move and reshape clusters (V)", ""),
     "paint": ("paint", "Paint points (P)", "Click or drag to add points."),
@@ -161,6 +163,7 @@ class PictureCard(QFrame):
         # After an edit the rows are already shaded, so play goes on from the first E step.
         position = int(document.by_hand) if fresh else None
         play = fresh and (self._following() or not document.by_hand)
+        self.player.hurried = len(document.subject.observations.values) > HURRIED_ROWS
         self.player.load(film, self._workspace.busy, position, play)
         if not self._gesture:
             self.player.setVisible(film is not None)

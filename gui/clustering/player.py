@@ -9,11 +9,12 @@ PACES = ((0, 10), (30, 30), (100, 300), (1000, 30_000))
 
 
 class Player(Transport):
-    """Speeds up along a run, until the user chooses a speed."""
+    """Speeds up along a run, until the user chooses a speed. A `hurried` one skips the slowest."""
 
     def __init__(self) -> None:
         super().__init__(PACES[0][1])
         self.film: Film | None = None
+        self.hurried = False
         self._paced = True
         self.speed.activated.connect(self._leave_the_pace)
         self.moved.connect(self._pace)
@@ -25,12 +26,14 @@ class Player(Transport):
         self.set_last(film.last if film else 0, growing)
         if not same:
             self.jump(self.last if position is None else position)
+            self._pace(self.position)
             if film and play:
                 self.play()
         self.setEnabled(film is not None)
 
     def _pace(self, position: int) -> None:
         if self._paced:
+            position = max(position, PACES[self.hurried][0])
             speed = [speed for first, speed in PACES if position >= first][-1]
             self.speed.setCurrentIndex(self.speed.findData(speed))
 

@@ -3,6 +3,9 @@
 import os
 import time
 from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 
@@ -16,6 +19,7 @@ from engine.data.scenes import Scene, generate
 from engine.data.selection import Observations, Selection
 from engine.data.table import table_from_arrays
 from engine.mixture.warming import warm_up
+from gui import places
 from gui.application import application
 from gui.screenshot import settle
 from gui.window import Window
@@ -66,6 +70,15 @@ def load(page, size, dimensions):
 
 
 def figures():
+    """Autosave runs as it does for users, but into a folder of its own."""
+    with (
+        TemporaryDirectory() as folder,
+        patch.object(places, "recovery_folder", lambda: Path(folder)),
+    ):
+        yield from measurements()
+
+
+def measurements():
     application()
     warm_up()
     window = Window(["clustering"])
@@ -101,7 +114,6 @@ def figures():
         settle(window, ["clustering"])
         hand.click(page.fit.mode.buttons["steps"])
         hand.pick(page.fit.start, "random")
-        hand.pick(page.picture.player.speed, 300)
         hand.click(page.fit.run)
         name = f"EM running on 1,000,000 points in {dimensions}-D"
         yield measured(name, "at least 20", going=lambda: workspace.busy)
@@ -110,4 +122,5 @@ def figures():
     yield measured("Turning 1,000,000 points in 3-D", "", lambda: stage.turn(1, 0))
     yield Figure("Longest event-loop gap in all of these", max(gaps), "ms", target="at most 50")
     settle(window, [])
-    window.hide()
+    window.deleteLater()
+    application().sendPostedEvents(None, QEvent.Type.DeferredDelete)
