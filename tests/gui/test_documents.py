@@ -1,0 +1,152 @@
+"""Projects, from the window's side."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QPushButton
+
+import resources
+from gui import dialogs, documents
+from gui.pages import TITLES
+from tests.gui.impatient import pump, write_table
+
+VERSION_1 = Path(__file__).parents[1] / "data" / "version-1.emproject"
+ABO = resources.FOLDER / "models" / "abo.toml"
+
+
+def pictures(window, settle):
+    seen = {}
+    for name in TITLES:
+        window.show_tab(name)
+        settle(window, name)
+        if focused := window.focusWidget():
+            focused.clearFocus()
+        pump(0.1)
+        settle(window, name)
+        image = window.pages.grab().toImage().convertToFormat(QImage.Format.Format_Grayscale8)
+        seen[name] = np.frombuffer(image.constBits(), np.uint8).astype(int)
+    return seen
+
+
+def press(qtbot, widget, text):
+    (found,) = [each for each in widget.findChildren(QPushButton) if each.text() == text]
+    qtbot.mouseClick(found, Qt.MouseButton.LeftButton)
+
+
+@pytest.mark.parametrize("kind", ["model", "table"])
+def test_a_project_reopens_to_the_same_pictures_without_its_sources(
+    kind, open_window, settle, choose_file, tmp_path, qtbot
+):
+    first = open_window()
+    table = write_table(tmp_path / "samples.csv", 300, 2)
+    for source in (table, ABO) if kind == "model" else (ABO, table):
+        first.documents.open(source, ask=False)
+        settle(first)
+    before = pictures(first, settle)
+    path = choose_file(tmp_path / "work.emproject")
+    qtbot.keyClick(first, Qt.Key.Key_S, Qt.KeyboardModifier.ControlModifier)
+    settle(first)
+    assert not first.isWindowModified()
+    table.unlink()
+
+    second = open_window()
+    second.documents.open(path)
+    settle(second)
+    assert (second.session.kind, second.pages.name) == (kind, "clustering")
+    after = pictures(second, settle)
+    for name in TITLES:
+        assert np.mean(abs(before[name] - after[name]) > 40) < 0.002, name
+    assert not second.isWindowModified()
+    assert documents.recent()[0] == path
+
+
+def test_a_version_1_project_opens_whole(open_window, settle):
+    window = open_window()
+    window.documents.open(VERSION_1)
+    settle(window, *TITLES)
+    assert window.documents.path == VERSION_1
+    assert window.session.derivation.findings.estimate[0] == pytest.approx((15 + 53809**0.5) / 394)
+    assert window.session.mixture.values.shape == (300, 2)
+    assert sorted(window.session.mixture.mixture.means[:, 0].round()) == [0, 7, 14]
+
+
+def test_impatience_cannot_leave_a_project_half_open(open_window, settle):
+    window = open_window()
+    window.documents.open(ABO)
+    settle(window)
+    window.documents.open(VERSION_1)
+    window.when(lambda: window.documents.restoring, window.session.runner.cancel_visible)
+    settle(window)
+    assert window.documents.path == VERSION_1
+    assert "linkage" in window.session.model.title
+
+
+def test_a_damaged_project_leaves_the_open_work_alone(open_window, settle, tmp_path):
+    window = open_window()
+    problems = window.session.model, window.session.mixture
+    whole = VERSION_1.read_bytes()
+    (tmp_path / "cut.emproject").write_bytes(whole[: len(whole) // 2])
+    window.documents.open(tmp_path / "cut.emproject")
+    settle(window)
+    assert "cut.emproject is damaged" in window.banner.notice.text()
+    assert (window.session.model, window.session.mixture) == problems
+
+
+def test_closing_asks_and_a_failed_save_keeps_the_window(
+    open_window, settle, choose_file, tmp_path, monkeypatch
+):
+    window = open_window("derivation")
+    assert not window.isWindowModified()
+    window.documents.open(ABO)
+    settle(window)
+    monkeypatch.setattr(dialogs, "ask_unsaved", lambda parent: "cancel")
+    assert not window.close()
+
+    monkeypatch.setattr(dialogs, "ask_unsaved", lambda parent: "save")
+    choose_file(tmp_path / "no such folder" / "work.emproject")
+    window.close()
+    settle(window)
+    assert window.isVisible()
+    assert window.isWindowModified()
+    assert "work.emproject" in window.banner.notice.text()
+
+    path = choose_file(tmp_path / "work.emproject")
+    window.close()
+    settle(window)
+    assert path.exists()
+    assert not window.isVisible()
+
+
+KILLED_AT_WORK = """
+import pathlib, sys
+from gui import application, documents, places
+places.recovery_folder = lambda: pathlib.Path(sys.argv[1])
+documents.AUTOSAVE_MS = 10
+application.run(pathlib.Path(sys.argv[2]))
+"""
+
+
+def test_unsaved_work_is_offered_back_after_a_kill(
+    open_window, settle, own_home, qtbot, monkeypatch
+):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(own_home))
+    process = subprocess.Popen([sys.executable, "-c", KILLED_AT_WORK, own_home, ABO])
+    while not list(own_home.glob("unsaved-*.emproject")) and process.poll() is None:
+        time.sleep(0.05)
+    process.kill()
+    process.wait()
+
+    window = open_window()
+    window.documents.offer_recovery()
+    press(qtbot, window.banner.widget, "Recover it")
+    settle(window)
+    assert "ABO" in window.session.model.title
+    assert window.isWindowModified()
+    window.close()
+    assert not list(own_home.glob("unsaved-*.emproject"))
