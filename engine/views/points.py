@@ -6,6 +6,7 @@ only recolours the rows in sight, and a frame costs no more for ten million rows
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from engine.mixture.starts import nearest
 from engine.views.cloud import Cloud
 from engine.views.display import Display
 from engine.views.projections import Projection
-from engine.views.sketch import Dots, Marks, Pixels, Raster, Shape, Viewport, Window
+from engine.views.sketch import Dots, Later, Marks, Pixels, Raster, Shape, Viewport, Window
 
 GREY = "#8a94a0"
 DOT_OPACITY = 0.8
@@ -42,6 +43,10 @@ class Footprint:
 def draw_points(
     display: Display, panels: Sequence[Projection], viewport: Viewport, window: Window
 ) -> list[Shape]:
+    if viewport.later:
+        return [
+            Later(partial(draw_points, display, panels, replace(viewport, later=False), window))
+        ]
     cloud = display.cloud
     radius = dot_radius(cloud.n * len(panels) ** 2)
     if cloud.n * len(panels) <= viewport.most_dots:

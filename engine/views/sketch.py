@@ -1,6 +1,7 @@
 """The shapes a view is made of. Points are (m, 2) in the view's own coordinates, sizes are in
 screen pixels, and a colour is #rrggbb or the name of one in the window's theme."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -37,13 +38,15 @@ class Window:
 
 @dataclass(frozen=True)
 class Viewport:
-    """Without a `window` the view chooses one. A raster has `resolution` cells to the pixel."""
+    """Without a `window` the view chooses one. A raster has `resolution` cells to the pixel.
+    With `later`, the rows are left as a `Later`, and the sketch is quick however many they are."""
 
     width: float
     height: float
     window: Window | None = None
     resolution: float = 1.0
     most_dots: int = MOST_SCREEN_DOTS
+    later: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +114,14 @@ class Raster:
     window: Window
 
 
-Shape = Line | Marks | Badge | Text | Key | Dots | Raster
+@dataclass(frozen=True, eq=False)
+class Later:
+    """Dots or rasters that any thread may work out."""
+
+    shapes: Callable[[], list["Shape"]]
+
+
+Shape = Line | Marks | Badge | Text | Key | Dots | Raster | Later
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,7 +59,7 @@ class Plates:
 
 
 def _caption(view: ClusterView, document: Document) -> str:
-    sketch = view.sketch if view.isVisible() else view.draw(Viewport(200, 100))
+    sketch = view.sketch if view.isVisible() else view.draw(Viewport(200, 100, later=True))
     assert view.display
     colouring = "cluster" if view.display.labels is None else "known label"
     caption = sketch.caption if sketch else ""

@@ -5,7 +5,7 @@ pens that ignore scaling, which PNG leaves thin and many SVG viewers blow up.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -32,6 +32,7 @@ from gui.theme import searchable
 
 SCREEN_DPI = 96
 EVERY_FONT_PROPERTY = 0xFFFFF
+EVERYWHERE = QRectF(-1e9, -1e9, 2e9, 2e9)
 Dirty = QPaintEngine.DirtyFlag
 Metric = QPaintDevice.PaintDeviceMetric
 
@@ -73,8 +74,21 @@ class Raster:
 
 
 @dataclass(frozen=True)
+class Postponed:
+    draw: Callable[[QPainter], None]
+    placement: QTransform
+
+    def paint(self, painter: QPainter) -> None:
+        painter.setTransform(self.placement, combine=True)
+        self.draw(painter)
+
+
+Content = Shape | Words | Raster | Postponed
+
+
+@dataclass(frozen=True)
 class Mark:
-    content: Shape | Words | Raster
+    content: Content
     clip: QRectF | None
     opacity: float
 
@@ -105,6 +119,15 @@ def record(figure: Figure, size: QSizeF, resolution: float) -> Recording:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         figure.paint_figure(painter, size, resolution)
     return Recording(figure.title, size, tuple(device.engine.marks))
+
+
+def paint_later(painter: QPainter, draw: Callable[[QPainter], None]) -> None:
+    """A recording leaves `draw` to the thread that replays it, so it must not read any widget or
+    the theme. Any other painter draws at once."""
+    if isinstance(engine := painter.paintEngine(), _Engine):
+        engine.postpone(draw)
+    else:
+        draw(painter)
 
 
 @contextmanager
@@ -177,6 +200,9 @@ class _Engine(QPaintEngine):
     def drawPixmap(self, target: Any, pixmap: Any, source: Any) -> None:
         self.drawImage(target, pixmap.toImage(), source)
 
+    def postpone(self, draw: Callable[[QPainter], None]) -> None:
+        self._add(Postponed(draw, self._to_page()), EVERYWHERE)
+
     def _to_page(self) -> QTransform:
         return self.painter().deviceTransform()
 
@@ -192,7 +218,7 @@ class _Engine(QPaintEngine):
         extent = path.controlPointRect().adjusted(-reach, -reach, reach, reach)
         self._add(Shape(path, pen, brush), extent)
 
-    def _add(self, content: Shape | Words | Raster, extent: QRectF) -> None:
+    def _add(self, content: Content, extent: QRectF) -> None:
         clip = self._clip if self.painter().hasClipping() else None
         if not self.systemClip().isEmpty():
             widget = QRectF(self.systemClip().boundingRect())

@@ -1,6 +1,7 @@
 """A plot that shows a `Sketch`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -120,7 +121,7 @@ class Canvas(Plot):
     def paint_figure(self, painter: QPainter, size: QSizeF, resolution: float) -> None:
         # A hidden view has drawn nothing yet, and its axes must be known before they are laid out.
         if not self.isVisible():
-            self.adopt(self.draw(Viewport(size.width(), size.height(), None, 0.1, most_dots=0)))
+            self.adopt(self.draw(Viewport(size.width(), size.height(), later=True)))
         on_screen = window_of(self.view)
         try:
             super().paint_figure(painter, size, resolution)
@@ -129,7 +130,9 @@ class Canvas(Plot):
 
     def _exported(self, resolution: float) -> tuple[Shape, ...]:
         port = self.port()
-        sketch = self.draw(Viewport(port.width, port.height, None, resolution, MOST_EXPORTED_DOTS))
+        sketch = self.draw(
+            replace(port, resolution=resolution, most_dots=MOST_EXPORTED_DOTS, later=True)
+        )
         if sketch is None:
             return ()
         self.look_at(sketch.window)

@@ -1,6 +1,7 @@
 """Paints a sketch's shapes in pixels, on screen and in exports alike."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 import pyqtgraph as pg
@@ -8,7 +9,20 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, qGray
 
 from engine.arrays import Floats
-from engine.views.sketch import Badge, Dots, Key, Line, Marks, Raster, Shape, Symbol, Text, Window
+from engine.views.sketch import (
+    Badge,
+    Dots,
+    Key,
+    Later,
+    Line,
+    Marks,
+    Raster,
+    Shape,
+    Symbol,
+    Text,
+    Window,
+)
+from gui.export.recording import paint_later
 from gui.theme import LIGHT, appearance
 from gui.widgets.plot import colour
 
@@ -22,7 +36,7 @@ class Easel:
     """Maps `window` onto `area` of a painter."""
 
     def __init__(self, painter: QPainter, window: Window, area: QRectF) -> None:
-        self._painter, self._area = painter, area
+        self._painter, self._window, self._area = painter, window, area
         self._corner, self._scales = window.corner, window.scales(area.width(), area.height())
         self._zoom = appearance().zoom
 
@@ -44,6 +58,11 @@ class Easel:
                     self._dots(shape)
                 case Raster():
                     self._raster(shape)
+                case Later():
+                    paint_later(self._painter, partial(self._paint_with, shape))
+
+    def _paint_with(self, later: Later, painter: QPainter) -> None:
+        Easel(painter, self._window, self._area).paint(later.shapes())
 
     def _pixels(self, points: Floats) -> Floats:
         return ((points - self._corner) * self._scales).clip(-FURTHEST_PIXEL, FURTHEST_PIXEL)

@@ -8,8 +8,8 @@ Keep one `Cloud` for as long as the rows stay the same: it remembers where they 
 
 from dataclasses import replace
 
-from PySide6.QtCore import QPointF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent
+from PySide6.QtCore import QPointF, QSizeF, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 
 from engine.views.display import Display
 from engine.views.lens import Lens, View, draw
@@ -41,6 +41,7 @@ class ClusterView(Canvas):
         self.held: Window | None = None
         self._job = session.job()
         self._epoch = 0
+        self._exporting = False
         self._turning_from: QPointF | None = None
         self.view.sigRangeChangedManually.connect(self._moved)
 
@@ -76,7 +77,7 @@ class ClusterView(Canvas):
         return draw(self.display, replace(viewport, window=self.held), self.lens)
 
     def redraw(self) -> None:
-        if not self.isVisible() or not (display := self.display):
+        if self._exporting or not self.isVisible() or not (display := self.display):
             return
         port, lens, epoch = replace(self.port(), window=self.held), self.lens, self._epoch
 
@@ -86,6 +87,14 @@ class ClusterView(Canvas):
                 self.sketched.emit()
 
         self._job.follow(lambda: draw(display, port, lens), show)
+
+    def paint_figure(self, painter: QPainter, size: QSizeF, resolution: float) -> None:
+        """The picture's size is only borrowed, so the screen needs no new sketch."""
+        self._exporting = True
+        try:
+            super().paint_figure(painter, size, resolution)
+        finally:
+            self._exporting = False
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and self.kind == "space":

@@ -1,5 +1,7 @@
 """The views, their exports, and reopening to the same picture."""
 
+from types import SimpleNamespace
+
 import numpy as np
 from PySide6.QtCore import QPoint, QSizeF, Qt
 from PySide6.QtTest import QTest
@@ -20,6 +22,12 @@ def look(ui):
     return ui.page.grab().toImage()
 
 
+def replayed(recording):
+    """Its marks, with those that were left for the worker."""
+    figure = SimpleNamespace(title="", paint_figure=lambda painter, *_: recording.replay(painter))
+    return record(figure, recording.size, 1).marks
+
+
 def test_every_view_draws_and_exports_as_vectors(ui, tmp_path):
     ui.tab.open_file(write_table(tmp_path / "six.csv", 200, 6), ask=False)
     ui.rest()
@@ -30,7 +38,7 @@ def test_every_view_draws_and_exports_as_vectors(ui, tmp_path):
         image = ui.stage.grab().toImage()
         assert image not in seen
         seen.append(image)
-        marks = record(ui.stage, QSizeF(600, 400), 3).marks
+        marks = replayed(record(ui.stage, QSizeF(600, 400), 3))
         assert len(marks) > 20 and not any(isinstance(mark.content, Raster) for mark in marks)
     click(ui.picture.bar.views.buttons["plane"])
     QTest.keyClick(ui.picture.bar.axes[0], Qt.Key.Key_End)
@@ -45,7 +53,7 @@ def test_many_points_are_exported_as_one_fine_raster(ui, tmp_path):
     ui.rest()
     canvas = pictures.Canvas(QSizeF(600, 400), 288)
     recording = pictures.capture(ui.stage, canvas)
-    (raster,) = [mark.content for mark in recording.marks if isinstance(mark.content, Raster)]
+    (raster,) = [mark.content for mark in replayed(recording) if isinstance(mark.content, Raster)]
     assert raster.image.width() > 1500
     pictures.write(recording, canvas, tmp_path / "many.svg")
     assert (tmp_path / "many.svg").stat().st_size < 1_000_000
