@@ -111,6 +111,18 @@ def test_the_report_has_methods_figures_and_the_derivation(
         assert expected in text
 
 
+@other_readers
+def test_a_report_starts_again_if_the_model_changes_under_it(open_window, settle, tmp_path, qtbot):
+    window, path = open_window(), tmp_path / "report.pdf"
+    settle(window, *TITLES)
+    window.exporter.save_report(path)
+    window.documents.open(resources.FOLDER / "models" / "abo.toml", ask=False)
+    qtbot.waitUntil(path.exists, timeout=300_000)
+    text = output("pdftotext", path, "-")
+    assert "ABO" in text.splitlines()[0]
+    assert "Moon" not in text
+
+
 @pytest.mark.parametrize(
     ("tab", "ending"), [*zip(TITLES, (".pdf", ".svg", ".png", ".png"), strict=True)]
 )
