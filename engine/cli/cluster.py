@@ -18,9 +18,9 @@ from engine.errors import InputError
 from engine.mixture.dataset import MAX_COMPONENTS
 from engine.mixture.records import START_METHODS, Fit, Mixture, Search, Settings
 from engine.mixture.structures import NAMES, STRUCTURES, structure_code
-from engine.mixture.work import finish
 from engine.studies.clustering import Clustering, concluding, searching
 from engine.studies.saved_model import applying, read_model, saved_model, selection_for, write_model
+from engine.work import finish
 
 RUNNERS_UP = 3
 FITTING_OPTIONS = (

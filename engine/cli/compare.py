@@ -12,13 +12,13 @@ from engine.data.scenes import Scene
 from engine.data.selection import observe
 from engine.errors import InputError
 from engine.mixture.structures import structure_code
-from engine.mixture.work import finish
 from engine.studies.starts import tables
 from engine.studies.starts.cases import table_case
 from engine.studies.starts.export import check_trials_path, writing_trials
 from engine.studies.starts.records import ALONE, STARTS, SWEEPS, Case, Design, Study
 from engine.studies.starts.statistics import Pairing, pairing, start_pairings, tally
 from engine.studies.starts.trials import studying, sweeping
+from engine.work import finish
 
 SCENE_OPTIONS = {
     "dimensions": "columns of a scene",

@@ -14,8 +14,8 @@ from engine.symbolic import jobs
 from engine.symbolic.document import latex_document
 from engine.symbolic.gallery import load_model
 from engine.symbolic.results import Derivation
-from engine.symbolic.service import finish
 from engine.symbolic.spec import shortened
+from engine.work import finish
 
 LONGEST_FORMULA = 300
 

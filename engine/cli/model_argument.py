@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from engine.symbolic.gallery import NAMES, load_model
 from engine.symbolic.jobs import compile_model, shared_service
-from engine.symbolic.service import finish
+from engine.work import finish
 
 if TYPE_CHECKING:
     from engine.symbolic.numeric.model import NumericModel

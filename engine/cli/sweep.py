@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from engine.cli import Answer, report_progress
 from engine.cli.model_argument import add_model_argument, numeric_model
 from engine.errors import InputError
-from engine.symbolic.service import finish
 from engine.symbolic.spec import shortened
+from engine.work import finish
 
 if TYPE_CHECKING:
     from engine.studies.accuracy.records import Plan, Results

@@ -7,8 +7,8 @@ from dataclasses import replace
 from engine.data.cells import Mark, folded
 from engine.data.reader import ENCODINGS, Source, reading
 from engine.data.selection import Selection, default_selection
-from engine.data.steps import finish
 from engine.data.table import Table
+from engine.work import finish
 
 MARKS: dict[str | None, Mark | None] = {"point": ".", "comma": ",", None: None}
 

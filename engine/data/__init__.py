@@ -8,5 +8,5 @@ examples    `EXAMPLES`, `load_example(title)`, `scene_example(Scene)`  ->  `Exam
 table       `Table`, `Column`, `table_from_arrays(name, arrays)`
 
 `reading`, `observing` and `writing_results` do the same work as generators, for jobs that
-show progress and can be cancelled: see `steps`.
+show progress and can be cancelled: see `engine.work`.
 """

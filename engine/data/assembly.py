@@ -13,10 +13,10 @@ from engine.data.cells import Notation, read_number
 from engine.data.grid import HEAD_ROWS, Grid, Row
 from engine.data.kinds import describe
 from engine.data.layout import Layout, find_layout, footer_length
-from engine.data.steps import Steps
 from engine.data.summaries import without_summaries
 from engine.data.table import BLOCK_ROWS, CELL_BREAK, Column, Table, listed, unused_name
 from engine.errors import InputError
+from engine.work import Steps
 
 MAX_COLUMNS = 5_000
 MAX_ROWS = 50_000_000

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from engine.data.cells import Mark, Notation, Number, is_date, is_missing, is_qualified, read_number
-from engine.data.steps import Steps
 from engine.data.table import CELL_BREAK, Column, Kind
+from engine.work import Steps
 
 SAMPLE_CELLS = 240
 SAMPLE_BLOCKS = 12

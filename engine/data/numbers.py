@@ -14,9 +14,9 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.data.cells import MISSING, Mark, Notation, is_date, is_missing, read_number
-from engine.data.steps import Steps
 from engine.data.table import BLOCK_ROWS, CELL_BREAK, Table
 from engine.errors import InputError
+from engine.work import Steps
 
 Fault = Literal["word", "ambiguous", "log", "weight"]
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from engine.data.assembly import assemble
 from engine.data.delimited import text_grid, unwrapped
-from engine.data.steps import Steps, finish
 from engine.data.table import Table, find_name, listed
 from engine.data.workbooks import SIGNATURES, Workbook
 from engine.errors import InputError
 from engine.files import decode_text, read_bytes
+from engine.work import Steps, finish
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".dat", ".xlsx", ".xlsm", ".xls", ".ods")
 MAX_BYTES = 2**31

@@ -13,11 +13,11 @@ import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.data.cells import read_number
-from engine.data.steps import Steps, finish
 from engine.data.table import BLOCK_ROWS, CELL_BREAK, Column, Table
 from engine.errors import InputError
 from engine.files import replacing
 from engine.spreadsheets import inert
+from engine.work import Steps, finish
 
 RESULT_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 DECIMALS = 10

@@ -10,9 +10,9 @@ import numpy as np
 from engine.arrays import Floats, Ints
 from engine.data.cells import Mark, folded, is_missing, read_number
 from engine.data.numbers import CellError, column_numbers
-from engine.data.steps import Steps, finish, part
 from engine.data.table import BLOCK_ROWS, CELL_BREAK, Column, Table, listed
 from engine.errors import InputError
+from engine.work import Steps, finish, part
 
 MAX_KNOWN_LABELS = 1_000
 GAP_CODES = {sign * code for sign in (1, -1) for code in (99, 999, 999.9, 9999, 99999)}

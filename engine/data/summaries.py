@@ -11,8 +11,8 @@ import numpy as np
 from engine.arrays import Bools, Floats
 from engine.data.cells import folded, is_word, read_number
 from engine.data.grid import Row
-from engine.data.steps import Steps
 from engine.data.table import Column, Table, packed
+from engine.work import Steps
 
 # Tables with sums among their rows are made by hand, and so are small.
 MOST_ROWS = 5_000

@@ -9,7 +9,8 @@ from engine.mixture.dataset import Dataset, preparing
 from engine.mixture.parameters import match, reordered
 from engine.mixture.records import Fit, Intervals, Mixture
 from engine.mixture.runs import Run
-from engine.mixture.work import Work, reporting, together
+from engine.mixture.threads import together
+from engine.work import Work, reporting
 
 RESAMPLES = 200
 BATCH = 20

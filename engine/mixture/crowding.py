@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.mixture.dataset import Dataset
-from engine.mixture.work import Work
+from engine.work import Work
 
 NEIGHBOURS = np.array([5, 20])
 LEAF = 64

@@ -12,7 +12,7 @@ from engine.errors import InputError
 from engine.mixture.compiled.columns import standardize
 from engine.mixture.parameters import checked
 from engine.mixture.records import Fit, Mixture
-from engine.mixture.work import Work, finish
+from engine.work import Work, finish
 
 MAX_COLUMNS = 300
 MAX_COMPONENTS = 500

@@ -12,7 +12,8 @@ from engine.mixture.dataset import Dataset
 from engine.mixture.records import MAX_ITERATIONS, NO_LOCKS, TOLERANCE, Locks, Mixture, Step
 from engine.mixture.runs import NOT_POSITIVE_DEFINITE, Run, expectation
 from engine.mixture.structures import structure_code
-from engine.mixture.work import Team, finish, reporting
+from engine.mixture.threads import Team
+from engine.work import finish, reporting
 
 
 def step(data: Dataset, mixture: Mixture, structure: str = "VVV", locks: Locks = NO_LOCKS) -> Step:
@@ -33,7 +34,7 @@ def converge(
     """The last step of a run, components in the start's order.
 
     The loop is compiled and runs without the GIL. Callers that fill the processors with threads
-    of their own should call it inside `with work.alone():`.
+    of their own should call it inside `with threads.alone():`.
     """
     run = Run(data, data.pack(start), structure_code(structure), locks, accelerate)
     return snapshot(finish(run.pursue(tolerance, max_iterations)))

@@ -17,7 +17,7 @@ from engine.mixture import dataset, layouts, parameters, rows, search, starts
 from engine.mixture.records import MAX_ITERATIONS, TOLERANCE, Mixture, Settings, StartMethod
 from engine.mixture.runs import NOT_POSITIVE_DEFINITE, Run
 from engine.mixture.structures import degrees_of_freedom, structure_code
-from engine.mixture.work import finish
+from engine.work import finish
 
 STARTS: dict[str, StartMethod] = {
     "auto": "auto",

@@ -13,7 +13,7 @@ from engine.mixture.runs import Run, row_reports
 from engine.mixture.screening import Screened
 from engine.mixture.soundness import starved
 from engine.mixture.structures import degrees_of_freedom
-from engine.mixture.work import Work
+from engine.work import Work
 
 
 def order_of(run: Run) -> Ints:

@@ -17,7 +17,8 @@ from engine.mixture.samples import first_look
 from engine.mixture.screening import Screened
 from engine.mixture.soundness import SOUND, luck, rows_needed
 from engine.mixture.structures import degrees_of_freedom, simplest_equivalent
-from engine.mixture.work import Work, together
+from engine.mixture.threads import together
+from engine.work import Work
 
 PILOTS = ("VVV", "EEE", "VII")  # They search for themselves, and the others start from them.
 WAVES = 3

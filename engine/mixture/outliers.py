@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Bools, Floats, Ints
 from engine.mixture.dataset import SLICE, rounding_steps
-from engine.mixture.work import Work
+from engine.work import Work
 
 FEWEST_ROWS = 12
 SAMPLE = 4096

@@ -10,7 +10,7 @@ from engine.mixture.dataset import UNWEIGHTED, Dataset, as_table, pack, transpos
 from engine.mixture.parameters import checked
 from engine.mixture.records import Fit, Memberships, Mixture
 from engine.mixture.runs import row_report
-from engine.mixture.work import Work, finish
+from engine.work import Work, finish
 
 SET_ASIDE = -1
 

@@ -11,7 +11,8 @@ from engine.errors import InputError
 from engine.mixture.compiled import driver, kernel, maximization
 from engine.mixture.dataset import Dataset
 from engine.mixture.records import NO_LOCKS, Locks
-from engine.mixture.work import Team, Work
+from engine.mixture.threads import Team
+from engine.work import Work
 
 NO_REPORT = np.empty((0, 0))
 LONGEST_HISTORY = 100_000

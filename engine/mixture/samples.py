@@ -8,7 +8,7 @@ from engine.arrays import Floats
 from engine.mixture.crowding import crowding
 from engine.mixture.dataset import Dataset
 from engine.mixture.runs import row_reports
-from engine.mixture.work import Work
+from engine.work import Work
 
 FEWEST_ROWS = 2500
 ROWS_A_MEAN = 40  # For each column of each component.

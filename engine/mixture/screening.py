@@ -17,7 +17,7 @@ from engine.mixture.dataset import (
 )
 from engine.mixture.notes import Wording, counted
 from engine.mixture.starts import distinct_rows
-from engine.mixture.work import Work
+from engine.work import Work
 
 MERGED_ROWS = 20_000
 

@@ -19,7 +19,7 @@ from engine.mixture.compiled.centres import spread_seeds, swap_medoid
 from engine.mixture.dataset import Dataset, as_table, prepare
 from engine.mixture.records import Mixture, Partition
 from engine.mixture.runs import Run
-from engine.mixture.work import Work, finish
+from engine.work import Work, finish
 
 KMEANS_ROWS = 20_000
 KMEDOIDS_ROWS = 2_000

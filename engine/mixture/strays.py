@@ -11,7 +11,7 @@ from engine.mixture.records import Fit, Search
 from engine.mixture.rows import reports
 from engine.mixture.samples import Lowest
 from engine.mixture.soundness import is_nested
-from engine.mixture.work import Work
+from engine.work import Work
 
 
 def strays(values: Floats, weights: Floats, search: Search) -> Work[list[int]]:

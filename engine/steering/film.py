@@ -11,7 +11,7 @@ from engine.mixture import em, starts
 from engine.mixture.dataset import Dataset
 from engine.mixture.parameters import canonical_order, match, reordered
 from engine.mixture.records import MAX_ITERATIONS, Locks, Mixture, Step
-from engine.mixture.work import Work
+from engine.work import Work
 
 Phase = Literal["centres", "start", "E", "M"]
 MOST_NUMBERS = 8_000_000  # in the covariances of all steps

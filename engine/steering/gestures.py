@@ -11,11 +11,11 @@ from engine.mixture import em
 from engine.mixture.dataset import Dataset, prepare
 from engine.mixture.records import Locks
 from engine.mixture.runs import pass_seconds
-from engine.mixture.work import finish
 from engine.steering import tasks
 from engine.steering.components import Plane, replaced, reshaped
 from engine.steering.document import Document
 from engine.steering.points import only_rows, with_rows
+from engine.work import finish
 
 BRUSH_PIXELS = 18
 DAB_ROWS = 3

@@ -6,9 +6,9 @@ import numpy as np
 
 from engine.arrays import Bools, Floats, Ints
 from engine.data.selection import Observations, observing
-from engine.data.steps import Steps
 from engine.data.table import BLOCK_ROWS, CELL_BREAK, Column, Table
 from engine.steering.document import Subject
+from engine.work import Steps
 
 
 def with_rows(subject: Subject, values: Floats) -> Observations:

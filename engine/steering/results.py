@@ -8,12 +8,12 @@ import numpy as np
 from engine.data.reader import Source, reading
 from engine.data.results import check_result_path, writing_results
 from engine.data.selection import observing
-from engine.data.steps import Progress, reporting
 from engine.mixture.rows import SET_ASIDE
 from engine.steering.document import Document
 from engine.steering.points import edited_table, table_rows
 from engine.studies.clustering import Clustering, concluding
 from engine.studies.saved_model import SavedModel, applying, saved_model, selection_for
+from engine.work import Progress, with_progress
 
 
 def writing_rows(document: Document, path: Path) -> Generator[Progress | None, None, None]:
@@ -24,11 +24,11 @@ def writing_rows(document: Document, path: Path) -> Generator[Progress | None, N
     result = yield from concluding(subject.observations, document.fit)
     labels, probabilities = result.labels, result.probabilities
     if subject.edited:
-        table, rows = (yield from reporting(edited_table(subject))), table_rows(subject)
+        table, rows = (yield from with_progress(edited_table(subject))), table_rows(subject)
         labels = np.full(table.row_count, SET_ASIDE)
         probabilities = np.full((table.row_count, document.fit.k), np.nan)
         labels[rows], probabilities[rows] = result.labels, result.probabilities
-    yield from reporting(writing_results(path, table, labels, probabilities))
+    yield from with_progress(writing_results(path, table, labels, probabilities))
 
 
 def model_of(document: Document) -> SavedModel:
@@ -42,8 +42,8 @@ def labelling_file(
 ) -> Generator[Progress | None, None, Clustering]:
     """Label another table's rows by the fit, and write them to `path`."""
     model = model_of(document)
-    table = yield from reporting(reading(Source(str(source))))
-    observations = yield from reporting(observing(table, selection_for(model, table)))
+    table = yield from with_progress(reading(Source(str(source))))
+    observations = yield from with_progress(observing(table, selection_for(model, table)))
     result = yield from applying(model, observations)
-    yield from reporting(writing_results(path, table, result.labels, result.probabilities))
+    yield from with_progress(writing_results(path, table, result.labels, result.probabilities))
     return result

@@ -9,7 +9,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from engine.arrays import Floats
-from engine.data import steps
 from engine.data.examples import Example
 from engine.data.reader import Source, reading
 from engine.data.selection import Observations, default_selection, observing
@@ -21,15 +20,15 @@ from engine.mixture.outliers import gross_outliers
 from engine.mixture.records import Fit, Mixture, Settings, Step
 from engine.mixture.screening import Screened, screening
 from engine.mixture.structures import degrees_of_freedom
-from engine.mixture.work import Work
 from engine.steering.components import added, neglected_row, removed
 from engine.steering.document import Document, Findings, Subject
 from engine.steering.film import Origin, filming, forming, lined_up, trimmed
 from engine.studies import clustering
 from engine.studies.agreement import cross_table
 from engine.views.palette import Palette, inherited
+from engine.work import Progress, Work, with_progress
 
-Task = Iterator[Document | steps.Progress | None]
+Task = Iterator[Document | Progress | None]
 # Rows x components x (columns + 3)² up to which the bootstrap takes about a second.
 QUICK_BOOTSTRAP = 3_000_000
 
@@ -38,15 +37,15 @@ _screened: WeakKeyDictionary[Observations, Screened] = WeakKeyDictionary()
 
 def opening(path: Path, settings: Settings) -> Task:
     """Read a file with the defaults, and search it."""
-    table = yield from steps.reporting(reading(Source(str(path))))
+    table = yield from with_progress(reading(Source(str(path))))
     selection = default_selection(table)
-    observations = yield from steps.reporting(observing(table, selection))
+    observations = yield from with_progress(observing(table, selection))
     yield from searching(Document(Subject(table, selection, observations), settings))
 
 
 def showing(example: Example, settings: Settings, palette: Palette | None = None) -> Task:
     """Search an example, or run EM from the start that makes it fail."""
-    observations = yield from steps.reporting(observing(example.table, example.selection))
+    observations = yield from with_progress(observing(example.table, example.selection))
     true_means = example.truth.means if example.truth else None
     subject = Subject(
         example.table,
@@ -178,7 +177,7 @@ def resampling(document: Document) -> Task:
     assert fit
     seed = document.settings.seed
     for intervals in bootstrap(observations.values, fit, observations.weights, seed=seed):
-        yield steps.Progress(intervals.done / intervals.total)
+        yield Progress(intervals.done / intervals.total)
     yield replace(document, intervals=intervals)
 
 

@@ -19,8 +19,8 @@ from engine.data.table import Table, rows_named
 from engine.mixture.records import Fit, Mixture, Search, Settings
 from engine.mixture.rows import SET_ASIDE, likeliest, reports
 from engine.mixture.search import DEFAULTS, search
-from engine.mixture.work import Work, finish
 from engine.studies.agreement import adjusted_rand, cross_table
+from engine.work import Work, finish
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,8 +15,8 @@ from engine.files import decode_text, read_bytes, replacing
 from engine.mixture.parameters import checked
 from engine.mixture.records import Mixture
 from engine.mixture.structures import structure_code
-from engine.mixture.work import Work
 from engine.studies.clustering import Clustering, labelling
+from engine.work import Work
 
 FORMAT = "em-workbench mixture 1"
 MAX_BYTES = 2**28

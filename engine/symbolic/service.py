@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -136,17 +136,6 @@ class Service:
             self._busy = False
             if not self._closed:
                 self._start()
-
-
-def finish(job: Iterator[Any]) -> Any:
-    """Run a job to its end, and give what it returned, or else the last thing it yielded."""
-    last = None
-    while True:
-        try:
-            item = next(job)
-        except StopIteration as end:
-            return last if end.value is None else end.value
-        last = last if item is None else item
 
 
 def _serve(pipe: Any, preload: Sequence[str]) -> None:

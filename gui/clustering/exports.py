@@ -9,10 +9,10 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from engine.data.reader import TABLE_SUFFIXES
-from engine.data.steps import Progress
 from engine.steering import results
 from engine.steering.document import Document
 from engine.studies.saved_model import write_model
+from engine.work import Progress
 from gui import dialogs
 from gui.jobs import describe
 from gui.session import Session

@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QProgressBar, QPushButton, QWi
 from engine.data.numbers import CellError
 from engine.data.reader import ENCODINGS, PASTED, Source, reading
 from engine.data.selection import Observations, Selection, default_selection, observing
-from engine.data.steps import Progress, reporting
 from engine.data.table import Table
+from engine.work import Progress, with_progress
 from gui.importing.columns import ColumnChooser
 from gui.jobs import describe
 from gui.session import Session
@@ -276,12 +276,12 @@ class ImportDialog(QDialog):
 
 
 def _reading(source: Source) -> Iterator[Progress | _Read]:
-    table = yield from reporting(reading(source))
+    table = yield from with_progress(reading(source))
     yield _Read(table, default_selection(table))
 
 
 def _checking(table: Table, selection: Selection) -> Iterator[Progress | _Checked]:
-    observations = yield from reporting(observing(table, selection))
+    observations = yield from with_progress(observing(table, selection))
     yield _Checked(observations, int(np.isnan(observations.values).sum()))
 
 

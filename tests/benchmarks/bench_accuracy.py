@@ -8,7 +8,7 @@ import numpy as np
 from engine.iteration.driver import run_em
 from engine.studies.accuracy.crew import Crew
 from engine.studies.accuracy.rounded import rounded_data, sweep_rounded
-from engine.symbolic.service import finish
+from engine.work import finish
 from gui.problems import MixtureProblem, ModelProblem
 from tests.benchmarks.measure import Figure, best_time
 from tests.benchmarks.windows import Gaps, cancelling, shown_window

@@ -9,7 +9,7 @@ from pathlib import Path
 from engine.iteration.driver import run_em
 from engine.symbolic import jobs
 from engine.symbolic.gallery import NAMES, example
-from engine.symbolic.service import finish
+from engine.work import finish
 from tests.benchmarks.measure import Figure, best_time
 
 MAIN = Path(__file__).parents[2] / "main.py"

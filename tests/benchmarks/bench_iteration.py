@@ -9,7 +9,7 @@ from PySide6.QtTest import QTest
 from engine.studies.convergence.model import ModelSubject
 from engine.studies.convergence.run import running
 from engine.studies.convergence.subject import Settings
-from engine.symbolic.service import finish
+from engine.work import finish
 from gui.problems import MixtureProblem, ModelProblem
 from tests.benchmarks.measure import Figure, best_time
 from tests.benchmarks.windows import Gaps, cancelling, shown_window

@@ -12,12 +12,12 @@ from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 from engine.data.scenes import Scene, generate
-from engine.mixture.work import finish
 from engine.studies.starts.cases import trial_seed
 from engine.studies.starts.paper import reported
 from engine.studies.starts.records import MAX_ROWS, METHODS, Design
 from engine.studies.starts.statistics import tally
 from engine.studies.starts.trials import studying
+from engine.work import finish
 from gui.clustering.starts.panel import StartsPanel
 from gui.session import Session
 from tests.benchmarks.measure import Figure, best_time

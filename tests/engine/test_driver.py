@@ -8,7 +8,7 @@ import pytest
 from engine.iteration.driver import run_em
 from engine.symbolic.algebra.build import numeric_model
 from engine.symbolic.numeric.arithmetic import EXACT, FLOAT32, precise
-from engine.symbolic.service import finish
+from engine.work import finish
 from tests.engine.symbolic.shared import ANSWERS, reference
 from tests.engine.symbolic.typed_models import MODELS, mixture
 

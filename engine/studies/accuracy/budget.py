@@ -6,7 +6,6 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.iteration.driver import run_em
-from engine.mixture.work import Work
 from engine.studies.accuracy.crew import Crew, silently
 from engine.studies.accuracy.fitting import fitting, own_data
 from engine.studies.accuracy.plans import MOST_ITERATIONS
@@ -16,6 +15,7 @@ from engine.studies.accuracy.sampled import sweep_sampled
 from engine.studies.accuracy.truth import Truth
 from engine.symbolic.numeric.model import Data, NumericModel
 from engine.symbolic.results import Convergence
+from engine.work import Work
 
 # Errors add in squares, so a tenth of the sampling error adds half a percent to it.
 NEGLIGIBLE = 0.1

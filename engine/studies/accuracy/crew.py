@@ -8,8 +8,9 @@ from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from typing import Any, Self, TypeVar
 
-from engine.mixture.work import Work, finish, reporting, thread_count, together
+from engine.mixture.threads import thread_count, together
 from engine.symbolic.service import Service
+from engine.work import Work, finish, reporting
 
 T = TypeVar("T")
 # A picklable partial of a top-level generator function. Its result is never None.

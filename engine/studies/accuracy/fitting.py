@@ -6,10 +6,10 @@ import numpy as np
 
 from engine.arrays import Bools, Floats, Ints
 from engine.iteration.acceleration import STEP_GROWTH
-from engine.mixture.work import Work
 from engine.symbolic.numeric.model import Data, NumericModel
 from engine.symbolic.numeric.problem import ModelProblem, quietly
 from engine.symbolic.numeric.stability import room
+from engine.work import Work
 
 TOLERANCE = 1e-11
 NOISE = 4 * np.finfo(float).eps

@@ -17,7 +17,7 @@ from engine.mixture.records import Mixture, Settings
 from engine.mixture.search import search
 from engine.mixture.starts import starting
 from engine.mixture.structures import degrees_of_freedom
-from engine.mixture.work import Work, alone
+from engine.mixture.threads import alone
 from engine.studies.accuracy.budget import budget, convergence
 from engine.studies.accuracy.crew import Crew, silently
 from engine.studies.accuracy.plans import (
@@ -36,6 +36,7 @@ from engine.studies.accuracy.records import Budget, Needed, Plan, Recovery, Resu
 from engine.studies.accuracy.stages import Stages
 from engine.studies.agreement import adjusted_rand, cross_table
 from engine.symbolic.results import Convergence
+from engine.work import Work
 
 SIZES = 6
 MOST_DEFAULT_SAMPLES = 40

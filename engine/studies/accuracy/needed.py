@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.mixture.work import Work
 from engine.studies.accuracy.crew import Crew, silently
 from engine.studies.accuracy.plans import BAND, normal_quantile, round_up
 from engine.studies.accuracy.records import Basis, Needed, Outlook, Plan
 from engine.studies.accuracy.sampled import sweep_sampled
 from engine.studies.accuracy.truth import Truth
+from engine.work import Work
 
 # The values drawn for one trial, where they are drawn one by one.
 MOST_DRAWS = 2_000_000

@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 
 from engine.arrays import Bools, Floats, Ints
-from engine.mixture.work import Work
 from engine.studies.accuracy.crew import Crew
 from engine.studies.accuracy.fitting import NOISE, is_cheap
 from engine.studies.accuracy.records import Outlook, Rounded
 from engine.studies.accuracy.truth import Truth
 from engine.symbolic.numeric.arithmetic import EXACT
 from engine.symbolic.numeric.model import Data, load
+from engine.work import Work
 
 CELLS_A_TASK = 2**16
 

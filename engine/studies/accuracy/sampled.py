@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 
 from engine.arrays import Floats, Ints
-from engine.mixture.work import Work
 from engine.studies.accuracy.crew import Crew, Task
 from engine.studies.accuracy.fitting import is_cheap, standard_errors
 from engine.studies.accuracy.plans import BAND, LARGEST_N, PlanError, check_draws, normal_quantile
 from engine.studies.accuracy.records import Outlook, Plan, Sampled
 from engine.studies.accuracy.truth import Truth
 from engine.symbolic.numeric.model import Data, NumericModel
+from engine.work import Work
 
 MOST_SETS_CHEAP, MOST_SETS = 100_000, 5_000
 LARGEST_DRAWN_N = 100_000

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from engine.arrays import Ints
-from engine.mixture.work import Work
 from engine.studies.accuracy.budget import budgeting, measuring_convergence
 from engine.studies.accuracy.crew import Crew
 from engine.studies.accuracy.fitting import is_cheap
@@ -21,6 +20,7 @@ from engine.studies.accuracy.sampled import (
 from engine.studies.accuracy.stages import Stages
 from engine.studies.accuracy.truth import as_typed, estimating_truth, looking_ahead, preparing_truth
 from engine.symbolic.numeric.model import NumericModel
+from engine.work import Work
 
 SAMPLED_SIZES = 25
 COSTLY_SAMPLED_SIZES = 9

@@ -10,11 +10,11 @@ from itertools import combinations
 import numpy as np
 
 from engine.arrays import Bools, Floats
-from engine.mixture.work import Work
 from engine.studies.accuracy.fitting import fitting
 from engine.studies.accuracy.outcomes import Outcomes
 from engine.symbolic.numeric.model import NumericModel
 from engine.symbolic.numeric.problem import ModelProblem, quietly
+from engine.work import Work
 
 STARTS = 48
 MOST_TWINS = 48

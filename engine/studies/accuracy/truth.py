@@ -8,7 +8,6 @@ import numpy as np
 
 from engine.arrays import Bools, Floats
 from engine.errors import InputError
-from engine.mixture.work import Work
 from engine.studies.accuracy.fitting import (
     NOISE,
     Fits,
@@ -25,6 +24,7 @@ from engine.studies.convergence.verdict import counted
 from engine.symbolic.numeric.model import Data, NumericModel
 from engine.symbolic.numeric.problem import ModelProblem, quietly
 from engine.symbolic.numeric.stability import room
+from engine.work import Work
 
 MOST_OUTCOMES = 2000
 # A limit that is neared sublinearly is known to only half a float's digits.

@@ -20,8 +20,9 @@ from engine.mixture import em, starts
 from engine.mixture.dataset import Dataset
 from engine.mixture.records import MAX_ITERATIONS, NO_LOCKS, Locks, Mixture
 from engine.mixture.runs import Run, pass_seconds
-from engine.mixture.work import alone, finish
+from engine.mixture.threads import alone
 from engine.studies.convergence.subject import Origin, Precision, Relief, Settings, Subject, around
+from engine.work import finish
 
 MOST_OFFERED = 1000
 # Steps times parameters that a run may hold.

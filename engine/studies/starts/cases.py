@@ -13,8 +13,8 @@ from engine.mixture.records import MAX_ITERATIONS, TOLERANCE, Fit, Mixture, Sett
 from engine.mixture.rows import classifying
 from engine.mixture.runs import Run
 from engine.mixture.search import search
-from engine.mixture.work import Work
 from engine.studies.starts.records import MAX_ROWS, Case, Design
+from engine.work import Work
 
 REFERENCE_EFFORT = 5
 

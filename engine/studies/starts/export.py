@@ -7,8 +7,8 @@ from pathlib import Path
 from engine.data.results import check_folder
 from engine.errors import InputError
 from engine.files import replacing
-from engine.mixture.work import Work
 from engine.studies.starts.records import Study
+from engine.work import Work
 
 SETTINGS = ("dimensions", "clusters", "separation", "spread", "size")
 MEASURES = ("well", "overlap", "adjusted_rand", "shortfall", "iterations", "converged", "seconds")

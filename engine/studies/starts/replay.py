@@ -6,10 +6,10 @@ import numpy as np
 
 from engine.mixture import em, starts
 from engine.mixture.parameters import match, reordered
-from engine.mixture.work import Work
 from engine.studies.starts.cases import trial_case, trial_seed
 from engine.studies.starts.records import Design, Frame, Replay
 from engine.studies.starts.trials import automatic, first_mixture, partition
+from engine.work import Work
 
 # EM moves furthest at first. Later steps are kept once they are this share further on.
 THINNING = 0.02

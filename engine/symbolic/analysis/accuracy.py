@@ -12,7 +12,7 @@ from engine.iteration.driver import Trace, run_em
 from engine.symbolic.analysis.limit import Rest, finest
 from engine.symbolic.analysis.newton import scales
 from engine.symbolic.numeric.problem import ModelProblem, quietly
-from engine.symbolic.service import finish
+from engine.work import finish
 
 # Below this relative error, the rounding in a run of floats starts to show.
 CLEAN = 2.0**-26

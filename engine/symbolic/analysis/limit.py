@@ -11,7 +11,7 @@ from engine.symbolic.numeric.arithmetic import Numbers, precise
 from engine.symbolic.numeric.problem import ModelProblem, quietly
 from engine.symbolic.numeric.stability import NEUTRAL, information_jacobian, jacobian, room
 from engine.symbolic.results import Stability
-from engine.symbolic.service import finish
+from engine.work import finish
 
 MOST_PRECISE_TERMS = 400
 PLAIN_TOLERANCE = 1e-9

@@ -18,11 +18,6 @@ class CellProblem(ModelProblem):
         self._counts = columns(arithmetic.array(data.counts))
 
     @quietly
-    def cell_probabilities(self, points: Numbers) -> Numbers:
-        """Of the complete cells, in the order of `model.statistics`."""
-        return self._stack([abs(p) for p in self.formulas.cells(columns(points))], points)
-
-    @quietly
     def category_probabilities(self, points: Numbers) -> Numbers:
         """Of the observed categories, in the order of `model.categories`."""
         return self._stack([abs(p) for p in self.formulas.categories(columns(points))], points)

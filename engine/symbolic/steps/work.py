@@ -21,8 +21,8 @@ from engine.symbolic.analysis.accuracy import Progress, progress
 from engine.symbolic.analysis.limit import Rest, described, finest, limit_of, plain_run
 from engine.symbolic.analysis.search import Found, search
 from engine.symbolic.results import Derivation
-from engine.symbolic.service import finish
 from engine.symbolic.steps.style import Style, number
+from engine.work import finish
 
 T = TypeVar("T")
 OPENING_STEPS = 12

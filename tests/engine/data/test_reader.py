@@ -12,8 +12,8 @@ from engine.data import assembly, numbers, reader
 from engine.data.cells import Notation
 from engine.data.reader import Source, read_table, read_text, reading
 from engine.data.selection import default_selection, observe
-from engine.data.steps import finish
 from engine.errors import InputError
+from engine.work import finish
 
 ROWS = [
     ["S1", "1.25", "-0.5", "1200"],

@@ -15,7 +15,7 @@ from engine.mixture.bootstrap import bootstrap
 from engine.mixture.dataset import prepare
 from engine.mixture.records import Settings
 from engine.mixture.search import best_fit, search
-from engine.mixture.work import finish
+from engine.work import finish
 from tests.engine.mixture.problems import (
     blobs,
     finds_every_cluster,
@@ -163,7 +163,8 @@ def test_after_warming_nothing_compiles_and_a_search_imports_little():
 import sys
 import numpy as np
 from numba.core import event
-from engine.mixture import bootstrap, rows, search, warming, work
+from engine import work
+from engine.mixture import bootstrap, rows, search, warming
 warming.warm_up()
 values = np.random.default_rng(0).normal(size=(6000, 2)).astype("f4")
 values[::9, 0] = np.nan

@@ -11,7 +11,7 @@ from engine.studies.accuracy.sampled import sweep_sampled
 from engine.studies.accuracy.truth import looking_ahead, preparing_truth
 from engine.symbolic.jobs import compile_model, shared_service
 from engine.symbolic.model_file import parse_model
-from engine.symbolic.service import finish
+from engine.work import finish
 from tests.engine.studies.subjects import compiled
 
 TEXTS = {

@@ -10,7 +10,7 @@ from engine.mixture.dataset import prepare
 from engine.mixture.records import Mixture
 from engine.symbolic.jobs import compile_model, shared_service
 from engine.symbolic.model_file import parse_model
-from engine.symbolic.service import finish
+from engine.work import finish
 
 COLLAPSING = """
 parameters = { m = { start = 0 }, s = { start = 0.3 } }

@@ -11,7 +11,7 @@ from engine.mixture.records import Mixture
 from engine.studies.accuracy import gaussian, sentences
 from engine.studies.accuracy.crew import Crew
 from engine.studies.accuracy.plans import PlanError
-from engine.symbolic.service import finish
+from engine.work import finish
 
 
 def pair(apart):

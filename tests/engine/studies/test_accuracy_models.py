@@ -22,7 +22,7 @@ from engine.studies.accuracy.needed import finding_needed
 from engine.studies.accuracy.records import Plan, Results
 from engine.studies.accuracy.rounded import rounded_data, sweep_rounded
 from engine.studies.accuracy.tidy import write_csv
-from engine.symbolic.service import finish
+from engine.work import finish
 from tests.engine.studies.accuracy_models import at_truth, model, sampled
 
 ALONE = Crew(1)

@@ -20,7 +20,7 @@ from engine.symbolic.gallery import NAMES
 from engine.symbolic.jobs import compile_model, shared_service
 from engine.symbolic.model_file import parse_model
 from engine.symbolic.results import ErrorLaw, Findings
-from engine.symbolic.service import finish
+from engine.work import finish
 from tests.engine.studies.subjects import COLLAPSING, compiled
 
 # Table 1 of Mladenovic, Lutovac and Lutovac: x1, x2 and p for k = 1 to 12.

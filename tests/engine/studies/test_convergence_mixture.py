@@ -15,7 +15,7 @@ from engine.studies.convergence import landscape
 from engine.studies.convergence.mixture import MixtureSubject
 from engine.studies.convergence.run import running
 from engine.studies.convergence.verdict import verdict
-from engine.symbolic.service import finish
+from engine.work import finish
 from tests.engine.studies.subjects import fitted
 
 

@@ -9,13 +9,13 @@ from sklearn.mixture import GaussianMixture
 
 from engine.data.scenes import Scene, generate
 from engine.mixture.rows import memberships
-from engine.mixture.work import finish
 from engine.studies.agreement import cross_table
 from engine.studies.starts import paper, statistics, tables, trials
 from engine.studies.starts.cases import table_case
 from engine.studies.starts.records import METHODS, STARTS, Design, Outcome, Study
 from engine.studies.starts.replay import replaying
 from engine.studies.starts.trials import least_overlap, studying, sweeping
+from engine.work import finish
 
 HARD = Design(Scene(clusters=6, separation=3.5, size=240), trials=6)
 

@@ -7,9 +7,10 @@ import pytest
 
 from engine.symbolic import jobs
 from engine.symbolic.gallery import example
-from engine.symbolic.service import TimeLimitError, finish
+from engine.symbolic.service import TimeLimitError
 from engine.symbolic.spec import CheckSpec, ModelError, ModelSpec
 from engine.symbolic.steps.plan import outline, work_through
+from engine.work import finish
 from tests.engine.symbolic.shared import FOLDER, derived, step_of
 
 

@@ -12,7 +12,7 @@ from engine.symbolic.algebra.build import numeric_model
 from engine.symbolic.gallery import example
 from engine.symbolic.numeric.arithmetic import EXACT
 from engine.symbolic.numeric.model import Data
-from engine.symbolic.service import finish
+from engine.work import finish
 from tests.engine.symbolic.shared import ANSWERS, derived, exactly, statuses, step_of
 
 TABLE_1 = """

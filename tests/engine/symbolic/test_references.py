@@ -7,7 +7,7 @@ import sympy as sp
 
 from engine.iteration.driver import run_em
 from engine.symbolic.algebra.build import numeric_model
-from engine.symbolic.service import finish
+from engine.work import finish
 from tests.engine.symbolic.shared import ANSWERS, derived, reference
 
 pytestmark = pytest.mark.parametrize(

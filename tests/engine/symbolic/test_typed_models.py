@@ -10,7 +10,7 @@ import pytest
 from engine.iteration.driver import run_em
 from engine.symbolic.algebra.build import numeric_model
 from engine.symbolic.numeric.arithmetic import precise
-from engine.symbolic.service import finish
+from engine.work import finish
 from tests.engine.symbolic.random_models import random_model
 from tests.engine.symbolic.shared import (
     derived,

@@ -5,7 +5,7 @@ import pytest
 from engine.symbolic import jobs
 from engine.symbolic.gallery import gallery
 from engine.symbolic.model_file import read_model
-from engine.symbolic.service import finish
+from engine.work import finish
 from gui.derivation.page.content import Math, page_entries, pieces
 from gui.derivation.page.drawing import EM, readable
 from gui.derivation.page.formulas import break_lines

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 from engine.project import read_project, write_project
 from engine.symbolic.gallery import NAMES
 from engine.symbolic.jobs import derive, shared_service
-from engine.symbolic.service import finish
+from engine.work import finish
 from gui.export.blocks import Grid, Methods, Picture
 from gui.export.recording import Words, record
 from gui.export.report import captured, write_report

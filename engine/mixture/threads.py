@@ -1,44 +1,21 @@
-"""Long work as generators that pause often, and the threads that share it."""
+"""The threads that share a fit's work."""
 
 import math
 import os
 import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-T = TypeVar("T")
-S = TypeVar("S")
-Work = Generator[None, None, T]
-"""Yields at least every 0.1 s, so that it can be cancelled, and returns its result."""
+from engine.work import T, Work
 
 WORTH_A_THREAD = 3e-4
 
 _local = threading.local()
-
-
-def finish(work: Generator[Any, None, T]) -> T:
-    try:
-        while True:
-            next(work)
-    except StopIteration as stop:
-        return stop.value
-
-
-def reporting(work: Work[T], snapshot: Callable[[], S]) -> Generator[S, None, T]:
-    """`work`, yielding a snapshot at each of its pauses."""
-    try:
-        while True:
-            next(work)
-            yield snapshot()
-    except StopIteration as stop:
-        return stop.value
-    finally:
-        work.close()
 
 
 def thread_count() -> int:
