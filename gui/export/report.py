@@ -1,12 +1,18 @@
-"""The PDF report: the tabs' blocks, flowed onto A4 pages."""
+"""The PDF report: the tabs' blocks, flowed onto A4 pages.
 
-import html
-from collections.abc import Mapping, Sequence
+A worker writes it, and so must not use QTextDocument: connecting a signal while holding the
+interpreter can deadlock with the GUI thread.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QRectF, QSizeF, Qt
-from PySide6.QtGui import QFont, QPageSize, QPainter, QPdfWriter, QTextDocument
+import numpy as np
+from PySide6.QtCore import QBuffer, QLineF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QFont, QPageSize, QPainter, QPdfWriter
 from PySide6.QtSvg import QSvgRenderer
 
 import engine
@@ -21,10 +27,11 @@ TEXT_PIXELS = 12
 PICTURE_SIZE = QSizeF(650, 280)
 CAPTION_HEIGHT = 50
 FORMULA_SCALE = 0.8
-GRID_ROWS = 30
+CELL_PADDING = 2
 RESOLUTION = 300 / SCREEN_DPI
 # A heading needs this much room under it, or it starts the next page.
 KEEP_WITH_NEXT = 90
+WRAPPED = Qt.TextFlag.TextWordWrap
 
 
 @dataclass(frozen=True)
@@ -65,66 +72,102 @@ class _Flow:
     def __init__(self, writer: QPdfWriter, painter: QPainter) -> None:
         self._writer, self._painter = writer, painter
         self._width, self._bottom = writer.width() - 2 * MARGIN, writer.height() - MARGIN
+        self._room = self._bottom - MARGIN
         self._top, self._page, self._pictures = float(MARGIN), 1, 0
-        self._font = searchable(QFont(FONT_FAMILY))
-        self._font.setPixelSize(TEXT_PIXELS)
 
     def place(self, block: Block | Plate) -> None:
         match block:
             case Heading(text):
                 self.heading(text, 14)
             case Paragraph(text):
-                self._text(html.escape(text))
+                self._text(text, _font())
             case Formula(svg):
                 self._formula(QSvgRenderer(svg))
             case Grid(headers, rows):
-                for first in range(0, len(rows), GRID_ROWS):
-                    self._text(_table(headers, rows[first : first + GRID_ROWS]))
+                self._grid(headers, rows)
             case Plate(recording, caption):
                 self._pictures += 1
                 self._make_room(recording.size.height() + CAPTION_HEIGHT)
-                self._painter.save()
-                self._painter.translate(MARGIN, self._take(recording.size.height()))
-                recording.replay(self._painter)
-                self._painter.restore()
-                self._text(f"<b>Figure {self._pictures}.</b> {html.escape(caption)}")
+                with self._strip(recording.size.height()):
+                    recording.replay(self._painter)
+                self._text(f"Figure {self._pictures}. {caption}", _font())
 
     def heading(self, text: str, pixels: int) -> None:
         self._top += SPACE
         self._make_room(KEEP_WITH_NEXT)
-        self._text(
-            f'<span style="font-size:{pixels}px; font-weight:600">{html.escape(text)}</span>'
-        )
+        self._text(text, _font(pixels, bold=True))
 
     def number_page(self) -> None:
-        self._painter.setFont(self._font)
+        self._painter.setFont(_font())
         self._painter.setPen(LIGHT.muted)
         foot = QRectF(MARGIN, self._bottom, self._width, MARGIN)
         self._painter.drawText(foot, Qt.AlignmentFlag.AlignCenter, str(self._page))
 
-    def _text(self, markup: str) -> None:
-        document = QTextDocument(defaultFont=self._font, documentMargin=0, textWidth=self._width)
-        document.setHtml(f'<div style="color:{LIGHT.ink}">{markup}</div>')
-        size = document.size()
-        scale = min(1.0, self._width / size.width(), (self._bottom - MARGIN) / size.height())
-        top = self._take(size.height() * scale)
+    def _text(self, text: str, font: QFont) -> None:
+        size = self._extent(text, font, self._width)
+        scale = min(self._width / max(size.width(), 1), self._room / max(size.height(), 1), 1)
+        with self._strip(size.height(), scale):
+            self._write(text, font, QRectF(0, 0, self._width, size.height()))
+
+    def _grid(self, headers: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        """Cells wrap if the table is too wide for the page; if it still is, it shrinks."""
+        bold = _font(bold=True)
+        least, most = (
+            np.max([[self._extent(c, bold, room).width() for c in r] for r in (headers, *rows)], 0)
+            for room in (1, self._width)
+        )
+        spare = self._width - least.sum() - 2 * SPACE * len(headers)
+        widths = least + (most - least) * np.clip(spare / ((most - least).sum() + 1), 0, 1) + 1
+        lefts = np.cumsum([0, *(widths + 2 * SPACE)])
+        scale = min(1.0, self._width / lefts[-1])
+
+        def height(cells: Sequence[str], font: QFont) -> float:
+            sizes = map(self._extent, cells, repeat(font), widths)
+            return max(size.height() for size in sizes) + 2 * CELL_PADDING
+
+        def line(cells: Sequence[str], font: QFont, rule: str) -> None:
+            tall = height(cells, font)
+            with self._strip(tall, scale):
+                for cell, left, width in zip(cells, lefts, widths, strict=False):
+                    self._write(cell, font, QRectF(left + SPACE, CELL_PADDING, width, tall))
+                self._painter.setPen(rule)
+                self._painter.drawLine(QLineF(0, tall, lefts[-1], tall))
+            self._top -= SPACE
+
+        headed = 0
+        for cells in rows:
+            self._make_room(scale * (height(headers, bold) + height(cells, _font())))
+            if headed != self._page:
+                line(headers, bold, LIGHT.ink)
+                headed = self._page
+            line(cells, _font(), LIGHT.grid)
+        self._top += SPACE
+
+    def _extent(self, text: str, font: QFont, width: float) -> QSizeF:
+        self._painter.setFont(font)
+        return self._painter.boundingRect(QRectF(0, 0, width, self._room), WRAPPED, text).size()
+
+    def _write(self, text: str, font: QFont, box: QRectF) -> None:
+        self._painter.setFont(font)
+        self._painter.setPen(LIGHT.ink)
+        self._painter.drawText(box, WRAPPED | Qt.TextFlag.TextDontClip, text)
+
+    @contextmanager
+    def _strip(self, height: float, scale: float = 1.0) -> Iterator[None]:
+        """Paint in the next strip of the page, with its corner as the origin."""
+        self._make_room(height * scale)
         self._painter.save()
-        self._painter.translate(MARGIN, top)
+        self._painter.translate(MARGIN, self._top)
         self._painter.scale(scale, scale)
-        document.drawContents(self._painter)
+        yield
         self._painter.restore()
+        self._top += height * scale + SPACE
 
     def _formula(self, drawing: QSvgRenderer) -> None:
         size = QSizeF(drawing.defaultSize())
         size *= min(FORMULA_SCALE, (self._width - 2 * SPACE) / max(size.width(), 1))
-        top = self._take(size.height())
-        drawing.render(self._painter, QRectF(MARGIN + 2 * SPACE, top, size.width(), size.height()))
-
-    def _take(self, height: float) -> float:
-        """Reserve a strip of the page, and return where it begins."""
-        self._make_room(height)
-        top, self._top = self._top, self._top + height + SPACE
-        return top
+        with self._strip(size.height()):
+            drawing.render(self._painter, QRectF(2 * SPACE, 0, size.width(), size.height()))
 
     def _make_room(self, height: float) -> None:
         if self._top + height > self._bottom:
@@ -133,10 +176,8 @@ class _Flow:
             self._top, self._page = MARGIN, self._page + 1
 
 
-def _table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    def line(cells: Sequence[str], tag: str, rule: str) -> str:
-        start = f'<{tag} align="left" style="border-bottom:1px solid {rule}; padding:2px 8px">'
-        return f"<tr>{''.join(f'{start}{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
-
-    body = "".join(line(cells, "td", LIGHT.grid) for cells in rows)
-    return f'<table style="border-collapse:collapse">{line(headers, "th", LIGHT.ink)}{body}</table>'
+def _font(pixels: int = TEXT_PIXELS, bold: bool = False) -> QFont:
+    font = searchable(QFont(FONT_FAMILY))
+    font.setPixelSize(pixels)
+    font.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+    return font
