@@ -256,6 +256,7 @@ def test_a_stored_scene_gives_the_same_picture_without_a_run(name, new_user, tmp
     with monkeypatch.context() as patch:
         patch.setattr("gui.iteration.tab.running", None)
         other.publish(name)
+        other.tab.catch_up()
         other.tab.restore(scene)
         other.wait()
     assert picture(other) == before and not edits
