@@ -1,7 +1,5 @@
 """Files and pasted text to tables."""
 
-import codecs
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,7 +13,6 @@ from engine.work import Steps, finish
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".dat", ".xlsx", ".xlsm", ".xls", ".ods")
 MAX_BYTES = 2**31
-PIECE_BYTES = 2**22
 PASTED = "Pasted table"
 # Code pages look too much alike to be told apart, so all but the Western one must be asked for.
 ENCODINGS = {
@@ -75,23 +72,12 @@ def reading(source: Source) -> Steps[Table]:
 
 def _decoded(content: bytes, name: str, encoding: str | None) -> str:
     try:
-        return content.decode(encoding) if encoding else _guessed_text(content, name)
+        return content.decode(encoding) if encoding else decode_text(content, name)
     except InputError as error:
         raise InputError(f"{error} If it is a table, say which encoding it has.") from error
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"Line {line} of {name} is not in the encoding {encoding}.") from error
-
-
-def _guessed_text(content: bytes, name: str) -> str:
-    """A long file is decoded in pieces, since the detector would freeze other threads."""
-    starts = range(0, len(content), PIECE_BYTES)
-    if len(starts) > 1 and b"\0" not in content[:PIECE_BYTES]:
-        for encoding in ("utf-8-sig", "cp1252"):
-            pieces = (content[start : start + PIECE_BYTES] for start in starts)
-            with suppress(UnicodeDecodeError):
-                return "".join(codecs.iterdecode(pieces, encoding))
-    return decode_text(content, name)
 
 
 def _reading_workbook(book: Workbook, name: str, source: Source) -> Steps[Table]:

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.data import assembly, numbers, reader
+from engine.data import assembly, numbers
 from engine.data.cells import Notation
 from engine.data.reader import Source, read_table, read_text, reading
 from engine.data.selection import default_selection, observe
@@ -362,10 +362,7 @@ def test_any_text_is_read_or_refused(pieces, has_header):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_a_long_file_is_decoded_in_pieces_even_through_a_letter(encoding, tmp_path, monkeypatch):
-    monkeypatch.setattr(reader, "PIECE_BYTES", 5)
-    rows = [*ROWS[:-1], ["Größe µµµµµ", *ROWS[-1][1:]]]
+def test_a_letter_at_the_end_of_a_long_file_decides_its_encoding(encoding, tmp_path):
+    rows = [*ROWS * 4000, ["Größe µ", *ROWS[-1][1:]]]
     (tmp_path / "long.csv").write_bytes(text(rows).encode(encoding))
-    table = read_table(tmp_path / "long.csv")
-    assert (table.columns[0].name, table.columns[0].cell(4)) == ("sample", "Größe µµµµµ")
-    np.testing.assert_array_equal(values(table), VALUES)
+    assert read_table(tmp_path / "long.csv").columns[0].cell(20_000) == "Größe µ"
