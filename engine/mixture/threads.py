@@ -3,6 +3,7 @@
 import math
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ from threadpoolctl import ThreadpoolController
 from engine.work import T, Work
 
 WORTH_A_THREAD = 3e-4
+BETWEEN_PAUSES = 0.015
+LONGEST_REST = 0.25  # Else a generator that is dropped half-way would hold up the exit.
 
 _local = threading.local()
 
@@ -88,14 +91,18 @@ class Team(ThreadPoolExecutor):
 
 def together(works: Sequence[Work[T]], seconds: float = math.inf) -> Work[list[T]]:
     """Do independent works side by side, unless the `seconds` that they are thought to spend
-    without the GIL are too few to gain by it. Their results come in the order given."""
+    without the GIL are too few to gain by it. Their results come in the order given.
+
+    While the caller keeps this generator paused, they rest too, and leave it the interpreter.
+    """
     threads = min(thread_count(), len(works)) if seconds > WORTH_A_THREAD * len(works) else 1
     results: list[Any] = [None] * len(works)
     if threads <= 1:
         for index, work in enumerate(works):
             results[index] = yield from work
         return results
-    queue, cancelled = iter(enumerate(works)), threading.Event()
+    queue, cancelled, wanted = iter(enumerate(works)), threading.Event(), threading.Event()
+    rest_until = 0.0
 
     def drain() -> None:
         with alone():
@@ -103,6 +110,7 @@ def together(works: Sequence[Work[T]], seconds: float = math.inf) -> Work[list[T
                 try:
                     while not cancelled.is_set():
                         next(work)
+                        wanted.wait(rest_until - time.monotonic())
                     work.close()
                 except StopIteration as stop:
                     results[index] = stop.value
@@ -110,10 +118,14 @@ def together(works: Sequence[Work[T]], seconds: float = math.inf) -> Work[list[T
     with ThreadPoolExecutor(threads, thread_name_prefix="mixture") as pool:
         helping = [pool.submit(drain) for _ in range(threads)]
         try:
-            while wait(helping, timeout=0.04).not_done:
+            while wait(helping, timeout=BETWEEN_PAUSES).not_done:
+                rest_until = time.monotonic() + LONGEST_REST
+                wanted.clear()
                 yield
+                wanted.set()
         finally:
             cancelled.set()
+            wanted.set()
     for helper in helping:
         helper.result()
     return results

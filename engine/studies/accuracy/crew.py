@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable
@@ -87,7 +88,7 @@ class _Helper:
             return False
         if self._service is None:
             self._service = Service([self._module])
-            self._greeting = self._service.call(os.getpid)
+            self._greeting = self._service.call(_give_way)
         return self._greeting is not None and next(self._greeting, True) is True
 
     def perform(self, task: Task[T]) -> Work[T]:
@@ -97,6 +98,12 @@ class _Helper:
     def dismiss(self) -> None:
         if self._service:
             self._service.close()
+
+
+def _give_way() -> None:
+    """Helpers fill every processor, and a window would have to queue behind them."""
+    if sys.platform != "win32":
+        os.nice(5)
 
 
 def _perform(task: Task[T]) -> T:
