@@ -8,11 +8,13 @@ from PySide6.QtCore import QObject, QSizeF
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication
 
+from engine.errors import InputError
 from gui import dialogs
 from gui.export import pictures
 from gui.export.blocks import Block, Figure, Picture
 from gui.export.dialog import PictureDialog
 from gui.export.pictures import Canvas, WidgetFigure
+from gui.export.recording import Recording
 from gui.export.report import Plate, captured, write_report
 from gui.frames import spread
 from gui.pages import TITLES
@@ -57,12 +59,12 @@ class Exporter(QObject):
             QApplication.clipboard().setImage(image)
             self._window.session.announced.emit(f"Copied “{figure.title}”")
 
-        recording = pictures.capture(figure, canvas)
-        self._copying.call(lambda: pictures.rasterise(recording, canvas), copied)
+        if recording := self._capture(figure, canvas):
+            self._copying.call(lambda: pictures.rasterise(recording, canvas), copied)
 
     def save(self, figure: Figure, canvas: Canvas, path: Path) -> None:
-        recording = pictures.capture(figure, canvas)
-        self._write(lambda: pictures.write(recording, canvas, path), path)
+        if recording := self._capture(figure, canvas):
+            self._write(lambda: pictures.write(recording, canvas, path), path)
 
     def ask_report(self) -> None:
         problem = self._window.session.problem
@@ -74,6 +76,13 @@ class Exporter(QObject):
         window = self._window
         window.session.announced.emit("The report follows as soon as every tab has its results…")
         self._compose_when_settled(path)
+
+    def _capture(self, figure: Figure, canvas: Canvas) -> Recording | None:
+        try:
+            return pictures.capture(figure, canvas)
+        except InputError as error:
+            self._window.show_error(error)
+            return None
 
     def _compose_when_settled(self, path: Path) -> None:
         window = self._window
