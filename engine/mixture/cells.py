@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.mixture.dataset import Dataset
-from engine.mixture.race import FINAL_STEPS, ROUGH, Race
+from engine.mixture.race import FINAL_STEPS, HEAT_STEPS, ROUGH, Race
 from engine.mixture.records import Optimum, Settings
 from engine.mixture.runs import Run, affordable_steps
 from engine.mixture.samples import Sample, closer_look
@@ -16,11 +16,15 @@ from engine.work import Work
 
 BUDGET = 0.1  # Estimated seconds for a run on all rows, until the cell is among the leaders.
 BETWEEN = 16  # Times the first sample: a stop on the way to a far larger table.
+RARE = 0.02  # A component's weight.
 NESTING_GAIN = 0.05  # A row. More than this is no mere refinement of a cluster's shape.
 
 
 class Cell:
-    """One K and structure. `run` is its best on all rows, once it has been `promote`d."""
+    """One K and structure. `run` is its best on all rows, once it has been `promote`d.
+
+    `closest` is the race on the most rows, which may see what the first sample is too small for.
+    """
 
     def __init__(
         self, data: Dataset, sample: Sample, k: int, structure: str, settings: Settings
@@ -29,12 +33,13 @@ class Cell:
         self.rng = np.random.default_rng([settings.seed, k, *structure.encode()])
         self.fixed_k = len(settings.ks) == 1
         self.race = Race(sample, k, structure, self.rng, allow_collapse=self.fixed_k)
+        self.closest = self.race
         self.race.steps = min(FINAL_STEPS, affordable_steps(sample.data, k, structure, BUDGET / 3))
         self.steps = affordable_steps(data, k, structure, BUDGET)
         self.run: Run
         self.merit = (-math.inf, -math.inf)
         self.optima: list[tuple[Run, int]] = []
-        self.explored = self.settled = False
+        self.explored = self.settled = self.passed_on = False
         self._promoted: Run | None = None
 
     def follow(self, beginnings: list[Floats]) -> Work[None]:
@@ -66,7 +71,7 @@ class Cell:
                     yield from self._try_on_all_rows(run, count)
                 else:
                     self.optima.append((run, count))
-            race = yield from self._look_closer()
+            race = self.closest = yield from self._look_closer()
         if self.fixed_k and race.split_gain > 0.75 * race.noise and _nested(self.run):
             yield from self._prefer_separate_clusters(race)
 
@@ -83,6 +88,17 @@ class Cell:
                 run = Run(self.data, run.packed, self.structure)
             yield from run.pursue(tolerance, max(min(self.steps, FINAL_STEPS), run.steps))
             self._offer(run)
+
+    def take(self, entrants: list[Floats], sample: Sample) -> Work[None]:
+        """Try starts that another cell found, on the rows where it found them."""
+        if sample is self.race.sample:
+            if (yield from self.race.enter(entrants, 1)):
+                yield from self.promote(10 * ROUGH)
+            return
+        race = yield from self._race_on(sample)
+        if (yield from race.enter(entrants, 1)):
+            self.closest = race
+            yield from self._try_on_all_rows(race.best, 1)
 
     def settle(self, separate: Floats) -> Work[None]:
         """Rest on these separate clusters, whatever else was found."""
@@ -130,15 +146,22 @@ class Cell:
         self.optima.append((run, count))
 
     def _look_closer(self) -> Work[Race]:
-        if self.k == 1:
+        if self.k == 1 and self.fixed_k:
             return self.race
         sample = yield from closer_look(self.data, self.run.packed, self.rng)
-        race = Race(sample, self.k, self.structure, self.rng, self.fixed_k)
-        yield from race.enter([self.run.packed], 1)
+        race = yield from self._race_on(sample)
         first = race.best
         yield from race.climb()
+        while (yield from race.enter(race.tightened(race.best.packed[:, -1, -1] < RARE), 1)):
+            pass
         if race.best is not first:
             yield from self._try_on_all_rows(race.best, 1)
+        return race
+
+    def _race_on(self, sample: Sample) -> Work[Race]:
+        race = Race(sample, self.k, self.structure, self.rng, self.fixed_k)
+        race.steps = min(FINAL_STEPS, max(self.steps, HEAT_STEPS))
+        yield from race.enter([self.run.packed], 1)
         return race
 
     def _prefer_separate_clusters(self, race: Race) -> Work[None]:

@@ -32,7 +32,8 @@ class Dataset:
     Adding `shift` to a log-likelihood turns it into the user's units. A unit of weight is
     evidence of `rows_a_weight` rows: one, unless the weights are too small to be counts.
     Rows come in about so many `copies` each, not counting those that rounding makes alike.
-    The row `heap`, if any, has far more than the others.
+    The row `heap`, if any, has far more than the others. `rounding` is the variance that
+    rounding alone gives each column.
     """
 
     columns: Floats
@@ -46,6 +47,7 @@ class Dataset:
     rows_a_weight: float = 1.0
     copies: float = 1.0
     heap: int | None = None
+    rounding: Floats | float = 0.0
 
     @property
     def d(self) -> int:
@@ -83,6 +85,7 @@ class Dataset:
             0.0,
             self.rows_a_weight,
             self.copies,
+            rounding=self.rounding,
         )
 
     def sample(self, size: int, rng: np.random.Generator) -> "Dataset":
@@ -266,5 +269,5 @@ def with_rounding_floors(data: Dataset) -> Dataset:
 
     The floor stays well below the column's own variance, even where one value is nearly all.
     """
-    rounding = np.minimum(rounding_steps(data.columns) ** 2 / 12, 0.1)
-    return replace(data, floors=np.maximum(rounding, TINIEST_VARIANCE))
+    rounding = rounding_steps(data.columns) ** 2 / 12
+    return replace(data, floors=rounding.clip(TINIEST_VARIANCE, 0.1), rounding=rounding)

@@ -10,10 +10,10 @@ from engine.arrays import Floats
 from engine.mixture import choice, fits, moves, starts
 from engine.mixture.cells import Cell
 from engine.mixture.notes import NESTING
-from engine.mixture.race import HEAT_STEPS, ROUGH
+from engine.mixture.race import HEAT_STEPS, ROUGH, Race
 from engine.mixture.records import Search, Settings
 from engine.mixture.runs import step_seconds
-from engine.mixture.samples import first_look
+from engine.mixture.samples import Sample, first_look
 from engine.mixture.screening import Screened
 from engine.mixture.soundness import SOUND, luck, rows_needed
 from engine.mixture.structures import degrees_of_freedom, simplest_equivalent
@@ -21,7 +21,7 @@ from engine.mixture.threads import together
 from engine.work import Work
 
 PILOTS = ("VVV", "EEE", "VII")  # They search for themselves, and the others start from them.
-WAVES = 3
+WAVES = 4
 LEADERS = 4
 WITHIN_REACH = 10.0  # Of the best BIC, besides a share of the rows.
 ACCURACY = 2e-3  # A cell's BIC is good to this share of its distance from the best.
@@ -74,8 +74,9 @@ class Grid:
             if len(self.cells) > 1:
                 yield from self._publish(level)
             self.progress = 0.75 * sum(j for j in self.ks if j <= k) / sum(self.ks)
+        known = {cell: cell.merit[1] for cell in self.cells.values()}
         for wave in range(WAVES if auto else 0):
-            yield from self._refine()
+            yield from self._refine(known)
             self.progress = 1 - 0.25 / 2 ** (wave + 1)
         yield from self._conclude()
 
@@ -107,7 +108,7 @@ class Grid:
         if fewer and cell.race.steps < HEAT_STEPS:
             yield from cell.race.start(1, 1, [moves.longest_split(fewer.run.packed)])
         elif fewer:
-            splits = yield from self._splits(fewer, 2)
+            splits = yield from _splits(fewer.race, 2)
             yield from cell.race.start(4, 2, splits)
         else:
             yield from cell.race.explore(1)
@@ -120,17 +121,14 @@ class Grid:
         yield from cell.race.enter(entrants[: 1 if cell.k == 1 else None], 1)
         yield from cell.promote(10 * ROUGH)
 
-    def _splits(self, cell: Cell, count: int) -> Work[list[Floats]]:
-        options = moves.Moves(cell.race.best, cell.race.sample.crowds)
-        return [move.applied(options.packed) for move in (yield from options.splits())[:count]]
+    def _reach(self, best: Cell) -> float:
+        return self._bic(best) + WITHIN_REACH + 0.1 * min(self.rows, 1000)
 
-    def _refine(self) -> Work[None]:
-        """Explore the leaders in full, and pass what they find to their neighbours."""
+    def _refine(self, known: dict[Cell, float]) -> Work[None]:
+        """Explore the leaders in full, and pass on what they find."""
         ranking = self._ranking()
-        reach = self._bic(ranking[0]) + WITHIN_REACH + 0.1 * min(self.rows, 1000)
+        reach = self._reach(ranking[0])
         leaders = [c for c in ranking[:LEADERS] if not c.explored and self._bic(c) <= reach]
-        if not leaders:
-            return
         before = {cell: cell.merit for cell in self.cells.values()}
         yield from self._each(leaders, [cell.explore() for cell in leaders])
         if settled := next((cell for cell in leaders if cell.settled), None):
@@ -139,29 +137,40 @@ class Grid:
             yield from self._each(cells, [cell.settle(separate) for cell in cells])
             yield from self._publish(cells)
             return
-        risen = [cell for cell in leaders if cell.merit[1] > before[cell][1] + 0.5]
-        sources = list(dict.fromkeys([self._ranking()[0], *risen]))
-        offers: dict[Cell, list[Floats]] = {}
-        for source in sources:
-            for cell, entrants in (yield from self._offers(source)):
-                offers.setdefault(cell, []).extend(entrants)
-        takers = list(offers)
-        yield from self._each(takers, [self._take(cell, offers[cell]) for cell in takers])
+        if not any(cell.settled for cell in self.cells.values()):
+            yield from self._pass_on(known)
         yield from self._publish([c for c in self.cells.values() if c.merit != before[c]])
 
-    def _offers(self, source: Cell) -> Work[list[tuple[Cell, list[Floats]]]]:
-        packed, k = source.run.packed.copy(), source.k
-        offers = [(c, [packed]) for c in self.cells.values() if c.k == k > 1 and c is not source]
-        if more := self.cells.get(self._key(k + 1, source.structure)):
-            offers.append((more, (yield from self._splits(source, 3))))
-        if k > 2 and (fewer := self.cells.get(self._key(k - 1, source.structure))):
-            options = moves.Moves(source.race.best, source.race.sample.crowds)
-            offers.append((fewer, [move.applied(options.packed) for move in options.merges()[:3]]))
-        return offers
+    def _pass_on(self, known: dict[Cell, float]) -> Work[None]:
+        """The best, and leaders that rose above what was `known`, offer starts to neighbours."""
+        ranking = self._ranking()
+        reach = self._reach(ranking[0])
+        for source in ranking[:LEADERS]:
+            risen = source.merit[1] > known[source] + 0.5
+            first_lead = source is ranking[0] and not source.passed_on
+            if not (risen or first_lead) or self._bic(source) > reach:
+                continue
+            known[source], source.passed_on = source.merit[1], True
+            offers = yield from self._offers(source)
+            takers = [cell for cell, _, _ in offers]
+            yield from self._each(takers, [cell.take(new, rows) for cell, new, rows in offers])
 
-    def _take(self, cell: Cell, entrants: list[Floats]) -> Work[None]:
-        if (yield from cell.race.enter(entrants, 1)):
-            yield from cell.promote(10 * ROUGH)
+    def _offers(self, source: Cell) -> Work[list[tuple[Cell, list[Floats], Sample]]]:
+        packed, k, race = source.run.packed.copy(), source.k, source.closest
+        peers = [cell for cell in self._ranking() if cell.k == k > 1 and cell is not source]
+        offers = [
+            (cell, [packed], race.sample if place < LEADERS else cell.race.sample)
+            for place, cell in enumerate(peers)
+        ]
+        if more := self.cells.get(self._key(k + 1, source.structure)):
+            offers.append((more, (yield from _splits(race, 3)), race.sample))
+        # Two components may stand for one cluster whose shape their structure does not allow.
+        keys = dict.fromkeys(self._key(k - 1, code) for code in (source.structure, "VVV"))
+        if k > 2 and (fewer := [self.cells[key] for key in keys if key in self.cells]):
+            options = moves.Moves(race.best, race.sample.crowds)
+            merged = [move.applied(options.packed) for move in options.merges()[:3]]
+            offers += [(cell, merged, race.sample) for cell in fewer]
+        return offers
 
     def _publish(self, cells: list[Cell]) -> Work[None]:
         best = self._bic(self._ranking()[0])
@@ -193,3 +202,8 @@ class Grid:
                 own = fit if code == fit.structure else replace(fit, structure=code)
                 self.entries[cell.k, code] = choice.Entry(own, 2 * float(lucks.sum()), weakest)
         self._stale = True
+
+
+def _splits(race: Race, count: int) -> Work[list[Floats]]:
+    options = moves.Moves(race.best, race.sample.crowds)
+    return [move.applied(options.packed) for move in (yield from options.splits())[:count]]

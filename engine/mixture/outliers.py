@@ -15,6 +15,8 @@ MOST_OUTLIERS = 200
 LEAST_RATIO = 3.0
 # This many far rows are a cluster: if they are as close together as the others, or in any case.
 TIGHT_CROWD, CROWD = 5, 15
+# So many equal rows are a cluster too, unless they lie further out, as codes such as -999 do.
+HEAP, HEAP_REACH = 10, 10.0
 
 
 def gross_outliers(values: Floats, weights: Floats) -> Work[Ints]:
@@ -141,5 +143,6 @@ def _crowded(scores: Floats, copies: Floats, total: float) -> Bools:
         (distinct @ tight > TIGHT_CROWD - 0.5)
         | (distinct @ near > CROWD - 0.5)
         | (copies @ near >= max(CROWD, 0.05 * total))
+        | ((copies @ tight >= HEAP) & (reach < HEAP_REACH))
     )
     return near[:, cores].any(axis=1)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Bools, Floats
 from engine.mixture import starts
 from engine.mixture.moves import Move, Moves, crossings
 from engine.mixture.runs import Run, step_seconds
@@ -174,10 +174,13 @@ class Race:
         priors = data.d / data.n * 3.0 ** np.arange(-1, SHAKES - 1)
         loosened = [starts.softened(run.packed, p) for run, p in zip(runs, priors, strict=True)]
         small = rows_held(self.best) < 10 * (data.d + 1)
-        if small.any():  # A small component also clings to rows that are not its own.
-            loosened.append(self.best.packed.copy())
-            loosened[-1][small, :-1, :-1] /= 5
-        return (yield from self.enter(loosened, 2))
+        return (yield from self.enter(loosened + self.tightened(small), 2))
+
+    def tightened(self, small: Bools) -> list[Floats]:
+        """A start with these components narrower: small ones cling to rows not their own."""
+        start = self.best.packed.copy()
+        start[small, :-1, :-1] /= 5
+        return [start] if small.any() else []
 
     def _each(self, works: Sequence[Work[Run]]) -> Work[list[Run]]:
         return together(works, len(works) * HEAT_STEPS * self._seconds)

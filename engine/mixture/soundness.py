@@ -32,7 +32,8 @@ def starved(run: Run) -> Bools:
 def flattery(run: Run) -> Floats | float:
     """What each component gains, a row, from being narrow beside the step that values were
     rounded to: its density then sums to more than one over the possible values."""
-    widths = run.packed.diagonal(axis1=1, axis2=2)[:, :-1] / run.data.floors  # In step² / 12.
+    rounding = np.maximum(run.data.rounding, run.data.floors)
+    widths = run.packed.diagonal(axis1=1, axis2=2)[:, :-1] / rounding  # In step² / 12.
     if widths.min() > 6:
         return 0.0
     return np.log1p(2 * np.exp(-(math.pi**2) / 6 * widths)).sum(axis=1)

@@ -125,6 +125,17 @@ def test_rounded_values_make_no_spikes(rng, d, step):
     assert best_fit(values, Settings(tuple(range(1, 16 if d == 1 else 8)))).k == 2
 
 
+def test_a_step_wider_than_the_spread_makes_no_clusters(rng):
+    assert best_fit(rng.normal([0.2, 0.5, 0.1], 0.65, (2000, 3)).round()).k == 1
+
+
+@pytest.mark.parametrize(("distance", "set_aside"), [(9, 0), (999, 17)])
+def test_a_small_heap_is_a_cluster_unless_it_is_a_code_far_out(rng, distance, set_aside):
+    values = blobs(rng, [300, 300], [[0, 0], [4, 0]], [1, 1])[0]
+    fit = fitted(np.vstack([values, np.tile([2, -distance], (17, 1))]), 3)
+    assert (len(fit.set_aside), len(fit.collapsed)) == (set_aside, not set_aside)
+
+
 def test_too_few_rows_for_the_columns_are_named(rng):
     values = rng.normal(size=(12, 8))
     assert said(fitted(values, 2), "too few for 8 columns")
@@ -162,6 +173,17 @@ def test_a_small_dense_cluster_inside_a_wide_one_is_found(rng, d, many, few):
     means = [[0] * d, [8] * d, [0.5] * d]
     values, labels = blobs(rng, [many, many, few], means, [1, 1, 0.03])
     assert fitted(values, 3).log_likelihood > reference_likelihood(values, labels) - 1
+
+
+@pytest.mark.parametrize("seed", [5, 9, 19, 28])
+def test_a_dense_cluster_that_the_first_sample_misses_is_found(seed):
+    rng = np.random.default_rng(seed)
+    values, labels = tilted(rng, 8000, 4, 2, spread=6)
+    values = np.vstack([values, values[0] + rng.normal(0, 0.03, (22, 4))])
+    bar = reference_likelihood(values, np.append(labels, [2] * 22)) - 1
+    fit = fitted(values, 3)
+    assert fit.log_likelihood > bar
+    assert best_fit(values, Settings((1, 2, 3, 4), ("VVE", "VVV", "EEE"))).bic < fit.bic + 1
 
 
 def test_a_rare_cluster_in_a_large_table_is_found(rng):
