@@ -135,10 +135,13 @@ class Documents(QObject):
             action()
 
     def _sections(self) -> dict[str, Any]:
-        window = self._window
+        """Views are left out if they show another problem than the one the project will open."""
+        window, tabs = self._window, self._window.pages.tabs
+        source = tabs.get("derivation" if window.session.kind == "model" else "clustering")
+        in_step = window.session.problem and (not source or source.has_published)
         states = {
-            name: tab.state() if name in SOURCES or tab.is_current else None
-            for name, tab in window.pages.tabs.items()
+            name: tab.state() if name in SOURCES or (in_step and tab.is_current) else None
+            for name, tab in tabs.items()
         }
         return states | {"window": Overview(window.pages.name, window.session.kind)}
 

@@ -46,6 +46,11 @@ class Session(QObject):
             self.mixture = problem
         self.problem_changed.emit()
 
+    def withdraw_mixture(self) -> None:
+        if self.mixture:
+            self.mixture = None
+            self.problem_changed.emit()
+
     def publish_derivation(self, derivation: "Derivation") -> None:
         self.derivation = derivation
         self.derivation_changed.emit()

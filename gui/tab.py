@@ -30,9 +30,17 @@ class Tab(QWidget):
     def show_problem(self, problem: Problem) -> None:
         """Drop whatever belonged to the previous problem, and show this one."""
 
+    def show_nothing(self) -> None:
+        """There is no problem any more."""
+
     def state(self) -> Any:
         """Settings and results as they stand. Must be quick: no copying of large data."""
         raise NotImplementedError
+
+    @property
+    def has_published(self) -> bool:
+        """For a tab that makes problems: whether the session's is the one that `state` leads to."""
+        return True
 
     def restore(self, state: Any) -> None:
         """Show exactly what `state` holds, without emitting `edited`."""
@@ -73,6 +81,9 @@ class Tab(QWidget):
         if not self.is_current and self.session.problem:
             self._shown = self.session.problem
             self.show_problem(self._shown)
+        elif not self.session.problem:
+            self._shown = None
+            self.show_nothing()
 
     def showEvent(self, event: QShowEvent) -> None:
         self.catch_up()

@@ -27,6 +27,7 @@ from gui.widgets.layout import Card, column, row
 TYPING_MS = 450
 DRAWING_MS = 25
 WORKING, STOPPED = "Computing…", "Not computed. Press Continue."
+NO_PROBLEM = "Waiting for a valid model or a fitted mixture."
 COUNTS_TIPS = {
     "rounded": "Every count is its expected value, rounded: no randomness.",
     "sampled": "The counts vary at random, as those of real data do.",
@@ -120,6 +121,13 @@ class AccuracyTab(Tab):
         if self.results and self.results.progress < 1:
             self._start()
         self._follow_derivation()
+
+    def show_nothing(self) -> None:
+        if self._problem:
+            self._kept[type(self._problem)] = self._problem, self._state
+        self._problem, self._state = None, AccuracyState()
+        self.form.prepare((), (), gaussian=False)
+        self._refresh()
 
     def state(self) -> AccuracyState:
         return self._state
@@ -270,7 +278,8 @@ class AccuracyTab(Tab):
         self.run_button.setEnabled(running or stopped)
         self.save_button.setEnabled(results is not None)
         self._save_action.setEnabled(results is not None)
-        self.board.present(view, results, STOPPED if stopped else WORKING)
+        waiting = WORKING if self._problem else NO_PROBLEM
+        self.board.present(view, results, STOPPED if stopped else waiting)
         if not self._drawing.isActive():
             self._drawing.start()
         answer, detail = sentences.answer(results) if results else ("How much data do I need?", "")

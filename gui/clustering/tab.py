@@ -87,6 +87,13 @@ class ClusteringTab(Tab):
             self.starts.state() if self.starts else None,
         )
 
+    @property
+    def has_published(self) -> bool:
+        document, problem = self.workspace.document, self.session.mixture
+        return bool(
+            document and document.fit and problem and problem.mixture is document.fit.mixture
+        )
+
     def restore(self, state: TabState) -> None:
         page = self.page
         if state.document:
@@ -174,6 +181,10 @@ class ClusteringTab(Tab):
         if document and document.fit and document.fit is not self._published:
             self._published = document.fit
             self._publishing.call(lambda: _problem(document), self.session.publish)
+        elif document and not document.fit:
+            self._published = None
+            self._publishing.cancel()
+            self.session.withdraw_mixture()
 
 
 def _problem(document: Document) -> MixtureProblem:

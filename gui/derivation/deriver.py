@@ -68,7 +68,7 @@ class Deriver(QObject):
         self.outcome: Outcome | None = None
         self.derivation: Derivation | None = None
         self.earlier: tuple[Step, ...] = ()
-        self.current = False
+        self.current = self._compiled = False
         self.error: Exception | None = None
         self._session, self._service = session, service
         self._finished: deque[Outcome] = deque(maxlen=REMEMBERED)
@@ -76,6 +76,11 @@ class Deriver(QObject):
     @property
     def complete(self) -> bool:
         return self.current and self.derivation is not None and not self.derivation.pending
+
+    @property
+    def has_published(self) -> bool:
+        """Whether the form's model has been either published or found faulty."""
+        return self._compiled or bool(self.error and is_in_form(self.error))
 
     def derive(self, draft: Draft, accuracy: Accuracy, typing: bool = False) -> None:
         published, finished = self._session.model, tuple(self._finished)
@@ -111,7 +116,7 @@ class Deriver(QObject):
     def _start(self, work: Callable[[], Iterator[Snapshot | None]]) -> None:
         if _is_whole(self.derivation) and self.derivation:
             self.earlier = self.derivation.steps
-        self.current, self.error = False, None
+        self.current, self._compiled, self.error = False, False, None
         self.job.collect(work, self._show, self.changed.emit, self._fail)
         self.changed.emit()
 
@@ -142,7 +147,7 @@ class Deriver(QObject):
     def _show(self, snapshots: list[Snapshot]) -> None:
         session, snapshot = self._session, snapshots[-1]
         derivation = snapshot.derivation
-        self.outcome = Outcome(snapshot.problem.spec, derivation)
+        self.outcome, self._compiled = Outcome(snapshot.problem.spec, derivation), snapshot.current
         if derivation:
             self.derivation, self.current = derivation, snapshot.current
         if snapshot.problem is not session.model:

@@ -149,6 +149,10 @@ class DerivationTab(Tab):
             self._theory.state() if self._theory else None,
         )
 
+    @property
+    def has_published(self) -> bool:
+        return self.deriver.has_published
+
     def restore(self, state: DerivationState) -> None:
         self.sidebar.examples.setChecked(False)
         self.form.reset(state.draft)

@@ -108,6 +108,10 @@ class IterationTab(Tab):
         self._restored = None
         self._prepare()
 
+    def show_nothing(self) -> None:
+        self._job.cancel()
+        self.subject = self.scene = self._restored = None
+
     def state(self) -> Scene | None:
         return self.scene or self._restored
 

@@ -12,7 +12,12 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QPushButton
 
 import resources
+from engine.project import read_project
+from engine.steering.document import Document
+from engine.symbolic.gallery import example
 from gui import dialogs, documents
+from gui.clustering.tab import TabState
+from gui.derivation.form.draft import Draft
 from gui.pages import TITLES
 from tests.gui.impatient import pump, write_table
 
@@ -85,6 +90,47 @@ def test_impatience_cannot_leave_a_project_half_open(open_window, settle):
     settle(window)
     assert window.documents.path == VERSION_1
     assert "linkage" in window.session.model.title
+
+
+def one_group(folder):
+    np.savetxt(
+        folder / "one.csv", np.random.default_rng(0).normal(size=90), header="x", comments=""
+    )
+    return folder / "one.csv"
+
+
+@pytest.mark.parametrize("kind", ["model", "table"])
+def test_a_project_saved_in_the_middle_of_a_change_opens(kind, open_window, settle, tmp_path):
+    window = open_window()
+    window.documents.open(ABO if kind == "model" else one_group(tmp_path), False)
+    settle(window)
+    settle(window, "iteration", "accuracy")
+    window.documents.path = path = tmp_path / "work.emproject"
+    tabs = window.pages.tabs
+    if kind == "model":
+        tabs["derivation"].form.load(Draft.of(example("moon")), "opening a model")
+    else:
+        tabs["clustering"].restore(read_project(VERSION_1, {"clustering": TabState})["clustering"])
+    window.documents.save()
+    settle(window)
+
+    other = open_window()
+    other.documents.open(path)
+    settle(other)
+    settle(other, "accuracy")
+    assert other.documents.path == path
+    assert len(other.pages.tabs["accuracy"].results.plan.truth) == (1 if kind == "model" else 5)
+
+
+def test_a_table_without_a_fit_shows_no_results_of_the_last_one(open_window, settle):
+    window = open_window("clustering", "accuracy")
+    window.session.choose("table")
+    workspace, accuracy = window.pages.tabs["clustering"].workspace, window.pages.tab
+    settle(window)
+    assert accuracy.results
+    workspace.reset(Document(workspace.document.subject, workspace.document.settings))
+    settle(window)
+    assert window.session.problem is None and accuracy.results is None
 
 
 def test_a_damaged_project_leaves_the_open_work_alone(open_window, settle, tmp_path):
