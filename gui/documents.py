@@ -136,14 +136,19 @@ class Documents(QObject):
 
     def _sections(self) -> dict[str, Any]:
         """Views are left out if they show another problem than the one the project will open."""
-        window, tabs = self._window, self._window.pages.tabs
-        source = tabs.get("derivation" if window.session.kind == "model" else "clustering")
-        in_step = window.session.problem and (not source or source.has_published)
+        window = self._window
+        in_step = self._has_published(window.session.kind)
         states = {
             name: tab.state() if name in SOURCES or (in_step and tab.is_current) else None
-            for name, tab in tabs.items()
+            for name, tab in window.pages.tabs.items()
         }
         return states | {"window": Overview(window.pages.name, window.session.kind)}
+
+    def _has_published(self, kind: Kind) -> bool:
+        session = self._window.session
+        source = self._window.pages.tabs.get("derivation" if kind == "model" else "clustering")
+        shown = session.kind == kind and session.problem is not None
+        return shown and (source is None or source.has_published)
 
     def _can_store(self) -> bool:
         return self._window.pages.ready and not self.restoring and not self._saving.running
@@ -244,8 +249,13 @@ class Documents(QObject):
 
         def sources_restored() -> None:
             window.session.choose(sections["window"].problem)
+            window.when(window.settled, problem_restored)
+
+        def problem_restored() -> None:
             views = [name for name in tabs if name not in SOURCES and sections[name] is not None]
-            window.when(window.settled, lambda: attempt(views, views_restored))
+            attempt(
+                views if self._has_published(sections["window"].problem) else [], views_restored
+            )
 
         def views_restored() -> None:
             self._set_restoring(False)
@@ -255,6 +265,7 @@ class Documents(QObject):
 
         self._set_restoring(True)
         window.session.runner.cancel_all()
+        window.show_tab(SOURCES[0])  # A view in sight would work out what is about to be restored.
         attempt([name for name in tabs if name in SOURCES], sources_restored)
 
     def _set_restoring(self, restoring: bool) -> None:

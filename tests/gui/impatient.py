@@ -87,7 +87,7 @@ class ImpatientUser:
         window, rng = self.window, self.rng
         actions = {
             self._poke: 60,
-            lambda: window.show_tab(rng.choice(list(TITLES))): 10,
+            self._switch_tab: 10,
             lambda: window.documents.open(rng.choice(self.files), ask=rng.random() < 0.3): 4,
             window.undo_group.undo: 6,
             window.undo_group.redo: 3,
@@ -102,6 +102,10 @@ class ImpatientUser:
     def close_dialogs(self):
         for dialog in self.window.findChildren(QDialog):
             dialog.reject()
+
+    def _switch_tab(self):
+        if self.window.header.isEnabled():
+            self.window.show_tab(self.rng.choice(list(TITLES)))
 
     def _name_a_file(self, parent, title, name, kinds):
         return self.folder / f"work{self.rng.choice(list(kinds.values())).split()[0]}"
