@@ -1,8 +1,10 @@
 """Starting and ending the application."""
 
+import ctypes
 import gc
 import logging
 import os
+import platform
 import sys
 import threading
 from logging.handlers import RotatingFileHandler
@@ -21,6 +23,7 @@ from gui.window import Window
 # busy worker would make each of those a visible wait.
 SWITCH_SECONDS = 0.0002
 MODULES_WORTH_FREEZING = 10
+M_ARENA_MAX = -8
 log = logging.getLogger(__name__)
 
 
@@ -31,6 +34,9 @@ def application() -> QApplication:
     app.setApplicationName(places.NAME)
     app.setDesktopFileName(places.NAME)
     sys.setswitchinterval(SWITCH_SECONDS)
+    if platform.libc_ver()[0] == "glibc":
+        # Else each passing worker leaves freed memory in a pool of its own, and the total creeps.
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
     if _spare_libraries not in gc.callbacks:
         gc.callbacks.append(_spare_libraries)
     return app

@@ -123,6 +123,7 @@ class AccuracyTab(Tab):
         self._follow_derivation()
 
     def show_nothing(self) -> None:
+        self.job.cancel()
         if self._problem:
             self._kept[type(self._problem)] = self._problem, self._state
         self._problem, self._state = None, AccuracyState()

@@ -19,7 +19,7 @@ from gui import dialogs, documents
 from gui.clustering.tab import TabState
 from gui.derivation.form.draft import Draft
 from gui.pages import TITLES
-from tests.gui.impatient import pump, write_table
+from tests.gui.impatient import pump, wait_for, write_table
 
 VERSION_1 = Path(__file__).parents[1] / "data" / "version-1.emproject"
 ABO = resources.FOLDER / "models" / "abo.toml"
@@ -126,8 +126,7 @@ def test_a_table_without_a_fit_shows_no_results_of_the_last_one(open_window, set
     window = open_window("clustering", "accuracy")
     window.session.choose("table")
     workspace, accuracy = window.pages.tabs["clustering"].workspace, window.pages.tab
-    settle(window)
-    assert accuracy.results
+    wait_for(lambda: accuracy.results)
     workspace.reset(Document(workspace.document.subject, workspace.document.settings))
     settle(window)
     assert window.session.problem is None and accuracy.results is None
