@@ -101,7 +101,7 @@ class ClustersPage(QWidget):
         sidebar.body.addLayout(column(self.source, self.fit, None))
         left.addWidget(self.tables)
         right.setLayout(column(self.result, (self.charts, 2), (self.notes, 1)))
-        for splitter, last in ((left, 168), (whole, 350)):
+        for splitter, last in ((left, 180), (whole, 350)):
             splitter.setStretchFactor(0, 1)
             splitter.setSizes([2000, last])
 

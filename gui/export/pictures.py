@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QMarginsF, QPoint, QRectF, QSize, QSizeF
-from PySide6.QtGui import QImage, QImageWriter, QPageSize, QPainter, QPdfWriter
-from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter
 from PySide6.QtWidgets import QGraphicsView, QWidget
 
 from engine.errors import InputError
 from engine.files import replacing
 from gui.export.blocks import Figure
+from gui.export.encoding import png, svg
 from gui.export.recording import SCREEN_DPI, Recording, export_mode, record
-from gui.theme import FONT_FAMILY, appearance
+from gui.theme import appearance
 
 KINDS = {".pdf": "PDF, vector", ".svg": "SVG, vector", ".png": "PNG, pixels"}
 MOST_PIXELS = 200_000_000
@@ -69,26 +69,18 @@ def check_ending(path: Path) -> None:
 
 def write(recording: Recording, canvas: Canvas, path: Path) -> None:
     check_ending(path)
-    buffer = QBuffer()
     match path.suffix.lower():
         case ".png":
-            QImageWriter(buffer, b"png").write(rasterise(recording, canvas))
-            write_buffer(buffer, path)
+            content = png(rasterise(recording, canvas))
         case ".pdf":
-            exact = QPageSize.SizeMatchPolicy.ExactMatch
+            exact, buffer = QPageSize.SizeMatchPolicy.ExactMatch, QBuffer()
             page = QPageSize(recording.size / SCREEN_DPI, QPageSize.Unit.Inch, "", exact)
             _replay(recording, pdf_writer(buffer, page, recording.title))
-            write_buffer(buffer, path)
+            content = bytes(buffer.data().data())
         case _:
-            _replay(recording, _svg_generator(buffer, recording))
-            family = f'font-family="{FONT_FAMILY}'.encode()
-            buffer.buffer().replace(family, family + b", Helvetica, Arial, sans-serif")
-            write_buffer(buffer, path)
-
-
-def write_buffer(buffer: QBuffer, path: Path) -> None:
+            content = svg(recording)
     with replacing(path) as draft:
-        draft.write_bytes(buffer.data().data())
+        draft.write_bytes(content)
 
 
 def rasterise(recording: Recording, canvas: Canvas) -> QImage:
@@ -120,18 +112,6 @@ def pdf_writer(buffer: QBuffer, page: QPageSize, title: str) -> QPdfWriter:
     return writer
 
 
-def _svg_generator(buffer: QBuffer, recording: Recording) -> QSvgGenerator:
-    # Version 1.1, because the default profile has no clipping.
-    generator = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
-    generator.setOutputDevice(buffer)
-    generator.setResolution(SCREEN_DPI)
-    generator.setSize(recording.size.toSize())
-    generator.setViewBox(QRectF(QPoint(), recording.size))
-    generator.setTitle(recording.title)
-    generator.setDescription("Made with EM Workbench")
-    return generator
-
-
-def _replay(recording: Recording, device: QImage | QPdfWriter | QSvgGenerator) -> None:
+def _replay(recording: Recording, device: QImage | QPdfWriter) -> None:
     with QPainter(device) as painter:
         recording.replay(painter)

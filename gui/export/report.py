@@ -16,8 +16,9 @@ from PySide6.QtGui import QFont, QPageSize, QPainter, QPdfWriter
 from PySide6.QtSvg import QSvgRenderer
 
 import engine
+from engine.files import replacing
 from gui.export.blocks import Block, Formula, Grid, Heading, Methods, Paragraph, Picture
-from gui.export.pictures import pdf_writer, write_buffer
+from gui.export.pictures import pdf_writer
 from gui.export.recording import SCREEN_DPI, Recording, record
 from gui.theme import FONT_FAMILY, LIGHT, appearance, searchable
 
@@ -65,7 +66,8 @@ def write_report(path: Path, title: str, parts: Mapping[str, Sequence[Block | Pl
             for block in blocks:
                 flow.place(block)
         flow.number_page()
-    write_buffer(buffer, path)
+    with replacing(path) as draft:
+        draft.write_bytes(buffer.data().data())
 
 
 class _Flow:

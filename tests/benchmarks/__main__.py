@@ -5,14 +5,16 @@ from importlib import import_module
 from pathlib import Path
 
 
+def number(value):
+    return f"{value:,.1f}".removesuffix(".0") if abs(value) >= 100 else f"{value:.3g}"
+
+
 def row(figure):
     peer = ratio = ""
     if figure.peer_value is not None:
-        peer = f"{figure.peer} {figure.peer_value:.4g} {figure.unit}"
+        peer = f"{figure.peer} {number(figure.peer_value)} {figure.unit}"
         ratio = f"{figure.peer_value / figure.value:.1f}x" if figure.unit in ("s", "ms") else ""
-    return (
-        f"| {figure.name} | {figure.value:.4g} {figure.unit} | {peer} | {ratio} | {figure.target} |"
-    )
+    return f"| {figure.name} | {number(figure.value)} {figure.unit} | {peer} | {ratio} | {figure.target} |"
 
 
 if __name__ == "__main__":

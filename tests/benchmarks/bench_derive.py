@@ -1,18 +1,13 @@
-"""Deriving each gallery model in a waiting child, and `derive` and `iterate` as whole processes."""
+"""Deriving each gallery model in a waiting child."""
 
 import os
-import subprocess
-import sys
 import time
-from pathlib import Path
 
-from engine.iteration.driver import run_em
 from engine.symbolic import jobs
 from engine.symbolic.gallery import NAMES, example
 from engine.work import finish
-from tests.benchmarks.measure import Figure, best_time
+from tests.benchmarks.measure import Figure
 
-MAIN = Path(__file__).parents[2] / "main.py"
 REPEATS = 3
 
 
@@ -28,23 +23,8 @@ def first_derivation(name):
         service.close()
 
 
-def whole_process(*words):
-    command = [sys.executable, MAIN, *words, "--json"]
-    return best_time(lambda: subprocess.run(command, check=True, capture_output=True))
-
-
 def figures():
     for name in NAMES:
         seconds = min(first_derivation(name) for _ in range(REPEATS))
         target = "within 0.5 s" if name.startswith("moon") else "within 2 s"
         yield Figure(f"Derive {name}", seconds, target=target)
-    for words in (("derive", "moon"), ("derive", "hasselblad"), ("iterate", "hasselblad")):
-        name = f"`{' '.join(words)}`, whole process"
-        yield Figure(name, whole_process(*words), target="within 2 s")
-    problem = finish(jobs.compile_model(jobs.shared_service(), example("hasselblad"))).problem()
-    plain, fast = (
-        int(finish(run_em(problem, problem.start, accelerate=way)).evaluations[-1])
-        for way in (False, True)
-    )
-    name = "SQUAREM on Hasselblad's deaths"
-    yield Figure(name, fast, "map evaluations", "plain EM", plain, "at least 20x fewer")

@@ -48,10 +48,10 @@ def figures():
     yield fresh_problems("clusters on top of each other", 1.0, 40, "")
     for n, d in ((30, 1), (30, 2), (60, 3)):
         right = sum(
-            best_fit(problems.one_gaussian(seed, n, d)).k == 1 for seed in range(1000, 1050)
+            best_fit(problems.one_gaussian(seed, n, d)).k == 1 for seed in range(1000, 1100)
         )
         yield Figure(
-            f"One Gaussian, {n} x {d}: the search picks K = 1", 2 * right, "%", target="95"
+            f"One Gaussian, {n} x {d}: the search picks K = 1", right, "of 100", target="95"
         )
     for name in ("s2", "s4", "a3", "d31", "unbalance"):
         if found := peers.public_table(name):

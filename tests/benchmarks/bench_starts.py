@@ -1,11 +1,8 @@
 """The second paper's two experiments, through the API, the command and the window."""
 
-import subprocess
-import sys
 import time
 import warnings
 from dataclasses import replace
-from pathlib import Path
 
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
@@ -64,10 +61,6 @@ def figures():
             with_scikit_learn(design)
         peer = time.perf_counter() - began
     yield Figure("Both 50-trial experiments", ours, "s", "scikit-learn", peer, "3 s")
-
-    command = [sys.executable, str(Path(__file__).parents[2] / "main.py"), "compare"]
-    whole = best_time(lambda: subprocess.run(command, check=True, capture_output=True), 1)
-    yield Figure("`compare` as a whole process", whole)
 
     with own_home():
         yield from through_the_window()

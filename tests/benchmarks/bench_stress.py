@@ -8,12 +8,8 @@ import tempfile
 import threading
 from pathlib import Path
 
-from PySide6.QtCore import QSettings
-
-from gui import places
-from gui.application import application
-from gui.window import Window
 from tests.benchmarks.measure import Figure
+from tests.benchmarks.windows import shown_window
 from tests.gui.impatient import ImpatientUser, wait_for
 
 ROUNDS, ACTIONS = 10, 500
@@ -32,17 +28,10 @@ def megabytes():
 
 
 def figures(seed=0, rounds=ROUNDS):
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     faults = Faults(logging.ERROR)
     logging.getLogger().addHandler(faults)
     sys.excepthook = lambda *error: logging.error("Uncaught", exc_info=error)
-    with tempfile.TemporaryDirectory() as folder:
-        application()
-        QSettings.setDefaultFormat(QSettings.Format.IniFormat)
-        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
-        places.recovery_folder = lambda: Path(folder)
-        window = Window()
-        window.show()
+    with shown_window() as window, tempfile.TemporaryDirectory() as folder:
         wait_for(window.settled)
         user, uses = ImpatientUser(window, Path(folder), seed, setattr), []
         for _ in range(rounds):
@@ -51,7 +40,6 @@ def figures(seed=0, rounds=ROUNDS):
             user.calm_down()
             workers = threading.active_count() + len(multiprocessing.active_children())
             uses.append((megabytes(), workers))
-        window.close()
     yield Figure(f"Errors in {rounds * ACTIONS:,} actions", faults.count, "", target="0")
     for done in sorted({1, (rounds + 1) // 2, rounds}):
         memory, workers = uses[done - 1]

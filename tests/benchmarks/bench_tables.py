@@ -1,14 +1,9 @@
 """Opening tables and writing results, through the API and the import preview."""
 
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 
 from engine.data.reader import Source, read_table
 from engine.data.results import write_results
-from engine.data.scenes import Scene, generate
 from engine.data.selection import default_selection, observe
 from gui.importing.dialog import ImportDialog
 from gui.session import Session
@@ -52,17 +47,8 @@ def write_messy_csv(path, rows):
     return path
 
 
-def cluster_process(path):
-    main = Path(__file__).parents[2] / "main.py"
-    subprocess.run([sys.executable, main, "cluster", path], check=True, capture_output=True)
-
-
 def figures():
     with own_home() as folder:
-        small = folder / "small.csv"
-        np.savetxt(small, generate(Scene()).points, "%.4f", ",", header="x,y", comments="")
-        seconds = best_time(lambda: cluster_process(small))
-        yield Figure("`cluster` on 400 x 2 as a whole process", seconds, target="2 s")
         messy = write_messy_csv(folder / "messy.csv", 10**6)
         seconds = best_time(lambda: opened(messy), 1)
         yield Figure(

@@ -64,7 +64,8 @@ def walk(window, folder):
     def storing(what):
         project, report = folder / f"{what}.emproject", folder / f"{what}.pdf"
         figure, canvas = window.pages.tab.figures()[0], Canvas(QSizeF(800, 500))
-        yield measured(f"SVG of {what}", exporter.save, figure, canvas, folder / "picture.svg")
+        for kind in ("svg", "pdf", "png"):
+            yield measured(f"{kind} of {what}", exporter.save, figure, canvas, folder / f"a.{kind}")
         yield measured(f"report on {what}", exporter.save_report, report, done=report.exists)
         documents.path = project
         yield measured(f"saving {what}", documents.save)

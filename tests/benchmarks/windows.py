@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QSettings, Qt, QTimer
+from PySide6.QtCore import QSettings, Qt, QTimer, qInstallMessageHandler
 
 from gui import places
 from gui.application import application
@@ -56,6 +56,7 @@ def own_home():
     """A folder for the benchmark's files, and for settings in place of the user's."""
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     application()
+    qInstallMessageHandler(lambda *_: None)  # The offscreen platform lists what it lacks.
     with tempfile.TemporaryDirectory() as folder:
         QSettings.setDefaultFormat(QSettings.Format.IniFormat)
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
