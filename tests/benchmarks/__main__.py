@@ -14,7 +14,8 @@ def row(figure):
     if figure.peer_value is not None:
         peer = f"{figure.peer} {number(figure.peer_value)} {figure.unit}"
         ratio = f"{figure.peer_value / figure.value:.1f}x" if figure.unit in ("s", "ms") else ""
-    return f"| {figure.name} | {number(figure.value)} {figure.unit} | {peer} | {ratio} | {figure.target} |"
+    ours = f"{number(figure.value)} {figure.unit}"
+    return f"| {figure.name} | {ours} | {peer} | {ratio} | {figure.target} |"
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The second paper's two experiments, through the API, the command and the window."""
+"""The second paper's two experiments, through the API and the window."""
 
 import time
 import warnings
