@@ -1,7 +1,6 @@
 """The PDF report: the tabs' blocks, flowed onto A4 pages.
 
-A worker writes it, and so must not use QTextDocument: connecting a signal while holding the
-interpreter can deadlock with the GUI thread.
+A worker writes it, and QTextDocument would connect signals there, which can deadlock.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
