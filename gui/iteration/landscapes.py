@@ -56,7 +56,7 @@ class Landscapes(QWidget):
         self.setLayout(row((PlotCard(self.bound, BOUND_TIP), 1), (self._map_card, 1)))
         self._sections, self._grounds = session.job(), session.job()
         self._asked: dict[object, Any] = {}
-        self._section: tuple[Section, int] | None = None
+        self._section: tuple[Section, Run, int] | None = None
         self._ground: Curve | None = None
         self._subject: Subject
         self._scene: Scene
@@ -107,7 +107,7 @@ class Landscapes(QWidget):
             return before != inputs
 
         def cut(section: Section) -> None:
-            self._section = section, step
+            self._section = section, run, step
             self._draw_bound()
 
         def mapped(curve: Curve) -> None:
@@ -129,7 +129,8 @@ class Landscapes(QWidget):
         with chart.drawing():
             if not self._section:
                 return
-            section, step = self._section
+            # The scene's run may be newer than the section's.
+            section, run, step = self._section
             x, touches, climbed, reached = (
                 section.x,
                 section.touches,
@@ -143,7 +144,7 @@ class Landscapes(QWidget):
                 chart.curve(x, section.bound, BOUND_COLOUR, f"Bound at step {step:,}", 1.8)
             if len(scene.axes) == 1:
                 steps = thinned(0, step, MOST_DOTTED_STEPS)
-                chart.dots(scene.run.points[steps, 0], scene.run.log_likelihoods[steps], RUN_COLOUR)
+                chart.dots(run.points[steps, 0], run.log_likelihoods[steps], RUN_COLOUR)
             if scene.step and not scene.expected:
                 climb = np.array([touches, climbed, reached])
                 chart.curve(climb[:, 0], climb[:, 1], RUN_COLOUR, width=1.3, dashed=True)

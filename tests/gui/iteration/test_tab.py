@@ -16,7 +16,7 @@ from gui.export.blocks import Grid, Methods, Picture
 from gui.export.recording import Words, record
 from gui.export.report import captured, write_report
 from tests.engine.studies.subjects import COLLAPSING
-from tests.gui.impatient import pump
+from tests.gui.impatient import pump, wait_for
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -108,6 +108,19 @@ def test_a_dragged_start_ends_where_the_mouse_does_and_the_picture_holds_still(u
     assert user.scene.spans == spans
     user.click(user.board.start.reset)
     assert user.run.points[0, 0] == 0
+
+
+def test_a_shorter_run_is_drawn_while_the_last_ones_bound_is_still_on_show(user):
+    user.open("moon")
+    long, landscapes = user.scene, user.board.landscapes
+    user.click(user.board.outcome.compare)
+    short = user.scene
+    assert short.run.steps < long.run.steps
+    landscapes.draw(long, False)
+    wait_for(user.window.settled)
+    landscapes._scene = short
+    landscapes._draw_bound()
+    assert f"Bound at step {long.run.steps}" in user.drawn(landscapes.bound)
 
 
 def test_a_bad_start_is_explained_in_place_and_can_be_completed(user):
