@@ -66,8 +66,9 @@ def screening(
         )
     data, distinct = yield from _merged(with_rounding_floors(data))
     if len(data.weights) and data.floors.min() < 1e-5:
+        # Chance favours the heavier rows, so theirs is the number of copies that matters.
         typical = np.sort(data.weights[:: 1 + data.n // 4096])
-        data = replace(data, copies=max(1.0, typical[len(typical) // 2] * data.rows_a_weight))
+        data = replace(data, copies=max(1.0, typical[len(typical) * 9 // 10] * data.rows_a_weight))
     if len(data.weights) >= 20:
         second, most = np.partition(data.weights, -2)[-2:]
         if most * data.rows_a_weight >= 10 and most >= 5 * second:

@@ -136,6 +136,13 @@ def test_a_small_heap_is_a_cluster_unless_it_is_a_code_far_out(rng, distance, se
     assert (len(fit.set_aside), len(fit.collapsed)) == (set_aside, not set_aside)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_large_weights_make_no_needles(seed):
+    rng = np.random.default_rng(seed)
+    fit = best_fit(groups(rng, k=2, size=75)[0], weights=rng.integers(0, 40, 150))
+    assert np.linalg.eigvalsh(fit.mixture.covariances).min() > 1e-4
+
+
 def test_too_few_rows_for_the_columns_are_named(rng):
     values = rng.normal(size=(12, 8))
     assert said(fitted(values, 2), "too few for 8 columns")
