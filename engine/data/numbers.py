@@ -74,14 +74,13 @@ def _fill_plain(part: Floats, block: str, notation: Notation) -> bool:
     """Read a whole block at once if it holds only plain numbers and gaps."""
     if notation.unit or ("," if notation.mark == "." else ".") in block:
         return False
-    block = block.replace(",", ".")
     try:
-        values = _decode(f"[{block.replace(CELL_BREAK, ',')}]")
+        values = _as_json(block)
     except msgspec.DecodeError:
         values = []
         cells = block.split(CELL_BREAK)
         with suppress(msgspec.DecodeError):
-            values = _decode(f"[{','.join(map(_NULLS.get, cells, cells))}]")
+            values = _as_json(CELL_BREAK.join(map(_NULLS.get, cells, cells)))
     if len(values) != len(part):
         return False
     try:
@@ -89,6 +88,10 @@ def _fill_plain(part: Floats, block: str, notation: Notation) -> bool:
     except struct.error:
         part[:] = values  # with gaps
     return not (np.abs(part) > LARGEST).any()
+
+
+def _as_json(block: str) -> list[float | None]:
+    return _decode(f"[{block.replace(',', '.').replace(CELL_BREAK, ',')}]")
 
 
 def _fill_regular(part: Floats, block: str, notation: Notation) -> bool:

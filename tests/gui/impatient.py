@@ -173,7 +173,8 @@ class ImpatientUser:
         pump(0.05)
         assert not window.status.bar.isVisible()
         assert window.pages.isEnabled()
-        assert not [thread for thread in threading.enumerate() if thread.name == "job"]
+        # The copy of unsaved work starts on a timer, and may be under way.
+        wait_for(lambda: all(thread.name != "job" for thread in threading.enumerate()), 20)
         if session.derivation:
             names = tuple(parameter.name.strip() for parameter in session.model.spec.parameters)
             assert session.derivation.parameters == names

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from engine.data import assembly, numbers
@@ -198,6 +198,7 @@ CELLS = st.text("0123456789.,+-−e% ", max_size=9) | st.sampled_from(["NA", "1,
 
 @settings(max_examples=500, derandomize=True, deadline=None)
 @given(CELLS, st.builds(Notation, st.sampled_from(".,"), st.booleans(), st.sampled_from(["", "%"])))
+@example(",", Notation(",", False, ""))
 def test_whole_blocks_are_read_as_their_cells_would_be(cell, notation):
     for fill in (numbers._fill_plain, numbers._fill_regular):
         found = np.empty(1)
