@@ -34,6 +34,11 @@ def decode_text(content: bytes, name: str) -> str:
     return str(max(matches, key=lambda match: match.encoding == "utf_8"))
 
 
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft to write; it takes the place of `path` only once it is whole and on disk."""

@@ -11,7 +11,7 @@ from engine.arrays import Bools, Floats
 from engine.data.selection import Observations, Selection, default_selection
 from engine.data.table import Table, rows_named
 from engine.errors import InputError
-from engine.files import decode_text, read_bytes, replacing
+from engine.files import decode_text, read_bytes, write_bytes
 from engine.mixture.parameters import checked
 from engine.mixture.records import Mixture
 from engine.mixture.structures import structure_code
@@ -53,8 +53,7 @@ def saved_model(
 
 
 def write_model(path: Path, model: SavedModel) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(msgspec.json.format(msgspec.json.encode(model)) + b"\n")
+    write_bytes(path, msgspec.json.format(msgspec.json.encode(model)) + b"\n")
 
 
 def read_model(path: Path) -> SavedModel:

@@ -107,9 +107,7 @@ class AccuracyTab(Tab):
         return self._state.results
 
     def show_problem(self, problem: Problem) -> None:
-        if self._problem:
-            self._kept[type(self._problem)] = self._problem, self._state
-        self._problem, self._state = problem, AccuracyState()
+        self._turn_to(problem)
         view: View = "gaussian"
         if isinstance(problem, ModelProblem):
             view = "rounded" if problem.model.kind == "cells" else "sampled"
@@ -124,9 +122,7 @@ class AccuracyTab(Tab):
 
     def show_nothing(self) -> None:
         self.job.cancel()
-        if self._problem:
-            self._kept[type(self._problem)] = self._problem, self._state
-        self._problem, self._state = None, AccuracyState()
+        self._turn_to(None)
         self.form.prepare((), (), gaussian=False)
         self._refresh()
 
@@ -169,6 +165,11 @@ class AccuracyTab(Tab):
             self._saving.start(
                 lambda: write_csv(path, results), id, lambda: announce(f"Saved {path.name}")
             )
+
+    def _turn_to(self, problem: Problem | None) -> None:
+        if self._problem:
+            self._kept[type(self._problem)] = self._problem, self._state
+        self._problem, self._state = problem, AccuracyState()
 
     def _apply(self) -> None:
         self._typing.stop()

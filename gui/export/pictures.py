@@ -9,7 +9,7 @@ from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter
 from PySide6.QtWidgets import QGraphicsView, QWidget
 
 from engine.errors import InputError
-from engine.files import replacing
+from engine.files import write_bytes
 from gui.export.blocks import Figure
 from gui.export.encoding import png, svg
 from gui.export.recording import SCREEN_DPI, Recording, export_mode, record
@@ -79,8 +79,7 @@ def write(recording: Recording, canvas: Canvas, path: Path) -> None:
             content = bytes(buffer.data().data())
         case _:
             content = svg(recording)
-    with replacing(path) as draft:
-        draft.write_bytes(content)
+    write_bytes(path, content)
 
 
 def rasterise(recording: Recording, canvas: Canvas) -> QImage:

@@ -15,7 +15,7 @@ from PySide6.QtGui import QFont, QPageSize, QPainter, QPdfWriter
 from PySide6.QtSvg import QSvgRenderer
 
 import engine
-from engine.files import replacing
+from engine.files import write_bytes
 from gui.export.blocks import Block, Formula, Grid, Heading, Methods, Paragraph, Picture
 from gui.export.pictures import pdf_writer
 from gui.export.recording import SCREEN_DPI, Recording, record
@@ -65,8 +65,7 @@ def write_report(path: Path, title: str, parts: Mapping[str, Sequence[Block | Pl
             for block in blocks:
                 flow.place(block)
         flow.number_page()
-    with replacing(path) as draft:
-        draft.write_bytes(buffer.data().data())
+    write_bytes(path, bytes(buffer.data().data()))
 
 
 class _Flow:
