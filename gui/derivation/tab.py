@@ -124,6 +124,10 @@ class DerivationTab(Tab):
         if isinstance(problem, MixtureProblem):
             self.theory.show_problem(problem)
 
+    def show_nothing(self) -> None:
+        if self.session.kind == "table":
+            self.theory.show_nothing()
+
     def open_file(self, path: Path, ask: bool = True) -> None:
         """A faulty model opens for mending; without `ask` it is refused instead."""
 

@@ -68,6 +68,14 @@ class TheoryPane(QWidget):
             self._structure = problem.structure
             self._derive()
 
+    def show_nothing(self) -> None:
+        self._job.cancel()
+        self._structure = ""
+        self._title.setText("No fit yet")
+        self._facts.clear()
+        self._show(None)
+        self.reader.say("The steps appear as soon as the Clustering tab has fitted a mixture.")
+
     def state(self) -> TheoryState:
         return TheoryState(self._structure, self.reader.derivation, self.reader.reading)
 

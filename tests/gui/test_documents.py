@@ -132,6 +132,20 @@ def test_a_table_without_a_fit_shows_no_results_of_the_last_one(open_window, set
     assert window.session.problem is None and accuracy.results is None
 
 
+def test_the_theory_waits_for_a_fit_and_returns_with_it(open_window, settle):
+    window = open_window("clustering", "derivation")
+    window.session.choose("table")
+    settle(window)
+    workspace, reader = window.pages.tabs["clustering"].workspace, window.pages.tab.theory.reader
+    fitted = workspace.document
+    workspace.reset(Document(fitted.subject, fitted.settings))
+    settle(window)
+    assert reader.derivation is None and "Clustering tab" in reader.notice.text()
+    workspace.reset(fitted)
+    settle(window)
+    assert fitted.fit.structure in reader.derivation.title and not reader.notice.text()
+
+
 def test_a_damaged_project_leaves_the_open_work_alone(open_window, settle, tmp_path):
     window = open_window()
     problems = window.session.model, window.session.mixture
