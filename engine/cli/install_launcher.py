@@ -11,7 +11,7 @@ from platformdirs import user_data_path
 import resources
 from engine.cli import Answer
 from engine.errors import InputError
-from engine.files import replacing
+from engine.files import write_bytes
 from engine.project import SUFFIX
 
 NAME = "em-workbench"
@@ -78,8 +78,7 @@ def _on_linux(remove: bool) -> list[Path]:
             path.unlink(missing_ok=True)
         else:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as draft:
-                draft.write_bytes(content)
+            write_bytes(path, content)
     indexes = {"update-mime-database": "mime", "update-desktop-database": "applications"}
     for tool, folder in indexes.items():
         if shutil.which(tool):
