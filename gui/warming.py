@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 
 from engine.mixture import warming
 from engine.mixture.compiled.jit import FOLDER
-from engine.symbolic.service import Service
+from engine.work.service import Service
 
 COMPLETE = FOLDER / "complete"
 COMPILE_LIMIT = 1800.0

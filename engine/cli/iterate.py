@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Answer:
     model = numeric_model(arguments)
     # Imported here, so that the child process is started before NumPy is loaded.
-    from engine.iteration.driver import EXPLANATIONS, run_em
+    from engine.em.driver import EXPLANATIONS, run_em
 
     problem = model.problem()
     due = time.monotonic() + QUIET_SECONDS

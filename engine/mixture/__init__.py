@@ -22,5 +22,4 @@ Inside a search, from the top down:
   race, moves, crowding         starts raced against each other, and ways out of an optimum
   soundness, fits, notes        how runs are ranked and described
   runs, compiled                one EM run, and the Numba code beneath it
-  threads                       how the work is shared among processors
 """

@@ -9,8 +9,8 @@ from engine.mixture.dataset import Dataset, preparing
 from engine.mixture.parameters import match, reordered
 from engine.mixture.records import Fit, Intervals, Mixture
 from engine.mixture.runs import Run
-from engine.mixture.threads import together
 from engine.work import Work, reporting
+from engine.work.threads import together
 
 RESAMPLES = 200
 BATCH = 20

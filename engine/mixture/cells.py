@@ -11,8 +11,8 @@ from engine.mixture.records import Optimum, Settings
 from engine.mixture.runs import Run, affordable_steps
 from engine.mixture.samples import Sample, closer_look
 from engine.mixture.soundness import is_nested, merit
-from engine.mixture.threads import together
 from engine.work import Work
+from engine.work.threads import together
 
 BUDGET = 0.1  # Estimated seconds for a run on all rows, until the cell is among the leaders.
 BETWEEN = 16  # Times the first sample: a stop on the way to a far larger table.

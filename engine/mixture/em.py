@@ -12,8 +12,8 @@ from engine.mixture.dataset import Dataset
 from engine.mixture.records import MAX_ITERATIONS, NO_LOCKS, TOLERANCE, Locks, Mixture, Step
 from engine.mixture.runs import NOT_POSITIVE_DEFINITE, Run, expectation
 from engine.mixture.structures import structure_code
-from engine.mixture.threads import Team
 from engine.work import finish, reporting
+from engine.work.threads import Team
 
 
 def step(data: Dataset, mixture: Mixture, structure: str = "VVV", locks: Locks = NO_LOCKS) -> Step:

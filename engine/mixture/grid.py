@@ -17,8 +17,8 @@ from engine.mixture.samples import Sample, first_look
 from engine.mixture.screening import Screened
 from engine.mixture.soundness import SOUND, luck, rows_needed
 from engine.mixture.structures import degrees_of_freedom, simplest_equivalent
-from engine.mixture.threads import together
 from engine.work import Work
+from engine.work.threads import together
 
 PILOTS = ("VVV", "EEE", "VII")  # They search for themselves, and the others start from them.
 WAVES = 4

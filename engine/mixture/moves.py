@@ -11,8 +11,8 @@ from engine.arrays import Floats
 from engine.mixture.dataset import Dataset
 from engine.mixture.runs import Run, pass_seconds, row_report
 from engine.mixture.soundness import merit, starved
-from engine.mixture.threads import together
 from engine.work import Work
+from engine.work.threads import together
 
 SPLIT_STEPS = 12
 LEAST_SHARE = 0.02

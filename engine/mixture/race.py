@@ -11,8 +11,8 @@ from engine.mixture.moves import Move, Moves, crossings
 from engine.mixture.runs import Run, step_seconds
 from engine.mixture.samples import Sample
 from engine.mixture.soundness import INVALID, SOUND, merit, rows_held
-from engine.mixture.threads import together
 from engine.work import Work
+from engine.work.threads import together
 
 STARTS = 12
 FINALISTS = 4

@@ -11,8 +11,8 @@ from engine.errors import InputError
 from engine.mixture.compiled import driver, kernel, maximization
 from engine.mixture.dataset import Dataset
 from engine.mixture.records import NO_LOCKS, Locks
-from engine.mixture.threads import Team
 from engine.work import Work
+from engine.work.threads import Team
 
 NO_REPORT = np.empty((0, 0))
 LONGEST_HISTORY = 100_000

@@ -13,8 +13,8 @@ from engine.mixture.records import START_METHODS, Fit, Search, Settings
 from engine.mixture.screening import refusing_huge, screening
 from engine.mixture.strays import has_light_tails, strays
 from engine.mixture.structures import structure_code
-from engine.mixture.threads import serial_blas
 from engine.work import T, Work, finish, reporting
+from engine.work.threads import serial_blas
 
 DEFAULTS = Settings()
 

@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING, Any
 
 from engine.errors import InputError
 from engine.symbolic.results import Derivation, Verdict
-from engine.symbolic.service import ChildDiedError, Service, TimeLimitError
 from engine.symbolic.spec import CheckSpec, ModelSpec
+from engine.work.service import ChildDiedError, Service, TimeLimitError
 
 if TYPE_CHECKING:
     from engine.symbolic.numeric.model import NumericModel

@@ -7,10 +7,10 @@ from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QToolTip
 
+from engine.editing.document import Document
 from engine.mixture.records import Fit, Search
-from engine.steering.document import Document
-from engine.views import criteria
-from engine.views.sketch import Sketch, Viewport
+from engine.plots import criteria
+from engine.plots.sketch import Sketch, Viewport
 from gui import glossary
 from gui.clustering.grids import fit_name
 from gui.clustering.views.canvas import Canvas

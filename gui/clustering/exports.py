@@ -9,8 +9,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from engine.data.reader import TABLE_SUFFIXES
-from engine.steering import results
-from engine.steering.document import Document
+from engine.editing import results
+from engine.editing.document import Document
 from engine.studies.saved_model import write_model
 from engine.work import Progress
 from gui import dialogs

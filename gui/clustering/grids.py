@@ -3,13 +3,13 @@
 import numpy as np
 
 from engine.arrays import Floats
+from engine.editing.document import Document
 from engine.mixture.notes import counted
 from engine.mixture.records import Fit, Search
 from engine.mixture.structures import simplest_equivalent
-from engine.steering.document import Document
-from engine.views.cutoffs import Marginal, cutoffs
-from engine.views.display import number
-from engine.views.wording import percent, rounded, structure_name
+from engine.plots.cutoffs import Marginal, cutoffs
+from engine.plots.display import number
+from engine.plots.wording import percent, rounded, structure_name
 from gui.export.blocks import Grid
 
 

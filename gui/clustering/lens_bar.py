@@ -7,8 +7,8 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QWidget
 
-from engine.views.lens import FEWEST_COLUMNS, Lens
-from engine.views.pairs import MOST_COLUMNS
+from engine.plots.lens import FEWEST_COLUMNS, Lens
+from engine.plots.pairs import MOST_COLUMNS
 from gui.clustering.displays import Layers
 from gui.widgets.controls import Segmented, combo, explain, label, menu_button
 from gui.widgets.layout import column, panel, row

@@ -14,9 +14,9 @@ from engine.data.reader import Source
 from engine.data.scenes import Scene
 from engine.data.selection import Observations, Selection
 from engine.data.table import Table
+from engine.editing import tasks
+from engine.editing.document import Document, Subject
 from engine.mixture.records import Fit
-from engine.steering import tasks
-from engine.steering.document import Document, Subject
 from gui import dialogs
 from gui.clustering.charts import ChartCard
 from gui.clustering.choices import FitCard

@@ -9,11 +9,11 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QButtonGroup, QFrame, QLayout
 
 from engine.arrays import Floats
-from engine.steering import gestures, tasks
-from engine.steering.components import mean_at
-from engine.steering.document import Document
-from engine.views.lens import Lens
-from engine.views.sketch import Window
+from engine.editing import gestures, tasks
+from engine.editing.components import mean_at
+from engine.editing.document import Document
+from engine.plots.lens import Lens
+from engine.plots.sketch import Window
 from gui.clustering.choices import MOST_CLUSTERS
 from gui.clustering.displays import Displays, Layers, describe_row
 from gui.clustering.lens_bar import AXES, LensBar

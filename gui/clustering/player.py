@@ -1,6 +1,6 @@
 """The transport over an EM run's film, and the words for each frame."""
 
-from engine.steering.film import Film, Frame
+from engine.editing.film import Film, Frame
 from gui.widgets.transport import Transport
 
 START_NAMES = {"random": "random", "kmeans": "k-means", "kmedoids": "k-medoids"}

@@ -7,12 +7,12 @@ from PySide6.QtWidgets import QWidget
 
 from engine.arrays import Floats
 from engine.data.table import listed
+from engine.editing.document import Document
 from engine.mixture.notes import counted
-from engine.steering.document import Document
-from engine.views.criteria import is_same
-from engine.views.display import number
-from engine.views.lens import FEWEST_COLUMNS, Lens
-from engine.views.sketch import Viewport
+from engine.plots.criteria import is_same
+from engine.plots.display import number
+from engine.plots.lens import FEWEST_COLUMNS, Lens
+from engine.plots.sketch import Viewport
 from gui.clustering import grids
 from gui.clustering.charts import Chart
 from gui.clustering.player import START_NAMES

@@ -9,11 +9,11 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent
 
 from engine.arrays import Floats
-from engine.steering.components import Plane
-from engine.steering.gestures import BRUSH_PIXELS
-from engine.views.display import Display
-from engine.views.points import nearest_row, within
-from engine.views.sketch import Marks
+from engine.editing.components import Plane
+from engine.editing.gestures import BRUSH_PIXELS
+from engine.plots.display import Display
+from engine.plots.points import nearest_row, within
+from engine.plots.sketch import Marks
 from gui.clustering.views.canvas import window_of
 from gui.clustering.views.view import ARROWS, ClusterView
 from gui.session import Session

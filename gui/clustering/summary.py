@@ -5,9 +5,9 @@ import html
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QTextBrowser
 
+from engine.editing.document import Document
 from engine.mixture.notes import counted
-from engine.steering.document import Document
-from engine.views.criteria import is_same
+from engine.plots.criteria import is_same
 from gui import glossary
 from gui.clustering import grids
 from gui.clustering.player import START_NAMES

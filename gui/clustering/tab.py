@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QMenu, QStackedWidget, QTabBar
 
 from engine.data.reader import Source
-from engine.steering.document import Document
+from engine.editing.document import Document
 from gui.clustering import grids, report
 from gui.clustering.choices import Choices
 from gui.clustering.exports import Exports

@@ -5,9 +5,9 @@ from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from engine.arrays import Floats
-from engine.steering import tasks
-from engine.steering.document import Document
-from engine.views.display import number
+from engine.editing import tasks
+from engine.editing.document import Document
+from engine.plots.display import number
 from gui.clustering import grids
 from gui.clustering.displays import colours
 from gui.export.blocks import Grid

@@ -6,9 +6,9 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
-from engine.steering import tasks
-from engine.steering.document import Document
-from engine.steering.tasks import Task
+from engine.editing import tasks
+from engine.editing.document import Document
+from engine.editing.tasks import Task
 from gui.jobs import describe
 from gui.session import Session
 

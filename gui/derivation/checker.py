@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QLineEdit, QMenu, QPushButton
 
 from engine.symbolic import jobs
 from engine.symbolic.results import CheckTarget, Verdict
-from engine.symbolic.service import Service
 from engine.symbolic.spec import CheckSpec, ModelError, ModelSpec, shortened
+from engine.work.service import Service
 from gui.derivation.deriver import pause
 from gui.derivation.form.rows import sentence, show_text
 from gui.derivation.page.content import verdict_entries

@@ -10,8 +10,8 @@ from PySide6.QtCore import QObject, Signal
 
 from engine.symbolic import jobs
 from engine.symbolic.results import Derivation, Step
-from engine.symbolic.service import HEARTBEAT, Service
 from engine.symbolic.spec import ModelSpec
+from engine.work.service import HEARTBEAT, Service
 from gui.derivation.form.draft import Draft
 from gui.derivation.form.sections import is_in_form
 from gui.derivation.page.content import UNTITLED

@@ -10,8 +10,8 @@ from engine.symbolic import jobs
 from engine.symbolic.document import latex_document
 from engine.symbolic.model_file import write_model
 from engine.symbolic.results import Derivation
-from engine.symbolic.service import Service
 from engine.symbolic.spec import ModelSpec
+from engine.work.service import Service
 from gui import dialogs
 from gui.derivation.form.draft import Draft
 from gui.documents import MODELS

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from engine.symbolic import jobs
 from engine.symbolic.results import Derivation
-from engine.symbolic.service import Service
+from engine.work.service import Service
 from gui.derivation.page.typesetter import Typesetter
 from gui.derivation.reader import Reader, Reading
 from gui.jobs import describe

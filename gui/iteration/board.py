@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QWidget
 
-from engine.studies.convergence.subject import Settings, Subject
+from engine.studies.iteration.subject import Settings, Subject
 from engine.symbolic.results import Findings
 from gui.iteration.controls import MethodCard, StartCard
 from gui.iteration.landscapes import Landscapes

@@ -6,8 +6,8 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox
 
 from engine.errors import InputError
-from engine.studies.convergence.subject import Settings, Subject, number_text, read_number
-from engine.studies.convergence.verdict import ORIGINS, PRECISIONS
+from engine.studies.iteration.subject import Settings, Subject, number_text, read_number
+from engine.studies.iteration.verdict import ORIGINS, PRECISIONS
 from gui import glossary
 from gui.iteration.scene import Scene
 from gui.theme import appearance

@@ -8,10 +8,10 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from engine.arrays import Floats
-from engine.studies.convergence import landscape
-from engine.studies.convergence.landscape import Curve, Section, Span, thinned
-from engine.studies.convergence.run import Run
-from engine.studies.convergence.subject import Subject
+from engine.studies.iteration import landscape
+from engine.studies.iteration.landscape import Curve, Section, Span, thinned
+from engine.studies.iteration.run import Run
+from engine.studies.iteration.subject import Subject
 from gui.iteration.scene import BOUND_COLOUR, RUN_COLOUR, Scene
 from gui.session import Session
 from gui.theme import appearance

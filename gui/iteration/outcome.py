@@ -3,8 +3,8 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from engine.studies.convergence.subject import Subject
-from engine.studies.convergence.verdict import (
+from engine.studies.iteration.subject import Subject
+from engine.studies.iteration.verdict import (
     counted,
     ending_text,
     falls_short,

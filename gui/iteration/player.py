@@ -4,8 +4,8 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QFrame
 
-from engine.studies.convergence.subject import Subject
-from engine.studies.convergence.verdict import narration
+from engine.studies.iteration.subject import Subject
+from engine.studies.iteration.verdict import narration
 from gui import glossary
 from gui.iteration.scene import Scene
 from gui.theme import GAP

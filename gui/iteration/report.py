@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from engine.studies.convergence.subject import Subject
-from engine.studies.convergence.verdict import (
+from engine.studies.iteration.subject import Subject
+from engine.studies.iteration.verdict import (
     PRECISIONS,
     method_name,
     run_name,

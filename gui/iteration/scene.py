@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass, replace
 
 from engine.errors import InputError
-from engine.studies.convergence.landscape import Span, window
-from engine.studies.convergence.run import Run, check_run
-from engine.studies.convergence.subject import Subject
+from engine.studies.iteration.landscape import Span, window
+from engine.studies.iteration.run import Run, check_run
+from engine.studies.iteration.subject import Subject
 from gui.theme import series_colour
 
 MOST_PINS = 5

@@ -4,9 +4,9 @@ from PySide6.QtCore import QItemSelectionModel, QModelIndex, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QCheckBox
 
-from engine.studies.convergence import table
-from engine.studies.convergence.run import Run
-from engine.studies.convergence.subject import Subject
+from engine.studies.iteration import table
+from engine.studies.iteration.run import Run
+from engine.studies.iteration.subject import Subject
 from gui import dialogs, glossary
 from gui.iteration.scene import Scene
 from gui.session import Session

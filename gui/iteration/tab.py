@@ -11,9 +11,9 @@ from PySide6.QtGui import QAction, QKeyEvent, QShortcut
 from PySide6.QtWidgets import QStackedLayout
 
 from engine.errors import InputError
-from engine.studies.convergence.model import ModelSubject
-from engine.studies.convergence.run import Run, running
-from engine.studies.convergence.subject import Settings, Subject, pointed_at
+from engine.studies.iteration.model import ModelSubject
+from engine.studies.iteration.run import Run, running
+from engine.studies.iteration.subject import Settings, Subject, pointed_at
 from engine.symbolic.results import Findings
 from gui.export.blocks import Block, Figure
 from gui.frames import Frames, spread
@@ -300,7 +300,7 @@ def _subject_of(problem: Problem) -> Iterator[Subject | None]:
         return
     # Imported in the worker, because Numba takes a while to load.
     from engine.mixture.dataset import preparing
-    from engine.studies.convergence.mixture import MixtureSubject
+    from engine.studies.iteration.mixture import MixtureSubject
 
     data = yield from preparing(problem.values, problem.weights)
     yield MixtureSubject(

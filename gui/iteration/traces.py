@@ -9,10 +9,10 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from engine.arrays import Floats, Ints
-from engine.studies.convergence.guide import Guide, guide
-from engine.studies.convergence.landscape import Span, thinned
-from engine.studies.convergence.run import Run
-from engine.studies.convergence.subject import WORD_BITS, Subject
+from engine.studies.iteration.guide import Guide, guide
+from engine.studies.iteration.landscape import Span, thinned
+from engine.studies.iteration.run import Run
+from engine.studies.iteration.subject import WORD_BITS, Subject
 from engine.symbolic.results import Findings
 from gui import glossary
 from gui.iteration.scene import RUN_COLOUR, Pin, Scene

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.iteration.driver import run_em
+from engine.em.driver import run_em
 from engine.studies.accuracy.crew import Crew
 from engine.studies.accuracy.rounded import rounded_data, sweep_rounded
 from engine.work import finish

@@ -6,9 +6,9 @@ import time
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
-from engine.studies.convergence.model import ModelSubject
-from engine.studies.convergence.run import running
-from engine.studies.convergence.subject import Settings
+from engine.studies.iteration.model import ModelSubject
+from engine.studies.iteration.run import running
+from engine.studies.iteration.subject import Settings
 from engine.work import finish
 from gui.problems import MixtureProblem, ModelProblem
 from tests.benchmarks.measure import Figure, best_time

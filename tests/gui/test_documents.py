@@ -12,8 +12,8 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QPushButton
 
 import resources
+from engine.editing.document import Document
 from engine.project import read_project
-from engine.steering.document import Document
 from engine.symbolic.gallery import example
 from gui import dialogs, documents
 from gui.clustering.tab import TabState

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from engine.arrays import Bools, Floats
-from engine.iteration import acceleration, stopping
+from engine.em import acceleration, stopping
 from engine.mixture.compiled.jit import allocating, entry, inner
 from engine.mixture.compiled.kernel import expect
 from engine.mixture.compiled.maximization import maximize

@@ -13,7 +13,7 @@ from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
 import engine
-from engine.iteration import acceleration, stopping
+from engine.em import acceleration, stopping
 
 # No "nnan" or "reassoc": gaps are NaN, and sums must keep their order.
 OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from engine.arrays import Floats
-from engine.iteration.driver import run_em
+from engine.em.driver import run_em
 from engine.studies.accuracy.crew import Crew, silently
 from engine.studies.accuracy.fitting import fitting, own_data
 from engine.studies.accuracy.plans import MOST_ITERATIONS

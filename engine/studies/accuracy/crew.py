@@ -9,9 +9,9 @@ from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from typing import Any, Self, TypeVar
 
-from engine.mixture.threads import thread_count, together
-from engine.symbolic.service import Service
 from engine.work import Work, finish, reporting
+from engine.work.service import Service
+from engine.work.threads import thread_count, together
 
 T = TypeVar("T")
 # A picklable partial of a top-level generator function. Its result is never None.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Bools, Floats, Ints
-from engine.iteration.acceleration import STEP_GROWTH
+from engine.em.acceleration import STEP_GROWTH
 from engine.symbolic.numeric.model import Data, NumericModel
 from engine.symbolic.numeric.problem import ModelProblem, quietly
 from engine.symbolic.numeric.stability import room
@@ -110,7 +110,7 @@ def _has_settled(first: Floats, second: Floats, slowest: Floats) -> Bools:
 def _squarem(
     start: Floats, once: Floats, twice: Floats, units: Floats, longest: Floats
 ) -> tuple[Floats, Floats]:
-    """Each row's leap along its two steps, and its length; see `engine.iteration.acceleration`."""
+    """Each row's leap along its two steps, and its length; see `engine.em.acceleration`."""
     step = once - start
     bend = twice - once - step
     ratio = np.linalg.norm(step / units, axis=-1) / np.linalg.norm(bend / units, axis=-1)

@@ -17,7 +17,6 @@ from engine.mixture.records import Mixture, Settings
 from engine.mixture.search import search
 from engine.mixture.starts import starting
 from engine.mixture.structures import degrees_of_freedom
-from engine.mixture.threads import alone
 from engine.studies.accuracy.budget import budget, convergence
 from engine.studies.accuracy.crew import Crew, silently
 from engine.studies.accuracy.plans import (
@@ -37,6 +36,7 @@ from engine.studies.accuracy.stages import Stages
 from engine.studies.agreement import adjusted_rand, cross_table
 from engine.symbolic.results import Convergence
 from engine.work import Work
+from engine.work.threads import alone
 
 SIZES = 6
 MOST_DEFAULT_SAMPLES = 40

@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.studies.accuracy.plans import BAND
 from engine.studies.accuracy.records import Budget, Plan, Recovery, Results, Rounded, Sampled
-from engine.studies.convergence.verdict import counted
+from engine.studies.iteration.verdict import counted
 
 MOST_LISTED = 5
 WORTH_TELLING = 0.002

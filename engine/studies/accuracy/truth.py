@@ -20,7 +20,7 @@ from engine.studies.accuracy.outcomes import Outcomes
 from engine.studies.accuracy.plans import PlanError, read_number
 from engine.studies.accuracy.records import Outlook
 from engine.studies.accuracy.swaps import Swaps, finding_swaps
-from engine.studies.convergence.verdict import counted
+from engine.studies.iteration.verdict import counted
 from engine.symbolic.numeric.model import Data, NumericModel
 from engine.symbolic.numeric.problem import ModelProblem, quietly
 from engine.symbolic.numeric.stability import room

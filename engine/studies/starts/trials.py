@@ -13,7 +13,6 @@ from engine.mixture import starts
 from engine.mixture.dataset import Dataset, prepare
 from engine.mixture.records import Fit, Mixture, Partition, Settings, Step
 from engine.mixture.rows import classifying
-from engine.mixture.threads import together
 from engine.studies.agreement import adjusted_rand, cross_table
 from engine.studies.starts.cases import climbing, fitting, trial_case, trial_seed
 from engine.studies.starts.records import (
@@ -30,6 +29,7 @@ from engine.studies.starts.records import (
     Trial,
 )
 from engine.work import Work, reporting
+from engine.work.threads import together
 
 # Cells times clusters. Smaller trials spend their time in Python, where threads only queue.
 WORTH_THREADS = 30_000

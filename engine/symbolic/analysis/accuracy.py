@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Floats
-from engine.iteration.driver import Trace, run_em
+from engine.em.driver import Trace, run_em
 from engine.symbolic.analysis.limit import Rest, finest
 from engine.symbolic.analysis.newton import scales
 from engine.symbolic.numeric.problem import ModelProblem, quietly

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Floats
-from engine.iteration.driver import Trace, run_em
+from engine.em.driver import Trace, run_em
 from engine.symbolic.analysis.newton import newton, scales, units
 from engine.symbolic.numeric.arithmetic import Numbers, precise
 from engine.symbolic.numeric.problem import ModelProblem, quietly

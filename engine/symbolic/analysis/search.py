@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.arrays import Floats
-from engine.iteration.acceleration import STEP_GROWTH
+from engine.em.acceleration import STEP_GROWTH
 from engine.symbolic.analysis.limit import Rest, described, finest, same_place, settled
 from engine.symbolic.analysis.newton import newton, scales, units
 from engine.symbolic.numeric.model import Data

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Floats
-from engine.iteration.driver import Stop
+from engine.em.driver import Stop
 from engine.symbolic.numeric.arithmetic import EXACT, FLOAT64, Arithmetic, Numbers
 from engine.symbolic.numeric.columns import Columns, columns, stack
 from engine.symbolic.numeric.maximise import BlockMaximiser, satisfied
@@ -20,7 +20,7 @@ LARGEST_BATCH = 2**18
 
 
 class ModelProblem(ABC):
-    """A model with data; a `Problem` for `engine.iteration.driver.run_em`.
+    """A model with data; a `Problem` for `engine.em.driver.run_em`.
 
     Points have shape (..., parameters) and hold this problem's kind of number: make them with
     `arithmetic.array`. Their leading axes broadcast against those of the data. With EXACT, only

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from engine.arrays import Floats
-from engine.iteration.driver import Stop
+from engine.em.driver import Stop
 from engine.symbolic.numeric.arithmetic import Numbers
 from engine.symbolic.numeric.columns import columns, stack
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import sympy as sp
 
-from engine.iteration.driver import Trace, run_em
+from engine.em.driver import Trace, run_em
 from engine.symbolic.algebra.build import Built
 from engine.symbolic.algebra.dynamics import Proof, RationalMap
 from engine.symbolic.algebra.em_map import Formulas, data_map, general_map, is_reduced

@@ -6,10 +6,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 
-from engine.studies.starts.records import ALONE, METHODS, SWEEPS, Cause, Study, Sweep
-from engine.studies.starts.statistics import tally
-from engine.studies.starts.tables import CAUSES
-from engine.views.sketch import (
+from engine.plots.sketch import (
     Line,
     Marks,
     Shape,
@@ -22,6 +19,9 @@ from engine.views.sketch import (
     broken,
     round_ticks,
 )
+from engine.studies.starts.records import ALONE, METHODS, SWEEPS, Cause, Study, Sweep
+from engine.studies.starts.statistics import tally
+from engine.studies.starts.tables import CAUSES
 from gui.clustering.views.canvas import Canvas
 from gui.clustering.views.view import ARROWS
 from gui.theme import appearance, series_colour

@@ -4,10 +4,10 @@ import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from engine.plots.cloud import Cloud
+from engine.plots.display import Display
+from engine.plots.palette import shade
 from engine.studies.starts.records import METHODS, Case, Outcome, Replay, Trial
-from engine.views.cloud import Cloud
-from engine.views.display import Display
-from engine.views.palette import shade
 from gui.clustering.starts.state import Playback
 from gui.clustering.views.view import ClusterView
 from gui.session import Session

@@ -5,8 +5,8 @@ from typing import Literal
 
 from engine.data.scenes import Scene
 from engine.errors import InputError
+from engine.plots.lens import Lens
 from engine.studies.starts.records import METHODS, Replay, Study, Sweep
-from engine.views.lens import Lens
 
 Page = Literal["trials", "sweeps"]
 Detail = Literal["successes", "rates", "paper", "paired"]

@@ -10,7 +10,7 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QFontMetrics, QPainter
 
 from engine.arrays import Floats
-from engine.views.sketch import Shape, Sketch, Ticks, Viewport, Window, round_ticks
+from engine.plots.sketch import Shape, Sketch, Ticks, Viewport, Window, round_ticks
 from gui.clustering.views.painting import Easel
 from gui.theme import appearance
 from gui.widgets.plot import Plot

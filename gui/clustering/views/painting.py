@@ -9,7 +9,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, qGray
 
 from engine.arrays import Floats
-from engine.views.sketch import (
+from engine.plots.sketch import (
     Badge,
     Dots,
     Key,

@@ -11,9 +11,9 @@ from dataclasses import replace
 from PySide6.QtCore import QPointF, QSizeF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 
-from engine.views.display import Display
-from engine.views.lens import Lens, View, draw
-from engine.views.sketch import Sketch, Viewport, Window
+from engine.plots.display import Display
+from engine.plots.lens import Lens, View, draw
+from engine.plots.sketch import Sketch, Viewport, Window
 from gui.clustering.views.canvas import Canvas, window_of
 from gui.session import Session
 

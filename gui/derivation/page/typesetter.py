@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from PySide6.QtCore import QObject, Signal
 
-from engine.symbolic.service import Service
+from engine.work.service import Service
 from gui.derivation.page.drawing import Drawing
 from gui.jobs import Job
 

@@ -13,7 +13,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.stats import chi2, multinomial
 
-from engine.iteration.driver import run_em
+from engine.em.driver import run_em
 from engine.studies.accuracy import crew, sentences, study
 from engine.studies.accuracy.budget import budgeting, measuring_convergence
 from engine.studies.accuracy.crew import Crew

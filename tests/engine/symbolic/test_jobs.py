@@ -7,10 +7,10 @@ import pytest
 
 from engine.symbolic import jobs
 from engine.symbolic.gallery import example
-from engine.symbolic.service import TimeLimitError
 from engine.symbolic.spec import CheckSpec, ModelError, ModelSpec
 from engine.symbolic.steps.plan import outline, work_through
 from engine.work import finish
+from engine.work.service import TimeLimitError
 from tests.engine.symbolic.shared import FOLDER, derived, step_of
 
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from engine.iteration.driver import run_em
+from engine.em.driver import run_em
 from engine.symbolic.algebra.build import numeric_model
 from engine.symbolic.gallery import example
 from engine.symbolic.numeric.arithmetic import EXACT

@@ -5,7 +5,7 @@ from fractions import Fraction
 import pytest
 import sympy as sp
 
-from engine.iteration.driver import run_em
+from engine.em.driver import run_em
 from engine.symbolic.algebra.build import numeric_model
 from engine.work import finish
 from tests.engine.symbolic.shared import ANSWERS, derived, reference

@@ -1,0 +1,76 @@
+"""Every pair of a few columns, in a grid with their names down the diagonal."""
+
+from collections.abc import Sequence
+from itertools import permutations
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.plots.display import Display
+from engine.plots.outlines import ellipses, stroke
+from engine.plots.points import draw_points
+from engine.plots.projections import Projection
+from engine.plots.sketch import (
+    Line,
+    Marks,
+    Shape,
+    Sketch,
+    Text,
+    Viewport,
+    Window,
+    box,
+    broken,
+    padded,
+)
+from engine.plots.wording import rounded
+
+MOST_COLUMNS = 5
+# Each panel fills this much of its unit square.
+FILL = 0.95
+
+
+def draw_pairs(display: Display, viewport: Viewport, columns: Sequence[int]) -> Sketch:
+    cloud, count = display.cloud, len(columns)
+    window = viewport.window or Window(-0.5, count - 0.5, 0.5 - count, 0.5)
+    ends = np.array([padded(*extent) for extent in cloud.extent.T])
+    panels = []
+    for across, down in permutations(range(count), 2):
+        axes, shown = np.zeros((cloud.d, 2)), [columns[across], columns[down]]
+        axes[shown, [0, 1]] = FILL / np.ptp(ends[shown], axis=1)
+        panels.append(Projection(axes, ends.mean(axis=1), np.array([across, -down], dtype=float)))
+    square = box(-FILL / 2, FILL / 2, -FILL / 2, FILL / 2)
+    frames = np.array([panel.offset + square for panel in panels])
+    shapes = [Line(broken(frames), "border"), *draw_points(display, panels, viewport, window)]
+    if mixture := display.mixture:
+        outlines = np.stack([_inside(ellipses(p.marginal(mixture)), p) for p in panels], axis=1)
+        for k, outline in enumerate(outlines):
+            width = 2.2 if k == display.selected else 1.0
+            shapes.append(stroke(display, k, broken(outline[:, ::2]), width))
+    if len(cloud.set_aside):
+        aside = cloud.values[cloud.set_aside]
+        places = [p.place(aside).clip(p.offset - 0.45, p.offset + 0.45) for p in panels]
+        shapes.append(Marks(np.concatenate(places), "cross", "error", 7))
+    room = FILL * window.scales(viewport.width, viewport.height)[0] - 6
+    for place, column in enumerate(columns):
+        shapes += _name(display, column, np.array([place, -place], dtype=float), square, room)
+    caption = "A column runs along the panels above and below its name, and up those beside it."
+    if count < cloud.d:
+        caption += f" {count} of {cloud.d} columns are shown."
+    return Sketch(window, tuple(shapes), caption=caption, panels=tuple(panels))
+
+
+def _inside(outlines: Floats, panel: Projection) -> Floats:
+    beyond = (np.abs(outlines - panel.offset) > FILL / 2).any(axis=-1, keepdims=True)
+    return np.where(beyond, np.nan, outlines)
+
+
+def _name(
+    display: Display, column: int, centre: Floats, square: Floats, room: float
+) -> list[Shape]:
+    low, high = display.cloud.extent[:, column]
+    span = " to ".join(rounded(end, high - low, 2) for end in (low, high))
+    return [
+        Line(centre + square, "sunken", 0, fill=1.0),
+        Text(centre, display.cloud.names[column], "ink", (0.5, 1.0), room, scale=0.92),
+        Text(centre, span, anchor=(0.5, 0.0), room=room),
+    ]

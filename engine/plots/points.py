@@ -1,0 +1,257 @@
+"""Rows as dots or, where there are many, as pixels.
+
+Each pixel of a raster shows one row. Which row depends on the viewport alone, so a new mixture
+only recolours the rows in sight, and a frame costs no more for ten million rows than for one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from engine.arrays import Floats, Ints
+from engine.mixture.notes import counted
+from engine.mixture.rows import memberships, reports
+from engine.mixture.starts import nearest
+from engine.plots.cloud import Cloud
+from engine.plots.display import Display
+from engine.plots.projections import Projection
+from engine.plots.sketch import Dots, Later, Marks, Pixels, Raster, Shape, Viewport, Window
+
+GREY = "#8a94a0"
+DOT_OPACITY = 0.8
+FAINTEST = 0.5
+# Beyond this many rows in sight, neighbouring pixels share one row's colour.
+MOST_SHADES = 60_000
+ROW_BITS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Footprint:
+    """The `cells` of a flattened raster that rows cover, each with its opacity and the place in
+    `rows` of the row on top."""
+
+    shape: tuple[int, int]
+    cells: Ints
+    opacities: Pixels
+    owners: Ints
+    rows: Ints
+    values: Floats
+
+
+def draw_points(
+    display: Display, panels: Sequence[Projection], viewport: Viewport, window: Window
+) -> list[Shape]:
+    if viewport.later:
+        return [
+            Later(partial(draw_points, display, panels, replace(viewport, later=False), window))
+        ]
+    cloud = display.cloud
+    radius = dot_radius(cloud.n * len(panels) ** 2)
+    if cloud.n * len(panels) <= viewport.most_dots:
+        return [_dots(display, panel, radius) for panel in panels]
+    viewport = replace(viewport, window=window)
+    key = (viewport, *(panel.key for panel in panels))
+    found = cloud.remember("footprint", key, lambda: footprint(cloud, panels, viewport, radius))
+    pixels = np.zeros(found.shape, dtype=np.uint32)
+    colours = row_colours(display, found.rows, found.values)
+    pixels.reshape(-1)[found.cells] = colours.take(found.owners) | found.opacities
+    return [Raster(pixels, window)]
+
+
+def draw_outliers(cloud: Cloud, panel: Projection, window: Window) -> list[Shape]:
+    """Crosses on the rows set aside; one that lies out of sight is marked at the edge."""
+    if not len(cloud.set_aside):
+        return []
+    return [Marks(within(panel.place(cloud.values[cloud.set_aside]), window), "cross", "error")]
+
+
+def dot_radius(count: int) -> float:
+    return float(np.clip(8.5 * max(count, 1) ** -0.18, 0.6, 3.4))
+
+
+def row_colours(display: Display, rows: Ints, values: Floats) -> Pixels:
+    """0x00RRGGBB for these rows of the cloud, whose values are given."""
+    if display.labels is not None:
+        return _by_label(display.labels[rows], display.label_colours or display.colours)
+    if display.centres is not None:
+        return _by_label(nearest(values, display.centres, display.cloud.units)[0], display.colours)
+    colours = np.full(len(rows), _code(GREY), dtype=np.uint32)
+    if display.shading is not None:
+        codes = [_code(display.colour(k)) for k in range(display.shading.k)]
+        channels = (np.array(codes) >> np.array([[16], [8], [0]]) & 255).astype(float)
+        for part, report in reports(display.shading, values, range(values.shape[1])):
+            blend = np.einsum("ck,kn->cn", channels, report[:-1]) + 0.5
+            red, green, blue = blend.astype(np.uint32)
+            colours[part] = red << 16 | green << 8 | blue
+    return colours
+
+
+def row_shares(display: Display, rows: Ints) -> tuple[Floats, tuple[str, ...]]:
+    """How much (colours, rows) of each of these rows has each colour."""
+    values, colours = display.cloud.values[rows], display.colours
+    if display.labels is not None:
+        colours = display.label_colours or colours
+        labels = np.where(
+            display.labels[rows] < 0, len(colours), display.labels[rows] % len(colours)
+        )
+        return np.eye(len(colours) + 1)[:, labels], (*colours, GREY)
+    if display.centres is not None:
+        labels = nearest(values, display.centres, display.cloud.units)[0]
+        shares = np.eye(len(display.centres))[:, labels]
+    elif display.shading is not None and len(rows):
+        shares = memberships(display.shading, values).responsibilities.T
+    else:
+        return np.ones((1, len(rows))), (GREY,)
+    return shares, tuple(display.colour(k) for k in range(len(shares)))
+
+
+def footprint(
+    cloud: Cloud, panels: Sequence[Projection], viewport: Viewport, radius: float
+) -> Footprint:
+    assert viewport.window
+    height, width = (
+        max(round(s * viewport.resolution), 1) for s in (viewport.height, viewport.width)
+    )
+    counts, tops = _binned(cloud, panels, viewport.window, width, height)
+    hit = np.flatnonzero(counts)
+    hit_rows = tops[hit] & (1 << ROW_BITS) - 1
+    rows, hit_owners = _shared_rows(hit, hit_rows, width, height)
+
+    # Stamp a disc on every cell that was hit, rim first, on a raster with room for the rim.
+    reach = int(radius * viewport.resolution + 0.49)
+    wide = width + 2 * reach
+    centres = hit + hit // width * 2 * reach + reach * wide + reach
+    cover = np.zeros((height + 2 * reach, wide), dtype=np.float32)
+    owners = np.zeros(cover.shape, dtype=np.int64)
+    down, across = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1)
+    shares = np.clip(radius * viewport.resolution + 0.5 - np.hypot(down, across), 0, 1)
+    hit_counts = counts[hit].astype(np.float32)
+    for spot in np.argsort(shares, kind="stable")[np.count_nonzero(shares < 0.15) :]:
+        stamped = centres + (down[spot] * wide + across[spot])
+        cover.reshape(-1)[stamped] += hit_counts * np.float32(shares[spot])
+        owners.reshape(-1)[stamped] = hit_owners
+    inside = np.s_[reach : reach + height, reach : reach + width]
+    covered = cover[inside].ravel()
+    cells = np.flatnonzero(covered > 0)
+    return Footprint(
+        (height, width),
+        cells,
+        _opacities(covered[cells]),
+        owners[inside].ravel()[cells],
+        rows,
+        cloud.values.take(rows, axis=0),
+    )
+
+
+def nearest_row(
+    cloud: Cloud, panels: Sequence[Projection], viewport: Viewport, point: Floats, reach: float
+) -> tuple[int, Floats] | None:
+    """The row drawn nearest to `point` and its place, if that is within `reach` pixels."""
+    assert viewport.window
+    scales = viewport.window.scales(viewport.width, viewport.height)
+    best, least = None, reach**2
+    for panel in panels:
+        for first, piece in cloud.pieces():
+            places = panel.place(piece)
+            if len(panels) == 1:
+                aside = ~cloud.kept[first : first + len(piece)]
+                places[aside] = within(places[aside], viewport.window)
+            x, y = (places - point).T * scales[:, None]
+            distances = np.nan_to_num(x * x + (0 if panel.flat else y * y), nan=np.inf)
+            if distances[row := int(distances.argmin())] <= least:
+                best, least = (first + row, places[row]), distances[row]
+    return best
+
+
+def unplaced(cloud: Cloud, panel: Projection, window: Window) -> str:
+    """Sentences on the rows that are not drawn where they lie, if there are any."""
+
+    def count() -> int:
+        used = np.flatnonzero(panel.axes.any(axis=1))
+        return sum(int(np.isnan(piece.T[used]).any(axis=0).sum()) for _, piece in cloud.pieces())
+
+    sentences = []
+    if rows := cloud.remember("unplaced", panel.axes.any(axis=1).tobytes(), count):
+        fate = "drawn at the column's mean" if panel.fills_gaps else "not drawn"
+        sentences.append(f"{counted(rows, 'row with a gap is', 'rows with gaps are')} {fate}.")
+    outliers = panel.place(cloud.values[cloud.set_aside])
+    if (np.abs(within(outliers, window) - outliers) > 0).any():
+        sentences.append("A cross at the edge lies beyond it.")
+    return " ".join(sentences)
+
+
+def _dots(display: Display, panel: Projection, radius: float) -> Dots:
+    cloud = display.cloud
+    # Shuffled, so that in a sorted table the last group does not hide the others.
+    order = _shuffle(np.arange(cloud.n)) if panel.depth is None else panel.nearness(cloud.values)
+    places = panel.place(cloud.values)
+    rows = np.argsort(order)
+    rows = rows[cloud.kept[rows] & np.isfinite(places[rows]).all(axis=1)]
+    radii = np.full(len(rows), radius)
+    if cloud.weights is not None:
+        radii *= np.sqrt(cloud.weights[rows] / cloud.weights.mean()).clip(0.35, 2.5)
+    colours = row_colours(display, np.arange(cloud.n), cloud.values)[rows]
+    return Dots(places[rows], colours | np.uint32(round(255 * DOT_OPACITY) << 24), radii)
+
+
+def _binned(
+    cloud: Cloud, panels: Sequence[Projection], window: Window, width: int, height: int
+) -> tuple[Ints, Ints]:
+    """For each cell, how many rows it holds and the greatest of their priority-and-row keys."""
+    outside = width * height
+    counts, tops = np.zeros((2, outside + 1), dtype=np.int64)
+    scales = window.scales(width, height)
+    for first, piece in cloud.pieces():
+        rows = np.arange(first, first + len(piece))
+        for panel in panels:
+            x, y = (panel.place(piece).T - window.corner[:, None]) * scales[:, None]
+            seen = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+            seen &= cloud.kept[first : first + len(piece)]
+            cells = np.where(seen, np.floor(y) * width + np.floor(x), outside).astype(np.int64)
+            if panel.depth is None:
+                priorities = _shuffle(rows)
+            else:
+                priorities = np.where(seen, (panel.nearness(piece) + 2) * 2**20, 0).astype(np.int64)
+            np.add.at(counts, cells, 1)
+            np.maximum.at(tops, cells, priorities << ROW_BITS | rows)
+    return counts[:-1], tops[:-1]
+
+
+def _shared_rows(hit: Ints, rows: Ints, width: int, height: int) -> tuple[Ints, Ints]:
+    """The rows whose colours are needed, and for each cell hit the place of its own among them."""
+    side = int(np.ceil(np.sqrt(len(hit) / MOST_SHADES)))
+    if side <= 1:
+        return rows, np.arange(len(rows))
+    down, across = np.divmod(hit, width)
+    blocks = down // side * (width // side + 1) + across // side
+    chosen = np.full((height // side + 1) * (width // side + 1), -1)
+    chosen[blocks] = rows
+    return chosen[chosen >= 0], (np.cumsum(chosen >= 0) - 1)[blocks]
+
+
+def _opacities(cover: np.ndarray) -> Pixels:
+    """A lone row is faint and the densest place is solid, on a logarithmic scale."""
+    density = np.log(np.maximum(cover, 1)) / np.log(cover.max(initial=2))
+    opacity = np.minimum(cover, 1) * (FAINTEST + (1 - FAINTEST) * np.sqrt(density))
+    return (255 * opacity).astype(np.uint32) << 24
+
+
+def _shuffle(rows: Ints) -> Ints:
+    return rows * 2654435761 >> 8 & 0xFFFFFF
+
+
+def _by_label(labels: Ints, colours: Sequence[str]) -> Pixels:
+    codes = np.array([_code(colour) for colour in (*colours, GREY)], dtype=np.uint32)
+    return codes[np.where(labels < 0, -1, labels % max(len(colours), 1))]
+
+
+def _code(colour: str) -> int:
+    return int(colour[1:], 16)
+
+
+def within(points: Floats, window: Window) -> Floats:
+    low, high = np.array([[window.left, window.bottom], [window.right, window.top]])
+    margin = 0.015 * (high - low)
+    return points.clip(low + margin, high - margin)

@@ -1,0 +1,130 @@
+"""Three columns in a box that can be turned, projected without any graphics hardware."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.mixture.records import Mixture
+from engine.plots.display import Display
+from engine.plots.outlines import (
+    CIRCLE,
+    MANY,
+    SPACE_RADIUS,
+    draw_key,
+    draw_marks,
+    draw_outlines,
+    ellipses,
+    stroke,
+)
+from engine.plots.points import draw_outliers, draw_points, unplaced
+from engine.plots.projections import Projection, rotation
+from engine.plots.sketch import (
+    Grips,
+    Line,
+    Shape,
+    Sketch,
+    Text,
+    Viewport,
+    Window,
+    broken,
+    padded,
+    round_ticks,
+)
+
+# The box runs from -1 to 1, and its labels need this much more.
+MARGIN = 0.42
+WIDEST = 1.45
+LATITUDES = (-0.6, 0.0, 0.6)
+
+
+def draw_space(
+    display: Display,
+    viewport: Viewport,
+    columns: tuple[int, int, int],
+    azimuth: float,
+    elevation: float,
+) -> Sketch:
+    cloud, chosen = display.cloud, list(columns)
+    ends = np.array([padded(low, high, 0.03) for low, high in cloud.extent.T[chosen]])
+    turn = rotation(azimuth, elevation)
+    boxing, centre = np.zeros((cloud.d, 3)), np.zeros(cloud.d)
+    boxing[chosen, range(3)], centre[chosen] = 2 / np.ptp(ends, axis=1), ends.mean(axis=1)
+    panel = Projection(boxing @ turn[:, :2], centre, depth=boxing @ turn[:, 2])
+    window = viewport.window or _whole(viewport, elevation)
+    shapes = _box(turn, ends, [cloud.names[column] for column in columns])
+    shapes += draw_points(display, [panel], viewport, window)
+    grips, caption = None, ""
+    if mixture := display.mixture:
+        flat = panel.marginal(mixture)
+        grips = Grips(flat.means, ellipses(flat, SPACE_RADIUS), cloud.units)
+        if mixture.k <= MANY:
+            spreads = boxing.T @ mixture.covariances @ boxing
+            shapes += _wires(display, Mixture(mixture.weights, flat.means, spreads), turn)
+        shapes += draw_outlines(display, grips.outlines)
+        caption = "Ellipsoids hold 95% of a cluster. "
+    shapes += draw_outliers(cloud, panel, window) + draw_marks(display, panel) + draw_key(display)
+    caption = (caption + unplaced(cloud, panel, window)).strip()
+    return Sketch(window, tuple(shapes), caption=caption, panels=(panel,), grips=grips)
+
+
+def _whole(viewport: Viewport, elevation: float) -> Window:
+    """A wide viewport widens the box a little, so that it wastes less of the room."""
+    shape = viewport.width / viewport.height
+    tilt = np.radians(abs(elevation))
+    reach = float(np.cos(tilt) + np.sqrt(2) * np.sin(tilt)) + MARGIN
+    across, up = max(reach * shape / WIDEST, 2.1), reach * max(1 / shape, 1)
+    return Window(-across, across, -up, up)
+
+
+def _wires(display: Display, boxed: Mixture, turn: Floats) -> list[Shape]:
+    """Rings around each ellipsoid, fainter behind. `boxed` has the means in the plane and the
+    covariances in the box."""
+    x, y = CIRCLE.T
+    rings = [[np.sqrt(1 - z * z) * x, np.sqrt(1 - z * z) * y, z + 0 * x] for z in LATITUDES]
+    sphere = np.transpose([*rings, [x, 0 * x, y], [0 * x, x, y]], (0, 2, 1))
+    variances, directions = np.linalg.eigh(boxed.covariances)
+    shapes: list[Shape] = []
+    for k, centre in enumerate(boxed.means):
+        root = SPACE_RADIUS * (directions[k] * np.sqrt(np.abs(variances[k]))).T @ turn
+        points = centre + sphere @ root[:, :2]
+        towards = np.cross(root[:, 0], root[:, 1])
+        facing = sphere @ towards * np.sign(towards @ root[:, 2]) >= 0
+        front = np.where(facing[..., None], points, np.nan)
+        for wires, opacity in ((points, 0.12), (front, 0.45)):
+            shapes.append(replace(stroke(display, k, broken(wires), 1.0), opacity=opacity))
+    return shapes
+
+
+def _box(turn: Floats, ends: Floats, names: list[str]) -> list[Shape]:
+    """The three far walls with their grid, and each axis's numbers along an outer edge."""
+    flat, far = turn[:, :2], np.where(turn[:, 2] > 0, -1.0, 1.0)
+    unit = np.eye(3)
+    walls, grid, texts = [], [], list[Shape]()
+    for axis, name in enumerate(names):
+        u, v = unit[axis - 1], unit[axis - 2]
+        square = [(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)]
+        walls.append([far * unit[axis] + a * u + b * v for a, b in square])
+        # Of the two edges on the outline, the lower carries the numbers; for z, the left one.
+        edges = [far * (a * u + b * v) for a, b in product((1, -1), repeat=2) if a != b]
+        edge = min(edges, key=lambda middle: (middle @ flat)[0 if axis == 2 else 1])
+        along = flat[axis] / (np.linalg.norm(flat[axis]) or 1.0)
+        outward = edge @ flat - (edge @ flat @ along) * along
+        outward /= np.linalg.norm(outward) or 1.0
+        anchor = (0.5 - 0.5 * outward[0], 0.5 + 0.5 * outward[1])
+        readable = np.linalg.norm(flat[axis]) > 0.25
+        for value, text in round_ticks(ends[axis, 0], ends[axis, 1], 4):
+            place = unit[axis] * np.interp(value, ends[axis], (-1, 1))
+            grid.append([place + far * (u - v), place + far * (u + v), place + far * (v - u)])
+            if readable:
+                texts.append(Text((edge + place) @ flat + 0.05 * outward, text, anchor=anchor))
+        if axis == 2 and readable:
+            texts.append(Text(edge @ flat + 0.3 * outward, name, "ink", (0.5, 1.0), 220, angle=90))
+        elif readable:
+            texts.append(Text(edge @ flat + 0.28 * outward, name, "ink", anchor, room=170))
+    return [
+        Line(broken(np.reshape(grid, (-1, 3, 3)) @ flat), "grid"),
+        Line(broken(np.array(walls) @ flat), "border"),
+        *texts,
+    ]

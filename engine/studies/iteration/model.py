@@ -1,0 +1,144 @@
+"""A typed model as a subject."""
+
+from collections.abc import Generator
+from fractions import Fraction
+from typing import Any, get_args
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.em.driver import STEP_LIMIT, Numbers
+from engine.errors import InputError
+from engine.studies.iteration.limit import polished
+from engine.studies.iteration.subject import (
+    HIGH_BITS,
+    Limit,
+    Precision,
+    Relief,
+    Settings,
+    Stepper,
+    Subject,
+    around,
+)
+from engine.symbolic.numeric.arithmetic import (
+    EXACT,
+    FLOAT32,
+    FLOAT64,
+    Arithmetic,
+    NotRationalError,
+    precise,
+)
+from engine.symbolic.numeric.model import NumericModel
+from engine.symbolic.numeric.problem import ModelProblem
+
+# Numerator and denominator together; the length of a fraction can multiply at every step.
+LONGEST_FRACTION_BITS = 128
+MOST_FRACTION_STEPS = 1000
+# An exact E-step raises fractions to the power of each value, and adds one a row.
+MOST_EXACT_POWERS = 5000
+# Rows times parameters for which a limit in high precision takes about a second.
+MOST_POLISHED = 1500
+# The same, for which a step in high precision takes a fifth of a second.
+MOST_IN_HIGH_PRECISION = 5000
+
+
+class ModelSubject(Subject):
+    step_limit = patience = STEP_LIMIT
+
+    def __init__(self, model: NumericModel) -> None:
+        self.model = model
+        self.parameters, self.statistics = model.parameters, model.statistics
+        self.offered = range(len(model.parameters))
+        self.axes, self.units = tuple(self.offered[:2]), np.ones(len(self.offered))
+        self.low, self.high = model.bounds
+        self._rows = model.data.counts.size + model.data.censored_counts.size
+        self.cost = 5e-8 * self._rows
+        self._floats, self._size = model.problem(), self._rows * len(self.parameters)
+        self.precisions = get_args(Precision)[: None if self._size <= MOST_IN_HIGH_PRECISION else 2]
+
+    def stepper(self, precision: Precision) -> Stepper:
+        problem = self.model.problem(arithmetic=_arithmetic(precision))
+        return _Underflowing(problem) if problem.arithmetic.dtype == object else problem
+
+    def start(self, settings: Settings) -> Numbers:
+        exact = list(self.exact_start(settings).values())
+        if settings.moved:
+            self._check(exact)
+        return _arithmetic(settings.precision).array(exact)
+
+    def fractions(self, settings: Settings) -> list[tuple[Fraction, ...]]:
+        rows: list[tuple[Fraction, ...]] = []
+        if not self.model.rational or np.abs(self.model.data.values).sum() > MOST_EXACT_POWERS:
+            return rows
+        problem = self.model.problem(arithmetic=EXACT)
+        point = EXACT.array(list(self.exact_start(settings).values()))
+        most = 1 if settings.accelerate else MOST_FRACTION_STEPS
+        try:
+            while len(rows) < most and all(map(is_short, point)):
+                counts = problem.e_step(point)
+                rows.append((*point, *counts))
+                point = problem.m_step(counts, point)
+        except NotRationalError:
+            pass  # The steps from here on are irrational, and the table shows them as decimals.
+        return rows
+
+    def sharpened(self, limit: Limit, precision: Precision) -> Generator[None, None, Limit]:
+        in_floats = precision in ("float32", "float64")
+        if in_floats and self._size > MOST_POLISHED:
+            return limit
+        return (yield from polished(self.model, limit, 90 if in_floats else HIGH_BITS + 20))
+
+    def reach(self, point: Floats) -> Floats:
+        width = self.high - self.low
+        return np.where(np.isfinite(width), width / 7, np.where(point == 0, 1, abs(point) / 2))
+
+    def relief(self, current: Floats) -> Relief:
+        floats = self._floats
+        return lambda points: (floats.log_likelihood(points), floats.lower_bound(points, current))
+
+    def family(self, index: int) -> tuple[str, dict[int, str]]:
+        names = {each: self.parameters[each] for each in around(self.offered, index)}
+        return "Value" if len(names) > 1 else names[index], names
+
+    def exact_start(self, settings: Settings) -> dict[int, Fraction]:
+        return dict(enumerate(self.model.start)) | settings.moved
+
+    def _check(self, start: list[Fraction]) -> None:
+        model = self.model
+        for name, value, low, high in zip(
+            model.parameters, start, model.low, model.high, strict=True
+        ):
+            if low is not None and value < low:
+                raise InputError(f"The start of {name} must be at least {float(low):g}.")
+            if high is not None and value > high:
+                raise InputError(f"The start of {name} must be at most {float(high):g}.")
+        point = FLOAT64.array(start)
+        if not self._floats.is_valid(point):
+            raise InputError("That start is outside the valid range: a probability is negative.")
+        if not np.isfinite(self._floats.log_likelihood(point)):
+            raise InputError("At that start the data are impossible. Move it off the boundary.")
+
+
+class _Underflowing:
+    """High precision with float64's range, or a collapsing component's exponents would explode."""
+
+    def __init__(self, problem: ModelProblem) -> None:
+        self._problem = problem
+        self.log_likelihood, self.e_step = problem.log_likelihood, problem.e_step
+        self.is_valid, self.classify = problem.is_valid, problem.classify
+
+    def update(self, point: Numbers) -> Numbers:
+        following = self._problem.update(point)
+        following[following.astype(float) == 0] = self._problem.arithmetic.number(0)
+        return following
+
+
+def _arithmetic(precision: Precision) -> Arithmetic:
+    return {"float64": FLOAT64, "float32": FLOAT32}.get(precision) or precise(HIGH_BITS)
+
+
+def is_short(value: Any) -> bool:
+    """Whether this is a fraction that is worth writing out."""
+    if not isinstance(value, Fraction | int):
+        return False
+    return value.numerator.bit_length() + value.denominator.bit_length() <= LONGEST_FRACTION_BITS

@@ -1,0 +1,169 @@
+"""A run of the EM driver, with all that is shown about each step."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from engine.arrays import Floats, Ints
+from engine.em.driver import TOLERANCE, Numbers, Stop, Trace, run_em
+from engine.errors import InputError
+from engine.studies.iteration.limit import accurate_bits, latest, limit_of
+from engine.studies.iteration.subject import Limit, Settings, Subject
+
+BATCH_SECONDS = 0.01
+BATCH_STEPS = 2000
+QUICK_SECONDS = 0.15
+SNAPSHOT_SECONDS = 0.2
+# Four floats hold 212 bits.
+TAILS = 3
+TRUSTED_BITS = 10
+NEAR_BITS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One row a step, in the user's units; row 0 is the start. `stop` is None until the end.
+
+    Row k's `counts` are the E-step at row k's `points`. Both together, in high precision, are
+    these floats plus their `tails` (steps, numbers, TAILS); `fractions` has them exactly for the
+    first rows. `bits` is NaN where unknown, and infinite above the `known_bits` of the `limit`.
+    Without a limit they may be measured `from_landmark`, the subject's best known maximum.
+    """
+
+    settings: Settings
+    points: Floats
+    counts: Floats
+    tails: Floats
+    fractions: tuple[tuple[Fraction, ...], ...]
+    log_likelihoods: Floats
+    evaluations: Ints
+    bits: Floats
+    remaining_error: float
+    stop: Stop | None = None
+    limit: Floats | None = None
+    known_bits: float = -math.inf
+    from_landmark: bool = False
+
+    @property
+    def steps(self) -> int:
+        return len(self.points) - 1
+
+
+def running(subject: Subject, settings: Settings) -> Iterator[Run | None]:
+    """Snapshots of a run as it grows; the last has its `stop`. A quick run has only that one."""
+    check(subject, settings)
+    due = time.monotonic() + QUICK_SECONDS
+    stepper, start = subject.stepper(settings.precision), subject.start(settings)
+    fractions = tuple(subject.fractions(settings)) if settings.precision == "exact" else ()
+    batch, size = min(1 + int(BATCH_SECONDS / subject.cost), BATCH_STEPS), len(start)
+    pieces: list[Floats] = []
+    done = 0
+
+    def so_far(trace: Trace) -> Run:
+        pieces[:] = [whole := np.concatenate(pieces)]
+        floats = whole[:, :size, 0]
+        limit = latest(trace)
+        landmark = subject.landmark(floats[-1]) if limit.bits < TRUSTED_BITS else None
+        bits = accurate_bits(floats, limit if landmark is None else Limit(landmark, math.inf))
+        return Run(
+            settings,
+            subject.shown(floats),
+            whole[:, size:, 0],
+            whole[:, :, 1:],
+            fractions,
+            trace.log_likelihoods,
+            trace.evaluations,
+            np.where(np.isinf(bits), np.nan, bits),
+            trace.remaining_error,
+            from_landmark=landmark is not None,
+        )
+
+    most = subject.patience
+    if settings.accelerate and most < subject.step_limit:
+        most //= 3
+    for trace in run_em(
+        stepper, start, settings.steps, settings.accelerate, settings.tolerance, most
+    ):
+        for rows in _batches(trace.iterates[done:], batch):
+            pieces.append(_as_floats(np.hstack([rows, stepper.e_step(rows)])))
+        done = len(trace.iterates)
+        if time.monotonic() > due:
+            yield so_far(trace)
+            due = time.monotonic() + SNAPSHOT_SECONDS
+        yield None
+    run = so_far(trace)
+    limit = yield from limit_of(subject, trace, settings.precision)
+    run = replace(run, stop=trace.stop)
+    if limit.bits > (TRUSTED_BITS if run.from_landmark else 0):
+        parts = []
+        for rows in _batches(trace.iterates, BATCH_STEPS):
+            parts.append(accurate_bits(rows, limit))
+            yield None
+        point = subject.shown(limit.point.astype(float))
+        run = replace(
+            run, bits=np.concatenate(parts), limit=point, known_bits=limit.bits, from_landmark=False
+        )
+        run = replace(run, stop=_ending(subject, run, limit))
+    yield run
+
+
+def _ending(subject: Subject, run: Run, limit: Limit) -> Stop | None:
+    """A coarse run stops too far from its limit to tell what kind of place that is."""
+    settings, steps = run.settings, run.steps
+    coarse = settings.precision == "float32" or settings.tolerance > TOLERANCE
+    if not coarse or run.stop == "step limit" or not run.bits[-1] >= NEAR_BITS:
+        return run.stop
+    # Each doubling of the steps gains twice the bits at a steady rate, and the same if sublinear.
+    first, second, third = run.bits[[steps // 4, steps // 2, steps]].tolist()
+    if steps >= 100 and abs(third - 2 * second + first) < 0.05 * (second - first) < 0.2:
+        return "sublinear"
+    return subject.stepper("float64").classify(limit.point.astype(float))
+
+
+@np.errstate(invalid="ignore")
+def _as_floats(numbers: Numbers) -> Floats:
+    """Along a new last axis, floats that add up to each number."""
+    parts = [numbers.astype(float)]
+    if numbers.dtype == object:
+        for _ in range(TAILS):
+            numbers = numbers - parts[-1]
+            parts.append(numbers.astype(float))
+    return np.stack(parts, axis=-1)
+
+
+def check_run(subject: Subject, run: Run) -> None:
+    """Refuse a stored run that is not one of this subject."""
+    check(subject, run.settings)
+    rows, size, sums = len(run.points), len(subject.parameters), len(subject.statistics)
+    if not (
+        rows
+        and (run.points.shape, run.counts.shape) == ((rows, size), (rows, sums))
+        and run.log_likelihoods.shape == run.evaluations.shape == run.bits.shape == (rows,)
+        and run.tails.shape[:-1] == (rows, size + sums)
+        and all(len(row) == size + sums for row in run.fractions)
+        and (run.limit is None or run.limit.shape == (size,))
+        and np.isfinite(run.points).all()
+    ):
+        raise InputError("This run belongs to another problem.")
+
+
+def check(subject: Subject, settings: Settings) -> None:
+    """Refuse settings that do not fit the subject, as those in a damaged project may not."""
+    if settings.steps is not None and not 0 <= settings.steps <= subject.step_limit:
+        raise InputError(f"A run of this problem can take 0 to {subject.step_limit:,} steps.")
+    if not (
+        settings.precision in subject.precisions
+        and settings.origin in subject.origins
+        and settings.seed >= 0
+        and 0 < settings.tolerance < 1
+        and all(0 <= index < len(subject.parameters) for index in settings.moved)
+    ):
+        raise InputError("These settings belong to another problem.")
+
+
+def _batches(rows: Numbers, size: int) -> Iterator[Numbers]:
+    return (rows[first : first + size] for first in range(0, len(rows), size))
