@@ -1,7 +1,8 @@
 """What `run` does: keep .venv in step with pyproject.toml, then start a task in it.
 
 run [FILE | COMMAND ...]   the window, or a command of em-workbench
-run test [PYTEST ARGS]     the tests, with no display
+run test [PYTEST ARGS]     the tests, on all cores and with no display
+run test quick             the same, without the slow ones
 run check                  ruff, mypy and the import contracts
 run benchmark [NAME ...]   timings beside the peers'
 run pictures               the manual's screenshots
@@ -18,9 +19,11 @@ ROOT = Path(__file__).resolve().parents[2]
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 LINT_IMPORTS = "from importlinter.cli import lint_imports_command as lint; lint()"
+PYTEST = ["-m", "pytest", "--numprocesses=auto", "--dist=worksteal"]
 # Task -> the extra it needs, and the arguments of each Python it runs.
 TASKS = {
-    "test": ("test", [["-m", "pytest"]]),
+    "test": ("test", [PYTEST]),
+    "test quick": ("test", [[*PYTEST, "-m", "not slow"]]),
     "check": (
         "lint",
         [
@@ -42,6 +45,8 @@ TASKS = {
 def main(words: list[str]) -> int:
     if sys.hexversion < 0x030B0000:
         sys.exit("EM Workbench needs Python 3.11 or newer.")
+    if " ".join(words[:2]) in TASKS:
+        words = [" ".join(words[:2]), *words[2:]]
     if words and words[0] in TASKS:
         extra, commands = TASKS[words[0]]
         install_packages(extra)
