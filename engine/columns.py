@@ -11,13 +11,44 @@ VariableType = Literal["number", "count", "rating", "category"]
 
 
 @dataclass(frozen=True)
+class Scale:
+    """What a column is fitted as: itself, its logarithm to base 10, or arcsinh(x / cofactor)."""
+
+    kind: Literal["linear", "log", "arcsinh"] = "linear"
+    cofactor: float = 1.0
+
+    def title(self, name: str) -> str:
+        titles = {"log": f"log10({name})", "arcsinh": f"arcsinh({name}/{self.cofactor:g})"}
+        return titles.get(self.kind, name)
+
+    def fitted(self, original: Floats) -> Floats:
+        """On a log scale, 0 and all below it become -inf: the open end of an interval."""
+        if self.kind == "log":
+            with np.errstate(divide="ignore"):
+                return np.log10(np.maximum(original, 0))
+        return np.arcsinh(original / self.cofactor) if self.kind == "arcsinh" else original
+
+    def original(self, fitted: Floats) -> Floats:
+        """The way back to the table's units."""
+        with np.errstate(over="ignore"):
+            if self.kind == "log":
+                return 10.0**fitted
+            return np.sinh(fitted) * self.cofactor if self.kind == "arcsinh" else fitted
+
+
+@dataclass(frozen=True)
 class Variable:
-    """One fitted column. A rating or category lists its `levels` in order, each with a name."""
+    """One fitted column. A rating or category lists its `levels` in order, each with a name.
+
+    `name` says what the values are, such as "log10(mass)"; `column` is the table's "mass".
+    """
 
     name: str
     type: VariableType = "number"
     levels: tuple[float, ...] = ()
     level_names: tuple[str, ...] = ()
+    scale: Scale = Scale()
+    column: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +59,16 @@ class Columns:
     (2, rows, variables), and None where no cell is an interval. It gives each cell's lower and
     upper end: equal for an exact cell, infinite on an open side, NaN for a gap. An interval's entry
     in `values` is a point inside it, for pictures and starts.
+
+    A row of weight w counts as w rows, unless they are `survey_weights`, which say how much of a
+    population each row stands for and do not add to the size of the sample.
     """
 
     variables: tuple[Variable, ...]
     values: Floats
     weights: Floats | None = None
     bounds: Floats | None = None
+    survey_weights: bool = False
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -2,17 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import Literal, Self
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
+from engine.arrays import Bools, Floats, Ints
+from engine.columns import Columns, Scale, Variable, VariableType
 from engine.data.cells import Mark, folded, is_missing, read_number
 from engine.data.numbers import CellError, column_numbers
 from engine.data.table import BLOCK_ROWS, CELL_BREAK, Column, Table, listed
 from engine.errors import InputError
 from engine.work import Steps, finish, part
+
+Role = Literal["fit", "weight", "label", "compare", "identifier", "sample", "ignore"]
 
 MAX_KNOWN_LABELS = 1_000
 GAP_CODES = {sign * code for sign in (1, -1) for code in (99, 999, 999.9, 9999, 99999)}
@@ -33,6 +37,27 @@ class Selection:
     log: tuple[str, ...] = ()  # fitted as their logarithms to base 10
     decimal_mark: Mark | None = None  # settles cells such as 1,234
     missing: tuple[str, ...] = ()  # further spellings of a missing value
+    compared: tuple[str, ...] = ()  # not fitted, but compared between the groups
+    identifiers: tuple[str, ...] = ()  # name the rows
+    sample: str | None = None  # says which sample, or file, each row belongs to
+    types: dict[str, VariableType] = field(default_factory=dict)  # overrule the columns' own
+    arcsinh: dict[str, float] = field(default_factory=dict)  # with their cofactors
+
+    def role(self, name: str) -> Role:
+        named: dict[Role, tuple[str | None, ...]] = {
+            "fit": self.columns,
+            "weight": (self.weight,),
+            "label": (self.label,),
+            "sample": (self.sample,),
+            "compare": self.compared,
+            "identifier": self.identifiers,
+        }
+        return next((role for role, names in named.items() if name in names), "ignore")
+
+    def scale(self, name: str) -> Scale:
+        if name in self.arcsinh:
+            return Scale("arcsinh", self.arcsinh[name])
+        return Scale("log") if name in self.log else Scale()
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +71,54 @@ class Observations:
     known_names: tuple[str, ...]
     row_numbers: Ints  # as in the user's file
     notes: tuple[str, ...]  # what was skipped, assumed or only carried along
+    variables: tuple[Variable, ...] = ()
+    bounds: Floats | None = None  # as in `Columns`, on the scale of `values`
+    survey_weights: bool = False
+    compared: Columns | None = None  # in the table's units, without weights
+    samples: Ints | None = None  # places in `sample_names`
+    sample_names: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> Columns:
+        """What a family fits."""
+        variables = self.variables or tuple(Variable(name, column=name) for name in self.names)
+        return Columns(variables, self.values, self.weights, self.bounds, self.survey_weights)
+
+    def rows(self, chosen: Ints | Bools | slice) -> Self:
+        fitted = self.columns.rows(chosen)
+        return replace(
+            self,
+            values=fitted.values,
+            weights=fitted.weights,
+            bounds=fitted.bounds,
+            known=None if self.known is None else self.known[chosen],
+            row_numbers=self.row_numbers[chosen],
+            compared=self.compared and self.compared.rows(chosen),
+            samples=None if self.samples is None else self.samples[chosen],
+        )
+
+    def moved(self, values: Floats) -> Self:
+        """With other values. An interval whose point has moved becomes that exact value."""
+        if self.bounds is None:
+            return replace(self, values=values)
+        bounds = np.where(values == self.values, self.bounds, values)
+        return replace(self, values=values, bounds=bounds)
+
+    def extended(self, values: Floats, row_numbers: Ints) -> Self:
+        """With exact rows added, of typical weight, in the last sample and with no known label."""
+        count, old = len(values), len(self.values)
+        longer = self.rows(np.arange(old + count).clip(max=old - 1))
+        longer.values[old:], longer.row_numbers[old:] = values, row_numbers
+        if longer.bounds is not None:
+            longer.bounds[:, old:] = values
+        if longer.weights is not None:
+            weights = longer.weights[:old]
+            longer.weights[old:] = np.quantile(weights[weights > 0], 0.5, method="lower")
+        if longer.known is not None:
+            longer.known[old:] = -1
+        if longer.compared:
+            longer.compared.values[old:] = np.nan
+        return longer
 
 
 def default_selection(table: Table) -> Selection:
@@ -82,9 +155,17 @@ def observing(table: Table, selection: Selection) -> Steps[Observations]:
         known, known_names = yield from _known_labels(
             table.column(selection.label), table.row_count
         )
-    names = tuple(f"log10({name})" if name in selection.log else name for name in selection.columns)
+    variables = tuple(
+        Variable(scale.title(name), scale=scale, column=name)
+        for name, scale in zip(
+            selection.columns, map(selection.scale, selection.columns), strict=True
+        )
+    )
+    names = tuple(variable.name for variable in variables)
     notes = (*table.notes, *_notes(table, selection), *_codes_for_gaps(names, values))
-    return Observations(names, values, weights, known, known_names, table.row_numbers, notes)
+    return Observations(
+        names, values, weights, known, known_names, table.row_numbers, notes, variables
+    )
 
 
 def _check_parts(table: Table, selection: Selection) -> None:
@@ -105,7 +186,7 @@ def _check_parts(table: Table, selection: Selection) -> None:
 def _measurements(table: Table, name: str, selection: Selection) -> Steps[Floats]:
     values = yield from column_numbers(table, name, selection.decimal_mark, selection.missing)
     if name not in selection.log:
-        return values
+        return selection.scale(name).fitted(values)
     if (values <= 0).any():
         problem = (
             "has no logarithm. Fit this column without the log transform, or correct the cell."
