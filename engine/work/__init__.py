@@ -1,12 +1,13 @@
 """Long work as a generator. It yields often, so that closing it cancels it at once."""
 
+import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar, overload
 
 T = TypeVar("T")
-Sign = TypeVar("Sign")
+Snapshot = TypeVar("Snapshot")
 Work: TypeAlias = Generator[None, None, T]
 """Pauses at least every 0.1 s, and returns its result."""
 Steps: TypeAlias = Generator[float, None, T]
@@ -35,9 +36,31 @@ def finish(work: Iterator[Any]) -> Any:
         return last if end.value is None else end.value
 
 
-def reporting(work: Work[T], snapshot: Callable[[], Sign]) -> Generator[Sign, None, T]:
+def reporting(work: Work[T], snapshot: Callable[[], Snapshot]) -> Generator[Snapshot, None, T]:
     """`work`, yielding a snapshot at each of its pauses."""
     return _relayed(work, lambda _: snapshot())
+
+
+def silently(work: Generator[Any, None, T]) -> Work[T]:
+    """`work` without its snapshots."""
+    return _relayed(work, lambda _: None)
+
+
+def timed(work: Work[T]) -> Work[tuple[T, float]]:
+    """The result, and the seconds spent on it, pauses left out.
+
+    It reads the wall clock, because on Windows a thread's processor time moves in steps of 16 ms.
+    """
+    seconds = 0.0
+    with closing(work):
+        while True:
+            began = time.perf_counter()
+            try:
+                next(work)
+            except StopIteration as end:
+                return end.value, seconds + time.perf_counter() - began
+            seconds += time.perf_counter() - began
+            yield
 
 
 def with_progress(steps: Steps[T]) -> Generator[Progress, None, T]:
@@ -52,12 +75,12 @@ def part(steps: Steps[T], place: int, count: int) -> Steps[T]:
 
 
 def _relayed(
-    work: Generator[Any, None, T], recast: Callable[[Any], Sign]
-) -> Generator[Sign, None, T]:
+    work: Generator[Any, None, T], recast: Callable[[Any], Snapshot]
+) -> Generator[Snapshot, None, T]:
     with closing(work):
         while True:
             try:
-                sign = next(work)
+                value = next(work)
             except StopIteration as end:
                 return end.value
-            yield recast(sign)
+            yield recast(value)

@@ -15,6 +15,7 @@ from engine.studies.starts.records import MAX_ROWS, METHODS, Design
 from engine.studies.starts.statistics import tally
 from engine.studies.starts.trials import studying
 from engine.work import finish
+from engine.work.replicates import random_stream
 from gui.clustering.starts.panel import StartsPanel
 from gui.session import Session
 from tests.benchmarks.measure import Figure, best_time
@@ -27,7 +28,8 @@ EXPERIMENTS = [Design(Scene(dimensions)) for dimensions in (2, 3)]
 def with_scikit_learn(design):
     """Less work than ours: it has no k-medoids, and stops sooner. Ten starts stand in for auto."""
     for index in range(design.trials):
-        points = generate(replace(design.scene, seed=trial_seed(design, index))).points
+        seed = trial_seed(random_stream(design.scene.seed, index))
+        points = generate(replace(design.scene, seed=seed)).points
         KMeans(4, n_init=1, random_state=index).fit(points)
         for start, count in (("random_from_data", 1), ("kmeans", 1), ("kmeans", 10)):
             model = GaussianMixture(4, init_params=start, n_init=count, random_state=index)

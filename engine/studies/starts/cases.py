@@ -19,14 +19,15 @@ from engine.work import Work
 REFERENCE_EFFORT = 5
 
 
-def trial_seed(design: Design, index: int) -> int:
-    return int(np.random.SeedSequence([design.scene.seed, index]).generate_state(1)[0])
+def trial_seed(random: np.random.Generator) -> int:
+    """One number that seeds a trial's scene and all its methods."""
+    return int(random.bit_generator.seed_seq.generate_state(1)[0])
 
 
-def trial_case(design: Design, index: int) -> Work[tuple[Case, Dataset]]:
+def trial_case(design: Design, seed: int) -> Work[tuple[Case, Dataset]]:
     if table := design.table:
         return table, prepare(table.values, table.weights)
-    sample = generate(replace(design.scene, seed=trial_seed(design, index)))
+    sample = generate(replace(design.scene, seed=seed))
     values, data = sample.points, prepare(sample.points)
     truth = Mixture(sample.truth.weights, sample.truth.means, sample.truth.covariances)
     labels = (yield from classifying(truth, values)).labels

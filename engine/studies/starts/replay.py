@@ -10,6 +10,7 @@ from engine.studies.starts.cases import trial_case, trial_seed
 from engine.studies.starts.records import Design, Frame, Replay
 from engine.studies.starts.trials import automatic, first_mixture, partition
 from engine.work import Work
+from engine.work.replicates import random_stream
 
 # EM moves furthest at first. Later steps are kept once they are this share further on.
 THINNING = 0.02
@@ -19,8 +20,8 @@ def replaying(design: Design, index: int, start: str, rival: str = "kmeans_alone
     """It ends exactly where the study's trial `index` did. Clusters are put in the order of the
     reference's, so that they have the same colours in every picture."""
     design.check()
-    case, data = yield from trial_case(design, index)
-    seed, frames = trial_seed(design, index), list[Frame]()
+    seed, frames = trial_seed(random_stream(design.scene.seed, index)), list[Frame]()
+    case, data = yield from trial_case(design, seed)
     beside = partition(case, rival.removesuffix("_alone"), seed)
     yield
     if start == "auto":

@@ -1,6 +1,5 @@
 """Successes with their intervals, and paired comparisons."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,9 +7,8 @@ from itertools import accumulate, combinations
 
 import numpy as np
 
+from engine.intervals import wilson
 from engine.studies.starts.records import ALONE, STARTS, Trial
-
-Z_95 = 1.959963984540054
 
 
 @dataclass(frozen=True)
@@ -76,16 +74,6 @@ def start_pairings(trials: Sequence[Trial]) -> list[tuple[Pairing, float]]:
     """Every two of EM's starts, with a p-value that allows for there being six such tests."""
     pairs = [pairing(trials, *two) for two in combinations(STARTS, 2)]
     return list(zip(pairs, holm([pair.p_value for pair in pairs]), strict=True))
-
-
-def wilson(successes: int, trials: int) -> tuple[float, float]:
-    """Wilson's 95% score interval, which stays sensible at 0% and 100%."""
-
-    def lower(count: int) -> float:
-        reach = Z_95 * math.sqrt(count * (trials - count) / trials + Z_95**2 / 4)
-        return (count + Z_95**2 / 2 - reach) / (trials + Z_95**2) if count else 0.0
-
-    return lower(successes), 1 - lower(trials - successes)
 
 
 def mcnemar(only_first: int, only_second: int) -> float:

@@ -65,7 +65,7 @@ def successes(study: Study) -> Cells:
         "Likelihood": f"The trials in which EM's log-likelihood ended within "
         f"{LIKELIHOOD_MARGIN:g} of that reached from the reference, or above it.",
         "Steps": "The median number of plain EM steps. Auto races many runs, and has no one count.",
-        "Time": "The mean processor time of a trial, the start included.",
+        "Time": "The mean time of a trial on one processor, the start included.",
     }
     rows = []
     for method, name in METHODS.items() if study.trials else ():

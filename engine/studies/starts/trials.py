@@ -1,9 +1,9 @@
 """Every method on the same rows, trial after trial."""
 
-import math
 import time
 from collections.abc import Generator
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -28,37 +28,16 @@ from engine.studies.starts.records import (
     Sweep,
     Trial,
 )
-from engine.work import Work, reporting
-from engine.work.threads import together
-
-# Cells times clusters. Smaller trials spend their time in Python, where threads only queue.
-WORTH_THREADS = 30_000
+from engine.work import Work, timed
+from engine.work.processes import ProcessPool
+from engine.work.replicates import replicates
 
 
 def studying(design: Design) -> Generator[Study, None, Study]:
-    """Snapshots of the study, the last of them whole. Each trial has its own
-    seed, so only the times depend on the number of processors."""
+    """Snapshots of the study, the last of them whole."""
     design.check()
-    yield Study(design)
-    _warm_up()
-    finished: dict[int, Trial] = {}
-    study = Study(design)
-
-    def run(index: int) -> Work[None]:
-        finished[index] = yield from trial(design, index)
-
-    def snapshot() -> Study:
-        nonlocal study
-        while len(study.trials) in finished:
-            study = Study(design, (*study.trials, finished[len(study.trials)]))
-        return study
-
-    works = [run(index) for index in range(design.trials)]
-    yield from reporting(
-        together(works, 0 if _size(design) < WORTH_THREADS else math.inf), snapshot
-    )
-    yield snapshot()
-    return snapshot()
+    with ProcessPool(__name__) as pool:
+        return (yield from _trials(design, pool))
 
 
 def sweeping(design: Design, cause: Cause) -> Generator[Sweep, None, Sweep]:
@@ -67,28 +46,37 @@ def sweeping(design: Design, cause: Cause) -> Generator[Sweep, None, Sweep]:
         raise InputError("A sweep varies generated scenes, so it cannot be run on a table.")
     design.check()
     done: tuple[Study, ...] = ()
-    for value in SWEEPS[cause]:
-        for study in studying(_varied(design, cause, value)):
-            yield Sweep(cause, (*done, study))
-        done = (*done, study)
+    with ProcessPool(__name__) as pool:
+        for value in SWEEPS[cause]:
+            for study in _trials(_varied(design, cause, value), pool):
+                yield Sweep(cause, (*done, study))
+            done = (*done, study)
     return Sweep(cause, done)
 
 
-def trial(design: Design, index: int) -> Work[Trial]:
-    case, data = yield from trial_case(design, index)
-    seed, outcomes = trial_seed(design, index), {}
+def _trials(design: Design, pool: ProcessPool) -> Generator[Study, None, Study]:
+    def so_far(trials: list[Trial]) -> Study:
+        return Study(design, tuple(trials))
+
+    return replicates(partial(trial, design), design.trials, design.scene.seed, so_far, pool)
+
+
+def trial(design: Design, random: np.random.Generator) -> Work[Trial]:
+    _warm_up()
+    seed, outcomes = trial_seed(random), {}
+    case, data = yield from trial_case(design, seed)
     for method in ("random", "kmeans", "kmedoids"):
-        began = time.thread_time()
+        began = time.perf_counter()
         found = None if method == "random" else partition(case, method, seed)
-        partitioned = time.thread_time() - began
+        partitioned = time.perf_counter() - began
+        start = first_mixture(case, data, found, seed)
+        started = time.perf_counter() - began
         yield
-        end = yield from climbing(data, first_mixture(case, data, found, seed), case.structure)
-        outcomes[method] = yield from _judged_em(case, end, time.thread_time() - began)
+        end, seconds = yield from timed(climbing(data, start, case.structure))
+        outcomes[method] = yield from _judged_em(case, end, started + seconds)
         if found:
             outcomes[f"{method}_alone"] = _judged(case, found.labels, partitioned)
-    began = time.thread_time()
-    fit = yield from automatic(case, seed)
-    outcomes["auto"] = yield from _judged_em(case, fit, time.thread_time() - began)
+    outcomes["auto"] = yield from _judged_em(case, *(yield from timed(automatic(case, seed))))
     return {method: outcomes[method] for method in METHODS}
 
 
@@ -139,12 +127,6 @@ def _judged_em(case: Case, end: Step | Fit, seconds: float) -> Work[Outcome]:
     )
 
 
-def _size(design: Design) -> int:
-    if table := design.table:
-        return table.values.size * table.reference.k
-    return design.scene.size * design.scene.dimensions * design.scene.clusters
-
-
 def _varied(design: Design, cause: Cause, value: float) -> Design:
     scene = design.scene
     if cause == "clusters":
@@ -157,6 +139,7 @@ def _varied(design: Design, cause: Cause, value: float) -> Design:
     return replace(design, scene=scene)
 
 
+@cache
 def _warm_up() -> None:
     """Load the libraries now, so that no trial's time includes it."""
     data = prepare(np.arange(12.0).reshape(6, 2) ** 2)

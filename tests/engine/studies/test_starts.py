@@ -8,14 +8,15 @@ from scipy.stats import binomtest
 from sklearn.mixture import GaussianMixture
 
 from engine.data.scenes import Scene, generate
+from engine.intervals import wilson
 from engine.mixture.rows import memberships
 from engine.studies.agreement import cross_table
-from engine.studies.starts import paper, statistics, tables, trials
+from engine.studies.starts import paper, statistics, tables
 from engine.studies.starts.cases import table_case
 from engine.studies.starts.records import METHODS, STARTS, Design, Outcome, Study
 from engine.studies.starts.replay import replaying
 from engine.studies.starts.trials import least_overlap, studying, sweeping
-from engine.work import finish
+from engine.work import finish, processes
 
 HARD = Design(Scene(clusters=6, separation=3.5, size=240), trials=6)
 
@@ -52,7 +53,7 @@ def test_the_papers_experiment(command):
 
 
 def test_the_result_does_not_depend_on_threads_or_on_the_number_of_trials(hard, monkeypatch):
-    monkeypatch.setattr(trials, "WORTH_THREADS", 0)
+    monkeypatch.setattr(processes, "SECONDS_BEFORE_START", 0)
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
     assert timeless(finish(studying(replace(HARD, trials=4)))) == timeless(hard)[:4]
     other = replace(HARD, scene=replace(HARD.scene, seed=1), trials=1)
@@ -60,7 +61,7 @@ def test_the_result_does_not_depend_on_threads_or_on_the_number_of_trials(hard, 
 
 
 def test_a_cancelled_study_leaves_no_thread(monkeypatch):
-    monkeypatch.setattr(trials, "WORTH_THREADS", 0)
+    monkeypatch.setattr(processes, "SECONDS_BEFORE_START", 0)
     before, work = threading.active_count(), studying(replace(HARD, trials=1000))
     assert next(study for study in work if study.trials).progress < 1
     work.close()
@@ -112,7 +113,7 @@ def test_performing_well_means_finding_every_cluster():
 @pytest.mark.parametrize(("count", "total"), [(0, 50), (27, 50), (50, 50), (1, 1), (3, 2000)])
 def test_intervals_and_tests_are_scipys(count, total):
     peer = binomtest(count, total)
-    assert statistics.wilson(count, total) == pytest.approx(peer.proportion_ci(method="wilson"))
+    assert wilson(count, total) == pytest.approx(peer.proportion_ci(method="wilson"))
     assert statistics.mcnemar(count, total - count) == pytest.approx(peer.pvalue)
 
 

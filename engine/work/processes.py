@@ -1,0 +1,70 @@
+"""Child processes that take over tasks once the work has proved long."""
+
+import math
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, Self
+
+from engine.work import T, Work, finish
+from engine.work.service import Service
+from engine.work.threads import alone, thread_count
+
+SECONDS_BEFORE_START = 0.5
+TASK_TIME_LIMIT = 3600.0
+
+
+class ProcessPool:
+    """For tasks that hold the GIL, as NumPy on small arrays does, and so gain nothing by threads.
+
+    Starting a process is slow, so none is started until the pool is half a second old. Each
+    imports `module` before it takes a task. They all end with the `with` block.
+    """
+
+    def __init__(self, module: str, size: int | None = None) -> None:
+        size = size or thread_count()
+        start = time.monotonic() + SECONDS_BEFORE_START if size > 1 else math.inf
+        self.children = [Child(start, module) for _ in range(size)]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for child in self.children:
+            child.close()
+
+
+class Child:
+    def __init__(self, start: float, module: str) -> None:
+        self._start, self._module = start, module
+        self._service: Service | None = None
+        self._starting: Work[Any] | None = None
+
+    def is_ready(self) -> bool:
+        """Starts the process when its time has come."""
+        if time.monotonic() < self._start:
+            return False
+        if self._service is None:
+            self._service = Service([self._module])
+            self._starting = self._service.call(_lower_priority)
+        return self._starting is not None and next(self._starting, True) is True
+
+    def run(self, task: Callable[[], Work[T]]) -> Work[T]:
+        assert self._service
+        return self._service.call(_run, task, time_limit=TASK_TIME_LIMIT)
+
+    def close(self) -> None:
+        if self._service:
+            self._service.close()
+
+
+def _lower_priority() -> None:
+    """The children fill every processor, and the window must not queue behind them."""
+    if sys.platform != "win32":
+        os.nice(5)
+
+
+def _run(task: Callable[[], Work[T]]) -> T:
+    with alone():
+        return finish(task())
