@@ -15,7 +15,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from engine.errors import InputError
-from engine.symbolic.results import Derivation, Verdict
+from engine.symbolic.results import Derivation, Supremum, Verdict
 from engine.symbolic.spec import CheckSpec, ModelSpec
 from engine.work.service import ChildDiedError, Service, TimeLimitError
 
@@ -43,6 +43,11 @@ def shared_service() -> Service:
 def compile_model(service: Service, spec: ModelSpec) -> Generator[None, None, "NumericModel"]:
     """Validate the model and return its numerical form: `model = yield from compile_model(...)`."""
     return (yield from _on_model(service, f"{BUILD}:numeric_model", spec))
+
+
+def estimate(service: Service, spec: ModelSpec) -> Generator[None, None, Supremum]:
+    """The top of the likelihood, as `derive` reports it, without the other steps."""
+    return (yield from _on_model(service, f"{STEPS}.plan:supremum", spec))
 
 
 def derive(

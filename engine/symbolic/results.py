@@ -113,6 +113,20 @@ class ErrorLaw:
 
 
 @dataclass(frozen=True)
+class Supremum:
+    """The top of the likelihood. `point` is a valid point at it, or as near as floats allow.
+
+    If it is "not attained", `at` is the limit where it is approached, which may be infinite.
+    If it is "unbounded", `at` is one such limit, and `point` the best regular maximum, if any.
+    """
+
+    kind: Literal["attained", "not attained", "unbounded"]
+    log_likelihood: float
+    at: Point
+    point: Point | None
+
+
+@dataclass(frozen=True)
 class Findings:
     """The numerical results. Each is None or empty until its step is done, or where meaningless.
 
@@ -140,6 +154,7 @@ class Findings:
     iterations_for_bits: int | None = None
     iterations_for_digits: int | None = None
     notes: tuple[str, ...] = ()
+    supremum: Supremum | None = None
 
 
 @dataclass(frozen=True)

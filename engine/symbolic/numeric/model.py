@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -89,7 +89,7 @@ class NumericModel:
     summands: tuple[Summand, ...] = ()
     supports: tuple[Support, ...] = ()
 
-    @property
+    @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
         """`low` and `high` as floats, infinite where unbounded."""
         return (

@@ -40,7 +40,31 @@ class ModelProblem(ABC):
 
     @cached_property
     def in_floats(self) -> "ModelProblem":
-        return self if self.arithmetic is FLOAT64 else self.model.problem(self.data)
+        return self if self.arithmetic is FLOAT64 else self.on(self.data, FLOAT64)
+
+    def on(self, data: Data, arithmetic: Arithmetic | None = None) -> "ModelProblem":
+        """The same model on other data, or in another kind of number."""
+        return type(self)(self.model, data, arithmetic or self.arithmetic)
+
+    @cached_property
+    def units(self) -> Floats:
+        """For each parameter, a size against which a value near 0 counts as small."""
+        low, high = self.model.bounds
+        values = np.concatenate([self.data.values.ravel(), self.data.censored.ravel()])
+        spread = np.ptp(values) if values.size else 0
+        inside = abs(np.array(self.model.inside, float))
+        return np.where(low >= 0, np.minimum(inside, 1), np.minimum(high - low, spread or 1))
+
+    def scales(self, points: Numbers) -> Floats:
+        """What a change in each parameter is measured against."""
+        sizes, unit = abs(points.astype(float)), self.units
+        positive = self.model.bounds[0] >= 0
+        return np.where(positive, np.where(sizes > 1e-9 * unit, sizes, unit), unit + 1e-5 * sizes)
+
+    @quietly
+    def room(self, points: Numbers) -> Numbers:
+        """The value of each constraint, which is zero on the boundary."""
+        return stack(self.formulas.constraints(columns(points)), points.dtype, points.shape[:-1])
 
     @quietly
     def is_valid(self, points: Numbers) -> Any:
@@ -110,7 +134,7 @@ class ModelProblem(ABC):
 
     def fisher_information(self, point: Floats) -> Floats:
         """The expected information in one observation, at one point."""
-        return self.model.problem(self.expected_data(point)).observed_information(point)
+        return self.on(self.expected_data(point), FLOAT64).observed_information(point)
 
     def classify(self, point: Numbers) -> Stop:
         return classify(self.in_floats, point.astype(float))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from engine.symbolic.algebra.build import build
 from engine.symbolic.algebra.comparison import check_targets
 from engine.symbolic.algebra.model import CellModel, Model
-from engine.symbolic.results import Derivation, Step
+from engine.symbolic.results import Derivation, Step, Supremum
 from engine.symbolic.spec import ModelSpec
 from engine.symbolic.steps import (
     cells,
@@ -80,3 +80,12 @@ def work_through(spec: ModelSpec, closed_forms: bool, so_far: Derivation) -> Ite
             so_far, steps=(*so_far.steps, done), pending=tuple(pending), findings=work.findings
         )
         yield so_far
+
+
+def supremum(spec: ModelSpec, closed_forms: bool) -> Supremum:
+    work = Work(build(spec, closed_forms), Derivation(spec.title), closed_forms)
+    estimate.estimate_step(work)
+    found = work.findings
+    if found.estimate is None or found.log_likelihood is None:
+        return Supremum("unbounded", float("inf"), (), None)
+    return Supremum("attained", found.log_likelihood, found.estimate, found.estimate)
