@@ -3,3 +3,8 @@
 
 class InputError(ValueError):
     """Bad input. The message is a plain sentence naming the cause and the place."""
+
+
+def require(holds: object, fault: str) -> None:
+    if not holds:
+        raise InputError(fault)

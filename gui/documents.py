@@ -1,7 +1,7 @@
 """Opening files, saving projects, and never losing unsaved work."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -33,6 +33,11 @@ log = logging.getLogger(__name__)
 class Overview:
     tab: str
     problem: Kind
+
+
+def section_types(tabs: Mapping[str, Any]) -> dict[str, Any]:
+    """What a project stores of these tabs, and of the window."""
+    return {name: tab.State | None for name, tab in tabs.items()} | {"window": Overview}
 
 
 class Documents(QObject):
@@ -197,11 +202,8 @@ class Documents(QObject):
         self, source: Path, home: Path | None, then: Callable[[], object] | None = None
     ) -> None:
         def begin() -> None:
-            types: dict[str, Any] = {
-                name: tab.State if name in SOURCES else tab.State | None
-                for name, tab in self._window.pages.tabs.items()
-            }
-            self._opening.call(lambda: read_project(source, types | {"window": Overview}), read)
+            types = section_types(self._window.pages.tabs)
+            self._opening.call(lambda: read_project(source, types), read)
 
         def read(sections: dict[str, Any]) -> None:
             self._window.when(self._can_store, lambda: show(sections))

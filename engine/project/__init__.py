@@ -4,22 +4,25 @@ import io
 import json
 import math
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields, is_dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any
 
 import msgspec
 import numpy as np
 
 import engine
+from engine.arrays import Bools, Ints
 from engine.errors import InputError
 from engine.files import replacing
+from engine.project.migrations import from_version_1
+from engine.project.schema import conform, schema_of
 
 SUFFIX = ".emproject"
 FORMAT = "em-workbench project"
-VERSION = 1
+VERSION = 2
 DOCUMENT = "project.json"
 MOST_DOCUMENT_BYTES = 256 * 2**20
 MOST_DATA_BYTES = 8 * 2**30
@@ -28,10 +31,7 @@ ARRAY_KINDS = "biuf"
 # A table's cells stay out of the document, whose encoding holds the interpreter from end to end.
 LONG_TEXTS = 2**14
 TEXTS_KEY = "$texts"
-DAMAGE = (
-    zipfile.BadZipFile, zlib.error, msgspec.ValidationError, ValueError, KeyError, TypeError,
-    EOFError, NotImplementedError, RuntimeError, ArithmeticError,
-)  # fmt: skip
+ARRAY_KEYS = {"array", "type", "shape"}
 
 
 def write_project(path: Path, sections: Mapping[str, Any]) -> Iterator[None]:
@@ -85,69 +85,96 @@ def _set_texts_aside(content: Any, texts: dict[str, Sequence[str]]) -> Any:
 
 
 def read_project(path: Path, types: Mapping[str, Any]) -> dict[str, Any]:
-    """Each named section, checked against its type."""
+    """Each named section, migrated to today's format and checked against its type.
+
+    A record with a method `validate` checks its own consistency there, and raises at a fault.
+    """
     try:
         with zipfile.ZipFile(path) as archive:
             _check_sizes(path, archive)
-            decode = _Decoder(archive)
-            document = json.loads(archive.read(DOCUMENT), object_hook=decode.texts)
-            _check_version(path, document)
-            return {
-                name: msgspec.convert(
-                    document["sections"][name], kind, dec_hook=decode, str_keys=True
-                )
-                for name, kind in types.items()
-            }
-    except InputError:
+            document = json.loads(archive.read(DOCUMENT), object_hook=_Members(archive))
+        if document["format"] != FORMAT:
+            raise ValueError("it is of another format")
+        if document["version"] > VERSION:
+            raise _Refusal(
+                f"{path.name} was saved by a newer EM Workbench (project format "
+                f"{document['version']}; this one reads up to {VERSION}). Update to open it."
+            )
+        stored = document["sections"]
+        if document["version"] == 1:
+            stored = from_version_1(stored)
+        stored = conform({name: stored[name] for name in types}, schema_of(types))
+        sections = {
+            name: msgspec.convert(stored[name], kind, dec_hook=_checked_array, str_keys=True)
+            for name, kind in types.items()
+        }
+        _validate(sections)
+    except (_Refusal, MemoryError):
         raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except DAMAGE as error:
-        raise InputError(f"{path.name} is damaged or is not a project file ({error}).") from error
+    except Exception as error:
+        # A damaged file can make a migration or a record's own check fail in any way.
+        cause = str(error).rstrip(".")
+        raise InputError(f"{path.name} is damaged or is not a project file ({cause}).") from error
+    return sections
+
+
+class _Refusal(InputError):
+    """The file is not damaged, but cannot be used."""
+
+
+def _checked_array(kind: Any, stored: Any) -> Any:
+    if isinstance(stored, np.ndarray):
+        if stored.size and kind in (Ints, Bools) and stored.dtype.kind == "f":
+            raise ValueError("Expected an array of whole numbers")
+    elif not isinstance(stored, Fraction):
+        raise ValueError("Expected an array or a fraction")
+    return stored
+
+
+def _validate(value: Any) -> None:
+    """Innermost records first, so that each can rely on its parts."""
+    if is_dataclass(value):
+        for field in fields(value):
+            _validate(getattr(value, field.name))
+        if hasattr(value, "validate"):
+            value.validate()
+    elif isinstance(value, tuple | list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            _validate(item)
 
 
 def _check_sizes(path: Path, archive: zipfile.ZipFile) -> None:
     document_bytes = archive.getinfo(DOCUMENT).file_size
     data_bytes = sum(member.file_size for member in archive.infolist()) - document_bytes
     if document_bytes > MOST_DOCUMENT_BYTES or data_bytes > MOST_DATA_BYTES:
-        raise InputError(
+        raise _Refusal(
             f"{path.name} is past a project's limits of {MOST_DATA_BYTES >> 30} GB of data "
             f"and {MOST_DOCUMENT_BYTES >> 20} MB of settings and results."
         )
 
 
-def _check_version(path: Path, document: Any) -> None:
-    if document["format"] != FORMAT:
-        raise ValueError("it is of another format")
-    if document["version"] > VERSION:
-        raise InputError(
-            f"{path.name} was saved by a newer EM Workbench (project format "
-            f"{document['version']}; this one reads up to {VERSION}). Update to open it."
-        )
+class _Members:
+    """Puts the archive's arrays and long texts where the document refers to them."""
 
-
-class _Decoder:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
         self._members: dict[str, np.ndarray] = {}
         self._texts: dict[str, list[str]] = {}
 
-    def texts(self, stored: dict[str, Any]) -> Any:
-        if stored.keys() != {TEXTS_KEY}:
-            return stored
-        if (member := stored[TEXTS_KEY]) not in self._texts:
+    def __call__(self, stored: dict[str, Any]) -> Any:
+        if stored.keys() == ARRAY_KEYS:
+            return self._array(stored["array"], np.dtype(stored["type"]), stored["shape"])
+        return self._lines(stored[TEXTS_KEY]) if stored.keys() == {TEXTS_KEY} else stored
+
+    def _lines(self, member: str) -> list[str]:
+        if member not in self._texts:
             with self._archive.open(member) as stream:
                 self._texts[member] = [
                     json.loads(line) for line in io.TextIOWrapper(stream, "utf-8")
                 ]
         return self._texts[member]
-
-    def __call__(self, kind: Any, stored: Any) -> Any:
-        if kind is Fraction:
-            return Fraction(*(int(part, 16) for part in stored))
-        if (get_origin(kind) or kind) is np.ndarray:
-            return self._array(stored["array"], np.dtype(stored["type"]), stored["shape"])
-        raise TypeError(f"a project cannot hold {kind}")
 
     def _array(self, member: str, element: np.dtype, shape: list[int]) -> np.ndarray:
         size = self._archive.getinfo(member).file_size

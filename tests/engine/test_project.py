@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from engine import project
-from engine.arrays import Floats, Ints
+from engine.arrays import Floats, Ints, require_shape
 from engine.errors import InputError
 
 
@@ -23,6 +23,10 @@ class Work:
     labels: Ints | None
     exact: tuple[Fraction, ...]
     errors: dict[int, float]
+    note: str = ""
+
+    def validate(self):
+        require_shape((None, 3), values=self.values)
 
 
 WORK = Work(
@@ -134,3 +138,17 @@ def test_a_full_disk_loses_nothing(path, monkeypatch):
     with pytest.raises(InputError, match=r"work\.emproject: No space left"):
         save(path, Work("other", np.zeros(1), None, (), {}))
     assert [file.read_bytes() for file in path.parent.iterdir()] == [before]
+
+
+@pytest.mark.parametrize(
+    ("change", "told"),
+    [
+        (lambda work: work.update(remark=work.pop("note")), "lacks the field “note” and has an"),
+        (lambda work: work.pop("note"), "lacks the field “note”"),
+        (lambda work: work.update(labels=work["values"]), "whole numbers"),
+        (lambda work: work["values"].update(shape=[12]), "“values” has the shape"),
+    ],
+)
+def test_no_field_becomes_a_default_and_a_record_checks_itself(path, change, told):
+    with pytest.raises(InputError, match=told):
+        load(rewritten(path, lambda document: change(document["sections"]["work"])))

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from dataclasses import is_dataclass
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,8 @@ from gui import dialogs, documents
 from gui.clustering.tab import TabState
 from gui.derivation.form.draft import Draft
 from gui.pages import TITLES
+from tests import schema
+from tests.engine.test_schema import FIXTURES
 from tests.gui.impatient import pump, wait_for, write_table
 
 VERSION_1 = Path(__file__).parents[1] / "data" / "version-1.emproject"
@@ -79,6 +82,31 @@ def test_a_version_1_project_opens_whole(open_window, settle):
     assert window.session.derivation.findings.estimate[0] == pytest.approx((15 + 53809**0.5) / 394)
     assert window.session.mixture.values.shape == (300, 2)
     assert sorted(window.session.mixture.mixture.means[:, 0].round()) == [0, 7, 14]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.stem)
+def test_every_version_1_project_shows_its_own_results(path, open_window, settle):
+    """Nothing is dropped, nor quietly worked out again."""
+    window = open_window()
+    window.documents.open(path)
+    settle(window)
+    assert (window.documents.path, window.banner.notice.text()) == (path, "")
+    stored = read_project(path, schema.sections())
+    for name, tab in window.pages.tabs.items():
+        window.show_tab(name)
+        settle(window, name)
+        assert tab.report()
+        assert not arrays_in(stored[name]).keys() - arrays_in(tab.state()).keys(), name
+
+
+def arrays_in(value):
+    if isinstance(value, np.ndarray):
+        return {value.tobytes(): value}
+    if is_dataclass(value):
+        value = vars(value)
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, tuple) else ()
+    return {key: array for item in items for key, array in arrays_in(item).items()}
 
 
 def test_impatience_cannot_leave_a_project_half_open(open_window, settle):

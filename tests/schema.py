@@ -1,0 +1,49 @@
+"""Today's stored classes against the declared schema.
+
+`python -m tests.schema AREA` announces a change: it rewrites that area's file in resources/schema,
+and adds to it the classes that no area lists yet.
+"""
+
+import sys
+from importlib import import_module
+
+import tomli_w
+
+from engine.project import VERSION
+from engine.project.schema import CLASS_KEY, FOLDER, ROOT, class_path, declared, schema_of
+from gui.documents import section_types
+from gui.pages import TITLES
+
+
+def sections():
+    tabs = {name: import_module(f"gui.{name}.tab") for name in TITLES}
+    return section_types({name: getattr(tabs[name], f"{TITLES[name]}Tab") for name in TITLES})
+
+
+def actual(newcomers="unlisted"):
+    """Today's schema under the declared names. A class that has moved keeps its record's name."""
+    classes = schema_of(sections())
+    listed = {fields.get(CLASS_KEY, ROOT): name for name, fields in declared(VERSION).items()}
+    gone = {path.rpartition(".")[2]: name for path, name in listed.items() if path not in classes}
+    names = {}
+    for path in classes:
+        short = path.rpartition(".")[2]
+        names[path] = listed.get(path) or gone.pop(short, f"{newcomers}.{short}")
+    assert len(set(names.values())) == len(names), "two stored classes of one area share a name"
+    schema = schema_of(sections(), lambda record: names[class_path(record)])
+    return {
+        name: ({} if name == ROOT else {CLASS_KEY: path}) | schema[name]
+        for path, name in names.items()
+    }
+
+
+def of_area(schema, area):
+    prefix = f"{area}."
+    return {name.removeprefix(prefix): schema[name] for name in schema if name.startswith(prefix)}
+
+
+if __name__ == "__main__":
+    (area,) = sys.argv[1:]
+    records = dict(sorted(of_area(actual(area), area).items()))
+    (FOLDER / str(VERSION)).mkdir(exist_ok=True)
+    (FOLDER / str(VERSION) / f"{area}.toml").write_text(tomli_w.dumps(records), "utf-8")
