@@ -1,24 +1,21 @@
-"""The one EM driver: plain or accelerated steps, their trace, and why they stopped."""
+"""A single run of the EM loop, with every step recorded and the reason why it stopped."""
 
 import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from engine.arrays import Floats, Ints
-from engine.em.acceleration import extrapolate, next_longest
-from engine.em.stopping import remaining
+from engine.arrays import Bools, Floats, Ints
+from engine.em.loop import TOLERANCE, Runs
+from engine.em.problem import Numbers
 
-Numbers = NDArray[Any]
 Stop = Literal[
     "converged", "boundary", "saddle", "sublinear", "degenerate", "stalled", "step limit"
 ]
 
-TOLERANCE = 1e-10
 STEP_LIMIT = 100_000
 STALL_CYCLES = 200
 SNAPSHOT_INTERVAL = 0.03
@@ -84,33 +81,34 @@ def run_em(
     An accelerated step is one SQUAREM cycle, which never lowers the likelihood. The tolerance is
     on the estimated remaining error, relative to each parameter's size.
     """
-    last = step_limit if steps is None else steps
     record = _Record(problem, start)
-    stepper = (_leaps if accelerate else _plain_steps)(problem, record)
+    runs = Runs(record, start[None], tolerance, persistent=steps is not None)
+    last = step_limit if steps is None else steps
     due = time.monotonic() + SNAPSHOT_INTERVAL
-    error, passes = math.inf, 0
-    while record.steps < last and (steps is not None or passes < 2):
-        step = next(stepper, None)
-        if step is None:
-            yield record.snapshot(math.inf, "degenerate")
-            return
-        error = step
-        # Twice running, since one small step can be an accident.
-        passes = passes + (1 if error else 2) if error <= tolerance else 0
-        if accelerate and steps is None and not passes and record.has_stalled():
-            yield record.snapshot(error, "stalled")
-            return
+    for _ in (runs.accelerated if accelerate else runs.plain)(last):
+        if runs.steps > record.steps:
+            record.add(runs.current[0], int(runs.evaluations[0]) if accelerate else runs.steps)
+            if accelerate and steps is None and record.has_stalled():
+                yield record.snapshot(runs.remaining_error(0), "stalled")
+                return
         if time.monotonic() > due:
-            yield record.snapshot(error, None)
+            yield record.snapshot(runs.remaining_error(0), None)
             due = time.monotonic() + SNAPSHOT_INTERVAL
+    if runs.degenerate[0]:
+        yield record.snapshot(math.inf, "degenerate")
+        return
+    if steps is None:
+        record.drop_repeats()
+    else:
+        record.stand_still(steps, 2 if accelerate else 1)
     stop: Stop = "sublinear" if record.follows_power_law() else "step limit"
-    if passes:
+    if runs.converged[0]:
         stop = problem.classify(record.points[record.steps])
-    yield record.snapshot(error, stop)
+    yield record.snapshot(runs.remaining_error(0), stop)
 
 
 class _Record:
-    """Append-only arrays, so that a snapshot is a view and costs no copy."""
+    """The problem as a batch of one, and its steps in append-only arrays that snapshots view."""
 
     def __init__(self, problem: Problem, start: Numbers) -> None:
         self.problem = problem
@@ -118,28 +116,52 @@ class _Record:
         self.log_likelihoods: Numbers = np.zeros(16)
         self.evaluations: Numbers = np.zeros(16, np.int64)
         self.steps = self.scored = 0
-        self.unit: Any = 1.0
+        self.log_likelihood = problem.log_likelihood
+
+    def update(self, points: Numbers) -> Numbers:
+        # Formulas run far quicker on scalars than on arrays of one.
+        return self.problem.update(points[0])[None]
+
+    def is_valid(self, points: Numbers) -> Any:
+        return self.problem.is_valid(points[0])
+
+    def scale(self, points: Numbers) -> Floats:
+        if hasattr(self.problem, "scale"):
+            return self.problem.scale(points)
+        size = abs(self.points[min(self.steps, 1)].astype(float))
+        return np.maximum(abs(points.astype(float)), np.where((size > 0) & (size < 1), size, 1.0))
+
+    def select(self, runs: Bools) -> Self:
+        return self
 
     def add(self, point: Numbers, evaluations: int) -> None:
         self.steps += 1
         if self.steps == len(self.points):
-            self.points, self.log_likelihoods, self.evaluations = (
-                np.concatenate([column, column])
-                for column in (self.points, self.log_likelihoods, self.evaluations)
-            )
-        self.points[self.steps] = point
-        self.evaluations[self.steps] = self.evaluations[self.steps - 1] + evaluations
-        if self.steps == 1:
-            # Unlike the start, the first iterate is in the units of the data.
-            size = np.abs(point.astype(float))
-            self.unit = np.where((size > 0) & (size < 1), size, 1.0)
+            self._grow()
+        self.points[self.steps], self.evaluations[self.steps] = point, evaluations
 
-    def size(self, change: Numbers) -> float:
-        scale = np.maximum(np.abs(self.points[self.steps]), self.unit)
-        return float((np.abs(change) / scale).max())
+    def drop_repeats(self) -> None:
+        """The loop notices a standstill only at the end of a stride; one repeat shows it."""
+        while self.steps > max(self.scored, 1) and not self.moved(self.steps - 2, self.steps):
+            self.steps -= 1
+
+    def stand_still(self, until: int, evaluations_a_step: int) -> None:
+        while len(self.points) <= until:
+            self._grow()
+        now, more = self.steps, np.arange(until - self.steps + 1)
+        self.points[now : until + 1] = self.points[now]
+        self.evaluations[now : until + 1] = self.evaluations[now] + evaluations_a_step * more
+        self.steps = until
+
+    def _grow(self) -> None:
+        self.points, self.log_likelihoods, self.evaluations = (
+            np.concatenate([column, column])
+            for column in (self.points, self.log_likelihoods, self.evaluations)
+        )
 
     def moved(self, first: int, last: int) -> float:
-        return self.size(self.points[last] - self.points[first])
+        change = (self.points[last] - self.points[first]).astype(float)
+        return float(abs(change / self.scale(self.points[self.steps])).max())
 
     def follows_power_law(self) -> bool:
         """Whether each doubling of the step number shrinks the movement by the same factor."""
@@ -167,62 +189,3 @@ class _Record:
         for view in views:
             view.flags.writeable = False
         return Trace(*views, error, stop)
-
-
-def _is_finite(point: Numbers) -> bool:
-    return all(map(math.isfinite, point.tolist()))
-
-
-def _plain_steps(problem: Problem, record: _Record) -> Iterator[float]:
-    """Take a step, and yield the estimated remaining error."""
-    point, error = record.points[0], math.inf
-    while _is_finite(following := problem.update(point)):
-        record.add(following, 1)
-        if following.tolist() == point.tolist():
-            yield 0.0
-            while True:
-                record.add(point, 1)
-                yield 0.0
-        point, k = following, record.steps
-        # Over many steps, the ratio of two movements is not lost in rounding.
-        span = 1 + k // 32
-        if k >= 2 and (k % span == 0 or span < 4 or error < 100 * TOLERANCE):
-            latest = record.moved(k - span, k)
-            error = remaining(record.moved(k - 2 * span, k - span), latest)
-            if latest <= _noise(point):
-                error = min(error, latest)
-        yield error
-
-
-def _leaps(problem: Problem, record: _Record) -> Iterator[float]:
-    """Take a SQUAREM cycle, and yield the estimated remaining error."""
-    point, longest, slowest = record.points[0], 1.0, 1.0
-    while _is_finite(once := problem.update(point)):
-        twice = problem.update(once)
-        if not _is_finite(twice):
-            record.add(once, 2)
-            return
-        with np.errstate(all="ignore"):
-            # Differences lose nothing in floats, even where the points have more digits.
-            moves = np.stack([point - point, once - point, twice - point]).astype(float)
-            offset, length = extrapolate(moves[0], moves[1], moves[2], longest)
-        best, evaluations, accepted = twice, 2, length == 1
-        leap = point + offset.astype(point.dtype)
-        # A leap onto the boundary could never leave it, so there must be room beyond the landing.
-        if length > 1 and problem.is_valid(leap + (leap - twice) / 1024):
-            landed, evaluations = problem.update(leap), 3
-            if _is_finite(landed):
-                before, after = problem.log_likelihood(np.stack([point, landed]))
-                accepted = bool(after >= before - abs(before) * _noise(point))
-                best = landed if accepted else twice
-        longest = next_longest(longest, length, accepted)
-        # A leap's length estimates 1 / (1 - rate), which turns a step into a remaining error.
-        slowest = max(slowest, length if accepted else 1.0)
-        record.add(best, evaluations)
-        first, second = record.size(once - point), record.size(twice - once)
-        point = best
-        yield second if second <= _noise(point) else max(remaining(first, second), second * slowest)
-
-
-def _noise(point: Numbers) -> float:
-    return 0.0 if point.dtype == object else 2 * float(np.finfo(point.dtype).eps)

@@ -1,6 +1,10 @@
-"""When to stop, in the subset of Python that Numba also compiles."""
+"""When EM stops. Plain arithmetic, since Numba compiles it and exported scripts copy it."""
 
 import math
+from typing import Any
+
+# The rule must hold this many times running, since one small step can be an accident.
+CONFIRMATIONS = 2
 
 
 def remaining(previous_change: float, change: float) -> float:
@@ -10,3 +14,13 @@ def remaining(previous_change: float, change: float) -> float:
     if not 0 < change < previous_change:
         return math.inf
     return change * change / (previous_change - change)
+
+
+def has_settled(previous_change: Any, change: Any, tolerance: float, rounding: Any) -> Any:
+    """Whether the remaining error is within the tolerance, or the change is only rounding."""
+    return (change <= rounding) | (change * change <= tolerance * (previous_change - change))
+
+
+def stride(steps: int) -> int:
+    """How many steps make one change. Over many, the ratio of two is not lost in rounding."""
+    return 1 << max(steps.bit_length() - 6, 0)
