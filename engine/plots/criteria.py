@@ -6,8 +6,9 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.mixture.records import Fit, Search
+from engine.plots.scales import padded, round_ticks
 from engine.plots.sketch import (
-    Key,
+    Limits,
     Line,
     Marks,
     Shape,
@@ -15,11 +16,9 @@ from engine.plots.sketch import (
     Symbol,
     Text,
     Viewport,
-    Window,
     box,
     broken,
-    padded,
-    round_ticks,
+    legend_entry,
 )
 from engine.plots.wording import structure_name
 
@@ -56,7 +55,7 @@ def draw_curves(search: Search, chosen: Fit | None) -> Chart:
     heights = list(believed[:, 1]) if len(heights) == 1 else heights
     heights += [chosen.bic] if chosen else []
     ys = padded(min(heights, default=0), max(heights, default=1), 0.12)
-    window = Window(search.ks[0] - 0.4, search.ks[-1] + 0.4, *ys)
+    limits = Limits(search.ks[0] - 0.4, search.ks[-1] + 0.4, *ys)
     rows = {code: np.full((len(search.ks), 2), np.nan) for code in search.structures}
     for fit, place in zip(fits, places, strict=True):
         rows[fit.structure][search.ks.index(fit.k)] = place if fit.sound else np.nan
@@ -75,8 +74,8 @@ def draw_curves(search: Search, chosen: Fit | None) -> Chart:
     shapes += _marked(search, chosen, places, "ink")
     ticks = (_ticks(search.ks, search.ks), None)
     labels = ("Number of clusters", "BIC (lower is better)")
-    shapes += [Key(tuple(key))] if key else []
-    return Chart(Sketch(window, tuple(shapes), labels, ticks), fits, places)
+    shapes += [legend_entry(text, colour, symbol) for symbol, colour, text in key]
+    return Chart(Sketch(limits, tuple(shapes), labels, ticks), fits, places)
 
 
 def draw_grid(search: Search, chosen: Fit | None, viewport: Viewport) -> Chart:
@@ -87,7 +86,7 @@ def draw_grid(search: Search, chosen: Fit | None, viewport: Viewport) -> Chart:
     ).reshape(-1, 2)
     names = min(NAME_PIXELS, 0.64 * viewport.width)
     left = -0.5 - across * names / (viewport.width - names)
-    window = Window(left, across - 0.5, 0.5 - max(len(search.structures), FEWEST_ROWS), 0.5)
+    limits = Limits(left, across - 0.5, 0.5 - max(len(search.structures), FEWEST_ROWS), 0.5)
     size = min(0.8, viewport.height / len(search.structures) / 15)
     shapes: list[Shape] = []
     for down, code in enumerate(search.structures):
@@ -115,7 +114,7 @@ def draw_grid(search: Search, chosen: Fit | None, viewport: Viewport) -> Chart:
     shapes += [Marks(places[~sound], "cross", "muted", 6), *_marked(search, chosen, places, None)]
     ticks = (_ticks(search.ks, tuple(range(across))), ())
     labels = ("Number of clusters (stronger colour: lower BIC)", "")
-    return Chart(Sketch(window, tuple(shapes), labels, ticks), fits, places)
+    return Chart(Sketch(limits, tuple(shapes), labels, ticks), fits, places)
 
 
 def draw_climb(log_likelihoods: Floats, iteration: int, rival: float | None) -> Sketch:
@@ -124,7 +123,7 @@ def draw_climb(log_likelihoods: Floats, iteration: int, rival: float | None) -> 
     last = max(len(points) - 1, 1)
     # The start is often so poor that it would flatten the rest.
     heights = [*log_likelihoods[min(iteration, 1) :], *([] if rival is None else [rival])]
-    window = Window(-0.03 * last, 1.03 * last, *padded(min(heights), max(heights), 0.14))
+    limits = Limits(-0.03 * last, 1.03 * last, *padded(min(heights), max(heights), 0.14))
     early = np.unique(np.geomspace(1, len(points), MOST_CLIMB_POINTS).round().astype(int)) - 1
     shapes: list[Shape] = [
         Line(points[early], "muted", 1.0, 0.4),
@@ -132,11 +131,11 @@ def draw_climb(log_likelihoods: Floats, iteration: int, rival: float | None) -> 
         Marks(points[iteration, None], "disc", "accent", 8),
     ]
     if rival is not None:
-        level = np.array([[window.left, rival], [window.right, rival]])
+        level = np.array([[limits.left, rival], [limits.right, rival]])
         name = Text(level[1], "The search's fit", anchor=(1.0, 1.0))
         shapes += [Line(level, "muted", dashed=True), name]
     ticks = tuple(tick for tick in round_ticks(0, last, 6) if tick[0].is_integer())
-    return Sketch(window, tuple(shapes), ("Iteration", "Log-likelihood"), (ticks, None))
+    return Sketch(limits, tuple(shapes), ("Iteration", "Log-likelihood"), (ticks, None))
 
 
 def is_same(fit: Fit, other: Fit | None) -> bool:

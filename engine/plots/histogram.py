@@ -6,14 +6,15 @@ import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.mixture.dataset import rounding_steps
+from engine.numerals import percent, to_scale
 from engine.plots.cloud import Cloud
 from engine.plots.cutoffs import Marginal, cutoffs
 from engine.plots.display import Display
-from engine.plots.outlines import PLANE_RADIUS, draw_badges, draw_key, draw_marks
+from engine.plots.outlines import PLANE_RADIUS, draw_badges, draw_legend, draw_marks
 from engine.plots.points import GREY, draw_outliers, row_shares, unplaced
 from engine.plots.projections import onto_columns
-from engine.plots.sketch import Grips, Line, Shape, Sketch, Text, Viewport, Window, padded
-from engine.plots.wording import percent, rounded
+from engine.plots.scales import padded
+from engine.plots.sketch import Grips, Limits, Line, Shape, Sketch, Text, Viewport
 
 FEWEST_BINS, MOST_BINS = 12, 140
 WITNESSES_A_BIN, MOST_WITNESSES = 100, 20_000
@@ -35,30 +36,30 @@ def draw_histogram(display: Display, viewport: Viewport, column: int) -> Sketch:
     cloud, panel = display.cloud, onto_columns(display.cloud.d, column)
     bins = cloud.remember("bins", column, lambda: binned(cloud, column))
     marginal = Marginal.of(display.mixture, column) if display.mixture else None
-    window = viewport.window or _whole(bins, marginal)
+    limits = viewport.limits or _whole(bins, marginal)
     shapes, grips, caption = _bars(display, bins), None, ""
     if marginal:
         own = marginal.means[:, None] + marginal.deviations[:, None] * np.linspace(-4, 4, 129)
         curves = np.stack([own, np.exp(marginal.log_densities(own))], axis=-1)
-        xs = np.union1d(np.linspace(window.left, window.right, 400), own[:, ::8])
+        xs = np.union1d(np.linspace(limits.left, limits.right, 400), own[:, ::8])
         whole = np.column_stack([xs, np.exp(marginal.log_densities(xs)).sum(axis=0)])
         shapes.append(Line(whole, "ink", 1.2, 0.6))
         for k, curve in enumerate(curves):
             shapes.append(Line(curve, display.colour(k), 3.0 if k == display.selected else 2.0))
         held = np.abs(np.linspace(-4, 4, 129)) <= PLANE_RADIUS
         grips = Grips(
-            np.minimum(curves[:, 64], [np.inf, 0.86 * window.top]), curves[:, held], cloud.units
+            np.minimum(curves[:, 64], [np.inf, 0.86 * limits.top]), curves[:, held], cloud.units
         )
-        rules, error = _cutoffs(marginal, cloud.extent[:, column], window, viewport.width)
+        rules, error = _cutoffs(marginal, cloud.extent[:, column], limits, viewport.width)
         shapes += rules + draw_badges(display, grips.centres)
         if rules:
             caption = f"Under the fit, {percent(error)} of rows fall on the wrong side. "
-    floor = replace(panel, offset=np.array([0, 0.04 * window.top]))
+    floor = replace(panel, offset=np.array([0, 0.04 * limits.top]))
     shapes += draw_marks(replace(display, mixture=None, trails=None), floor)
-    shapes += draw_outliers(cloud, floor, window) + draw_key(display)
-    caption = (caption + unplaced(cloud, floor, window)).strip()
+    shapes += draw_outliers(cloud, floor, limits) + draw_legend(display)
+    caption = (caption + unplaced(cloud, floor, limits)).strip()
     labels = (cloud.names[column], "Density")
-    return Sketch(window, tuple(shapes), labels, caption=caption, panels=(panel,), grips=grips)
+    return Sketch(limits, tuple(shapes), labels, caption=caption, panels=(panel,), grips=grips)
 
 
 def binned(cloud: Cloud, column: int) -> Bins:
@@ -95,12 +96,12 @@ def _edges(cloud: Cloud, column: int) -> Floats:
     return low + width * np.arange(int((high - low) / width) + 2)
 
 
-def _whole(bins: Bins, marginal: Marginal | None) -> Window:
+def _whole(bins: Bins, marginal: Marginal | None) -> Limits:
     tallest = bins.densities.max() or 1.0
     if marginal:
         peak = np.exp(marginal.log_densities(marginal.means)).sum(axis=0).max()
         tallest = np.clip(peak, tallest, 1.5 * tallest)
-    return Window(*padded(bins.edges[0], bins.edges[-1], 0.04), 0.0, float(HEADROOM * tallest))
+    return Limits(*padded(bins.edges[0], bins.edges[-1], 0.04), 0.0, float(HEADROOM * tallest))
 
 
 def _bars(display: Display, bins: Bins) -> list[Shape]:
@@ -124,20 +125,20 @@ def _bars(display: Display, bins: Bins) -> list[Shape]:
 
 
 def _cutoffs(
-    marginal: Marginal, extent: Floats, window: Window, width: float
+    marginal: Marginal, extent: Floats, limits: Limits, width: float
 ) -> tuple[list[Shape], float]:
     """A dashed line at each cut-off, with its value and errors where there is room for them."""
     found, error = cutoffs(marginal, *extent)
-    scale, height = width / (window.right - window.left), window.top - window.bottom
+    scale, height = width / (limits.right - limits.left), limits.top - limits.bottom
     shapes: list[Shape] = []
     last = -np.inf
     for cut in found:
         labelled = (cut.value - last) * scale > LABEL_PIXELS
-        top = window.top - 0.11 * height
+        top = limits.top - 0.11 * height
         shapes.append(Line(np.array([[cut.value, 0], [cut.value, top]]), "muted", 1.2, dashed=True))
         if labelled:
             last, point = cut.value, np.array([cut.value, top])
-            value = Text(point, rounded(cut.value, marginal.deviations.min()), "ink", (0.5, 2.0))
+            value = Text(point, to_scale(cut.value, marginal.deviations.min()), "ink", (0.5, 2.0))
             errors = f"← {percent(cut.falls)}   {percent(cut.rises)} →"
             shapes += [value, replace(value, text=errors, colour="muted", anchor=(0.5, 1.0))]
     return shapes, error

@@ -8,7 +8,7 @@ from engine.mixture.records import Mixture
 from engine.mixture.rows import memberships
 from engine.plots.display import Display, number
 from engine.plots.projections import Projection
-from engine.plots.sketch import Badge, Key, Line, Marks, Shape, Symbol, Window, broken
+from engine.plots.sketch import Badge, Limits, Line, Marks, Shape, Symbol, broken, legend_entry
 
 # Radii, in standard deviations, that hold 95% of a Gaussian in the plane and in space.
 PLANE_RADIUS = 2.447746830680816
@@ -76,7 +76,7 @@ def draw_marks(display: Display, panel: Projection) -> list[Shape]:
     return shapes
 
 
-def draw_key(display: Display) -> list[Shape]:
+def draw_legend(display: Display) -> list[Shape]:
     entries: list[tuple[Symbol, str, str]] = []
     if display.labels is not None and len(display.label_names) <= MOST_KEYED_LABELS:
         colours = display.label_colours or display.colours
@@ -88,14 +88,14 @@ def draw_key(display: Display) -> list[Shape]:
         entries.append(("plus", "ink", "Initial mean"))
     if len(display.cloud.set_aside):
         entries.append(("cross", "error", "Set aside"))
-    return [Key(tuple(entries))] if entries else []
+    return [legend_entry(text, colour, symbol) for symbol, colour, text in entries]
 
 
-def draw_contours(flat: Mixture, window: Window) -> list[Shape]:
+def draw_contours(flat: Mixture, limits: Limits) -> list[Shape]:
     """Lines of equal density that enclose `CONTOUR_SHARES` of a mixture in the plane."""
     heights = memberships(flat, sample(flat, 2000)[0]).log_densities
-    xs = np.linspace(window.left, window.right, CONTOUR_GRID[1])
-    ys = np.linspace(window.bottom, window.top, CONTOUR_GRID[0])
+    xs = np.linspace(limits.left, limits.right, CONTOUR_GRID[1])
+    ys = np.linspace(limits.bottom, limits.top, CONTOUR_GRID[0])
     grid = np.stack(np.meshgrid(xs, ys), axis=-1)
     field = memberships(flat, grid.reshape(-1, 2)).log_densities.reshape(CONTOUR_GRID)
     levels = np.quantile(heights, 1 - np.array(CONTOUR_SHARES))

@@ -6,23 +6,23 @@ from itertools import permutations
 import numpy as np
 
 from engine.arrays import Floats
+from engine.numerals import to_scale
 from engine.plots.display import Display
 from engine.plots.outlines import ellipses, stroke
 from engine.plots.points import draw_points
 from engine.plots.projections import Projection
+from engine.plots.scales import padded
 from engine.plots.sketch import (
+    Limits,
     Line,
     Marks,
     Shape,
     Sketch,
     Text,
     Viewport,
-    Window,
     box,
     broken,
-    padded,
 )
-from engine.plots.wording import rounded
 
 MOST_COLUMNS = 5
 # Each panel fills this much of its unit square.
@@ -31,7 +31,7 @@ FILL = 0.95
 
 def draw_pairs(display: Display, viewport: Viewport, columns: Sequence[int]) -> Sketch:
     cloud, count = display.cloud, len(columns)
-    window = viewport.window or Window(-0.5, count - 0.5, 0.5 - count, 0.5)
+    limits = viewport.limits or Limits(-0.5, count - 0.5, 0.5 - count, 0.5)
     ends = np.array([padded(*extent) for extent in cloud.extent.T])
     panels = []
     for across, down in permutations(range(count), 2):
@@ -40,7 +40,7 @@ def draw_pairs(display: Display, viewport: Viewport, columns: Sequence[int]) -> 
         panels.append(Projection(axes, ends.mean(axis=1), np.array([across, -down], dtype=float)))
     square = box(-FILL / 2, FILL / 2, -FILL / 2, FILL / 2)
     frames = np.array([panel.offset + square for panel in panels])
-    shapes = [Line(broken(frames), "border"), *draw_points(display, panels, viewport, window)]
+    shapes = [Line(broken(frames), "border"), *draw_points(display, panels, viewport, limits)]
     if mixture := display.mixture:
         outlines = np.stack([_inside(ellipses(p.marginal(mixture)), p) for p in panels], axis=1)
         for k, outline in enumerate(outlines):
@@ -50,13 +50,13 @@ def draw_pairs(display: Display, viewport: Viewport, columns: Sequence[int]) -> 
         aside = cloud.values[cloud.set_aside]
         places = [p.place(aside).clip(p.offset - 0.45, p.offset + 0.45) for p in panels]
         shapes.append(Marks(np.concatenate(places), "cross", "error", 7))
-    room = FILL * window.scales(viewport.width, viewport.height)[0] - 6
+    room = FILL * limits.pixels(viewport.width, viewport.height)[0] - 6
     for place, column in enumerate(columns):
         shapes += _name(display, column, np.array([place, -place], dtype=float), square, room)
     caption = "A column runs along the panels above and below its name, and up those beside it."
     if count < cloud.d:
         caption += f" {count} of {cloud.d} columns are shown."
-    return Sketch(window, tuple(shapes), caption=caption, panels=tuple(panels))
+    return Sketch(limits, tuple(shapes), caption=caption, panels=tuple(panels))
 
 
 def _inside(outlines: Floats, panel: Projection) -> Floats:
@@ -68,9 +68,9 @@ def _name(
     display: Display, column: int, centre: Floats, square: Floats, room: float
 ) -> list[Shape]:
     low, high = display.cloud.extent[:, column]
-    span = " to ".join(rounded(end, high - low, 2) for end in (low, high))
+    span = " to ".join(to_scale(end, high - low, 2) for end in (low, high))
     return [
         Line(centre + square, "sunken", 0, fill=1.0),
-        Text(centre, display.cloud.names[column], "ink", (0.5, 1.0), room, scale=0.92),
-        Text(centre, span, anchor=(0.5, 0.0), room=room),
+        Text(centre, display.cloud.names[column], "ink", (0.5, 1.0), room, scale=0.92, lines=2),
+        Text(centre, span, anchor=(0.5, 0.0), room=room, lines=2),
     ]

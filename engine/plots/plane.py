@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from engine.plots.display import Display
-from engine.plots.outlines import draw_contours, draw_key, draw_marks, draw_outlines, ellipses
+from engine.plots.outlines import draw_contours, draw_legend, draw_marks, draw_outlines, ellipses
 from engine.plots.points import draw_outliers, draw_points, unplaced
 from engine.plots.projections import Projection, onto_columns
-from engine.plots.sketch import Grips, Sketch, Viewport, Window, padded
+from engine.plots.scales import padded
+from engine.plots.sketch import Grips, Limits, Sketch, Viewport
 
 
 def draw_pair(display: Display, viewport: Viewport, x: int, y: int) -> Sketch:
@@ -26,20 +27,22 @@ def _draw(
     display: Display, viewport: Viewport, panel: Projection, labels: tuple[str, str]
 ) -> Sketch:
     cloud = display.cloud
-    window = viewport.window
-    if window is None:
+    limits = viewport.limits
+    if limits is None:
         xs, ys = cloud.remember("span", panel.key, lambda: cloud.span(panel.place)).T
-        window = Window(*padded(xs[0], xs[1], 0.07), *padded(ys[0], ys[1], 0.09))
-    shapes = draw_points(display, [panel], viewport, window)
+        limits = Limits(*padded(xs[0], xs[1], 0.07), *padded(ys[0], ys[1], 0.09))
+    shapes = draw_points(display, [panel], viewport, limits)
     grips, sentences = None, []
     if display.mixture:
         flat = panel.marginal(display.mixture)
         grips = Grips(flat.means, ellipses(flat), cloud.units)
         sentences.append("Ellipses hold 95% of a cluster.")
         if display.contours:
-            shapes += draw_contours(flat, window)
+            shapes += draw_contours(flat, limits)
             sentences.append("Contours hold 20, 40, 60, 80 and 95% of all.")
         shapes += draw_outlines(display, grips.outlines)
-    shapes += draw_outliers(cloud, panel, window) + draw_marks(display, panel) + draw_key(display)
-    caption = " ".join([*sentences, unplaced(cloud, panel, window)]).strip()
-    return Sketch(window, tuple(shapes), labels, caption=caption, panels=(panel,), grips=grips)
+    shapes += (
+        draw_outliers(cloud, panel, limits) + draw_marks(display, panel) + draw_legend(display)
+    )
+    caption = " ".join([*sentences, unplaced(cloud, panel, limits)]).strip()
+    return Sketch(limits, tuple(shapes), labels, caption=caption, panels=(panel,), grips=grips)

@@ -11,13 +11,13 @@ from functools import partial
 import numpy as np
 
 from engine.arrays import Floats, Ints
-from engine.mixture.notes import counted
 from engine.mixture.rows import memberships, reports
 from engine.mixture.starts import nearest
+from engine.numerals import counted
 from engine.plots.cloud import Cloud
 from engine.plots.display import Display
 from engine.plots.projections import Projection
-from engine.plots.sketch import Dots, Later, Marks, Pixels, Raster, Shape, Viewport, Window
+from engine.plots.sketch import Dots, Later, Limits, Marks, Pixels, Raster, Shape, Viewport
 
 GREY = "#8a94a0"
 DOT_OPACITY = 0.8
@@ -41,30 +41,30 @@ class Footprint:
 
 
 def draw_points(
-    display: Display, panels: Sequence[Projection], viewport: Viewport, window: Window
+    display: Display, panels: Sequence[Projection], viewport: Viewport, limits: Limits
 ) -> list[Shape]:
     if viewport.later:
         return [
-            Later(partial(draw_points, display, panels, replace(viewport, later=False), window))
+            Later(partial(draw_points, display, panels, replace(viewport, later=False), limits))
         ]
     cloud = display.cloud
     radius = dot_radius(cloud.n * len(panels) ** 2)
     if cloud.n * len(panels) <= viewport.most_dots:
         return [_dots(display, panel, radius) for panel in panels]
-    viewport = replace(viewport, window=window)
+    viewport = replace(viewport, limits=limits)
     key = (viewport, *(panel.key for panel in panels))
     found = cloud.remember("footprint", key, lambda: footprint(cloud, panels, viewport, radius))
     pixels = np.zeros(found.shape, dtype=np.uint32)
     colours = row_colours(display, found.rows, found.values)
     pixels.reshape(-1)[found.cells] = colours.take(found.owners) | found.opacities
-    return [Raster(pixels, window)]
+    return [Raster(pixels, limits)]
 
 
-def draw_outliers(cloud: Cloud, panel: Projection, window: Window) -> list[Shape]:
+def draw_outliers(cloud: Cloud, panel: Projection, limits: Limits) -> list[Shape]:
     """Crosses on the rows set aside; one that lies out of sight is marked at the edge."""
     if not len(cloud.set_aside):
         return []
-    return [Marks(within(panel.place(cloud.values[cloud.set_aside]), window), "cross", "error")]
+    return [Marks(within(panel.place(cloud.values[cloud.set_aside]), limits), "cross", "error")]
 
 
 def dot_radius(count: int) -> float:
@@ -110,11 +110,11 @@ def row_shares(display: Display, rows: Ints) -> tuple[Floats, tuple[str, ...]]:
 def footprint(
     cloud: Cloud, panels: Sequence[Projection], viewport: Viewport, radius: float
 ) -> Footprint:
-    assert viewport.window
+    assert viewport.limits
     height, width = (
         max(round(s * viewport.resolution), 1) for s in (viewport.height, viewport.width)
     )
-    counts, tops = _binned(cloud, panels, viewport.window, width, height)
+    counts, tops = _binned(cloud, panels, viewport.limits, width, height)
     hit = np.flatnonzero(counts)
     hit_rows = tops[hit] & (1 << ROW_BITS) - 1
     rows, hit_owners = _shared_rows(hit, hit_rows, width, height)
@@ -149,15 +149,15 @@ def nearest_row(
     cloud: Cloud, panels: Sequence[Projection], viewport: Viewport, point: Floats, reach: float
 ) -> tuple[int, Floats] | None:
     """The row drawn nearest to `point` and its place, if that is within `reach` pixels."""
-    assert viewport.window
-    scales = viewport.window.scales(viewport.width, viewport.height)
+    assert viewport.limits
+    scales = viewport.limits.pixels(viewport.width, viewport.height)
     best, least = None, reach**2
     for panel in panels:
         for first, piece in cloud.pieces():
             places = panel.place(piece)
             if len(panels) == 1:
                 aside = ~cloud.kept[first : first + len(piece)]
-                places[aside] = within(places[aside], viewport.window)
+                places[aside] = within(places[aside], viewport.limits)
             x, y = (places - point).T * scales[:, None]
             distances = np.nan_to_num(x * x + (0 if panel.flat else y * y), nan=np.inf)
             if distances[row := int(distances.argmin())] <= least:
@@ -165,7 +165,7 @@ def nearest_row(
     return best
 
 
-def unplaced(cloud: Cloud, panel: Projection, window: Window) -> str:
+def unplaced(cloud: Cloud, panel: Projection, limits: Limits) -> str:
     """Sentences on the rows that are not drawn where they lie, if there are any."""
 
     def count() -> int:
@@ -177,7 +177,7 @@ def unplaced(cloud: Cloud, panel: Projection, window: Window) -> str:
         fate = "drawn at the column's mean" if panel.fills_gaps else "not drawn"
         sentences.append(f"{counted(rows, 'row with a gap is', 'rows with gaps are')} {fate}.")
     outliers = panel.place(cloud.values[cloud.set_aside])
-    if (np.abs(within(outliers, window) - outliers) > 0).any():
+    if (np.abs(within(outliers, limits) - outliers) > 0).any():
         sentences.append("A cross at the edge lies beyond it.")
     return " ".join(sentences)
 
@@ -197,16 +197,16 @@ def _dots(display: Display, panel: Projection, radius: float) -> Dots:
 
 
 def _binned(
-    cloud: Cloud, panels: Sequence[Projection], window: Window, width: int, height: int
+    cloud: Cloud, panels: Sequence[Projection], limits: Limits, width: int, height: int
 ) -> tuple[Ints, Ints]:
     """For each cell, how many rows it holds and the greatest of their priority-and-row keys."""
     outside = width * height
     counts, tops = np.zeros((2, outside + 1), dtype=np.int64)
-    scales = window.scales(width, height)
+    scales = limits.pixels(width, height)
     for first, piece in cloud.pieces():
         rows = np.arange(first, first + len(piece))
         for panel in panels:
-            x, y = (panel.place(piece).T - window.corner[:, None]) * scales[:, None]
+            x, y = (panel.place(piece).T - limits.corner[:, None]) * scales[:, None]
             seen = (x >= 0) & (x < width) & (y >= 0) & (y < height)
             seen &= cloud.kept[first : first + len(piece)]
             cells = np.where(seen, np.floor(y) * width + np.floor(x), outside).astype(np.int64)
@@ -251,7 +251,7 @@ def _code(colour: str) -> int:
     return int(colour[1:], 16)
 
 
-def within(points: Floats, window: Window) -> Floats:
-    low, high = np.array([[window.left, window.bottom], [window.right, window.top]])
+def within(points: Floats, limits: Limits) -> Floats:
+    low, high = np.array([[limits.left, limits.bottom], [limits.right, limits.top]])
     margin = 0.015 * (high - low)
     return points.clip(low + margin, high - margin)

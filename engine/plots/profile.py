@@ -3,24 +3,19 @@
 import numpy as np
 
 from engine.plots.display import Display
-from engine.plots.outlines import MANY, draw_badges, draw_key
+from engine.plots.outlines import MANY, draw_badges, draw_legend
 from engine.plots.points import row_shares
+from engine.plots.scales import padded
 from engine.plots.sketch import (
+    Limits,
     Line,
     Shape,
     Sketch,
-    Text,
     Viewport,
-    Window,
     broken,
-    padded,
-    round_ticks,
 )
 
 MOST_STROKES = 500
-LETTER_PIXELS = 6.5
-LONGEST_NAME_PIXELS = 130
-SLANT = 40.0
 FURTHEST = 6.0
 
 
@@ -54,28 +49,7 @@ def draw_profile(display: Display, viewport: Viewport) -> Sketch:
         heights += [lows[..., 1].min(), highs[..., 1].max()]
         caption = f"Bold lines are means, and bands one standard deviation. {caption}"
     low, high = padded(np.nanmin(heights), np.nanmax(heights), 0.04)
-    window, names = _named(cloud.names, viewport, low, high)
-    ticks = ((), round_ticks(low, high, 7))
+    limits = viewport.limits or Limits(-0.5, cloud.d - 0.5, low, high)
+    ticks = (tuple(zip(xs.tolist(), cloud.names, strict=True)), None)
     labels = ("", "Standard deviations from the mean")
-    uprights = Line(broken(np.array([[[x, low], [x, high]] for x in xs])), "grid")
-    return Sketch(window, (uprights, *shapes, *names, *draw_key(display)), labels, ticks, caption)
-
-
-def _named(
-    names: tuple[str, ...], viewport: Viewport, low: float, high: float
-) -> tuple[Window, list[Shape]]:
-    """A window with room for the columns' names under `low`: level if they fit, else slanted."""
-    count = len(names)
-    longest = min(LETTER_PIXELS * max(map(len, names)), LONGEST_NAME_PIXELS)
-    level = longest < viewport.width / count - 6
-    under = 24 if level else 18 + longest * np.sin(np.radians(SLANT))
-    before = 0 if level else min(longest * np.cos(np.radians(SLANT)) / viewport.width, 0.2)
-    bottom = low - (high - low) * under / max(viewport.height - under, 40)
-    window = viewport.window or Window(min(-0.5, -before * count * 1.1), count - 0.5, bottom, high)
-    spacing = viewport.width / (window.right - window.left)
-    anchor, room, angle = ((0.5, -0.2), spacing - 4, 0.0) if level else ((1.0, 0.2), 130, SLANT)
-    every = 1 + int(16 / spacing)
-    return window, [
-        Text(np.array([x, low]), names[x], "ink", anchor, room, angle)
-        for x in range(0, count, every)
-    ]
+    return Sketch(limits, (*shapes, *draw_legend(display)), labels, ticks, caption=caption)

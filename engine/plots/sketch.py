@@ -1,5 +1,8 @@
-"""The shapes a view is made of. Points are (m, 2) in the view's own coordinates, sizes are in
-screen pixels, and a colour is #rrggbb or the name of one in the window's theme."""
+"""The only description of a picture: a `Sketch` of shapes.
+
+Points are (m, 2) in the plane of the picture, sizes are in screen pixels, and a colour is #rrggbb
+or the name of one in the window's theme. Shapes with a `legend` are listed above the picture.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,17 +12,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Floats
+from engine.columns import Scale
 from engine.plots.projections import Projection
-from engine.plots.wording import tick_text
+from engine.plots.scales import LINEAR, Span, Ticks
+from engine.plots.scales import round_ticks as round_ticks
 
 Pixels = NDArray[np.uint32]  # 0xAARRGGBB
-Ticks = tuple[tuple[float, str], ...]
-Symbol = Literal["disc", "ring", "cross", "plus", "star", "diamond"]
+Symbol = Literal["disc", "ring", "cross", "plus", "star", "diamond", "square", "up", "down"]
 MOST_SCREEN_DOTS = 1_200
+SMALL_TEXT = 0.85
 
 
 @dataclass(frozen=True)
-class Window:
+class Limits:
     """The part of the plane in view."""
 
     left: float
@@ -31,19 +36,28 @@ class Window:
     def corner(self) -> Floats:
         return np.array([self.left, self.top])
 
-    def scales(self, width: float, height: float) -> Floats:
+    @property
+    def spans(self) -> tuple[Span, Span]:
+        return (self.left, self.right), (self.bottom, self.top)
+
+    def pixels(self, width: float, height: float) -> Floats:
         """Pixels per unit along x and y; y is negative, because pixels count downwards."""
         return np.array([width / (self.right - self.left), height / (self.bottom - self.top)])
+
+    scales = pixels
+
+
+Window = Limits
 
 
 @dataclass(frozen=True)
 class Viewport:
-    """Without a `window` the view chooses one. A raster has `resolution` cells to the pixel.
+    """Without `limits` the view chooses them. A raster has `resolution` cells to the pixel.
     With `later`, the rows are left as a `Later`, and the sketch is quick however many they are."""
 
     width: float
     height: float
-    window: Window | None = None
+    limits: Limits | None = None
     resolution: float = 1.0
     most_dots: int = MOST_SCREEN_DOTS
     later: bool = False
@@ -51,7 +65,7 @@ class Viewport:
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """A row of NaN lifts the pen. `fill` is the opacity of the inside."""
+    """A point that is not finite lifts the pen. `fill` is the opacity of the inside."""
 
     points: Floats
     colour: str
@@ -59,6 +73,7 @@ class Line:
     opacity: float = 1.0
     dashed: bool = False
     fill: float = 0.0
+    legend: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,11 +82,12 @@ class Marks:
     symbol: Symbol
     colour: str
     size: float = 9.0
+    legend: str = ""
 
 
 @dataclass(frozen=True, eq=False)
 class Badge:
-    """A component's number in a disc, or in a square if the component is locked."""
+    """A group's number in a disc, or in a square if it is locked."""
 
     point: Floats
     text: str
@@ -83,7 +99,10 @@ class Badge:
 @dataclass(frozen=True, eq=False)
 class Text:
     """`anchor` is the share of its width and height that lies left of and above `point`.
-    It is cut short to fit `room` pixels, and turned `angle` degrees anticlockwise."""
+
+    It is turned `angle` degrees anticlockwise. With `room`, it is wrapped onto at most `lines`
+    lines of that many pixels, and shortened if it still does not fit.
+    """
 
     point: Floats
     text: str
@@ -91,14 +110,8 @@ class Text:
     anchor: tuple[float, float] = (0.5, 0.5)
     room: float | None = None
     angle: float = 0.0
-    scale: float = 0.85  # of the window's normal text
-
-
-@dataclass(frozen=True)
-class Key:
-    """(symbol, colour, meaning), listed in the top right corner."""
-
-    entries: tuple[tuple[Symbol, str, str], ...]
+    scale: float = SMALL_TEXT  # of the window's normal text
+    lines: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +124,7 @@ class Dots:
 @dataclass(frozen=True, eq=False)
 class Raster:
     pixels: Pixels
-    window: Window
+    limits: Limits
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +134,7 @@ class Later:
     shapes: Callable[[], list["Shape"]]
 
 
-Shape = Line | Marks | Badge | Text | Key | Dots | Raster | Later
+Shape = Line | Marks | Badge | Text | Dots | Raster | Later
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,13 +149,22 @@ class Grips:
 
 @dataclass(frozen=True, eq=False)
 class Sketch:
-    """`shapes` are painted in order. Ticks of None are left to the axis. `panels` place rows."""
+    """`shapes` are painted in order, and `message` over their middle.
 
-    window: Window
+    Each pair is for x and y. Ticks of None are round values of the scale; an axis with neither a
+    label nor ticks of its own is left out. The legend names `printed_only` in saved pictures
+    alone. `panels` place a table's rows.
+    """
+
+    limits: Limits
     shapes: tuple[Shape, ...]
     labels: tuple[str, str] = ("", "")
     ticks: tuple[Ticks | None, Ticks | None] = (None, None)
+    scales: tuple[Scale, Scale] = (LINEAR, LINEAR)
+    grid: bool = True
+    message: str = ""
     caption: str = ""
+    printed_only: frozenset[str] = frozenset()
     panels: tuple[Projection, ...] = ()
     grips: Grips | None = None
 
@@ -157,18 +179,6 @@ def box(left: float, right: float, bottom: float, top: float) -> Floats:
     return np.array([[left, bottom], [right, bottom], [right, top], [left, top], [left, bottom]])
 
 
-def padded(low: float, high: float, share: float = 0.06) -> tuple[float, float]:
-    margin = share * (high - low) or max(abs(low) * 1e-3, 0.5)
-    return float(low - margin), float(high + margin)
-
-
-def round_ticks(low: float, high: float, most: int) -> Ticks:
-    """At most `most` round numbers from `low` to `high`, with their texts."""
-    if not high > low:
-        return ((low, f"{low:g}"),)
-    power = 10.0 ** np.floor(np.log10((high - low) / most))
-    for step in power * np.array([1, 2, 5, 10, 20]):
-        values = np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step + 0.0
-        if len(values) <= most:
-            break
-    return tuple((float(value), tick_text(value)) for value in values)
+def legend_entry(text: str, colour: str, symbol: Symbol = "disc") -> Marks:
+    """Names something in the legend, and draws nothing."""
+    return Marks(np.empty((0, 2)), symbol, colour, legend=text)

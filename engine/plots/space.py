@@ -12,7 +12,7 @@ from engine.plots.outlines import (
     CIRCLE,
     MANY,
     SPACE_RADIUS,
-    draw_key,
+    draw_legend,
     draw_marks,
     draw_outlines,
     ellipses,
@@ -20,17 +20,16 @@ from engine.plots.outlines import (
 )
 from engine.plots.points import draw_outliers, draw_points, unplaced
 from engine.plots.projections import Projection, rotation
+from engine.plots.scales import padded, round_ticks
 from engine.plots.sketch import (
     Grips,
+    Limits,
     Line,
     Shape,
     Sketch,
     Text,
     Viewport,
-    Window,
     broken,
-    padded,
-    round_ticks,
 )
 
 # The box runs from -1 to 1, and its labels need this much more.
@@ -52,9 +51,9 @@ def draw_space(
     boxing, centre = np.zeros((cloud.d, 3)), np.zeros(cloud.d)
     boxing[chosen, range(3)], centre[chosen] = 2 / np.ptp(ends, axis=1), ends.mean(axis=1)
     panel = Projection(boxing @ turn[:, :2], centre, depth=boxing @ turn[:, 2])
-    window = viewport.window or _whole(viewport, elevation)
+    limits = viewport.limits or _whole(viewport, elevation)
     shapes = _box(turn, ends, [cloud.names[column] for column in columns])
-    shapes += draw_points(display, [panel], viewport, window)
+    shapes += draw_points(display, [panel], viewport, limits)
     grips, caption = None, ""
     if mixture := display.mixture:
         flat = panel.marginal(mixture)
@@ -64,18 +63,20 @@ def draw_space(
             shapes += _wires(display, Mixture(mixture.weights, flat.means, spreads), turn)
         shapes += draw_outlines(display, grips.outlines)
         caption = "Ellipsoids hold 95% of a cluster. "
-    shapes += draw_outliers(cloud, panel, window) + draw_marks(display, panel) + draw_key(display)
-    caption = (caption + unplaced(cloud, panel, window)).strip()
-    return Sketch(window, tuple(shapes), caption=caption, panels=(panel,), grips=grips)
+    shapes += (
+        draw_outliers(cloud, panel, limits) + draw_marks(display, panel) + draw_legend(display)
+    )
+    caption = (caption + unplaced(cloud, panel, limits)).strip()
+    return Sketch(limits, tuple(shapes), caption=caption, panels=(panel,), grips=grips)
 
 
-def _whole(viewport: Viewport, elevation: float) -> Window:
+def _whole(viewport: Viewport, elevation: float) -> Limits:
     """A wide viewport widens the box a little, so that it wastes less of the room."""
     shape = viewport.width / viewport.height
     tilt = np.radians(abs(elevation))
     reach = float(np.cos(tilt) + np.sqrt(2) * np.sin(tilt)) + MARGIN
     across, up = max(reach * shape / WIDEST, 2.1), reach * max(1 / shape, 1)
-    return Window(-across, across, -up, up)
+    return Limits(-across, across, -up, up)
 
 
 def _wires(display: Display, boxed: Mixture, turn: Floats) -> list[Shape]:

@@ -13,10 +13,9 @@ from engine.plots import criteria
 from engine.plots.sketch import Sketch, Viewport
 from gui import glossary
 from gui.clustering.grids import fit_name
-from gui.clustering.views.canvas import Canvas
 from gui.clustering.views.view import ARROWS
 from gui.widgets.controls import Segmented, explain
-from gui.widgets.plot import PlotCard
+from gui.widgets.plot import Plot, PlotCard
 
 CHARTS = {
     "curves": ("BIC", "BIC of each fit", f"{glossary.BIC} Click a point to see that fit."),
@@ -26,14 +25,13 @@ CHARTS = {
 REACH_PIXELS = 24
 
 
-class Chart(Canvas):
+class Chart(Plot):
     fit_chosen = Signal(Fit)
 
     def __init__(self, kind: str = "curves") -> None:
         super().__init__(CHARTS[kind][1])
         self.kind = kind
         self.document: Document | None = None
-        self.view.setMouseEnabled(False, False)
         self.setAccessibleDescription("The arrow keys move from fit to fit.")
 
     def draw(self, viewport: Viewport) -> Sketch | None:
@@ -89,7 +87,7 @@ class Chart(Canvas):
     def _fit_at(self, position: QPointF) -> Fit | None:
         if not (chart := self.fits_drawn(self.port())):
             return None
-        distances = np.hypot(*((chart.places - self.to_plane(position)) * self.scales()).T)
+        distances = np.hypot(*((chart.places - self.to_plane(position)) * self.pixels()).T)
         # Where fits lie on one another, the click means the better one.
         near = [chart.fits[i] for i in np.flatnonzero(distances <= distances.min() + 1)]
         return min(near, key=lambda fit: fit.bic) if distances.min() <= REACH_PIXELS else None

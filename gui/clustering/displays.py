@@ -6,10 +6,10 @@ import numpy as np
 
 from engine.editing.document import Document
 from engine.mixture.rows import memberships
+from engine.numerals import percent
 from engine.plots.cloud import Cloud
 from engine.plots.display import Display, number
 from engine.plots.palette import shade
-from engine.plots.wording import percent
 from gui.theme import SERIES
 
 MOST_DESCRIBED_COLUMNS, MOST_DESCRIBED_CLUSTERS, LONGEST_NAME = 6, 4, 32

@@ -4,12 +4,12 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.editing.document import Document
-from engine.mixture.notes import counted
 from engine.mixture.records import Fit, Search
 from engine.mixture.structures import simplest_equivalent
+from engine.numerals import counted, percent, to_scale
 from engine.plots.cutoffs import Marginal, cutoffs
 from engine.plots.display import number
-from engine.plots.wording import percent, rounded, structure_name
+from engine.plots.wording import structure_name
 from gui.export.blocks import Grid
 
 
@@ -86,10 +86,12 @@ class Estimates:
     def _text(self, values: Floats, ends: Floats | None, k: int, column: int) -> str:
         scale = 3 * self._scales[column]
         if ends is None:
-            return rounded(values[k, column], scale)
+            return to_scale(values[k, column], scale)
         low, high = ends[:, k, column]
         scale = min(scale, 20 * (high - low)) or scale
-        return "{}  ({} to {})".format(*(rounded(v, scale) for v in (values[k, column], low, high)))
+        return "{}  ({} to {})".format(
+            *(to_scale(v, scale) for v in (values[k, column], low, high))
+        )
 
 
 def known_grid(document: Document) -> Grid | None:
@@ -107,7 +109,7 @@ def cutoff_grid(document: Document, column: int, extent: Floats) -> Grid:
     marginal = Marginal.of(document.fit.mixture, column)
     rows = [
         [
-            rounded(cut.value, marginal.deviations.min()),
+            to_scale(cut.value, marginal.deviations.min()),
             f"Cluster {number(cut.below)}",
             f"Cluster {number(cut.above)}",
             f"{percent(cut.rises)} of cluster {number(cut.below)}",

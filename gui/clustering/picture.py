@@ -13,7 +13,7 @@ from engine.editing import gestures, tasks
 from engine.editing.components import mean_at
 from engine.editing.document import Document
 from engine.plots.lens import Lens
-from engine.plots.sketch import Window
+from engine.plots.sketch import Limits
 from gui.clustering.choices import MOST_CLUSTERS
 from gui.clustering.displays import Displays, Layers, describe_row
 from gui.clustering.lens_bar import AXES, LensBar
@@ -48,7 +48,7 @@ class Viewing:
     """How the document is being looked at."""
 
     lens: Lens = field(default_factory=Lens)
-    held: Window | None = None
+    held: Limits | None = None
     layers: Layers = field(default_factory=Layers)
     position: int | None = None
     selected: int | None = None

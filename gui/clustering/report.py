@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from engine.arrays import Floats
 from engine.data.table import listed
 from engine.editing.document import Document
-from engine.mixture.notes import counted
+from engine.numerals import counted
 from engine.plots.criteria import is_same
 from engine.plots.display import number
 from engine.plots.lens import FEWEST_COLUMNS, Lens

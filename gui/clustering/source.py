@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QGridLayout, QMenu, QSlider
 from engine.data.examples import EXAMPLES, FAILURES
 from engine.data.scenes import Scene
 from engine.editing.document import Subject
-from engine.mixture.notes import counted
+from engine.numerals import counted
 from gui.widgets.controls import ElidedLabel, button, explain, label, menu_button
 from gui.widgets.layout import Card, column, panel, row
 

@@ -14,7 +14,6 @@ from engine.editing.gestures import BRUSH_PIXELS
 from engine.plots.display import Display
 from engine.plots.points import nearest_row, within
 from engine.plots.sketch import Marks
-from gui.clustering.views.canvas import window_of
 from gui.clustering.views.view import ARROWS, ClusterView
 from gui.session import Session
 from gui.theme import appearance
@@ -58,7 +57,7 @@ class Stage(ClusterView):
 
     def plane(self) -> Plane:
         assert self.sketch and self.sketch.grips
-        return Plane(self.sketch.panels[0], self.scales(), self.sketch.grips.units)
+        return Plane(self.sketch.panels[0], self.pixels(), self.sketch.grips.units)
 
     def show_display(self, display: Display) -> None:
         if self.tip.isVisible() or self._hovering.running:
@@ -72,10 +71,10 @@ class Stage(ClusterView):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._leave()
         point = self.to_plane(event.position())
-        if event.button() != LEFT or self._grip or not self._is_inside(event.position()):
+        if event.button() != LEFT or self._grip or not self.is_inside(event.position()):
             super().mousePressEvent(event)
         elif self.tool != "select" and self.can_brush and self._grips_hold():
-            self.held = window_of(self.view)
+            self.held = self.limits
             self._grip, self._path = (self.tool, 0), [point]
             self._drag()
         else:
@@ -88,9 +87,9 @@ class Stage(ClusterView):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         point = self.to_plane(event.position())
         if self._grip and event.buttons() & LEFT:
-            self._path.append(within(point, window_of(self.view)))
+            self._path.append(within(point, self.limits))
             self._show_brush(point)
-            if self._moving or np.hypot(*(point - self._path[0]) * self.scales()) >= DRAG_PIXELS:
+            if self._moving or np.hypot(*(point - self._path[0]) * self.pixels()) >= DRAG_PIXELS:
                 self._drag()
             return
         super().mouseMoveEvent(event)
@@ -106,7 +105,7 @@ class Stage(ClusterView):
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         point = self.to_plane(event.position())
         free = self.tool == "select" and self._grips_hold() and not self._grip_at(point)
-        if free and event.button() == LEFT and self._is_inside(event.position()):
+        if free and event.button() == LEFT and self.is_inside(event.position()):
             self.double_clicked.emit(point)
         else:
             self.mousePressEvent(event)
@@ -146,7 +145,7 @@ class Stage(ClusterView):
             edge = grips.outlines[component, grips.outlines[component, :, abs(arrow[1])].argmax()]
             self._grip = ("reshape" if reshaping else "move", component)
             self._path = [edge if reshaping else grips.centres[component]]
-        self._path.append(self._path[-1] + KEY_PIXELS * arrow / self.scales())
+        self._path.append(self._path[-1] + KEY_PIXELS * arrow / self.pixels())
         self._drag()
 
     def _drag(self) -> None:
@@ -161,9 +160,6 @@ class Stage(ClusterView):
         if moving:
             self.ended.emit(path)
 
-    def _is_inside(self, position: QPointF) -> bool:
-        return bool(self.view.sceneBoundingRect().contains(self.mapToScene(position.toPoint())))
-
     def _grips_hold(self) -> bool:
         """Whether what is on screen, which lags a frame, still has the display's components."""
         sketch, display = self.sketch, self.display
@@ -176,7 +172,7 @@ class Stage(ClusterView):
         if not self._grips_hold():
             return None
         assert self.sketch and self.sketch.grips
-        grips, scales = self.sketch.grips, self.scales()
+        grips, scales = self.sketch.grips, self.pixels()
         distances = np.hypot(*((grips.centres - point) * scales).T)
         if distances.min() <= appearance().pixels(CENTRE_REACH):
             return "move", int(distances.argmin())
@@ -186,7 +182,7 @@ class Stage(ClusterView):
         return None
 
     def _hover(self, position: QPointF, point: Floats) -> None:
-        sketch, display, inside = self.sketch, self.display, self._is_inside(position)
+        sketch, display, inside = self.sketch, self.display, self.is_inside(position)
         brushing = self.tool != "select" and self.can_brush
         grip = self._grip_at(point) if inside and not brushing else None
         self.viewport().setCursor(CURSORS[grip[0]] if grip else Qt.CursorShape.ArrowCursor)
@@ -201,7 +197,7 @@ class Stage(ClusterView):
             return
         if len(sketch.panels[0].axes) != display.cloud.d:
             return
-        port, describe = replace(self.port(), window=window_of(self.view)), self.describe
+        port, describe = replace(self.port(), limits=self.limits), self.describe
 
         def find() -> tuple[Floats, str] | None:
             found = nearest_row(display.cloud, sketch.panels, port, point, ROW_REACH)

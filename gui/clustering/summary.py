@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QTextBrowser
 
 from engine.editing.document import Document
-from engine.mixture.notes import counted
+from engine.numerals import counted
 from engine.plots.criteria import is_same
 from gui import glossary
 from gui.clustering import grids

@@ -13,7 +13,7 @@ from PySide6.QtGui import QFontMetricsF, QMouseEvent, QPainter
 from engine.arrays import Floats
 from gui.theme import appearance
 from gui.widgets.ink import Ink, Mark, Shape
-from gui.widgets.plot import Plot
+from gui.widgets.old_plot import Plot
 
 Span = tuple[float, float]
 

@@ -14,7 +14,8 @@ from PySide6.QtGui import QFontMetricsF, QPainter, QPolygonF
 
 from engine.arrays import Floats
 from gui.theme import appearance
-from gui.widgets.plot import Axes, colour
+from gui.widgets.old_plot import Axes
+from gui.widgets.painting import colour
 
 # Markers go by pyqtgraph's names: disc, diamond, square, and triangles down and up.
 Shape = Literal["line", "dashes", "pairs", "o", "d", "s", "t", "t1"]

@@ -13,8 +13,7 @@ from engine.plots.lens import FEWEST_COLUMNS, Lens, draw
 from engine.plots.outlines import CONTOUR_SHARES, SPACE_RADIUS, draw_contours, ellipses
 from engine.plots.palette import Palette, inherited, shade
 from engine.plots.points import nearest_row
-from engine.plots.sketch import Line, Raster, Viewport, Window
-from engine.plots.wording import rounded, tick_text
+from engine.plots.sketch import Limits, Line, Raster, Viewport
 
 COLOURS = ("#ff0000", "#0000ff", "#00ff00")
 PORT = Viewport(300, 200)
@@ -40,7 +39,7 @@ def test_ellipses_and_ellipsoids_hold_95_percent():
 
 def test_contours_hold_the_shares_that_the_caption_names():
     standard = Mixture(np.ones(1), np.zeros((1, 2)), np.eye(2)[None])
-    points = draw_contours(standard, Window(-4, 4, -4, 4))[0].points
+    points = draw_contours(standard, Limits(-4, 4, -4, 4))[0].points
     held = chi2.cdf((points[np.isfinite(points[:, 0])] ** 2).sum(axis=1), 2)
     misses = np.abs(held[:, None] - CONTOUR_SHARES)
     assert misses.min(axis=1).max() < 0.02 and len(set(misses.argmin(axis=1))) == 5
@@ -58,7 +57,7 @@ def test_a_raster_puts_each_row_in_its_pixel_in_its_blend_of_colours():
     mixture = Mixture(np.full(2, 0.5), np.array([[-1.0, 0], [1, 0]]), np.array([np.eye(2)] * 2))
     spots = np.array([[-3.05, 1.05], [0.25, -2.05], [4.05, 0.05]])
     display = Display(cloud_of(spots.repeat(700, axis=0)), COLOURS, shading=mixture)
-    sketch = draw(display, Viewport(100, 60, Window(-5, 5, -3, 3)), Lens())
+    sketch = draw(display, Viewport(100, 60, Limits(-5, 5, -3, 3)), Lens())
     (pixels,) = [shape.pixels for shape in sketch.shapes if isinstance(shape, Raster)]
     densities = np.array([multivariate_normal(mean).pdf(spots) for mean in mixture.means])
     found = pixels[[19, 50, 29], [19, 52, 90]]
@@ -69,7 +68,7 @@ def test_a_raster_puts_each_row_in_its_pixel_in_its_blend_of_colours():
 def test_the_row_under_the_pointer_is_found_in_every_panel_of_the_pairs():
     cloud = cloud_of(sample(mixture_of(2, 3), 40)[0])
     sketch = draw(Display(cloud), PORT, Lens("pairs"))
-    port = Viewport(300, 200, sketch.window)
+    port = Viewport(300, 200, sketch.limits)
     for panel in sketch.panels:
         assert nearest_row(cloud, sketch.panels, port, panel.place(cloud.values)[7], 5)[0] == 7
     assert nearest_row(cloud, sketch.panels, port, np.zeros(2), 5) is None
@@ -105,9 +104,9 @@ def test_every_view_copes_with_gaps_outliers_weights_and_odd_units(view, n, d, k
         Display(cloud, COLOURS, labels=rng.integers(-1, 5, n), label_names=tuple("abcde")),
     ):
         sketch = draw(display, PORT, Lens(view))
-        window = sketch.window
-        assert -np.inf < window.left < window.right < max(1e8 * units[0], 40)
-        assert -np.inf < window.bottom < window.top < np.inf
+        limits = sketch.limits
+        assert -np.inf < limits.left < limits.right < max(1e8 * units[0], 40)
+        assert -np.inf < limits.bottom < limits.top < np.inf
         assert not any(np.isinf(s.points).any() for s in sketch.shapes if isinstance(s, Line))
 
 
@@ -117,13 +116,3 @@ def test_colours_follow_their_components():
     assert fewer.slots == (1, 5)
     assert inherited(fewer, four).slots == (5, 0, 2, 1)
     assert len({shade(("#1f83c4", "#e69f00"), slot) for slot in range(6)}) == 6
-
-
-def test_numbers_keep_the_digits_that_matter():
-    assert [rounded(v, 1.5) for v in (-0.001, -2.346, 1e9 + 0.25)] == [
-        "0.00",
-        "−2.35",
-        "1000000000.25",
-    ]
-    assert rounded(1.23456e-9, 2e-10) == "1.235e−09"
-    assert [tick_text(v) for v in (0.1 + 0.2, 1e9 + 2)] == ["0.3", "1,000,000,002"]

@@ -52,7 +52,7 @@ def test_components_are_added_locked_moved_and_removed_with_keys(ui):
     QTest.keyClick(ui.stage, Key.Key_Right)
     moved = ui.rest().fit.mixture.means[1]
     assert moved - start.fit.mixture.means[1] == pytest.approx(
-        [8 / ui.stage.scales()[0], 0], rel=0.02
+        [8 / ui.stage.pixels()[0], 0], rel=0.02
     )
     QTest.keyClicks(ui.stage, "1")
     QTest.keyClick(ui.stage, Key.Key_Delete)

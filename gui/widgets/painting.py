@@ -1,47 +1,73 @@
 """Paints a sketch's shapes in pixels, on screen and in exports alike."""
 
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Sequence
+from functools import lru_cache, partial
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, qGray
+from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPainterPath, QPen, qGray
 
 from engine.arrays import Floats
+from engine.plots.labels import fitted
+from engine.plots.margins import Lettering
 from engine.plots.sketch import (
     Badge,
     Dots,
-    Key,
     Later,
+    Limits,
     Line,
     Marks,
     Raster,
     Shape,
     Symbol,
     Text,
-    Window,
 )
 from gui.export.recording import paint_later
 from gui.theme import LIGHT, appearance
-from gui.widgets.plot import colour
 
 # Qt's rasteriser is slow, or wrong, far outside the picture.
 FURTHEST_PIXEL = 30_000
 SPOKES = {"plus": (0, 90), "cross": (45, 135), "star": (30, 90, 150)}
-WIDEST_KEY = 160
+CORNERS = {
+    "diamond": ((1, 0), (0, 1), (-1, 0), (0, -1)),
+    "square": ((-0.8, -0.8), (0.8, -0.8), (0.8, 0.8), (-0.8, 0.8)),
+    "down": ((0, 1), (1, -0.8), (-1, -0.8)),
+    "up": ((0, -1), (1, 0.8), (-1, 0.8)),
+}
 
 
-class Easel:
-    """Maps `window` onto `area` of a painter."""
+def colour(name: str, opacity: float = 1.0) -> QColor:
+    """`name` is #rrggbb, or a field of the theme such as ink, muted or accent."""
+    made = QColor(getattr(appearance().theme, name, name))
+    made.setAlphaF(opacity)
+    return made
 
-    def __init__(self, painter: QPainter, window: Window, area: QRectF) -> None:
-        self._painter, self._window, self._area = painter, window, area
-        self._corner, self._scales = window.corner, window.scales(area.width(), area.height())
+
+def lettering() -> Lettering:
+    return _lettering(appearance().zoom)
+
+
+@lru_cache(1)
+def _lettering(zoom: float) -> Lettering:
+    @lru_cache(4096)
+    def width(text: str, scale: float) -> float:
+        return QFontMetricsF(appearance().font(scale)).horizontalAdvance(text)
+
+    return Lettering(width, QFontMetricsF(appearance().font()).height())
+
+
+class Canvas:
+    """Maps `limits` onto `area` of a painter."""
+
+    def __init__(self, painter: QPainter, limits: Limits, area: QRectF) -> None:
+        self._painter, self._limits, self._area = painter, limits, area
+        self._corner, self._scales = limits.corner, limits.pixels(area.width(), area.height())
         self._zoom = appearance().zoom
 
-    def paint(self, shapes: Iterable[Shape]) -> None:
+    def paint(self, shapes: Sequence[Shape]) -> None:
         self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        words = _fitted([shape for shape in shapes if isinstance(shape, Text)])
         for shape in shapes:
             match shape:
                 case Line():
@@ -51,9 +77,7 @@ class Easel:
                 case Badge():
                     self._badge(shape)
                 case Text():
-                    self._text(shape)
-                case Key():
-                    self._key(shape)
+                    self._text(shape, words[shape])
                 case Dots():
                     self._dots(shape)
                 case Raster():
@@ -62,10 +86,11 @@ class Easel:
                     paint_later(self._painter, partial(self._paint_with, shape))
 
     def _paint_with(self, later: Later, painter: QPainter) -> None:
-        Easel(painter, self._window, self._area).paint(later.shapes())
+        Canvas(painter, self._limits, self._area).paint(later.shapes())
 
     def _pixels(self, points: Floats) -> Floats:
-        return ((points - self._corner) * self._scales).clip(-FURTHEST_PIXEL, FURTHEST_PIXEL)
+        pixels = (np.where(np.isinf(points), np.nan, points) - self._corner) * self._scales
+        return pixels.clip(-FURTHEST_PIXEL, FURTHEST_PIXEL)
 
     def _in_sight(self, pixels: Floats) -> np.ndarray:
         size = (self._area.width() + 10, self._area.height() + 10)
@@ -73,6 +98,8 @@ class Easel:
 
     def _line(self, line: Line) -> None:
         x, y = self._pixels(line.points).T
+        if np.count_nonzero(np.isfinite(x + y)) < 2:
+            return
         path = pg.arrayToQPath(x, y, connect="finite")
         if line.fill:
             self._painter.fillPath(path, colour(line.colour, line.fill))
@@ -82,20 +109,18 @@ class Easel:
             self._painter.strokePath(path, QPen(ink, line.width, style, Qt.PenCapStyle.FlatCap))
 
     def _marks(self, marks: Marks) -> None:
-        pixels = self._pixels(marks.points)
-        self._stamp(pixels[self._in_sight(pixels)].tolist(), marks.symbol, marks.colour, marks.size)
-
-    def _stamp(self, places: list[list[float]], symbol: Symbol, name: str, size: float) -> None:
-        painter, ink, path = self._painter, colour(name), _outline(symbol, size * self._zoom / 2)
+        painter, ink, symbol = self._painter, colour(marks.colour), marks.symbol
+        pixels, path = self._pixels(marks.points), _outline(symbol, marks.size * self._zoom / 2)
         halo = QPen(colour("surface"), 3.5)
-        edge = QPen(colour("ink") if symbol == "diamond" else ink, 1.6)
-        for x, y in places:
+        edge = QPen(colour("ink") if symbol == "diamond" else ink, min(marks.size / 6, 1.6))
+        # Marks that share a spot would cost time and show nothing.
+        for x, y in dict.fromkeys(map(tuple, pixels[self._in_sight(pixels)].round(1).tolist())):
             placed = path.translated(x, y)
             if symbol in SPOKES:
                 painter.strokePath(placed, halo)
-            if symbol in ("disc", "diamond"):
+            elif symbol != "ring":
                 painter.fillPath(placed, ink)
-            if symbol != "disc":
+            if symbol in (*SPOKES, "ring", "diamond"):
                 painter.strokePath(placed, edge)
 
     def _badge(self, badge: Badge) -> None:
@@ -110,34 +135,19 @@ class Easel:
         painter.setFont(appearance().font(badge.size / 22, bold=True))
         painter.drawText(box, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, badge.text)
 
-    def _text(self, text: Text) -> None:
-        painter = self._painter
+    def _text(self, text: Text, words: str) -> None:
+        painter, lines = self._painter, words.splitlines()
         painter.save()
         painter.setFont(appearance().font(text.scale))
         painter.setPen(colour(text.colour))
-        metrics, words = painter.fontMetrics(), text.text
-        if text.room is not None:
-            words = metrics.elidedText(words, Qt.TextElideMode.ElideMiddle, int(text.room))
-        x, y = -np.array([metrics.horizontalAdvance(words), metrics.height()]) * text.anchor
         painter.translate(*self._pixels(text.point))
         painter.rotate(-text.angle)
-        painter.drawText(QPointF(x, y + metrics.ascent()), words)
+        metrics = QFontMetricsF(painter.font())
+        for place, line in enumerate(lines):
+            x = -metrics.horizontalAdvance(line) * text.anchor[0]
+            y = (place - len(lines) * text.anchor[1]) * metrics.height() + metrics.ascent()
+            painter.drawText(QPointF(x, y), line)
         painter.restore()
-
-    def _key(self, key: Key) -> None:
-        painter = self._painter
-        painter.setFont(appearance().font(0.85))
-        metrics, elide = painter.fontMetrics(), Qt.TextElideMode.ElideRight
-        texts = [metrics.elidedText(text, elide, WIDEST_KEY) for _, _, text in key.entries]
-        line = metrics.height() + 2
-        width = max(map(metrics.horizontalAdvance, texts)) + line + 10
-        left = self._area.width() - width - 2
-        painter.fillRect(QRectF(left, 2, width, line * len(texts) + 4), colour("surface", 0.85))
-        for place, ((symbol, name, _), text) in enumerate(zip(key.entries, texts, strict=True)):
-            top = 5 + place * line
-            self._stamp([[left + 2 + line / 2, top + metrics.height() / 2]], symbol, name, 9)
-            painter.setPen(colour("ink"))
-            painter.drawText(QPointF(left + line + 4, top + metrics.ascent()), text)
 
     def _dots(self, dots: Dots) -> None:
         painter, pixels = self._painter, self._pixels(dots.points)
@@ -151,7 +161,7 @@ class Easel:
     def _raster(self, raster: Raster) -> None:
         height, width = raster.pixels.shape
         image = QImage(raster.pixels.data, width, height, QImage.Format.Format_ARGB32)
-        shown = raster.window
+        shown = raster.limits
         corners = np.array([[shown.left, shown.top], [shown.right, shown.bottom]])
         first, last = (QPointF(*corner) for corner in self._pixels(corners))
         self._painter.drawImage(QRectF(first, last), image)
@@ -163,9 +173,23 @@ def _outline(symbol: Symbol, r: float) -> QPainterPath:
         for angle in np.radians(SPOKES[symbol]):
             path.moveTo(r * np.cos(angle), r * np.sin(angle))
             path.lineTo(-path.currentPosition())
-    elif symbol == "diamond":
-        path.addPolygon([QPointF(r, 0), QPointF(0, r), QPointF(-r, 0), QPointF(0, -r)])
+    elif symbol in CORNERS:
+        path.addPolygon([QPointF(r * x, r * y) for x, y in CORNERS[symbol]])
         path.closeSubpath()
     else:
         path.addEllipse(QPointF(), r, r)
     return path
+
+
+def _fitted(texts: list[Text]) -> dict[Text, str]:
+    """What each text shows. Those with the same room are shortened together, to stay distinct."""
+    alike: dict[tuple[float | None, float, int], list[Text]] = {}
+    for text in texts:
+        alike.setdefault((text.room, text.scale, text.lines), []).append(text)
+    shown: dict[Text, str] = {}
+    for (room, scale, lines), group in alike.items():
+        words = [text.text for text in group]
+        if room is not None:
+            words = fitted(words, partial(lettering().width, scale=scale), room, lines)
+        shown.update(zip(group, words, strict=True))
+    return shown
