@@ -1,37 +1,16 @@
-"""The two kinds of problem the tabs look at. A new object means a new problem."""
+"""Earlier names of the records in engine.studies.subject, while their users move there."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 from engine.arrays import Floats
-from engine.mixture.records import NO_LOCKS, Locks, Mixture
+from engine.columns import Columns, Variable
+from engine.studies.subject import FittedTable, TypedModel
 
-if TYPE_CHECKING:
-    from engine.symbolic.numeric.model import NumericModel
-    from engine.symbolic.spec import ModelSpec
-
-
-@dataclass(frozen=True, eq=False)
-class ModelProblem:
-    """A valid typed model. Its derivation follows later, as `Session.derivation`."""
-
-    title: str
-    spec: "ModelSpec"
-    model: "NumericModel"
+ModelProblem = TypedModel
 
 
-@dataclass(frozen=True, eq=False)
-class MixtureProblem:
-    """A mixture fitted to `values` (n, d): the fitted `columns` of the rows not set aside.
-
-    `start` is where the run that led to `mixture` began, if it was a single run.
-    """
-
-    title: str
-    columns: tuple[str, ...]
-    values: Floats
-    weights: Floats | None
-    structure: str
-    mixture: Mixture
-    start: Mixture | None = None
-    locks: Locks = NO_LOCKS
+class MixtureProblem(FittedTable):
+    def __init__(
+        self, title: str, names: tuple[str, ...], values: Floats, weights: Any, *rest: Any
+    ) -> None:
+        super().__init__(title, Columns(tuple(map(Variable, names)), values, weights), *rest)

@@ -1,0 +1,58 @@
+"""What a study looks at: a typed model, or a table with a fitted mixture of any family.
+
+Both are plain data that load without SymPy or Numba. A new object means a new subject.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from engine.arrays import Floats
+from engine.columns import Columns
+from engine.mixture.records import NO_LOCKS, Locks, Mixture
+
+if TYPE_CHECKING:
+    from engine.symbolic.numeric.model import NumericModel
+    from engine.symbolic.spec import ModelSpec
+
+
+@dataclass(frozen=True, eq=False)
+class TypedModel:
+    """A valid model, as typed and as compiled."""
+
+    title: str
+    spec: "ModelSpec"
+    model: "NumericModel"
+
+
+@dataclass(frozen=True, eq=False)
+class FittedTable:
+    """`table` has only the columns that were fitted, and no row that was set aside.
+
+    `start` is where the run that led to `mixture` began, if it was a single run.
+    """
+
+    title: str
+    table: Columns
+    variant: str
+    mixture: Mixture
+    start: Mixture | None = None
+    locks: Locks = NO_LOCKS
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.table.names
+
+    @property
+    def values(self) -> Floats:
+        return self.table.values
+
+    @property
+    def weights(self) -> Floats | None:
+        return self.table.weights
+
+    @property
+    def structure(self) -> str:
+        return self.variant
+
+
+Subject = TypedModel | FittedTable
