@@ -8,7 +8,7 @@ __version__ = "1.0.0"
 def __getattr__(name: str) -> Any:
     # Imported on demand: scikit-learn and Numba take over a second to load.
     if name == "GaussianMixture":
-        from engine.mixture.estimator import GaussianMixture
+        from engine.estimators.gaussian import GaussianMixture
 
         return GaussianMixture
     raise AttributeError(f"module 'engine' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""Mixtures as scikit-learn estimators. Import them from `engine`."""
