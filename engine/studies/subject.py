@@ -28,7 +28,8 @@ class TypedModel:
 class FittedTable:
     """`table` has only the columns that were fitted, and no row that was set aside.
 
-    `start` is where the run that led to `mixture` began, if it was a single run.
+    `start` is where the run that led to `mixture` began, if it was a single run. `group_names`
+    and `colours` have one entry a group, or none.
     """
 
     title: str
@@ -37,6 +38,8 @@ class FittedTable:
     mixture: Mixture
     start: Mixture | None = None
     locks: Locks = NO_LOCKS
+    group_names: tuple[str, ...] = ()
+    colours: tuple[str, ...] = ()
 
     @property
     def columns(self) -> tuple[str, ...]:

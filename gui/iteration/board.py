@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QWidget
 
-from engine.studies.iteration.subject import Settings, Subject
+from engine.studies.iteration.algorithm import Algorithm, Settings
 from engine.symbolic.results import Findings
 from gui.iteration.controls import MethodCard, StartCard
 from gui.iteration.landscapes import Landscapes
@@ -16,38 +16,37 @@ from gui.iteration.steps import StepTable
 from gui.iteration.traces import Traces
 from gui.session import Session
 from gui.theme import GAP
-from gui.widgets.chart import Chart
 from gui.widgets.layout import Sidebar, column, panel, row
+from gui.widgets.plot import Plot
 
 
-def new_charts() -> Iterator[Chart]:
+def new_plots() -> Iterator[Plot]:
     """One at a time, since all five at once would stall the window."""
-    yield Chart("Likelihood and lower bound", legend_columns=2)
-    yield Chart("Cobweb")
-    yield Chart("Parameters", legend_columns=4)
-    yield Chart("Log-likelihood", legend_columns=3)
-    yield Chart("Accurate bits")
+    yield Plot("Likelihood and lower bound")
+    yield Plot("Cobweb")
+    for title in ("Parameters", "Log-likelihood", "Accurate bits"):
+        yield Plot(title, zoom="x")
 
 
 class Board(QWidget):
-    def __init__(self, session: Session, charts: Sequence[Chart]) -> None:
-        """`charts` are those of `new_charts`."""
+    def __init__(self, session: Session, plots: Sequence[Plot]) -> None:
+        """`plots` are those of `new_plots`."""
         super().__init__()
-        self.charts = charts
+        self.plots = plots
         self.start, self.method, self.outcome = StartCard(), MethodCard(), Outcome()
-        self.player, self.landscapes = Player(), Landscapes(session, *charts[:2])
-        self.table, self.traces = StepTable(session), Traces(*charts[2:])
+        self.player, self.landscapes = Player(), Landscapes(session, *plots[:2])
+        self.table, self.traces = StepTable(session), Traces(*plots[2:])
         below = _split(Qt.Orientation.Vertical, {self.landscapes: 330, self.table: 240})
         middle = panel(column(self.player, (below, 1)))
         views = _split(Qt.Orientation.Horizontal, {middle: 730, self.traces: 350})
         sidebar = Sidebar(self.start, self.method, self.outcome, None, width=250)
         self.setLayout(row(sidebar, (views, 1), margin=GAP))
-        self._views: list[QWidget] = [*charts, self.table.view]
+        self._views: list[QWidget] = [*plots, self.table.view]
         for view in self._views:
             policy = view.sizePolicy()
             policy.setRetainSizeWhenHidden(True)
             view.setSizePolicy(policy)
-        self._subject: Subject
+        self._algorithm: Algorithm
         self._described: object = None
 
     def clear(self) -> None:
@@ -66,12 +65,11 @@ class Board(QWidget):
                 yield
                 view.show()
 
-    def show_subject(self, subject: Subject) -> None:
-        self._subject = subject
+    def show_algorithm(self, algorithm: Algorithm) -> None:
+        self._algorithm = algorithm
         for view in (self.start, self.method, self.landscapes):
-            view.show_subject(subject)
-        for chart in self.traces.charts:
-            chart.undo_zoom()
+            view.show_algorithm(algorithm)
+        self.traces.undo_zoom()
 
     def drawing(
         self,
@@ -85,20 +83,20 @@ class Board(QWidget):
 
         The inputs show what was `asked`, even if that is still to run or was refused.
         """
-        subject = self._subject
+        algorithm = self._algorithm
         described = (scene.run, scene.pins, scene.axes, asked, best, running)
         if described != self._described:
             self._described = described
-            self.outcome.draw(subject, scene, best, running)
+            self.outcome.draw(algorithm, scene, best, running)
             self.start.draw(scene, asked)
             self.method.draw(scene, asked)
             yield
-        self.player.draw(subject, scene)
-        self.table.draw(subject, scene)
+        self.player.draw(algorithm, scene)
+        self.table.draw(algorithm, scene)
         yield
         self.landscapes.draw(scene, running)
         yield
-        yield from self.traces.drawing(subject, scene, findings)
+        yield from self.traces.drawing(algorithm, scene, findings)
 
 
 def _split(orientation: Qt.Orientation, sizes: dict[QWidget, int]) -> QSplitter:

@@ -6,7 +6,8 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox
 
 from engine.errors import InputError
-from engine.studies.iteration.subject import Settings, Subject, number_text, read_number
+from engine.numerals import plain, read_number
+from engine.studies.iteration.algorithm import Algorithm, Settings
 from engine.studies.iteration.verdict import ORIGINS, PRECISIONS
 from gui import glossary
 from gui.iteration.scene import Scene
@@ -61,34 +62,34 @@ class StartCard(Card):
             explain(field, "A decimal or a fraction, such as 0.25 or 1/4.")
             field.editingFinished.connect(lambda p=place: self._typed(p))
             self._form.addRow(name, field)
-        self._subject: Subject
+        self._algorithm: Algorithm
         self.origin.activated.connect(lambda: self._reset(origin=self.origin.currentData()))
         self.seed.valueChanged.connect(lambda seed: self._reset(seed=seed))
 
-    def show_subject(self, subject: Subject) -> None:
-        self._subject = subject
-        _offer(self.origin, {origin: ORIGINS[origin] for origin in subject.origins})
-        self._origins.setRowVisible(self.origin, len(subject.origins) > 1)
+    def show_algorithm(self, algorithm: Algorithm) -> None:
+        self._algorithm = algorithm
+        _offer(self.origin, {origin: ORIGINS[origin] for origin in algorithm.origins})
+        self._origins.setRowVisible(self.origin, len(algorithm.origins) > 1)
 
     def draw(self, scene: Scene, settings: Settings) -> None:
-        subject = self._subject
+        algorithm = self._algorithm
         self.origin.setCurrentIndex(self.origin.findData(settings.origin))
         with QSignalBlocker(self.seed):
             self.seed.setValue(settings.seed)
         self._origins.setRowVisible(self.seed, settings.origin != "own")
         self.reset.setEnabled(bool(settings.moved))
-        few = len(subject.parameters) <= MOST_FIELDS and len(subject.origins) == 1
-        self._indices = list(subject.offered if few else scene.axes)
+        few = len(algorithm.parameters) <= MOST_FIELDS and len(algorithm.origins) == 1
+        self._indices = list(algorithm.offered if few else scene.axes)
         for place, field in enumerate(self.fields):
             self._form.setRowVisible(field, place < len(self._indices))
-        exact = subject.exact_start(settings)
+        exact = algorithm.exact_start(settings)
         for index, field, name in zip(self._indices, self.fields, self._names, strict=False):
-            name.setText(subject.parameters[index])
+            name.setText(algorithm.parameters[index])
             name.setMaximumWidth(appearance().pixels(130))
-            explain(name, subject.parameters[index])
-            field.setAccessibleName(f"Start of {subject.parameters[index]}")
+            explain(name, algorithm.parameters[index])
+            field.setAccessibleName(f"Start of {algorithm.parameters[index]}")
             if not (field.hasFocus() and field.isModified()):
-                field.setText(number_text(exact.get(index, scene.run.points[0, index])))
+                field.setText(plain(exact.get(index, scene.run.points[0, index])))
 
     def _typed(self, place: int) -> None:
         if not self.fields[place].isModified():
@@ -96,7 +97,8 @@ class StartCard(Card):
         index = self._indices[place]
         self.fields[place].setModified(False)
         try:
-            value = read_number(self.fields[place].text(), self._subject.parameters[index])
+            name = self._algorithm.parameters[index]
+            value = read_number(self.fields[place].text(), f"The start of {name}")
         except InputError as error:
             self.notice.say(str(error), "error")
         else:
@@ -128,14 +130,14 @@ class MethodCard(Card):
         self.stop.activated.connect(self._stop_chosen)
         self.steps.valueChanged.connect(lambda steps: emit({"steps": steps}))
 
-    def show_subject(self, subject: Subject) -> None:
-        _offer(self.precision, {each: PRECISIONS[each] for each in subject.precisions})
-        self._form.setRowVisible(self.precision, len(subject.precisions) > 1)
-        finest = 0 if "high" in subject.precisions else 1e-10
+    def show_algorithm(self, algorithm: Algorithm) -> None:
+        _offer(self.precision, {each: PRECISIONS[each] for each in algorithm.precisions})
+        self._form.setRowVisible(self.precision, len(algorithm.precisions) > 1)
+        finest = 0 if "high" in algorithm.precisions else 1e-10
         tolerances = {each: text for each, text in TOLERANCES.items() if each >= finest}
         _offer(self.stop, tolerances | {FIXED_STEPS: "A number of steps"})
         with QSignalBlocker(self.steps):
-            self.steps.setMaximum(subject.step_limit)
+            self.steps.setMaximum(algorithm.step_limit)
 
     def draw(self, scene: Scene, settings: Settings) -> None:
         self.method.set_value("fast" if settings.accelerate else "plain")

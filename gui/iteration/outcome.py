@@ -3,9 +3,9 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from engine.studies.iteration.subject import Subject
+from engine.numerals import counted
+from engine.studies.iteration.algorithm import Algorithm
 from engine.studies.iteration.verdict import (
-    counted,
     ending_text,
     falls_short,
     run_name,
@@ -27,12 +27,12 @@ class PinRow(QWidget):
         words = column(self.name, self.start, spacing=0)
         self.setLayout(row(self.swatch, (words, 1), self.remove, spacing=4))
 
-    def draw(self, subject: Subject, pin: Pin) -> None:
+    def draw(self, algorithm: Algorithm, pin: Pin) -> None:
         self.pin, run = pin, pin.run
         self.swatch.setStyleSheet(f"color: {pin.colour}")
         self.name.setText(f"{pin.name}: {run_name(run)}")
         effort = counted(int(run.evaluations[-1]), "evaluation")
-        self.start.setText(f"{effort} from {start_text(subject, run)}")
+        self.start.setText(f"{effort} from {start_text(algorithm, run)}")
         explain(self, f"{self.start.text()}. {verdict(run, [], None)}")
 
 
@@ -64,7 +64,7 @@ class Outcome(Card):
         )
         self.rows: list[PinRow] = []
 
-    def draw(self, subject: Subject, scene: Scene, best: float | None, running: bool) -> None:
+    def draw(self, algorithm: Algorithm, scene: Scene, best: float | None, running: bool) -> None:
         run = scene.run
         level: Level = "warning"
         if run.stop == "converged" and not falls_short(run, best):
@@ -75,7 +75,7 @@ class Outcome(Card):
             self.verdict.say(f"Running: {counted(run.steps, 'step')} so far.")
         else:
             self.verdict.say(verdict(run, scene.runs[1:], best), level)
-        self.ending.setText(ending_text(subject, run))
+        self.ending.setText(ending_text(algorithm, run))
         self.rerun.setVisible(not running and not run.stop)
         self.pin.setEnabled(scene.can_pin)
         self.compare.setEnabled(scene.can_pin or len(scene.other_pins) < len(scene.pins))
@@ -86,4 +86,4 @@ class Outcome(Card):
         for place, pin_row in enumerate(self.rows):
             pin_row.setVisible(place < len(scene.pins))
         for pin_row, pin in zip(self.rows, scene.pins, strict=False):
-            pin_row.draw(subject, pin)
+            pin_row.draw(algorithm, pin)

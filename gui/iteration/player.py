@@ -4,7 +4,7 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QFrame
 
-from engine.studies.iteration.subject import Subject
+from engine.studies.iteration.algorithm import Algorithm
 from engine.studies.iteration.verdict import narration
 from gui import glossary
 from gui.iteration.scene import Scene
@@ -58,11 +58,11 @@ class Player(QFrame):
     def maximise(self) -> None:
         self.go((self.transport.position + 1) % (self.transport.last + 1), False)
 
-    def draw(self, subject: Subject, scene: Scene) -> None:
+    def draw(self, algorithm: Algorithm, scene: Scene) -> None:
         run = scene.run
         self.counter.setText(f"Step {scene.step:,} of {run.steps:,}")
-        shown = list(subject.family(scene.axes[0])[1])
-        text = narration(subject, run, scene.step, scene.expected, shown)
+        shown = list(algorithm.siblings(scene.axes[0])[1])
+        text = narration(algorithm, run, scene.step, scene.expected, shown)
         self.sentence.setText(text)
         explain(self.sentence, text)
         m_is_next = scene.expected and scene.step < run.steps

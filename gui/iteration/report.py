@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from engine.studies.iteration.subject import Subject
+from engine.numerals import significant
+from engine.studies.iteration.algorithm import Algorithm
 from engine.studies.iteration.verdict import (
     PRECISIONS,
     method_name,
@@ -19,16 +20,16 @@ COLUMNS_A_GRID = 6
 
 
 def report(
-    subject: Subject, scene: Scene, best: float | None, figures: Sequence[Figure]
+    algorithm: Algorithm, scene: Scene, best: float | None, figures: Sequence[Figure]
 ) -> list[Block]:
     """`figures` are the bound, the map, the parameters, the log-likelihood and the bits."""
     run, settings = scene.run, scene.run.settings
-    stop = f"an estimated remaining error of {settings.tolerance:g}"
+    stop = f"an estimated remaining error of {significant(settings.tolerance)}"
     if settings.steps is not None:
         stop = f"step {settings.steps:,}"
     blocks: list[Block] = [
         Methods(
-            f"{method_name(run)} was run from {start_text(subject, run)} until {stop}. "
+            f"{method_name(run)} was run from {start_text(algorithm, run)} until {stop}. "
             f"Numbers: {PRECISIONS[settings.precision]}."
         ),
         Paragraph(verdict(run, scene.runs[1:], best)),
@@ -40,25 +41,25 @@ def report(
             (
                 name,
                 run_name(each),
-                start_text(subject, each),
+                start_text(algorithm, each),
                 f"{each.evaluations[-1]:,}",
-                f"{each.log_likelihoods[-1]:.10g}",
+                significant(each.log_likelihoods[-1], 10),
                 each.stop or "cancelled",
             )
             for name, each in named
         ]
         blocks.append(Grid(headers, rows))
-    blocks += map(Picture, figures, _captions(subject, scene))
-    return blocks + _steps(subject, scene)
+    blocks += map(Picture, figures, _captions(algorithm, scene))
+    return blocks + _steps(algorithm, scene)
 
 
-def _captions(subject: Subject, scene: Scene) -> list[str]:
+def _captions(algorithm: Algorithm, scene: Scene) -> list[str]:
     ground = "The EM map and the diagonal, with the run as a cobweb between them."
     if len(scene.axes) > 1:
-        held = ", the other parameters held where it ends" * (len(subject.parameters) > 2)
+        held = ", the other parameters held where it ends" * (len(algorithm.parameters) > 2)
         ground = f"The run over lines of equal log-likelihood{held}."
     goal = "fitted mixture" if scene.run.from_landmark else "run's limit"
-    sample = f" Estimated from {subject.sampled_rows:,} rows." if subject.sampled_rows else ""
+    sample = f" Estimated from {algorithm.sampled_rows:,} rows." if algorithm.sampled_rows else ""
     return [
         f"The log-likelihood and the lower bound that touches it at step {scene.bound_step:,}."
         + sample,
@@ -69,11 +70,11 @@ def _captions(subject: Subject, scene: Scene) -> list[str]:
     ]
 
 
-def _steps(subject: Subject, scene: Scene) -> list[Block]:
+def _steps(algorithm: Algorithm, scene: Scene) -> list[Block]:
     steps: list[int | None] = list(range(min(scene.run.steps + 1, FIRST_ROWS + LAST_ROWS)))
     if scene.run.steps >= len(steps):
         steps[FIRST_ROWS:] = [None, *range(scene.run.steps + 1)[-LAST_ROWS:]]
-    first, *others = shown_columns(subject, scene, DIGITS)
+    first, *others = shown_columns(algorithm, scene, DIGITS)
     blocks: list[Block] = [Paragraph("Each row's expected counts are the E-step at that row.")]
     for begin in range(0, len(others), COLUMNS_A_GRID):
         columns = [first, *others[begin : begin + COLUMNS_A_GRID]]

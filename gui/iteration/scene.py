@@ -3,16 +3,17 @@
 import math
 from dataclasses import dataclass, replace
 
-from engine.errors import InputError
-from engine.studies.iteration.landscape import Span, window
+from engine.errors import InputError, require
+from engine.plots.scales import Span
+from engine.studies.iteration.algorithm import Algorithm
+from engine.studies.iteration.landscape import window
 from engine.studies.iteration.run import Run, check_run
-from engine.studies.iteration.subject import Subject
 from gui.theme import series_colour
 
 MOST_PINS = 5
 RUN_COLOUR = series_colour(0)
 BOUND_COLOUR = series_colour(1)
-# Past these, all the moving, or all of the shortest run, lies in a linear axis's first pixels.
+# Beyond these a linear axis squeezes the early steps, or the shortest run, into a few pixels.
 MOST_LINEAR_STEPS = 10_000
 MOST_LINEAR_RATIO = 10
 
@@ -81,10 +82,15 @@ class Scene:
         return self.step if self.expected and sound else max(self.step - 1, 0)
 
     @property
+    def longest(self) -> int:
+        """The most map evaluations of any run."""
+        return max(int(run.evaluations[-1]) for run in self.runs)
+
+    @property
     def logarithmic(self) -> bool:
         if self.log_steps is None:
-            efforts = [int(run.evaluations[-1]) for run in self.runs]
-            return max(efforts) > min(MOST_LINEAR_STEPS, MOST_LINEAR_RATIO * max(min(efforts), 10))
+            shortest = max(min(int(run.evaluations[-1]) for run in self.runs), 10)
+            return self.longest > min(MOST_LINEAR_STEPS, MOST_LINEAR_RATIO * shortest)
         return self.log_steps
 
     @property
@@ -97,24 +103,38 @@ class Scene:
         number = min(set(range(1, MOST_PINS + 1)) - {pin.number for pin in self.pins})
         return replace(self, pins=(*self.pins, Pin(number, self.run)))
 
-    def framed(self, subject: Subject, afresh: bool = False) -> "Scene":
+    def framed(self, algorithm: Algorithm, afresh: bool = False) -> "Scene":
         """With spans that hold the run. They stay put while they do, as under a dragged start."""
         points = self.run.points
         held = not afresh and all(
             low <= points[:, index].min() and points[:, index].max() <= high
             for index, (low, high) in zip(self.axes, self.spans, strict=True)
         )
-        spans = self.spans if held else tuple(window(subject, self.runs, i) for i in self.axes)
+        spans = self.spans if held else tuple(window(algorithm, self.runs, i) for i in self.axes)
         return replace(self, spans=spans)
 
-    def check(self, subject: Subject) -> None:
+    def validate(self) -> None:
+        size = self.run.points.shape[1]
+        require(
+            0 < len(set(self.axes)) == len(self.axes) == len(self.spans) <= 2,
+            "the Iteration tab's axes do not match",
+        )
+        require(all(0 <= index < size for index in self.axes), "an axis is no parameter")
+        require(all(0 < high - low < math.inf for low, high in self.spans), "an axis has no range")
+        require(0 <= self.step <= self.run.steps, "the step shown is not in the run")
+        require(len(self.pins) <= MOST_PINS, "too many runs are pinned")
+
+    def check(self, algorithm: Algorithm) -> None:
+        """Refuse a stored scene that is not one of this algorithm."""
         for run in self.runs:
-            check_run(subject, run)
-        if not (
-            len(set(self.axes)) == len(self.axes) == len(self.spans) == len(subject.axes)
-            and all(index in subject.offered for index in self.axes)
-            and all(0 < high - low < math.inf for low, high in self.spans)
-            and 0 <= self.step <= self.run.steps
-            and len(self.pins) <= MOST_PINS
-        ):
+            check_run(algorithm, run)
+        if len(self.axes) != len(algorithm.axes) or not {*self.axes} <= {*algorithm.offered}:
             raise InputError("This view belongs to another problem.")
+
+
+@dataclass(frozen=True, eq=False)
+class Scenes:
+    """What a project stores: the scene of the typed model, and that of the fitted table."""
+
+    model: Scene | None = None
+    table: Scene | None = None

@@ -5,8 +5,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QCheckBox
 
 from engine.studies.iteration import table
+from engine.studies.iteration.algorithm import Algorithm
 from engine.studies.iteration.run import Run
-from engine.studies.iteration.subject import Subject
 from gui import dialogs, glossary
 from gui.iteration.scene import Scene
 from gui.session import Session
@@ -28,12 +28,12 @@ TIPS = {
 }
 
 
-def shown_columns(subject: Subject, scene: Scene, digits: int | None) -> list[table.Column]:
+def shown_columns(algorithm: Algorithm, scene: Scene, digits: int | None) -> list[table.Column]:
     """Of many parameters, only those in the plots."""
-    parameters = subject.offered
+    parameters = algorithm.offered
     if len(parameters) > MOST_PARAMETERS:
-        parameters = sorted({*subject.family(scene.axes[0])[1], *scene.axes})
-    return table.columns(subject, scene.run, parameters, digits)
+        parameters = sorted({*algorithm.siblings(scene.axes[0])[1], *scene.axes})
+    return table.columns(algorithm, scene.run, parameters, digits)
 
 
 class StepView(TableView):
@@ -56,7 +56,7 @@ class StepTable(Card):
         self._session = session
         self._saving = session.job("Saving the steps")
         self._shown: tuple[Run, bool, tuple[int, ...]] | None = None
-        self._subject: Subject
+        self._algorithm: Algorithm
         self._following = False
         self.all_digits = QCheckBox("All digits")
         explain(self.all_digits, "Show every digit that the run's numbers hold.")
@@ -71,13 +71,13 @@ class StepTable(Card):
         self.save_action.triggered.connect(self.ask_save)
         self.view.selectionModel().currentRowChanged.connect(self._row_chosen)
 
-    def draw(self, subject: Subject, scene: Scene) -> None:
+    def draw(self, algorithm: Algorithm, scene: Scene) -> None:
         view, before = self.view, self._shown
-        self._subject, self._shown = subject, (scene.run, scene.all_digits, scene.axes)
+        self._algorithm, self._shown = algorithm, (scene.run, scene.all_digits, scene.axes)
         self._following = True
         if before != self._shown:
             self.all_digits.setChecked(scene.all_digits)
-            columns = shown_columns(subject, scene, None if scene.all_digits else DIGITS)
+            columns = shown_columns(algorithm, scene, None if scene.all_digits else DIGITS)
             view.show_cells(
                 [each.header for each in columns],
                 scene.run.steps + 1,
@@ -103,11 +103,11 @@ class StepTable(Card):
     def ask_save(self) -> None:
         if not self._shown or not (problem := self._session.problem):
             return
-        subject, run = self._subject, self._shown[0]
+        algorithm, run = self._algorithm, self._shown[0]
         name, announce = f"{problem.title} steps", self._session.announced.emit
         if path := dialogs.ask_save(self, "Save the steps", name, {"CSV": ".csv"}):
             self._saving.start(
-                lambda: table.write_csv(path, subject, run),
+                lambda: table.write_csv(path, algorithm, run),
                 id,
                 lambda: announce(f"Saved {path.name}"),
             )

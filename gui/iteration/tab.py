@@ -11,23 +11,23 @@ from PySide6.QtGui import QAction, QKeyEvent, QShortcut
 from PySide6.QtWidgets import QStackedLayout
 
 from engine.errors import InputError
-from engine.studies.iteration.model import ModelSubject
+from engine.studies.iteration.algorithm import Algorithm, Settings, pointed_at
+from engine.studies.iteration.model import ModelAlgorithm
 from engine.studies.iteration.run import Run, running
-from engine.studies.iteration.subject import Settings, Subject, pointed_at
+from engine.studies.subject import Subject, TypedModel
 from engine.symbolic.results import Findings
 from gui.export.blocks import Block, Figure
 from gui.frames import Frames, spread
-from gui.iteration.board import Board, new_charts
+from gui.iteration.board import Board, new_plots
 from gui.iteration.report import report
-from gui.iteration.scene import Pin, Scene
+from gui.iteration.scene import Pin, Scene, Scenes
 from gui.jobs import describe
-from gui.problems import ModelProblem
-from gui.session import Problem, Session
+from gui.session import Session
 from gui.tab import Tab
 from gui.theme import appearance
-from gui.widgets.chart import Chart
 from gui.widgets.controls import button, label
 from gui.widgets.layout import column, panel, row
+from gui.widgets.plot import Plot
 
 WAITING = {
     "model": "EM runs here as soon as the Derivation tab has a valid model.",
@@ -36,22 +36,24 @@ WAITING = {
 
 
 class IterationTab(Tab):
-    State = Scene
+    State = Scenes
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.subject: Subject | None = None
+        self.algorithm: Algorithm | None = None
         self.scene: Scene | None = None
         # What the next run is to be, which is ahead of the scene while a start is being dragged.
         self._settings = Settings()
         self._delivered = self._overtaken = False
-        self._restored: Scene | None = None
+        self._subject: Subject | None = None
+        # Scenes that are not on show: the other subject's, or one whose algorithm is being built.
+        self._kept: dict[Subject, Scene] = {}
         self._job = session.job("Running EM")
         self._job.running_changed.connect(self._redraw)
         self._job.cancelled.connect(self._abandon)
         self.frames = Frames(self, self._drawing)
-        self._charts: list[Chart] = []
-        self._charts_to_come = new_charts()
+        self._plots: list[Plot] = []
+        self._plots_to_come = new_plots()
         self.message = label(look="muted")
         self.retry = button("Run EM", self._prepare, primary=True)
         self._pages = QStackedLayout(self)
@@ -65,15 +67,15 @@ class IterationTab(Tab):
 
     @cached_property
     def board(self) -> Board:
-        board = Board(self.session, [*self._charts, *self._charts_to_come])
+        board = Board(self.session, [*self._plots, *self._plots_to_come])
         self._pages.addWidget(board)
         self._connect(board)
         return board
 
     def _building(self) -> Iterator[None]:
         yield
-        for chart in self._charts_to_come:
-            self._charts.append(chart)
+        for plot in self._plots_to_come:
+            self._plots.append(plot)
             yield
         board = self.board
         yield
@@ -104,19 +106,22 @@ class IterationTab(Tab):
             shortcut = QShortcut(key, board, act)
             shortcut.setContext(Qt.ShortcutContext.WindowShortcut)
 
-    def show_problem(self, problem: Problem) -> None:
-        self._restored = None
+    def show_problem(self, subject: Subject) -> None:
         self._prepare()
 
     def show_nothing(self) -> None:
         self._job.cancel()
-        self.subject = self.scene = self._restored = None
+        self._put_away()
 
-    def state(self) -> Scene | None:
-        return self.scene or self._restored
+    def state(self) -> Scenes | None:
+        scenes, subjects = self._scenes(), (self.session.model, self.session.mixture)
+        model, table = (scenes.get(subject) if subject else None for subject in subjects)
+        return Scenes(model, table) if scenes else None
 
-    def restore(self, state: Scene) -> None:
-        self._restored = state
+    def restore(self, state: Scenes) -> None:
+        pairs = (self.session.model, state.model), (self.session.mixture, state.table)
+        self._kept = {subject: scene for subject, scene in pairs if subject and scene}
+        self.scene = None
         self._prepare()
 
     def finish(self) -> None:
@@ -126,15 +131,15 @@ class IterationTab(Tab):
         self.frames.draw_now()
 
     def figures(self) -> list[Figure]:
-        return list(self.board.charts) if self.scene else []
+        return list(self.board.plots) if self.scene else []
 
     def export_actions(self) -> list[QAction]:
         return [self.board.table.save_action] if self.scene else []
 
     def report(self) -> list[Block]:
-        if not (self.subject and self.scene):
+        if not (self.algorithm and self.scene):
             return []
-        return report(self.subject, self.scene, self._best(), self.board.charts)
+        return report(self.algorithm, self.scene, self._best(), self.board.plots)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """The transport's keys, wherever the focus has no use for them."""
@@ -151,24 +156,34 @@ class IterationTab(Tab):
         else:
             event.ignore()
 
+    def _scenes(self) -> dict[Subject, Scene]:
+        """Those of the session's present subjects."""
+        scenes = self._kept | ({self._subject: self.scene} if self._subject and self.scene else {})
+        present = self.session.model, self.session.mixture
+        return {subject: scenes[subject] for subject in present if subject and subject in scenes}
+
+    def _put_away(self) -> None:
+        self._kept = self._scenes()
+        self.algorithm = self.scene = None
+
     def _prepare(self) -> None:
-        """Forget the scene, and build the subject that the next one belongs to."""
-        problem = self.session.problem
-        self.subject = self.scene = None
+        """Put the scene away, and build the algorithm that the next one belongs to."""
+        self._put_away()
+        subject = self._subject = self.session.problem
         self._overtaken = False
         self.board.clear()
         self.message.setText("Running EM…")
-        if problem:
-            self._job.start(lambda: _subject_of(problem), self._adopt, failed=self._refuse)
+        if subject:
+            self._job.start(lambda: _algorithm_of(subject), self._adopt, failed=self._refuse)
         self.frames.draw_now()
 
-    def _adopt(self, subject: Subject) -> None:
-        self.subject, self._settings = subject, subject.defaults
-        self.board.show_subject(subject)
-        restored, self._restored = self._restored, None
+    def _adopt(self, algorithm: Algorithm) -> None:
+        self.algorithm, self._settings = algorithm, algorithm.defaults
+        self.board.show_algorithm(algorithm)
+        restored = self._kept.pop(self._subject, None) if self._subject else None
         try:
             if restored:
-                restored.check(subject)
+                restored.check(algorithm)
         except InputError:
             restored = None
             self.session.announced.emit("The saved run did not fit the problem, so EM ran again.")
@@ -191,19 +206,21 @@ class IterationTab(Tab):
         self.edited.emit()
 
     def _run(self) -> None:
-        if subject := self.subject:
+        if algorithm := self.algorithm:
             settings, self._delivered, self._overtaken = self._settings, False, False
-            self._job.start(lambda: running(subject, settings), self._show_run, None, self._refuse)
+            self._job.start(
+                lambda: running(algorithm, settings), self._show_run, None, self._refuse
+            )
 
     def _show_run(self, run: Run) -> None:
-        assert self.subject
+        assert self.algorithm
         scene, transport = self.scene, self.board.player.transport
         if scene is None:
-            scene = Scene(run, self.subject.axes, speed=transport.speed.currentData())
-            scene, at_end = scene.framed(self.subject, afresh=True), True
+            scene = Scene(run, self.algorithm.axes, speed=transport.speed.currentData())
+            scene, at_end = scene.framed(self.algorithm, afresh=True), True
         else:
             at_end = scene.step == scene.run.steps and not transport.playing
-            scene = replace(scene, run=run).framed(self.subject)
+            scene = replace(scene, run=run).framed(self.algorithm)
         if at_end or scene.step > run.steps:
             scene = replace(scene, step=run.steps, expected=True)
         self._delivered = True
@@ -241,8 +258,8 @@ class IterationTab(Tab):
             self._move_start({index: pointed_at(value, span) for index, value, span in picks})
 
     def _choose_axes(self, axes: tuple[int, ...]) -> None:
-        if self.subject and self.scene:
-            framed = replace(self.scene, axes=axes).framed(self.subject, afresh=True)
+        if self.algorithm and self.scene:
+            framed = replace(self.scene, axes=axes).framed(self.algorithm, afresh=True)
             self._edit(axes=axes, spans=framed.spans)
 
     def _pin(self) -> None:
@@ -290,19 +307,19 @@ class IterationTab(Tab):
     def _best(self) -> float | None:
         """The highest log-likelihood known from the other tabs."""
         findings = self._findings()
-        known = self.subject.best_log_likelihood if self.subject else None
+        known = self.algorithm.best_log_likelihood if self.algorithm else None
         return findings.log_likelihood if findings else known
 
 
-def _subject_of(problem: Problem) -> Iterator[Subject | None]:
-    if isinstance(problem, ModelProblem):
-        yield ModelSubject(problem.model)
+def _algorithm_of(subject: Subject) -> Iterator[Algorithm | None]:
+    if isinstance(subject, TypedModel):
+        yield ModelAlgorithm(subject.model)
         return
     # Imported in the worker, because Numba takes a while to load.
     from engine.mixture.dataset import preparing
-    from engine.studies.iteration.mixture import MixtureSubject
+    from engine.studies.iteration.mixture import MixtureAlgorithm
 
-    data = yield from preparing(problem.values, problem.weights)
-    yield MixtureSubject(
-        data, problem.columns, problem.structure, problem.mixture, problem.start, problem.locks
+    data = yield from preparing(subject.values, subject.weights)
+    yield MixtureAlgorithm(
+        data, subject.columns, subject.structure, subject.mixture, subject.start, subject.locks
     )

@@ -6,14 +6,14 @@ import time
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
-from engine.studies.iteration.model import ModelSubject
+from engine.studies.iteration.algorithm import Settings
+from engine.studies.iteration.model import ModelAlgorithm
 from engine.studies.iteration.run import running
-from engine.studies.iteration.subject import Settings
+from engine.studies.subject import TypedModel
 from engine.work import finish
-from gui.problems import MixtureProblem, ModelProblem
 from tests.benchmarks.measure import Figure, best_time
 from tests.benchmarks.windows import Gaps, cancelling, shown_window
-from tests.engine.studies.subjects import compiled, fitted
+from tests.engine.studies.subjects import compiled, fitted_table
 from tests.gui.impatient import pump, wait_for
 
 LEFT = Qt.MouseButton.LeftButton
@@ -21,8 +21,8 @@ LEFT = Qt.MouseButton.LeftButton
 
 def engine_figures():
     slow, hasselblad = (
-        ModelSubject(compiled("moon", 25)[1]),
-        ModelSubject(compiled("hasselblad")[1]),
+        ModelAlgorithm(compiled("moon", 25)[1]),
+        ModelAlgorithm(compiled("hasselblad")[1]),
     )
     seconds = best_time(lambda: finish(running(slow, Settings())))
     yield Figure("100,000 steps with expected counts and accurate bits", seconds)
@@ -56,7 +56,7 @@ def window_figures(window):
         yield Figure(f"{name}, until drawn", wait_for(drawn))
         yield gaps.longest(name)
 
-    yield from opened("Moon's model", ModelProblem("Moon", *compiled("moon")), "model")
+    yield from opened("Moon's model", TypedModel("Moon", *compiled("moon")), "model")
     cobweb = tab.board.landscapes.map.viewport()
     QTest.mousePress(cobweb, LEFT, pos=cobweb.rect().center())
     for offset in range(-60, 60):
@@ -65,7 +65,7 @@ def window_figures(window):
     QTest.mouseRelease(cobweb, LEFT)
     yield gaps.longest("dragging the start")
 
-    yield from opened("100,000 steps", ModelProblem("Slow", *compiled("moon", 25)), "model")
+    yield from opened("100,000 steps", TypedModel("Slow", *compiled("moon", 25)), "model")
     frames = []
     for step in range(0, 100_000, 997):
         began = time.perf_counter()
@@ -84,8 +84,7 @@ def window_figures(window):
     yield gaps.longest("copying 100,000 steps")
 
     for rows, columns, k in ((300, 2, 3), (10_000, 30, 5), (1_000_000, 3, 8)):
-        values, names, fit = fitted(rows, columns, k)
-        problem = MixtureProblem("Table", names, values, None, "VVV", fit)
+        problem = fitted_table(rows, columns, k)
         yield from opened(f"{rows:,} x {columns}, K = {k}", problem, "table")
 
     tab.board.method.method.buttons["fast"].click()

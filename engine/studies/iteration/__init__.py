@@ -1,8 +1,8 @@
 """Why and how fast EM converges, on a typed model or a Gaussian mixture alike.
 
-subject    what the study asks of a problem, and a run's settings
-model      a typed model as a subject
-mixture    a fitted Gaussian mixture as a subject (imports Numba)
+algorithm    what the study asks of a problem, and a run's settings
+model      a typed model as an algorithm
+mixture    a fitted Gaussian mixture as an algorithm (imports Numba)
 run        a run with its expected counts and accurate bits (a generator)
 limit      the limit that accurate bits are measured from
 guide      the closed form or rate to lay over the accurate bits

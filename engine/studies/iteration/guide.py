@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Floats
+from engine.numerals import significant
+from engine.studies.iteration.algorithm import WORD_BITS
 from engine.studies.iteration.run import Run
-from engine.studies.iteration.subject import WORD_BITS
 from engine.symbolic.results import Findings
 
 # This close to the word length, rounding bends the curve.
@@ -60,4 +61,4 @@ def _linear(name: str, rate: float, step: int, bits: float) -> Guide:
 def _rate_text(rate: float) -> str:
     # Near 1, it is the digits after the nines that matter.
     digits = 3 + (int(-math.log10(1 - rate)) if 0 < rate < 1 else 0)
-    return f"{rate:.{digits}g}"
+    return significant(rate, digits)

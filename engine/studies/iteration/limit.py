@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.em.driver import Numbers, Trace, run_em
-from engine.studies.iteration.subject import Limit, Precision, Subject
+from engine.studies.iteration.algorithm import Algorithm, Limit, Precision
 from engine.symbolic.numeric.arithmetic import precise
 from engine.symbolic.numeric.model import NumericModel
 from engine.symbolic.numeric.problem import ModelProblem
@@ -29,29 +29,31 @@ def latest(trace: Trace) -> Limit:
     return Limit(point, -math.log2(error) - SPARE_BITS)
 
 
-def limit_of(subject: Subject, trace: Trace, precision: Precision) -> Generator[None, None, Limit]:
+def limit_of(
+    algorithm: Algorithm, trace: Trace, precision: Precision
+) -> Generator[None, None, Limit]:
     """Carry a finished run on to where it is heading."""
     if trace.stop == "degenerate":
         return Limit(trace.iterates[-1].astype(float), -math.inf)
     if trace.iterates.dtype == object and trace.remaining_error < FLOAT_ERROR:
         return (
-            yield from subject.sharpened(Limit(trace.iterates[-1], latest(trace).bits), precision)
+            yield from algorithm.sharpened(Limit(trace.iterates[-1], latest(trace).bits), precision)
         )
-    stepper, own = subject.stepper("float64"), latest(trace)
+    stepper, own = algorithm.stepper("float64"), latest(trace)
     tolerance = min(max(trace.remaining_error / 1000, FLOAT_ERROR), 1e-9)
     # Far from the limit a leap could cross into another maximum's basin, so plain steps go first.
     stages = [(False, PLAIN_STEPS)] if trace.remaining_error > 1e-3 else []
     for accelerate, most in [*stages, (True, LEAPS)]:
         start = trace.iterates[-1].astype(float)
         for further in run_em(
-            stepper, start, None, accelerate, tolerance, min(most, subject.patience // 4)
+            stepper, start, None, accelerate, tolerance, min(most, algorithm.patience // 4)
         ):
             trace = further
             yield None
     if trace.stop == "degenerate":
         return Limit(trace.iterates[-1], -math.inf)
     surest = max(latest(trace), own, key=lambda limit: limit.bits)
-    return (yield from subject.sharpened(surest, precision))
+    return (yield from algorithm.sharpened(surest, precision))
 
 
 def polished(model: NumericModel, rough: Limit, bits: int) -> Generator[None, None, Limit]:

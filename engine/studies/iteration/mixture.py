@@ -1,4 +1,4 @@
-"""A fitted Gaussian mixture as a subject.
+"""A fitted Gaussian mixture as an algorithm.
 
 A point holds the weights, then the means, then the lower triangles of the covariances. Working
 units are standard deviations of each column, so that errors and leaps do not depend on units.
@@ -20,7 +20,14 @@ from engine.mixture import em, starts
 from engine.mixture.dataset import Dataset
 from engine.mixture.records import MAX_ITERATIONS, NO_LOCKS, Locks, Mixture
 from engine.mixture.runs import Run, pass_seconds
-from engine.studies.iteration.subject import Origin, Precision, Relief, Settings, Subject, around
+from engine.studies.iteration.algorithm import (
+    Algorithm,
+    Origin,
+    Precision,
+    Settings,
+    Surfaces,
+    around,
+)
 from engine.work import finish
 from engine.work.threads import alone
 
@@ -36,7 +43,7 @@ FEWEST_LANDSCAPE_ROWS = 2000
 DISPLACEMENT = 1.5
 
 
-class MixtureSubject(Subject):
+class MixtureAlgorithm(Algorithm):
     def __init__(
         self,
         data: Dataset,
@@ -73,6 +80,7 @@ class MixtureSubject(Subject):
         )
         squares = np.tile(data.units[rows] * data.units[across], k)
         self.units = np.concatenate([np.ones(k), np.tile(data.units, k), squares])
+        self.scales = self.units
         self._centres = np.concatenate([np.zeros(k), np.tile(data.centres, k), 0 * squares])
 
         self.origins = tuple(each for each in get_args(Origin) if start or each != "own")
@@ -134,7 +142,7 @@ class MixtureSubject(Subject):
             points[:, others] = rest * point[others] / max(point[others].sum(), 1e-300)
         return points
 
-    def relief(self, current: Floats) -> Relief:
+    def surfaces(self, current: Floats) -> Surfaces:
         """The bound is always exact. On a large table, only the gap above it rests on a sample."""
         if not self.is_valid(current):
             return lambda points: (np.full(len(points), np.nan),) * 2
@@ -148,7 +156,7 @@ class MixtureSubject(Subject):
 
         return lambda points: self._each(heights, points)
 
-    def family(self, index: int) -> tuple[str, dict[int, str]]:
+    def siblings(self, index: int) -> tuple[str, dict[int, str]]:
         """The same parameter of each component."""
         k, d = self.k, self.d
         sections = ((0, 1), (k, d), (k + k * d, len(self._triangle[0])))
@@ -224,15 +232,15 @@ class MixtureSubject(Subject):
 class _Stepper:
     """One pass over the rows gives a point's successor, likelihood and counts, so all are kept."""
 
-    def __init__(self, subject: MixtureSubject) -> None:
-        self._subject = subject
+    def __init__(self, algorithm: MixtureAlgorithm) -> None:
+        self._algorithm = algorithm
         self._seen: dict[int, tuple[float, Floats]] = {}
         self._last: tuple[int, Run] | None = None
-        self.is_valid = subject.is_valid
+        self.is_valid = algorithm.is_valid
 
     def update(self, point: Floats) -> Floats:
         run = self._pass(point)
-        following = self._subject.unpacked(run.following) if run.valid else point * np.nan
+        following = self._algorithm.unpacked(run.following) if run.valid else point * np.nan
         # Sums over the rows jitter in their last bits, which would pass for endless movement.
         return point if abs(following - point).max() < JITTER else following
 
@@ -260,12 +268,14 @@ class _Stepper:
         return self._seen[key]
 
     def _pass(self, point: Floats) -> Run:
-        key, subject = hash(point.tobytes()), self._subject
+        key, algorithm = hash(point.tobytes()), self._algorithm
         if not self._last or self._last[0] != key:
-            run = Run(subject.data, subject.packed(point), subject.structure, subject.locks, False)
+            run = Run(
+                algorithm.data, algorithm.packed(point), algorithm.structure, algorithm.locks, False
+            )
             finish(run.pursue(0.0, 0))
             self._last = key, run
-            self._seen[key] = run.likelihood + subject.data.shift, run.counts.copy()
+            self._seen[key] = run.likelihood + algorithm.data.shift, run.counts.copy()
         return self._last[1]
 
 

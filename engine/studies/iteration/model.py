@@ -1,4 +1,4 @@
-"""A typed model as a subject."""
+"""A typed model as an algorithm."""
 
 from collections.abc import Generator
 from fractions import Fraction
@@ -9,17 +9,17 @@ import numpy as np
 from engine.arrays import Floats
 from engine.em.driver import STEP_LIMIT, Numbers
 from engine.errors import InputError
-from engine.studies.iteration.limit import polished
-from engine.studies.iteration.subject import (
+from engine.studies.iteration.algorithm import (
     HIGH_BITS,
+    Algorithm,
     Limit,
     Precision,
-    Relief,
     Settings,
     Stepper,
-    Subject,
+    Surfaces,
     around,
 )
+from engine.studies.iteration.limit import polished
 from engine.symbolic.numeric.arithmetic import (
     EXACT,
     FLOAT32,
@@ -42,7 +42,7 @@ MOST_POLISHED = 1500
 MOST_IN_HIGH_PRECISION = 5000
 
 
-class ModelSubject(Subject):
+class ModelAlgorithm(Algorithm):
     step_limit = patience = STEP_LIMIT
 
     def __init__(self, model: NumericModel) -> None:
@@ -54,6 +54,7 @@ class ModelSubject(Subject):
         self._rows = model.data.counts.size + model.data.censored_counts.size
         self.cost = 5e-8 * self._rows
         self._floats, self._size = model.problem(), self._rows * len(self.parameters)
+        self.scales = self._floats.units
         self.precisions = get_args(Precision)[: None if self._size <= MOST_IN_HIGH_PRECISION else 2]
 
     def stepper(self, precision: Precision) -> Stepper:
@@ -92,11 +93,11 @@ class ModelSubject(Subject):
         width = self.high - self.low
         return np.where(np.isfinite(width), width / 7, np.where(point == 0, 1, abs(point) / 2))
 
-    def relief(self, current: Floats) -> Relief:
+    def surfaces(self, current: Floats) -> Surfaces:
         floats = self._floats
         return lambda points: (floats.log_likelihood(points), floats.lower_bound(points, current))
 
-    def family(self, index: int) -> tuple[str, dict[int, str]]:
+    def siblings(self, index: int) -> tuple[str, dict[int, str]]:
         names = {each: self.parameters[each] for each in around(self.offered, index)}
         return "Value" if len(names) > 1 else names[index], names
 

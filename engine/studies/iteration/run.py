@@ -8,11 +8,13 @@ from fractions import Fraction
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
-from engine.em.driver import TOLERANCE, Numbers, Stop, Trace, run_em
-from engine.errors import InputError
+from engine.arrays import Floats, Ints, require_shape
+from engine.em.driver import Stop, Trace, run_em
+from engine.em.loop import TOLERANCE
+from engine.em.problem import Numbers
+from engine.errors import InputError, require
+from engine.studies.iteration.algorithm import Algorithm, Limit, Settings
 from engine.studies.iteration.limit import accurate_bits, latest, limit_of
-from engine.studies.iteration.subject import Limit, Settings, Subject
 
 BATCH_SECONDS = 0.01
 BATCH_STEPS = 2000
@@ -31,7 +33,7 @@ class Run:
     Row k's `counts` are the E-step at row k's `points`. Both together, in high precision, are
     these floats plus their `tails` (steps, numbers, TAILS); `fractions` has them exactly for the
     first rows. `bits` is NaN where unknown, and infinite above the `known_bits` of the `limit`.
-    Without a limit they may be measured `from_landmark`, the subject's best known maximum.
+    Without a limit they may be measured `from_landmark`, the algorithm's best known maximum.
     """
 
     settings: Settings
@@ -52,14 +54,33 @@ class Run:
     def steps(self) -> int:
         return len(self.points) - 1
 
+    def validate(self) -> None:
+        (rows, size), (_, sums) = self.points.shape, self.counts.shape
+        require(rows > 0 and np.isfinite(self.points).all(), "a run has no finite parameters")
+        require_shape((rows, sums), counts=self.counts)
+        require_shape((rows, size + sums, None), tails=self.tails)
+        require_shape(
+            (rows,), likelihoods=self.log_likelihoods, evaluations=self.evaluations, bits=self.bits
+        )
+        counting = self.evaluations[0] == 0 and (np.diff(self.evaluations) > 0).all()
+        require(counting and self.evaluations[-1] <= 4 * rows, "a run's evaluations do not add up")
+        require(
+            all(len(row) == size + sums for row in self.fractions), "a run's fractions do not fit"
+        )
+        require_shape((size,), limit=self.limit)
+        require(
+            math.isfinite(self.known_bits) or not np.isinf(self.bits).any(),
+            "a run's bits have no limit",
+        )
 
-def running(subject: Subject, settings: Settings) -> Iterator[Run | None]:
+
+def running(algorithm: Algorithm, settings: Settings) -> Iterator[Run | None]:
     """Snapshots of a run as it grows; the last has its `stop`. A quick run has only that one."""
-    check(subject, settings)
+    check(algorithm, settings)
     due = time.monotonic() + QUICK_SECONDS
-    stepper, start = subject.stepper(settings.precision), subject.start(settings)
-    fractions = tuple(subject.fractions(settings)) if settings.precision == "exact" else ()
-    batch, size = min(1 + int(BATCH_SECONDS / subject.cost), BATCH_STEPS), len(start)
+    stepper, start = algorithm.stepper(settings.precision), algorithm.start(settings)
+    fractions = tuple(algorithm.fractions(settings)) if settings.precision == "exact" else ()
+    batch, size = min(1 + int(BATCH_SECONDS / algorithm.cost), BATCH_STEPS), len(start)
     pieces: list[Floats] = []
     done = 0
 
@@ -67,11 +88,11 @@ def running(subject: Subject, settings: Settings) -> Iterator[Run | None]:
         pieces[:] = [whole := np.concatenate(pieces)]
         floats = whole[:, :size, 0]
         limit = latest(trace)
-        landmark = subject.landmark(floats[-1]) if limit.bits < TRUSTED_BITS else None
+        landmark = algorithm.landmark(floats[-1]) if limit.bits < TRUSTED_BITS else None
         bits = accurate_bits(floats, limit if landmark is None else Limit(landmark, math.inf))
         return Run(
             settings,
-            subject.shown(floats),
+            algorithm.shown(floats),
             whole[:, size:, 0],
             whole[:, :, 1:],
             fractions,
@@ -82,8 +103,8 @@ def running(subject: Subject, settings: Settings) -> Iterator[Run | None]:
             from_landmark=landmark is not None,
         )
 
-    most = subject.patience
-    if settings.accelerate and most < subject.step_limit:
+    most = algorithm.patience
+    if settings.accelerate and most < algorithm.step_limit:
         most //= 3
     for trace in run_em(
         stepper, start, settings.steps, settings.accelerate, settings.tolerance, most
@@ -96,22 +117,22 @@ def running(subject: Subject, settings: Settings) -> Iterator[Run | None]:
             due = time.monotonic() + SNAPSHOT_SECONDS
         yield None
     run = so_far(trace)
-    limit = yield from limit_of(subject, trace, settings.precision)
+    limit = yield from limit_of(algorithm, trace, settings.precision)
     run = replace(run, stop=trace.stop)
     if limit.bits > (TRUSTED_BITS if run.from_landmark else 0):
         parts = []
         for rows in _batches(trace.iterates, BATCH_STEPS):
             parts.append(accurate_bits(rows, limit))
             yield None
-        point = subject.shown(limit.point.astype(float))
+        point = algorithm.shown(limit.point.astype(float))
         run = replace(
             run, bits=np.concatenate(parts), limit=point, known_bits=limit.bits, from_landmark=False
         )
-        run = replace(run, stop=_ending(subject, run, limit))
+        run = replace(run, stop=_ending(algorithm, run, limit))
     yield run
 
 
-def _ending(subject: Subject, run: Run, limit: Limit) -> Stop | None:
+def _ending(algorithm: Algorithm, run: Run, limit: Limit) -> Stop | None:
     """A coarse run stops too far from its limit to tell what kind of place that is."""
     settings, steps = run.settings, run.steps
     coarse = settings.precision == "float32" or settings.tolerance > TOLERANCE
@@ -121,7 +142,7 @@ def _ending(subject: Subject, run: Run, limit: Limit) -> Stop | None:
     first, second, third = run.bits[[steps // 4, steps // 2, steps]].tolist()
     if steps >= 100 and abs(third - 2 * second + first) < 0.05 * (second - first) < 0.2:
         return "sublinear"
-    return subject.stepper("float64").classify(limit.point.astype(float))
+    return algorithm.stepper("float64").classify(limit.point.astype(float))
 
 
 @np.errstate(invalid="ignore")
@@ -135,32 +156,24 @@ def _as_floats(numbers: Numbers) -> Floats:
     return np.stack(parts, axis=-1)
 
 
-def check_run(subject: Subject, run: Run) -> None:
-    """Refuse a stored run that is not one of this subject."""
-    check(subject, run.settings)
-    rows, size, sums = len(run.points), len(subject.parameters), len(subject.statistics)
-    if not (
-        rows
-        and (run.points.shape, run.counts.shape) == ((rows, size), (rows, sums))
-        and run.log_likelihoods.shape == run.evaluations.shape == run.bits.shape == (rows,)
-        and run.tails.shape[:-1] == (rows, size + sums)
-        and all(len(row) == size + sums for row in run.fractions)
-        and (run.limit is None or run.limit.shape == (size,))
-        and np.isfinite(run.points).all()
-    ):
+def check_run(algorithm: Algorithm, run: Run) -> None:
+    """Refuse a stored run that is not one of this algorithm."""
+    check(algorithm, run.settings)
+    widths = run.points.shape[1], run.counts.shape[1]
+    if widths != (len(algorithm.parameters), len(algorithm.statistics)):
         raise InputError("This run belongs to another problem.")
 
 
-def check(subject: Subject, settings: Settings) -> None:
-    """Refuse settings that do not fit the subject, as those in a damaged project may not."""
-    if settings.steps is not None and not 0 <= settings.steps <= subject.step_limit:
-        raise InputError(f"A run of this problem can take 0 to {subject.step_limit:,} steps.")
+def check(algorithm: Algorithm, settings: Settings) -> None:
+    """Refuse settings that do not fit the algorithm, as those in a damaged project may not."""
+    if settings.steps is not None and not 0 <= settings.steps <= algorithm.step_limit:
+        raise InputError(f"A run of this problem can take 0 to {algorithm.step_limit:,} steps.")
     if not (
-        settings.precision in subject.precisions
-        and settings.origin in subject.origins
+        settings.precision in algorithm.precisions
+        and settings.origin in algorithm.origins
         and settings.seed >= 0
         and 0 < settings.tolerance < 1
-        and all(0 <= index < len(subject.parameters) for index in settings.moved)
+        and all(0 <= index < len(algorithm.parameters) for index in settings.moved)
     ):
         raise InputError("These settings belong to another problem.")
 

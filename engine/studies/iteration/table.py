@@ -12,9 +12,9 @@ import numpy as np
 
 from engine.files import replacing
 from engine.spreadsheets import write_rows
+from engine.studies.iteration.algorithm import HIGH_BITS, Algorithm
 from engine.studies.iteration.model import is_short
 from engine.studies.iteration.run import Run
-from engine.studies.iteration.subject import HIGH_BITS, Subject
 
 HIGH_DIGITS = int(HIGH_BITS * math.log10(2))
 _HIGH, _WIDE = Context(HIGH_DIGITS), Context(HIGH_DIGITS + 10)
@@ -28,19 +28,19 @@ class Column:
 
 
 def columns(
-    subject: Subject, run: Run, parameters: Iterable[int], digits: int | None
+    algorithm: Algorithm, run: Run, parameters: Iterable[int], digits: int | None
 ) -> list[Column]:
     """With `digits` significant digits, or else with all that the run's numbers hold."""
 
     def cell(index: int, step: int) -> str:
         return fraction_text(run, index, step) or decimal_text(run, index, digits, step)
 
-    size, heights = len(subject.parameters), run.log_likelihoods
+    size, heights = len(algorithm.parameters), run.log_likelihoods
     made = [Column("k", "step", str)]
-    made += [Column(subject.parameters[i], "parameter", partial(cell, i)) for i in parameters]
+    made += [Column(algorithm.parameters[i], "parameter", partial(cell, i)) for i in parameters]
     made += [
         Column(name, "count", partial(cell, index))
-        for index, name in enumerate(subject.statistics, size)
+        for index, name in enumerate(algorithm.statistics, size)
     ]
     made += [
         Column("Log-likelihood", "log-likelihood", lambda k: _rounded(heights[k], digits, 3)),
@@ -80,16 +80,16 @@ def bits_text(run: Run, step: int) -> str:
     return "" if math.isnan(bits) else f"{bits:z.3f}"
 
 
-def write_csv(path: Path, subject: Subject, run: Run) -> Iterator[None]:
+def write_csv(path: Path, algorithm: Algorithm, run: Run) -> Iterator[None]:
     """Every step and parameter with all digits. Closing the generator leaves `path` as it was.
 
     Fractions get columns of their own, so that the others hold only numbers.
     """
-    table = columns(subject, replace(run, fractions=()), range(len(subject.parameters)), None)
+    table = columns(algorithm, replace(run, fractions=()), range(len(algorithm.parameters)), None)
     if run.fractions:
         table += [
             Column(f"{name} (exact)", "parameter", partial(fraction_text, run, index))
-            for index, name in enumerate((*subject.parameters, *subject.statistics))
+            for index, name in enumerate((*algorithm.parameters, *algorithm.statistics))
         ]
     headers = [column.header for column in table]
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.arrays import Floats
 from engine.em.driver import EXPLANATIONS, STEP_LIMIT
+from engine.numerals import counted, significant
+from engine.studies.iteration.algorithm import HIGH_BITS, WORD_BITS, Algorithm, Origin, Precision
 from engine.studies.iteration.run import Run
-from engine.studies.iteration.subject import HIGH_BITS, WORD_BITS, Origin, Precision, Subject
 
 PRECISIONS: dict[Precision, str] = {
     "float64": "float64 (53 bits)",
@@ -26,10 +26,6 @@ ORIGINS: dict[Origin, str] = {
 MOST_NAMED = 4
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def method_name(run: Run) -> str:
     return "SQUAREM" if run.settings.accelerate else "Plain EM"
 
@@ -40,45 +36,55 @@ def run_name(run: Run) -> str:
     return method_name(run) + ("" if precision == "float64" else f", {precision}")
 
 
-def start_text(subject: Subject, run: Run) -> str:
+def start_text(algorithm: Algorithm, run: Run) -> str:
     settings = run.settings
-    if len(subject.origins) == 1:
-        named, parts = list(range(len(subject.parameters))), []
+    if len(algorithm.origins) == 1:
+        named, parts = list(range(len(algorithm.parameters))), []
     else:
         seed = "" if settings.origin == "own" else f" (seed {settings.seed})"
         named, parts = list(settings.moved), [ORIGINS[settings.origin].lower() + seed]
-    parts += [f"{subject.parameters[i]} = {run.points[0, i]:.6g}" for i in named[:MOST_NAMED]]
+    parts += [
+        f"{algorithm.parameters[i]} = {algorithm.value_text(i, run.points[0, i])}"
+        for i in named[:MOST_NAMED]
+    ]
     return ", ".join(parts + ["…"] * (len(named) > MOST_NAMED))
 
 
-def narration(subject: Subject, run: Run, step: int, expected: bool, shown: Sequence[int]) -> str:
+def narration(
+    algorithm: Algorithm, run: Run, step: int, expected: bool, shown: Sequence[int]
+) -> str:
     """What has just happened: the E-step at `step` if `expected`, else the move that led there."""
-    names = [subject.parameters[index] for index in shown]
-    values = _listed(names, run.points[step, list(shown)], len(subject.parameters))
+    names = [algorithm.parameters[index] for index in shown]
+    texts = [algorithm.value_text(index, run.points[step, index], 5) for index in shown]
+    values = _listed(names, texts, len(algorithm.parameters))
     if not math.isfinite(run.log_likelihoods[step]):
         return f"At {values} the fit has degenerated, and there is no next step."
     if expected:
-        counts = _listed(subject.statistics, run.counts[step], len(subject.statistics))
+        texts = [significant(count, 5) for count in run.counts[step, :MOST_NAMED]]
+        counts = _listed(algorithm.statistics, texts, len(algorithm.statistics))
         return f"E-step: build a bound that touches here, from the expected {counts}"
     if not step:
         return f"Start at {values}. Next, the E-step shares out the data."
     gain = run.log_likelihoods[step] - run.log_likelihoods[step - 1]
     move = "SQUAREM: leap ahead" if run.settings.accelerate else "M-step: climb the bound"
-    return f"{move}. Log-likelihood {gain:+.3g}, at {values}"
+    return (
+        f"{move}. {algorithm.objective} {'+' * bool(gain >= 0)}{significant(gain, 3)}, at {values}"
+    )
 
 
-def ending_text(subject: Subject, run: Run) -> str:
+def ending_text(algorithm: Algorithm, run: Run) -> str:
     """Where the run has got to: its parameters if they are few, and its log-likelihood."""
-    names = subject.parameters if len(subject.parameters) <= 2 * MOST_NAMED else ()
-    lines = [f"{name} = {value:.7g}" for name, value in zip(names, run.points[-1], strict=False)]
+    names = algorithm.parameters if len(algorithm.parameters) <= 2 * MOST_NAMED else ()
+    lines = [
+        f"{name} = {algorithm.value_text(i, run.points[-1, i], 7)}" for i, name in enumerate(names)
+    ]
     if math.isfinite(height := run.log_likelihoods[-1]):
-        lines.append(f"Log-likelihood {height:.10g}")
+        lines.append(f"{algorithm.objective} {significant(height, 10)}")
     return "\n".join(lines)
 
 
-def _listed(names: Sequence[str], values: Floats, total: int) -> str:
-    texts = (f"{value:.0f}" if 1e4 < abs(value) < 1e10 else f"{value:.5g}" for value in values)
-    parts = [f"{name} = {text}" for name, text in zip(names, texts, strict=True)]
+def _listed(names: Sequence[str], texts: Sequence[str], total: int) -> str:
+    parts = [f"{name} = {text}" for name, text in zip(names, texts, strict=False)]
     return ", ".join(parts[:MOST_NAMED] + ["…"] * (total > min(len(parts), MOST_NAMED)))
 
 
@@ -107,12 +113,14 @@ def verdict(run: Run, pins: Sequence[Run], best: float | None) -> str:
         )
     if run.stop in ("step limit", "sublinear") and math.isfinite(run.bits[-1]):
         goal = "fit" if run.from_landmark else "limit"
-        sentences.append(f"The {goal} is still {2 ** -run.bits[-1]:.2g} away.")
+        sentences.append(f"The {goal} is still {significant(2 ** -run.bits[-1], 2)} away.")
     if run.stop == "step limit" and settings.steps is None and run.steps < STEP_LIMIT:
         sentences.append("To go further, stop at a number of steps.")
     if best is not None and falls_short(run, best):
         gap = best - run.log_likelihoods[-1]
-        sentences.append(f"The best maximum known has a log-likelihood higher by {gap:.4g}.")
+        sentences.append(
+            f"The best maximum known has a log-likelihood higher by {significant(gap, 4)}."
+        )
     return " ".join(sentences + _comparison(run, pins))
 
 

@@ -5,9 +5,11 @@ from functools import cache
 import numpy as np
 
 import resources
+from engine.columns import Columns, Variable
 from engine.mixture import em
 from engine.mixture.dataset import prepare
 from engine.mixture.records import Mixture
+from engine.studies.subject import FittedTable
 from engine.symbolic.jobs import compile_model, shared_service
 from engine.symbolic.model_file import parse_model
 from engine.work import finish
@@ -42,3 +44,8 @@ def fitted(rows=300, columns=2, k=3, structure="VVV", apart=4.0, gaps=0.0):
     truth = Mixture(np.full(k, 1 / k), means, np.tile(np.diag(units**2), (k, 1, 1)))
     fit = em.converge(prepare(values), truth, structure, tolerance=1e-13).mixture
     return values, tuple(f"x{index + 1}" for index in range(columns)), fit
+
+
+def fitted_table(rows=300, columns=2, k=3, structure="VVV", **shape):
+    values, names, fit = fitted(rows, columns, k, structure, **shape)
+    return FittedTable("Three", Columns(tuple(map(Variable, names)), values), structure, fit)

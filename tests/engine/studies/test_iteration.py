@@ -11,10 +11,10 @@ import pytest
 from engine.errors import InputError
 from engine.project import read_project, write_project
 from engine.studies.iteration import landscape, table
+from engine.studies.iteration.algorithm import Settings, pointed_at
 from engine.studies.iteration.guide import guide
-from engine.studies.iteration.model import ModelSubject
+from engine.studies.iteration.model import ModelAlgorithm
 from engine.studies.iteration.run import Run, check_run, running
-from engine.studies.iteration.subject import Settings, number_text, pointed_at, read_number
 from engine.studies.iteration.verdict import verdict
 from engine.symbolic.gallery import NAMES
 from engine.symbolic.jobs import compile_model, shared_service
@@ -38,12 +38,12 @@ def moon(k):
 
 
 def ran(name, y1=None, **settings):
-    subject = ModelSubject(compiled(name, y1)[1])
-    return subject, finish(running(subject, Settings(**settings)))
+    algorithm = ModelAlgorithm(compiled(name, y1)[1])
+    return algorithm, finish(running(algorithm, Settings(**settings)))
 
 
-def texts(subject, run, digits):
-    columns = table.columns(subject, run, subject.offered, digits)
+def texts(algorithm, run, digits):
+    columns = table.columns(algorithm, run, algorithm.offered, digits)
     return {column.header: column.text for column in columns}
 
 
@@ -120,8 +120,8 @@ def test_a_coarse_run_names_the_same_ending(y1, stop, coarse):
 
 @pytest.mark.parametrize("precision", ["float64", "high"])
 def test_a_collapsing_component_ends_the_run_in_any_precision(precision):
-    subject = ModelSubject(finish(compile_model(shared_service(), parse_model(COLLAPSING))))
-    run = finish(running(subject, Settings(precision=precision, steps=50)))
+    algorithm = ModelAlgorithm(finish(compile_model(shared_service(), parse_model(COLLAPSING))))
+    run = finish(running(algorithm, Settings(precision=precision, steps=50)))
     assert run.stop == "degenerate" and run.steps < 5 and np.isnan(run.bits).all()
 
 
@@ -137,9 +137,9 @@ def test_the_derivation_guides_only_a_run_that_shares_its_limit():
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_bound_touches_from_below_and_peaks_at_the_next_step(name):
-    subject, run = ran(name, steps=8)
+    algorithm, run = ran(name, steps=8)
     for step in range(3):
-        cut = landscape.section(subject, run, step, landscape.window(subject, [run], 0))
+        cut = landscape.section(algorithm, run, step, landscape.window(algorithm, [run], 0))
         assert np.nanmin(cut.log_likelihood - cut.bound) > -1e-9
         assert cut.bound[cut.x == cut.touches[0]] == pytest.approx(run.log_likelihoods[step])
         assert cut.climbed[1] == pytest.approx(np.nanmax(cut.bound), abs=1e-9)
@@ -147,10 +147,11 @@ def test_the_bound_touches_from_below_and_peaks_at_the_next_step(name):
 
 
 def test_the_cobwebs_curve_is_moons_map():
-    subject, run = ran("moon")
-    curve = finish(landscape.ground(subject, run, (0,), [(-0.5, 5.0)]))
-    assert curve.x[[0, -1]].tolist() == [-0.5, 2.0]
-    assert curve.y == pytest.approx((89 * curve.x + 52) / (100 * curve.x + 137))
+    algorithm, run = ran("moon")
+    curve = finish(landscape.backdrop(algorithm, run, (0,), [(-0.5, 5.0)]))
+    x, y = curve.points.T
+    assert x[[0, -1]].tolist() == [-0.5, 2.0]
+    assert y == pytest.approx((89 * x + 52) / (100 * x + 137))
 
 
 def test_level_lines_of_a_cone_are_circles():
@@ -181,24 +182,13 @@ def test_a_bad_start_is_refused_with_its_cause(name, moved, cause):
         ran(name, moved=moved)
 
 
-@pytest.mark.parametrize("text", ["", "p", "1/0", "9^9", "1e999999999", "nan", "1" * 200])
-def test_a_start_must_be_a_number(text):
-    with pytest.raises(InputError, match="start of p"):
-        read_number(text, "p")
-
-
-@pytest.mark.parametrize("text", ["0", "1/3", "-0.25", "1e-30", "0.1234567"])
-def test_a_typed_start_reads_back_as_typed(text):
-    assert number_text(read_number(text, "p")) == text
-
-
 def test_a_pointed_start_is_short():
     assert pointed_at(0.123456, (0, 2)) == Fraction(12, 100)
 
 
 def test_csv_has_every_digit_and_the_fractions_apart(tmp_path):
-    subject, run = ran("moon", precision="exact", steps=20)
-    finish(table.write_csv(tmp_path / "steps.csv", subject, run))
+    algorithm, run = ran("moon", precision="exact", steps=20)
+    finish(table.write_csv(tmp_path / "steps.csv", algorithm, run))
     with (tmp_path / "steps.csv").open(encoding="utf-8-sig") as stream:
         rows = list(csv.DictReader(stream))
     assert [float(row["p"]) for row in rows] == [float(moon(k)) for k in range(21)]
@@ -206,11 +196,13 @@ def test_csv_has_every_digit_and_the_fractions_apart(tmp_path):
 
 
 def test_a_run_survives_a_project_file_digit_for_digit(tmp_path):
-    subject, run = ran("moon", precision="exact", steps=90, moved={0: Fraction(1, 7)})
+    algorithm, run = ran("moon", precision="exact", steps=90, moved={0: Fraction(1, 7)})
     finish(write_project(tmp_path / "a.emproject", {"run": run}))
     back = read_project(tmp_path / "a.emproject", {"run": Run})["run"]
-    check_run(subject, back)
-    for before, after in zip(*(texts(subject, r, None).values() for r in (run, back)), strict=True):
+    check_run(algorithm, back)
+    for before, after in zip(
+        *(texts(algorithm, r, None).values() for r in (run, back)), strict=True
+    ):
         assert list(map(before, range(91))) == list(map(after, range(91)))
     with pytest.raises(InputError):
-        check_run(subject, replace(back, bits=back.bits[1:]))
+        replace(back, bits=back.bits[1:]).validate()

@@ -12,20 +12,20 @@ from engine.mixture.dataset import prepare
 from engine.mixture.records import Locks, Mixture
 from engine.mixture.structures import STRUCTURES
 from engine.studies.iteration import landscape
-from engine.studies.iteration.mixture import MixtureSubject
+from engine.studies.iteration.mixture import MixtureAlgorithm
 from engine.studies.iteration.run import running
 from engine.studies.iteration.verdict import verdict
 from engine.work import finish
 from tests.engine.studies.subjects import fitted
 
 
-def subject_of(structure="VVV", start=None, locks=Locks(), **shape):  # noqa: B008
+def algorithm_of(structure="VVV", start=None, locks=Locks(), **shape):  # noqa: B008
     values, names, fit = fitted(structure=structure, **shape)
-    return values, MixtureSubject(prepare(values), names, structure, fit, start, locks)
+    return values, MixtureAlgorithm(prepare(values), names, structure, fit, start, locks)
 
 
-def ran(subject, **changes):
-    return finish(running(subject, replace(subject.defaults, **changes)))
+def ran(algorithm, **changes):
+    return finish(running(algorithm, replace(algorithm.defaults, **changes)))
 
 
 def densities(values, point):
@@ -38,8 +38,8 @@ def densities(values, point):
 
 
 def test_every_step_is_a_textbook_step():
-    values, subject = subject_of()
-    run = ran(subject, steps=6)
+    values, algorithm = algorithm_of()
+    run = ran(algorithm, steps=6)
     for step in range(6):
         joint = densities(values, run.points[step])
         shares = joint / joint.sum(axis=0)
@@ -54,20 +54,20 @@ def test_every_step_is_a_textbook_step():
 @pytest.mark.parametrize("accelerate", [False, True])
 @pytest.mark.parametrize("structure", STRUCTURES)
 def test_every_structure_climbs_back_to_its_fit(structure, accelerate):
-    _, subject = subject_of(structure, gaps=0.05, apart=6.0)
-    run = ran(subject, accelerate=accelerate)
+    _, algorithm = algorithm_of(structure, gaps=0.05, apart=6.0)
+    run = ran(algorithm, accelerate=accelerate)
     assert run.stop == "converged"
     assert np.diff(run.log_likelihoods).min() > -1e-7
-    assert run.log_likelihoods[-1] == pytest.approx(subject.best_log_likelihood, abs=1e-4)
+    assert run.log_likelihoods[-1] == pytest.approx(algorithm.best_log_likelihood, abs=1e-4)
     assert run.bits[-1] > 15
 
 
 @pytest.mark.parametrize("rows", [300, 320_000])
 def test_the_bound_touches_the_whole_tables_likelihood_from_below(rows):
-    values, subject = subject_of(rows=rows)
-    assert bool(subject.sampled_rows) == (rows > 300)
-    run = ran(subject, steps=2)
-    cut = landscape.section(subject, run, 0, (0, 1))
+    values, algorithm = algorithm_of(rows=rows)
+    assert bool(algorithm.sampled_rows) == (rows > 300)
+    run = ran(algorithm, steps=2)
+    cut = landscape.section(algorithm, run, 0, (0, 1))
     here, there = (np.log(densities(values, point).sum(axis=0)).sum() for point in run.points[:2])
     assert cut.touches[1] == pytest.approx(here, 1e-10)
     assert cut.reached[1] - here == pytest.approx(there - here, 0.03 if rows > 300 else 1e-8)
@@ -76,43 +76,43 @@ def test_the_bound_touches_the_whole_tables_likelihood_from_below(rows):
 
 
 def test_a_run_too_slow_to_wait_for_is_measured_from_the_fit():
-    _, subject = subject_of(apart=1.5)
-    subject.patience = 8
-    run = ran(subject)
+    _, algorithm = algorithm_of(apart=1.5)
+    algorithm.patience = 8
+    run = ran(algorithm)
     assert (run.stop, run.steps, run.from_landmark) == ("step limit", 8, True)
     assert np.isfinite(run.bits).all()
     assert "The fit is still" in verdict(run, [], None)
-    assert ran(subject, steps=20).steps == 20
+    assert ran(algorithm, steps=20).steps == 20
 
 
 def test_twin_components_are_a_saddle():
     values = fitted()[0]
     twins = Mixture(np.full(3, 1 / 3), np.zeros((3, 2)), np.tile(np.cov(values.T), (3, 1, 1)))
-    _, subject = subject_of(start=twins)
-    words = verdict(ran(subject), [], subject.best_log_likelihood)
+    _, algorithm = algorithm_of(start=twins)
+    words = verdict(ran(algorithm), [], algorithm.best_log_likelihood)
     assert "saddle" in words and "higher by" in words
 
 
 @pytest.mark.parametrize("origin", ["near", "random", "kmeans", "kmedoids"])
 def test_starts_follow_their_seed_and_leave_locks_alone(origin):
-    _, subject = subject_of(locks=Locks(means=(1,)))
-    run = ran(subject, origin=origin, seed=4, steps=3)
-    assert np.array_equal(run.points, ran(subject, origin=origin, seed=4, steps=3).points)
+    _, algorithm = algorithm_of(locks=Locks(means=(1,)))
+    run = ran(algorithm, origin=origin, seed=4, steps=3)
+    assert np.array_equal(run.points, ran(algorithm, origin=origin, seed=4, steps=3).points)
     assert run.points[:, 5:7] == pytest.approx(np.tile(fitted()[2].means[1], (4, 1)))
 
 
 def test_a_moved_weight_leaves_the_rest_to_the_others():
-    _, subject = subject_of()
-    assert ran(subject, moved={0: Fraction(4, 5)}, steps=0).points[0, :3] == pytest.approx(
+    _, algorithm = algorithm_of()
+    assert ran(algorithm, moved={0: Fraction(4, 5)}, steps=0).points[0, :3] == pytest.approx(
         [0.8, 0.1, 0.1]
     )
     for moved, cause in [({0: 2}, "between 0 and 1"), ({9: -1}, "above 0"), ({10: 999}, "large")]:
         with pytest.raises(InputError, match=cause):
-            ran(subject, moved=moved)
+            ran(algorithm, moved=moved)
 
 
 def test_a_family_is_one_parameter_of_every_component():
-    _, subject = subject_of()
-    label, names = subject.family(subject.parameters.index("variance 2 (x2)"))
+    _, algorithm = algorithm_of()
+    label, names = algorithm.siblings(algorithm.parameters.index("variance 2 (x2)"))
     assert label == "variance (x2)"
-    assert [subject.parameters[i] for i in names] == [f"variance {j} (x2)" for j in (1, 2, 3)]
+    assert [algorithm.parameters[i] for i in names] == [f"variance {j} (x2)" for j in (1, 2, 3)]

@@ -1,9 +1,10 @@
+import numpy as np
 import pytest
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from gui.problems import MixtureProblem, ModelProblem
-from tests.engine.studies.subjects import compiled, fitted
+from engine.studies.subject import TypedModel
+from tests.engine.studies.subjects import compiled, fitted_table
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -33,11 +34,10 @@ class User:
     def publish(self, name, y1=None):
         """A gallery model, or "mixture"."""
         if name == "mixture":
-            values, names, fit = fitted()
-            self.session.publish(MixtureProblem("Three", names, values, None, "VVV", fit))
+            self.session.publish(fitted_table())
         else:
             spec, model = compiled(name, y1)
-            self.session.publish(ModelProblem(spec.title, spec, model))
+            self.session.publish(TypedModel(spec.title, spec, model))
         self.session.choose("table" if name == "mixture" else "model")
 
     def open(self, name, y1=None):
@@ -68,7 +68,7 @@ class User:
         self.wait()
 
     def spot(self, chart, x, y):
-        return chart.mapFromScene(chart.view.mapViewToScene(QPointF(x, y)))
+        return chart.to_widget(np.array([x, y])).toPoint()
 
     def click_at(self, chart, x, y):
         QTest.mouseClick(chart.viewport(), LEFT, pos=self.spot(chart, x, y))
@@ -80,7 +80,7 @@ class User:
 
     def drawn(self, chart):
         """What has a name in the legend."""
-        return {mark.legend: mark.points for mark in chart.ink.marks if mark.legend}
+        return {mark.legend: mark.points for mark in chart.sketch.shapes if mark.legend}
 
 
 @pytest.fixture

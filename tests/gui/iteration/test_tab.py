@@ -1,5 +1,4 @@
 import csv
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,8 +14,9 @@ from engine.work import finish
 from gui.export.blocks import Grid, Methods, Picture
 from gui.export.recording import Words, record
 from gui.export.report import captured, write_report
+from gui.iteration.scene import Scenes
 from tests.engine.studies.subjects import COLLAPSING
-from tests.gui.impatient import pump, wait_for
+from tests.gui.impatient import pump
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -27,8 +27,8 @@ def test_every_example_and_a_mixture_can_be_stepped_moved_and_compared(user):
         board, first = user.board, user.run
         assert "Converged" in user.verdict, name
         assert user.scene.step == first.steps and not user.scene.pins
-        for chart in board.charts:
-            assert max(np.isfinite(mark.points).sum() for mark in chart.ink.marks) > 20, name
+        for chart in board.plots:
+            assert max(np.isfinite(mark.points).sum() for mark in chart.sketch.shapes) > 20, name
 
         user.click(board.player.e_step)
         curves = user.drawn(board.landscapes.bound)
@@ -54,18 +54,18 @@ def test_every_example_and_a_mixture_can_be_stepped_moved_and_compared(user):
 def test_half_steps_and_keys_walk_through_moons_table(user):
     user.open("moon")
     sentence = user.board.player.sentence
-    user.board.charts[0].setFocus()
+    user.board.plots[0].setFocus()
     user.press("Home")
     assert sentence.text().startswith("Start at p = 0.")
-    assert list(user.drawn(user.board.charts[0])) == ["Log-likelihood"]
+    assert list(user.drawn(user.board.plots[0])) == ["Log-likelihood"]
     user.press("E")
     assert "x1 = 31.5, x2 = 31.5, x3 = 37" in sentence.text()
     user.press("M")
     assert "p = 0.37956" in sentence.text()
-    assert "Bound at step 0" in user.drawn(user.board.charts[0])
+    assert "Bound at step 0" in user.drawn(user.board.plots[0])
     user.press("E")
     assert "x1 = 26.475" in sentence.text()
-    assert "Bound at step 1" in user.drawn(user.board.charts[0])
+    assert "Bound at step 1" in user.drawn(user.board.plots[0])
     for key, step in (("Right", 2), ("Right", 3), ("Left", 2), ("End", user.run.steps)):
         user.press(key)
         assert user.scene.step == step
@@ -78,7 +78,7 @@ def test_play_pause_and_every_way_of_scrubbing(user, qtbot):
     user.choose(transport.speed, "30 / s")
     QTest.mouseClick(transport.toggle, LEFT)
     qtbot.waitUntil(lambda: 2 < user.scene.step < 1000)
-    QTest.keyClick(user.board.charts[0], Qt.Key.Key_Space)
+    QTest.keyClick(user.board.plots[0], Qt.Key.Key_Space)
     paused = user.scene.step
     pump(0.1)
     assert user.scene.step == paused and not transport.playing
@@ -110,17 +110,20 @@ def test_a_dragged_start_ends_where_the_mouse_does_and_the_picture_holds_still(u
     assert user.run.points[0, 0] == 0
 
 
-def test_a_shorter_run_is_drawn_while_the_last_ones_bound_is_still_on_show(user):
-    user.open("moon")
-    long, landscapes = user.scene, user.board.landscapes
-    user.click(user.board.outcome.compare)
-    short = user.scene
-    assert short.run.steps < long.run.steps
-    landscapes.draw(long, False)
-    wait_for(user.window.settled)
-    landscapes._scene = short
-    landscapes._draw_bound()
-    assert f"Bound at step {long.run.steps}" in user.drawn(landscapes.bound)
+def test_pins_survive_switching_problem_and_back_and_a_project_keeps_both(user):
+    for name in ("moon", "mixture"):
+        user.open(name)
+        user.click(user.board.outcome.compare)
+    table = user.scene
+    user.session.choose("model")
+    user.wait()
+    assert user.cell(1, "p") and len(user.scene.pins) == 1 and user.run.settings.accelerate
+    assert (user.tab.state().model, user.tab.state().table) == (user.scene, table)
+    user.open("abo")
+    assert not user.scene.pins
+    user.session.choose("table")
+    user.wait()
+    assert user.scene.pins == table.pins and user.run is table.run
 
 
 def test_a_bad_start_is_explained_in_place_and_can_be_completed(user):
@@ -141,7 +144,7 @@ def test_word_length_and_fractions(user):
     user.type(method.steps, "30")
     user.choose(method.precision, "float32 (24 bits)")
     assert user.run.steps == 30 and 23 < float(user.cell(30, "Bits")) < 30
-    assert "Word length, 24 bits" in user.drawn(user.board.traces.bits)
+    assert "24-bit word" in user.drawn(user.board.traces.bits)
     user.click(user.board.table.all_digits)
     assert user.cell(1, "p") == str(np.float32(52 / 137))
     user.choose(method.precision, "Exact fractions")
@@ -158,7 +161,7 @@ def test_the_derivation_lays_its_closed_form_over_the_run(user):
 
 def test_a_saddle_is_named_and_pins_come_and_go(user):
     user.open("two-coins")
-    user.board.charts[1].setFocus()
+    user.board.plots[1].setFocus()
     user.press("P")
     assert not user.board.outcome.pin.isEnabled()
     user.type(user.board.start.fields[0], "1/2")
@@ -213,10 +216,10 @@ def test_the_wheel_zooms_the_linked_plots_and_widens_the_cobweb(user):
     user.open("moon")
     traces, cobweb = user.board.traces, user.board.landscapes.map
     wheel(traces.bits, 3)
-    assert traces.parameters.view.viewRange()[0] == traces.bits.view.viewRange()[0]
-    assert np.ptp(traces.bits.view.viewRange()[0]) < 10
+    assert traces.parameters.spans[0] == traces.bits.spans[0]
+    assert np.ptp(traces.bits.spans[0]) < 10
     traces.likelihood.reset_view()
-    assert np.ptp(traces.bits.view.viewRange()[0]) > user.run.steps
+    assert np.ptp(traces.bits.spans[0]) > user.run.steps
     spans = user.scene.spans
     wheel(cobweb, -3)
     assert user.drawn(cobweb)["EM map"][[0, -1], 0].tolist() == [-1, 2]
@@ -233,7 +236,7 @@ def test_a_long_run_shows_as_it_grows_and_survives_cancel(user, qtbot):
     user.click(user.board.outcome.rerun)
     assert user.run.steps == 100_000 and "sublinear" in user.verdict
     assert user.cell(100_000, "p") == f"{-1 + 3 / 400_003:.7f}"
-    assert max(len(mark.points) for chart in user.board.charts for mark in chart.ink.marks) < 400
+    assert max(len(mark.points) for chart in user.board.plots for mark in chart.sketch.shapes) < 400
 
 
 def test_no_run_is_shown_for_a_problem_that_is_not_there(user):
@@ -274,7 +277,7 @@ def test_a_stored_scene_gives_the_same_picture_without_a_run(name, new_user, tmp
         other.wait()
     assert picture(other) == before and not edits
 
-    other.tab.restore(replace(scene, axes=(99,)))
+    other.tab.restore(Scenes(scene.table, scene.model))
     other.wait()
     assert "Converged" in other.verdict and not other.scene.pins
 
@@ -303,5 +306,5 @@ def test_a_degenerate_fit_from_a_file_still_fills_the_landscapes(new_user, tmp_p
     user.window.documents.open(path)
     user.wait()
     assert "degenerates" in user.verdict and "no next step" in user.board.player.sentence.text()
-    for chart in user.board.charts[:2]:
-        assert max(np.isfinite(mark.points).all(axis=1).sum() for mark in chart.ink.marks) > 20
+    for chart in user.board.plots[:2]:
+        assert max(np.isfinite(mark.points).all(axis=1).sum() for mark in chart.sketch.shapes) > 20

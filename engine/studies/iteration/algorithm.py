@@ -1,7 +1,6 @@
-"""What the study asks of a problem, and how a run on it is set up."""
+"""What the study asks of a subject's EM algorithm, and how a run of it is set up."""
 
 import math
-import re
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -10,14 +9,16 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from engine.arrays import Floats
-from engine.em.driver import TOLERANCE, Numbers, Problem
-from engine.errors import InputError
+from engine.em.driver import Problem
+from engine.em.loop import TOLERANCE
+from engine.em.problem import Numbers
+from engine.numerals import significant
 
 Precision = Literal["float64", "float32", "high", "exact"]
 Origin = Literal["own", "near", "random", "kmeans", "kmedoids"]
-Relief = Callable[[Floats], tuple[Floats, Floats]]
+Surfaces = Callable[[Floats], tuple[Floats, Floats]]
 
-MOST_IN_FAMILY = 8
+MOST_SIBLINGS = 8
 HIGH_BITS = 200
 WORD_BITS: dict[Precision, int] = {
     "float64": 53,
@@ -25,9 +26,6 @@ WORD_BITS: dict[Precision, int] = {
     "high": HIGH_BITS,
     "exact": HIGH_BITS,
 }
-# The exponent is short, so that a typed number cannot ask for a power with a billion digits.
-_NUMBER = re.compile(r"[+-]?(\d+/\d+|(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?)")
-LONGEST_NUMBER = 100
 
 
 @dataclass(frozen=True)
@@ -59,13 +57,15 @@ class Stepper(Problem, Protocol):
         """The expected counts at each row of `points`."""
 
 
-class Subject:
-    """A problem as the study sees it. It never changes, so threads may share it.
+class Algorithm:
+    """A subject's EM algorithm, as the study sees it. It never changes, so threads may share it.
 
     EM runs in working units, which `shown` turns into the user's. The landscape's methods take
     and give float64 in the user's units, with one point a row.
     """
 
+    # What EM climbs.
+    objective = "Log-likelihood"
     parameters: Sequence[str]
     statistics: tuple[str, ...]
     # The parameters worth choosing among, and the one or two to map at first.
@@ -75,6 +75,8 @@ class Subject:
     high: Floats
     # The size of each parameter's working unit.
     units: Floats
+    # A natural size for each parameter's changes, in the user's units.
+    scales: Floats
     origins: tuple[Origin, ...] = ("own",)
     precisions: tuple[Precision, ...] = ("float64",)
     defaults = Settings()
@@ -101,6 +103,11 @@ class Subject:
     def shown(self, points: Floats) -> Floats:
         return points
 
+    def value_text(self, index: int, value: float, digits: int = 6) -> str:
+        """The digits that only state a large offset do not count."""
+        offset = abs(value) / self.scales[index]
+        return significant(value, min(digits + max(int(math.log10(offset or 1)) - 1, 0), 16))
+
     def fractions(self, settings: Settings) -> list[tuple[Fraction, ...]]:
         """Exact parameters and expected counts of the first steps, as long as they are short."""
         return []
@@ -125,38 +132,19 @@ class Subject:
             points[:, index] = column
         return points
 
-    def relief(self, current: Floats) -> Relief:
+    def surfaces(self, current: Floats) -> Surfaces:
         """The log-likelihood, and EM's bound that touches it at `current`; NaN where invalid."""
         raise NotImplementedError
 
-    def family(self, index: int) -> tuple[str, dict[int, str]]:
+    def siblings(self, index: int) -> tuple[str, dict[int, str]]:
         """The parameters that can share an axis with this one: its label, and their own."""
         raise NotImplementedError
 
 
 def around(members: Sequence[int], index: int) -> Sequence[int]:
     """As many of `members` as a plot can tell apart, `index` among them."""
-    first = members.index(index) // MOST_IN_FAMILY * MOST_IN_FAMILY
-    return members[first : first + MOST_IN_FAMILY]
-
-
-def read_number(text: str, name: str) -> Fraction:
-    """A typed start, exactly."""
-    plain = text.replace(" ", "").replace("−", "-").lower()
-    if len(plain) > LONGEST_NUMBER or not _NUMBER.fullmatch(plain):
-        raise InputError(f"The start of {name} must be a number such as 0.25 or 1/4.")
-    try:
-        return Fraction(plain)
-    except ZeroDivisionError:
-        raise InputError(f"The start of {name} divides by zero.") from None
-
-
-def number_text(value: Fraction | float) -> str:
-    """A start as it would be typed: a short decimal where that is exact, or else a fraction."""
-    if not isinstance(value, Fraction):
-        return f"{value:.6g}"
-    decimal = repr(float(value)).removesuffix(".0")
-    return decimal if Fraction(decimal) == value else str(value)
+    first = members.index(index) // MOST_SIBLINGS * MOST_SIBLINGS
+    return members[first : first + MOST_SIBLINGS]
 
 
 def pointed_at(value: float, span: tuple[float, float]) -> Fraction:
