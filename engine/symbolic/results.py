@@ -182,6 +182,7 @@ class Derivation:
     """A snapshot. `pending` holds the steps still to come, bare, the one in work first.
 
     `bits` and `digits` are the accuracies that the findings' iteration counts refer to.
+    An `outdated` one was stored by an earlier version, and is shown only until derived again.
     """
 
     title: str
@@ -194,3 +195,4 @@ class Derivation:
     digits: int = 6
     background: str = ""
     citation: str = ""
+    outdated: bool = False

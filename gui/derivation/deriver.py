@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, Signal
 
+from engine.studies.subject import TypedModel
 from engine.symbolic import jobs
 from engine.symbolic.results import Derivation, Step
 from engine.symbolic.spec import ModelSpec
@@ -15,7 +16,6 @@ from engine.work.service import HEARTBEAT, Service
 from gui.derivation.form.draft import Draft
 from gui.derivation.form.sections import is_in_form
 from gui.derivation.page.content import UNTITLED
-from gui.problems import ModelProblem
 from gui.session import Session
 
 # Work begun at every keystroke would have its child process killed by the next one.
@@ -41,7 +41,7 @@ class Outcome:
 class Snapshot:
     """`current` is false for an earlier model than the form's, which a project brings back."""
 
-    problem: ModelProblem
+    problem: TypedModel
     derivation: Derivation | None = None
     current: bool = True
 
@@ -120,15 +120,15 @@ class Deriver(QObject):
         self.job.collect(work, self._show, self.changed.emit, self._fail)
         self.changed.emit()
 
-    def _compiling(self, spec: ModelSpec) -> Generator[None, None, ModelProblem]:
+    def _compiling(self, spec: ModelSpec) -> Generator[None, None, TypedModel]:
         model = yield from jobs.compile_model(self._service, spec)
-        return ModelProblem(spec.title or UNTITLED, spec, model)
+        return TypedModel(spec.title or UNTITLED, spec, model)
 
     def _deriving(
         self,
         draft: Draft,
         accuracy: Accuracy,
-        problem: ModelProblem | None,
+        problem: TypedModel | None,
         finished: tuple[Outcome, ...],
     ) -> Iterator[Snapshot | None]:
         spec = draft.spec()
@@ -173,4 +173,4 @@ def pause(typing: bool) -> Iterator[None]:
 
 
 def _is_whole(derivation: Derivation | None) -> bool:
-    return derivation is not None and not derivation.pending
+    return derivation is not None and not derivation.pending and not derivation.outdated

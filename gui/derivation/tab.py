@@ -8,6 +8,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QSizePolicy, QSplitter, QStackedLayout, QStackedWidget, QWidget
 
+from engine.studies.subject import FittedTable
 from engine.symbolic import jobs
 from engine.symbolic.gallery import example
 from engine.symbolic.model_file import read_model
@@ -31,7 +32,6 @@ from gui.derivation.theory import TheoryPane, TheoryState
 from gui.export.blocks import Block, Figure, Paragraph
 from gui.export.request import request_export
 from gui.jobs import describe
-from gui.problems import MixtureProblem
 from gui.session import Problem, Session
 from gui.tab import Tab
 from gui.theme import GAP
@@ -121,7 +121,7 @@ class DerivationTab(Tab):
         return self._theory
 
     def show_problem(self, problem: Problem) -> None:
-        if isinstance(problem, MixtureProblem):
+        if isinstance(problem, FittedTable):
             self.theory.show_problem(problem)
 
     def show_nothing(self) -> None:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QWidget
 
+from engine.studies.subject import FittedTable
 from engine.symbolic import jobs
 from engine.symbolic.results import Derivation
 from engine.work.service import Service
 from gui.derivation.page.typesetter import Typesetter
 from gui.derivation.reader import Reader, Reading
 from gui.jobs import describe
-from gui.problems import MixtureProblem
 from gui.session import Session
 from gui.theme import GAP
 from gui.widgets.controls import button, label
@@ -58,14 +58,14 @@ class TheoryPane(QWidget):
         )
         self.setLayout(row(sidebar, (self.reader, 1), margin=GAP))
 
-    def show_problem(self, problem: MixtureProblem) -> None:
-        rows, columns = problem.values.shape
+    def show_problem(self, problem: FittedTable) -> None:
+        rows, columns = problem.table.values.shape
         self._title.setText(problem.title)
         self._facts.setText(
-            f"{rows:,} rows, {columns} column{'s' * (columns > 1)} · covariance {problem.structure}"
+            f"{rows:,} rows, {columns} column{'s' * (columns > 1)} · covariance {problem.variant}"
         )
-        if problem.structure != self._structure:
-            self._structure = problem.structure
+        if problem.variant != self._structure:
+            self._structure = problem.variant
             self._derive()
 
     def show_nothing(self) -> None:

@@ -15,7 +15,8 @@ from engine.symbolic.algebra.mstep import Maximisation, maximisations
 from engine.symbolic.algebra.read_cells import read_cells
 from engine.symbolic.algebra.read_mixture import read_mixture
 from engine.symbolic.algebra.region import as_fraction
-from engine.symbolic.numeric.model import Block, NumericModel
+from engine.symbolic.numeric.model import NumericModel
+from engine.symbolic.numeric.program import Block
 from engine.symbolic.spec import DataSpec, ModelError, ModelSpec, Place
 
 
@@ -98,6 +99,7 @@ def _numeric(model: Model, blocks: tuple[Maximisation, ...]) -> NumericModel:
         else (),
         summands=mixture.summands if mixture else (),
         supports=tuple(c.distribution.support for c in mixture.components) if mixture else (),
+        locations=tuple(map(parameters.index, mixture.locations)) if mixture else (),
     )
 
 

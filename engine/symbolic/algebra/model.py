@@ -10,7 +10,7 @@ import sympy as sp
 from engine.symbolic.algebra.families import Distribution
 from engine.symbolic.algebra.functions import xlogy
 from engine.symbolic.algebra.region import Region
-from engine.symbolic.numeric.model import Data, Summand
+from engine.symbolic.numeric.program import Data, Summand
 from engine.symbolic.spec import ModelSpec
 
 MOST_UNKNOWNS_FACTORED = 5
@@ -150,3 +150,14 @@ class MixtureModel(Model):
     @property
     def is_censored(self) -> bool:
         return bool(self.data.censored.size)
+
+    @property
+    def locations(self) -> list[sp.Symbol]:
+        """The parameters in a normal's mean but in no spread."""
+        laws = [component.distribution for component in self.components]
+        return [
+            symbol
+            for symbol in self.parameters
+            if any(law.mean.has(symbol) for law in laws)
+            and not any(law.deviation.has(symbol) for law in laws)
+        ]

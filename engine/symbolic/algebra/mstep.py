@@ -11,7 +11,7 @@ from engine.symbolic.algebra.factors import degree
 from engine.symbolic.algebra.functions import falling_root, xlogy
 from engine.symbolic.algebra.model import Model
 from engine.symbolic.algebra.region import Interval
-from engine.symbolic.numeric.model import Method
+from engine.symbolic.numeric.program import Method
 
 Route = Literal["simplex", "sign change", "elimination", "roots", "numerical"]
 HIGHEST_ROOT_DEGREE = 60

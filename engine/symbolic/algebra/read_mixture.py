@@ -19,7 +19,7 @@ from engine.symbolic.algebra.parser import (
     suggestion,
 )
 from engine.symbolic.algebra.region import Requirement
-from engine.symbolic.numeric.model import Data, Summand
+from engine.symbolic.numeric.program import Data, Summand
 from engine.symbolic.numeric.support import Support
 from engine.symbolic.spec import DataSpec, ModelError, ModelSpec, Place, shortened
 

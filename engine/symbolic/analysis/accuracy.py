@@ -10,7 +10,6 @@ import numpy as np
 from engine.arrays import Floats
 from engine.em.driver import Trace, run_em
 from engine.symbolic.analysis.limit import Rest, finest
-from engine.symbolic.analysis.newton import scales
 from engine.symbolic.numeric.problem import ModelProblem, quietly
 from engine.work import finish
 
@@ -58,7 +57,7 @@ def least_steps(bits_after: Callable[[int], float], wanted: float, first: int = 
 def progress(problem: ModelProblem, trace: Trace, limit: Rest, bits: int) -> Progress:
     """Good for up to `bits` bits."""
     points, rate = trace.iterates, limit.moduli[-1]
-    scale = np.maximum(scales(problem, limit.point), abs(limit.point))
+    scale = np.maximum(problem.scale(limit.point), abs(limit.point))
     linear = LINEAR * (1 - rate)
     if not trace.converged and 0 < rate < 1:
         more = (

@@ -6,10 +6,10 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.em.driver import Trace, run_em
-from engine.symbolic.analysis.newton import newton, scales, units
+from engine.em.limit import newton
 from engine.symbolic.numeric.arithmetic import Numbers, precise
 from engine.symbolic.numeric.problem import ModelProblem, quietly
-from engine.symbolic.numeric.stability import NEUTRAL, information_jacobian, jacobian, room
+from engine.symbolic.numeric.stability import NEUTRAL, information_jacobian, jacobian
 from engine.symbolic.results import Stability
 from engine.work import finish
 
@@ -68,7 +68,7 @@ def finest(problem: ModelProblem, bits: int = 200) -> ModelProblem:
     """The problem in high precision, unless it has too many data for that."""
     if terms(problem) > MOST_PRECISE_TERMS:
         return problem
-    return problem.model.problem(problem.data, precise(bits))
+    return problem.on(problem.data, precise(bits))
 
 
 def plain_run(problem: ModelProblem) -> Trace:
@@ -103,10 +103,11 @@ def sharpened(problem: ModelProblem, point: Floats) -> Rest | None:
 def _sharpened(problem: ModelProblem, point: Floats) -> Rest | None:
     floats = problem.in_floats
     tolerance, accepted = (1e-13, 1e-7) if problem is floats else (1e-24, 1e-10)
-    (found,), (error,) = newton(problem, problem.arithmetic.array([point]), tolerance, 30)
+    reached = finish(newton(problem, problem.arithmetic.array([point]), tolerance, 30))
+    (found,), (error,) = reached.points, reached.errors
     before, after = floats.log_likelihood(np.stack([point, found.astype(float)]))
     # On the way to infinity the map's derivative is 1, and Newton's method takes no step at all.
-    movement = abs((problem.update(found) - found).astype(float) / scales(problem, found)).max()
+    movement = abs((problem.update(found) - found).astype(float) / problem.scale(found)).max()
     if not (error < accepted and movement < accepted**1.7) or after < before - 1e-11 * abs(before):
         return None
     return None if floats.has_collapsed(found.astype(float)) else described(problem, found)
@@ -123,13 +124,13 @@ def described(problem: ModelProblem, fine: Numbers) -> Rest:
 def _described(problem: ModelProblem, fine: Numbers, near: float) -> Rest:
     floats, point = problem.in_floats, fine.astype(float)
     inside = np.array(problem.model.inside, float)
-    left = room(problem, fine).astype(float)
-    on_boundary = bool((left <= near * np.minimum(room(floats, inside), 1)).any())
+    left = problem.room(fine).astype(float)
+    on_boundary = bool((left <= near * np.minimum(floats.room(inside), 1)).any())
     slope = np.array([[np.nan]]) if on_boundary else information_jacobian(problem, fine)
     if not np.isfinite(slope).all():
         step = problem.arithmetic.number(1e-20 if fine.dtype == object else 1e-5)
         slope = jacobian(problem, fine, step)
-    reach = near * np.minimum(units(floats), 1)
+    reach = near * np.minimum(floats.units, 1)
     for end in (0 * point, *problem.model.bounds):
         point = np.where(abs(point - end) <= reach, end, point)
     height = float(problem.log_likelihood(fine))
@@ -137,23 +138,9 @@ def _described(problem: ModelProblem, fine: Numbers, near: float) -> Rest:
 
 
 def same_place(problem: ModelProblem, first: Floats, second: Floats, within: float = 1e-6) -> bool:
-    scale = np.maximum(scales(problem, first), scales(problem, second))
-    return bool((abs(first - second) <= within * scale).all())
+    scale = np.maximum(problem.scale(first), problem.scale(second))
+    return bool((abs(first - second) <= within * scale + 1e-14 * abs(first)).all())
 
 
 def same_height(first: float, second: float) -> bool:
     return abs(first - second) <= 1e-11 * max(abs(first), abs(second), 1)
-
-
-def standard_errors(problem: ModelProblem, rest: Rest) -> Floats | None:
-    """From the observed information, at a strict maximum inside the valid range."""
-    if rest.on_boundary or rest.stability != "stable":
-        return None
-    information = problem.observed_information(rest.point)
-    diagonal = information.diagonal()
-    if not (np.isfinite(information).all() and (diagonal > 0).all()):
-        return None
-    balanced = information / np.sqrt(np.outer(diagonal, diagonal))
-    if np.linalg.eigvalsh(balanced)[0] <= 1e-13:
-        return None
-    return np.sqrt(np.linalg.inv(balanced).diagonal() / diagonal)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.arrays import Floats
-from engine.em.acceleration import STEP_GROWTH
+from engine.em.limit import limits, newton
 from engine.symbolic.analysis.limit import Rest, described, finest, same_place, settled
-from engine.symbolic.analysis.newton import newton, scales, units
 from engine.symbolic.numeric.model import Data
 from engine.symbolic.numeric.problem import ModelProblem, quietly
+from engine.work import finish
 
 STARTS = 48
-CYCLES = 60
+ROUNDS = 4
 MOST_ROWS = 600
 MOST_FOR_SADDLES = 4
 
@@ -33,22 +33,20 @@ def search(problem: ModelProblem, limit: Rest | None) -> list[Found]:
     guesses = small.guesses(random, STARTS // 2)
     starts = np.vstack([guesses, random_points(small, centre, random, STARTS - len(guesses))])
     found = [Found(limit)] if limit else []
-    climbed = _sound(small, _climbed(small, starts))
-    reached, errors = newton(small, climbed, 1e-10, 12)
-    before, after = small.log_likelihood(np.stack([climbed, reached]))
-    arrived = (errors < 1e-7) & (after >= before - 1e-10 * abs(before))
-    for point in reached[arrived]:
+    reached = finish(limits(small, starts, 1e-10, plain_steps=0, rounds=ROUNDS))
+    for point in _sound(small, reached.points[~reached.unsettled]):
         _record(small, found, point, 1)
     # A run that has not arrived matters only if it is already as high as any that has.
-    for point in sorted(climbed[~arrived], key=lambda point: -small.log_likelihood(point))[:2]:
+    creeping = _sound(small, reached.points[reached.unsettled])
+    for point in sorted(creeping, key=lambda point: -small.log_likelihood(point))[:2]:
         highest = max((small.log_likelihood(f.rest.point) for f in found), default=-np.inf)
         if small.log_likelihood(point) > highest and (rest := settled(small, point)):
             _record(small, found, rest.point, 1)
     if small is not problem:
         found = _on_all_data(problem, found, limit)
     elif len(centre) <= MOST_FOR_SADDLES:
-        reached, errors = newton(problem, starts[::2], 1e-10, 16)
-        for point in _sound(problem, reached[errors < 1e-9]):
+        others = finish(newton(problem, starts[::2], 1e-10, 16))
+        for point in _sound(problem, others.points[others.errors < 1e-9]):
             _record(problem, found, point, 0)
     fine = finest(problem)
     found = [one if one.rest is limit else _remeasured(fine, one) for one in found]
@@ -78,7 +76,7 @@ def random_points(
             low + (centre - low) * np.exp(1.5 * normal),
             high - (high - centre) * np.exp(1.5 * normal),
         ],
-        centre + units(problem) * normal,
+        centre + problem.units * normal,
     )
     # A joint constraint can leave little of the box: points outside are drawn towards the centre.
     for _ in range(60):
@@ -87,32 +85,6 @@ def random_points(
             break
         points[~valid] = centre + 0.7 * (points[~valid] - centre)
     return points[valid][:count]
-
-
-@quietly
-def _climbed(problem: ModelProblem, starts: Floats) -> Floats:
-    """SQUAREM on every row at once."""
-    points, longest = starts.copy(), np.ones(len(starts))
-    live = np.arange(len(points))
-    for _ in range(CYCLES):
-        start = points[live]
-        once = problem.update(start)
-        twice = problem.update(once)
-        scale = scales(problem, start)
-        step, bend = once - start, twice - 2 * once + start
-        length = np.linalg.norm(step / scale, axis=-1) / np.linalg.norm(bend / scale, axis=-1)
-        length = np.nan_to_num(length, nan=1).clip(1, longest[live])[:, None]
-        leap = start + 2 * length * step + length**2 * bend
-        valid = np.broadcast_to(problem.is_valid(leap + (leap - twice) / 1024), len(live))
-        landed = problem.update(np.where(valid[:, None], leap, twice))
-        before, after = problem.log_likelihood(np.stack([start, landed]))
-        better = after >= before
-        points[live] = np.where(better[:, None], landed, twice)
-        longest[live] = np.maximum(length[:, 0] * STEP_GROWTH ** np.where(better & valid, 1, -1), 1)
-        live = live[abs((points[live] - start) / scale).max(-1) > 1e-6]
-        if not len(live):
-            break
-    return points
 
 
 def _sound(problem: ModelProblem, points: Floats) -> Floats:
@@ -149,7 +121,7 @@ def _thinned(problem: ModelProblem) -> ModelProblem:
 
     values, counts = quantiles(data.values, data.counts)
     censored = quantiles(data.censored, data.censored_counts)
-    return problem.model.problem(Data(counts, values, *censored))
+    return problem.on(Data(counts, values, *censored))
 
 
 def _on_all_data(problem: ModelProblem, rough: list[Found], limit: Rest | None) -> list[Found]:

@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Floats
+from engine.em.loop import quietly
 from engine.symbolic.numeric.arithmetic import Arithmetic, Numbers
 from engine.symbolic.numeric.columns import Columns, columns
-from engine.symbolic.numeric.model import Data, NumericModel
-from engine.symbolic.numeric.problem import ModelProblem, quietly, total
+from engine.symbolic.numeric.equations import total
+from engine.symbolic.numeric.problem import ModelProblem
+from engine.symbolic.numeric.program import Data, Program
 
 
 class CellProblem(ModelProblem):
-    def __init__(self, model: NumericModel, data: Data, arithmetic: Arithmetic) -> None:
+    def __init__(self, model: Program, data: Data, arithmetic: Arithmetic) -> None:
         super().__init__(model, data, arithmetic)
         self._counts = columns(arithmetic.array(data.counts))
 

@@ -16,7 +16,7 @@ from engine.symbolic.numeric.arithmetic import (
 )
 from engine.symbolic.numeric.climb import Objective, climb, polish
 from engine.symbolic.numeric.columns import Columns, columns, stack
-from engine.symbolic.numeric.model import NumericModel, load
+from engine.symbolic.numeric.program import Program, load
 
 TIE = 1e-12
 
@@ -26,7 +26,7 @@ def satisfied(constraints: Columns, slack: Any) -> Any:
 
 
 class BlockMaximiser:
-    def __init__(self, model: NumericModel, index: int, arithmetic: Arithmetic) -> None:
+    def __init__(self, model: Program, index: int, arithmetic: Arithmetic) -> None:
         self.model, self.arithmetic = model, arithmetic
         self.block = model.blocks[index]
         self.indices = self.block.parameters

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Floats
+from engine.em.loop import quietly
 from engine.symbolic.numeric import sampling
-from engine.symbolic.numeric.arithmetic import EXACT, Arithmetic, NotRationalError, Numbers
+from engine.symbolic.numeric.arithmetic import EXACT, FLOAT64, Arithmetic, NotRationalError, Numbers
 from engine.symbolic.numeric.columns import Columns, columns
-from engine.symbolic.numeric.model import Data, NumericModel, Summand
-from engine.symbolic.numeric.problem import ModelProblem, quietly, total
+from engine.symbolic.numeric.equations import total
+from engine.symbolic.numeric.problem import ModelProblem
+from engine.symbolic.numeric.program import Data, Program, Summand
 from engine.symbolic.numeric.support import sources
 
 COLLAPSED = 1e-13
@@ -43,7 +45,7 @@ class Share:
 
 class MixtureProblem(ModelProblem):
     @quietly
-    def __init__(self, model: NumericModel, data: Data, arithmetic: Arithmetic) -> None:
+    def __init__(self, model: Program, data: Data, arithmetic: Arithmetic) -> None:
         super().__init__(model, data, arithmetic)
         if arithmetic is EXACT and not model.rational:
             raise NotRationalError
@@ -75,9 +77,17 @@ class MixtureProblem(ModelProblem):
 
     @quietly
     def expected_data(self, point: Floats) -> Data:
-        return sampling.expected_data(self.model, point)
+        return sampling.expected_data(
+            self.model, point, lambda data: self.on(data, FLOAT64).log_probabilities(point)
+        )
 
     def sample(self, point: Floats, n: int, random: np.random.Generator, sets: int) -> Data:
+        if all(support.discrete for support in self.model.supports):
+            outcomes = self.expected_data(point)
+            chances = np.concatenate([outcomes.counts, outcomes.censored_counts])
+            if len(chances) <= max(n, 200) and np.all(np.diff(outcomes.values) <= 1):
+                tallies = random.multinomial(n, chances / chances.sum(), sets)
+                return sampling.tallied(outcomes, tallies)
         return sampling.sample(self.model, point, n, random, sets)
 
     @quietly

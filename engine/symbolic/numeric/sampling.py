@@ -1,11 +1,13 @@
 """Data that a mixture would give at known parameters, drawn at random or in expectation."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from engine.arrays import Floats
 from engine.symbolic.numeric.arithmetic import FLOAT64
 from engine.symbolic.numeric.columns import columns
-from engine.symbolic.numeric.model import Data, NumericModel, load
+from engine.symbolic.numeric.program import Data, Program, load
 
 DEVIATIONS = np.arange(-10.0, 41.0)
 MOST_WHOLE_NODES = 20_000
@@ -27,14 +29,7 @@ def censoring_law(data: Data) -> tuple[Floats, Floats]:
     return np.append(times, np.inf), -np.diff(still_observed)
 
 
-def sample(
-    model: NumericModel, point: Floats, n: int, random: np.random.Generator, sets: int
-) -> Data:
-    if all(support.discrete for support in model.supports):
-        expected = expected_data(model, point)
-        chances = np.concatenate([expected.counts, expected.censored_counts])
-        if len(chances) <= max(n, 200) and np.all(np.diff(expected.values) <= 1):
-            return _tallies(expected, random.multinomial(n, chances / chances.sum(), sets))
+def sample(model: Program, point: Floats, n: int, random: np.random.Generator, sets: int) -> Data:
     formulas = load(model.source, FLOAT64)
     at = columns(point)
     weights = np.abs(np.array(formulas.weights(at), float))
@@ -51,25 +46,26 @@ def sample(
     return Data((~hidden).astype(float), seen, seen, hidden.astype(float))
 
 
-def _tallies(outcomes: Data, tallies: np.ndarray) -> Data:
+def tallied(outcomes: Data, tallies: np.ndarray) -> Data:
     counts, censored_counts = np.split(tallies.astype(float), [len(outcomes.values)], axis=1)
     drawn = counts.any(0)
     return Data(counts[:, drawn], outcomes.values[drawn], outcomes.censored, censored_counts)
 
 
 @np.errstate(all="ignore")
-def expected_data(model: NumericModel, point: Floats) -> Data:
+def expected_data(
+    model: Program, point: Floats, log_probabilities: Callable[[Data], Floats]
+) -> Data:
     times, chances = censoring_law(model.data)
     values, widths = _nodes(model, point, times[:-1])
-    probe = model.problem(Data(widths, values, times[:-1], chances[:-1]))
-    probabilities = np.exp(probe.log_probabilities(point))  # type: ignore[attr-defined]
+    probabilities = np.exp(log_probabilities(Data(widths, values, times[:-1], chances[:-1])))
     still_observed = np.cumsum(chances[::-1])[::-1][np.searchsorted(times, values)]
     counts = widths * probabilities[: len(values)] * still_observed
     kept = counts > 1e-30
     return Data(counts[kept], values[kept], times[:-1], chances[:-1] * probabilities[len(values) :])
 
 
-def _nodes(model: NumericModel, point: Floats, breaks: Floats) -> tuple[Floats, Floats]:
+def _nodes(model: Program, point: Floats, breaks: Floats) -> tuple[Floats, Floats]:
     """Values that cover every component, and the stretch of the axis that each stands for."""
     formulas, at = load(model.source, FLOAT64), columns(point)
     atoms, edges = [np.zeros(0)], []

@@ -1,41 +1,34 @@
 """What kind of fixed point a run has reached."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from engine.arrays import Floats
 from engine.em.driver import Stop
 from engine.symbolic.numeric.arithmetic import Numbers
-from engine.symbolic.numeric.columns import columns, stack
-
-if TYPE_CHECKING:
-    from engine.symbolic.numeric.problem import ModelProblem
+from engine.symbolic.numeric.equations import Equations
 
 NEAR_BOUNDARY = 1e-8
 NEUTRAL = 1e-6
 
 
-def room(problem: "ModelProblem", points: Numbers) -> Numbers:
-    """The value of each constraint, which is zero on the boundary."""
-    values = problem.formulas.constraints(columns(points))
-    return stack(values, points.dtype, points.shape[:-1])
+def room(problem: Equations, points: Numbers) -> Numbers:
+    return problem.room(points)
 
 
-def on_boundary(problem: "ModelProblem", point: Floats) -> bool:
+def on_boundary(problem: Equations, point: Floats) -> bool:
     """Whether a constraint is zero at the point, or the run is on its way to make it so."""
-    left = room(problem, point)
-    near = left < NEAR_BOUNDARY * np.maximum(
-        1, room(problem, np.array(problem.model.inside, float))
-    )
+    left = problem.room(point)
+    near = left < NEAR_BOUNDARY * np.maximum(1, problem.room(np.array(problem.model.inside, float)))
     if not near.any():
         return False
     # A rate of 1e-9 a second is small, but it is not shrinking.
-    shrinking = room(problem, problem.update(point)) < left * (1 - 1e-7)
+    shrinking = problem.room(problem.update(point)) < left * (1 - 1e-7)
     return bool((near & (shrinking | (left <= 4e-16 * abs(point).min()) | (left < 1e-15))).any())
 
 
-def jacobian(problem: "ModelProblem", point: Numbers, step: Any) -> Floats:
+def jacobian(problem: Equations, point: Numbers, step: Any) -> Floats:
     """The EM map's derivative, by second-order differences that stay inside the valid range."""
     numbers, size = problem.arithmetic, len(point)
     inward = numbers.array(problem.model.inside) - point
@@ -60,7 +53,7 @@ def spectral_radius(matrix: Floats) -> float:
     return float(abs(np.linalg.eigvals(matrix)).max()) if np.isfinite(matrix).all() else np.nan
 
 
-def information_jacobian(problem: "ModelProblem", point: Numbers) -> Floats:
+def information_jacobian(problem: Equations, point: Numbers) -> Floats:
     """The EM map's derivative at an interior fixed point: the fraction of missing information."""
     complete = problem.complete_information(point)
     missing = (complete - problem.observed_information(point)).astype(float)
@@ -75,12 +68,12 @@ def information_jacobian(problem: "ModelProblem", point: Numbers) -> Floats:
     return np.eye(len(point)) - inverse @ complete + inverse @ missing
 
 
-def is_ridge(problem: "ModelProblem", point: Floats, slope: Floats) -> bool:
+def is_ridge(problem: Equations, point: Floats, slope: Floats) -> bool:
     """Whether a fixed point at which the map's derivative is `slope` is one of a continuum."""
     return _is_on_a_line(problem, point, slope) or _is_unidentified(problem, point)
 
 
-def _is_on_a_line(problem: "ModelProblem", point: Floats, slope: Floats) -> bool:
+def _is_on_a_line(problem: Equations, point: Floats, slope: Floats) -> bool:
     """Whether EM also stands still some way along the direction that it does not shrink."""
     factors, directions = np.linalg.eig(slope)
     direction = directions[:, abs(factors).argmax()].real
@@ -92,7 +85,7 @@ def _is_on_a_line(problem: "ModelProblem", point: Floats, slope: Floats) -> bool
     return bool((still & problem.is_valid(probes)).any())
 
 
-def _is_unidentified(problem: "ModelProblem", point: Floats) -> bool:
+def _is_unidentified(problem: Equations, point: Floats) -> bool:
     """Whether the expected information is singular at the point and all around it."""
     inside = np.array(problem.model.inside, float)
     information = problem.fisher_information(0.7 * point + 0.3 * inside)
@@ -104,7 +97,7 @@ def _is_unidentified(problem: "ModelProblem", point: Floats) -> bool:
 
 
 @np.errstate(all="ignore")
-def classify(problem: "ModelProblem", point: Floats) -> Stop:
+def classify(problem: Equations, point: Floats) -> Stop:
     if problem.has_collapsed(point):
         return "degenerate"
     boundary = on_boundary(problem, point)

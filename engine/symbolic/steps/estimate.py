@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from engine.em.information import standard_errors
 from engine.symbolic.algebra.factors import degree
 from engine.symbolic.algebra.families import M, N
 from engine.symbolic.algebra.model import CellModel, MixtureModel
 from engine.symbolic.algebra.notation import decimal
-from engine.symbolic.analysis.limit import Rest, same_height, same_place, sharpened, standard_errors
-from engine.symbolic.analysis.newton import units
+from engine.symbolic.analysis.limit import Rest, same_height, same_place, sharpened
 from engine.symbolic.analysis.search import STARTS
 from engine.symbolic.numeric.columns import columns
 from engine.symbolic.results import Claim, Formula, Step, Table
@@ -40,7 +40,9 @@ def estimate_step(work: Work) -> Step:
     if work.findings.identifiable is False:
         sentence = "There is no single estimate. This is the highest log-likelihood found."
         return step(sentence, [height], notes)
-    errors = standard_errors(work.problem, best)
+    spreads = standard_errors(work.problem.observed_information(best.point))
+    regular = best.stability == "stable" and not best.on_boundary and np.isfinite(spreads).all()
+    errors = spreads if regular else None
     work.report(
         estimate=tuple(best.point.tolist()),
         standard_errors=None if errors is None else tuple(errors.tolist()),
@@ -81,7 +83,7 @@ def _best(work: Work, maxima: list[Rest]) -> Rest | None:
     tied = [rest for rest in maxima if same_height(rest.log_likelihood, maxima[0].log_likelihood)]
     if any(_is_limit(work, rest) for rest in tied):
         return work.limit
-    start, unit = work.problem.start, units(work.problem)
+    start, unit = work.problem.start, work.problem.units
     nearest = min(tied, key=lambda rest: (((rest.point - start) / unit) ** 2).sum())
     return nearest if census(work) else sharpened(work.problem, nearest.point) or nearest
 

@@ -1,0 +1,29 @@
+"""Version 1 had no separate checkers, and some of what it calls proved is false.
+
+Its derivations are kept with those marks lowered, and the tab derives and checks them again.
+"""
+
+from typing import Any
+
+UNCONFIRMED = "An earlier version marked this as proved; it is being checked again. It said: "
+
+
+def _derivation(old: dict[str, Any]) -> dict[str, Any]:
+    # The general theory has no parameters, and its claims stand.
+    if not old["parameters"]:
+        return old | {"outdated": False}
+    steps = [step | {"claims": list(map(_lowered, step["claims"]))} for step in old["steps"]]
+    return old | {"steps": steps, "outdated": True}
+
+
+def _lowered(claim: dict[str, Any]) -> dict[str, Any]:
+    if claim["status"] != "proved":
+        return claim
+    return claim | {"status": "not established", "evidence": UNCONFIRMED + claim["evidence"]}
+
+
+FROM_1 = {
+    "derivation.Findings": lambda old: old | {"supremum": None},
+    "derivation.Derivation": _derivation,
+    "derivation.Checked": lambda old: old | {"verdict": None},
+}
