@@ -20,12 +20,11 @@ from numba.core import caching, compiler, serialize
 from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
-import engine
 from engine.errors import InputError
 from engine.files import write_bytes
 
 FOLDER = Path(numba.config.CACHE_DIR or user_cache_path("em-workbench")) / "kernels"
-_ROOT = Path(engine.__file__).parents[1]
+_ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from (engine[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _may_compile = ContextVar("may_compile", default=True)
 
@@ -62,7 +61,7 @@ def dependencies(module: str) -> list[str]:
 
 
 def _fingerprint(module: str) -> str:
-    versions = f"{module} {engine.__version__} {numba.__version__} {sys.version}"
+    versions = f"{module} {numba.__version__} {sys.version}"
     if getattr(sys, "frozen", False):
         program = Path(sys.executable).stat()
         return f"{versions} {program.st_size} {program.st_mtime}"

@@ -232,7 +232,8 @@ class GaussianMixture(MixtureEstimator):
         return replace(mixture, covariances=mixture.covariances + ridge)
 
     def _start(self, data: dataset.Dataset) -> Mixture:
-        k, d, given = self.n_components, data.d, {}
+        k, d = self.n_components, data.d
+        given: dict[str, Any] = {}
         if self.weights_init is not None:
             weights = given["weights"] = layouts.shaped(self.weights_init, (k,), "weights_init")
             if weights.min() < 0 or abs(weights.sum() - 1) > 1e-6:
