@@ -15,9 +15,9 @@ from engine.data.results import check_folder, check_result_path, write_results
 from engine.data.selection import Observations, Selection, observe
 from engine.data.table import Table
 from engine.errors import InputError
+from engine.families.gaussian.structures import NAMES, STRUCTURES, structure_code
 from engine.mixture.dataset import MAX_COMPONENTS
 from engine.mixture.records import START_METHODS, Fit, Mixture, Search, Settings
-from engine.mixture.structures import NAMES, STRUCTURES, structure_code
 from engine.studies.clustering import Clustering, concluding, searching
 from engine.studies.saved_model import applying, read_model, saved_model, selection_for, write_model
 from engine.work import finish

@@ -66,4 +66,4 @@ def judged(entry: Entry, best: Entry, rows: float) -> Fit:
     if not fit.sound or fit.bic >= best.fit.bic:
         return fit
     note = spurious_note(entry.weakest, fit.mixture.weights[entry.weakest] * rows)
-    return replace(fit, spurious=(entry.weakest,), notes=(*fit.notes, note))
+    return replace(fit, spurious=(entry.weakest,), notes=(*fit.notes, note), passed_over=note)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from engine.arrays import Floats
-from engine.mixture.dataset import Dataset
+from engine.families.dataset import Dataset
 from engine.work import Work
 
 NEIGHBOURS = np.array([5, 20])

@@ -2,123 +2,30 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from engine.arrays import Floats, Ints
+from engine.columns import Columns
 from engine.errors import InputError
+from engine.families.dataset import UNWEIGHTED, Dataset
+from engine.families.mixture import plain_variables
 from engine.mixture.compiled.columns import standardize
-from engine.mixture.parameters import checked
-from engine.mixture.records import Fit, Mixture
+from engine.mixture.records import Fit
 from engine.work import Work, finish
 
 MAX_COLUMNS = 300
 MAX_COMPONENTS = 500
 SPREADS = (1e-100, 1e100)  # Beyond these, products of variances leave the range of floats.
 TINIEST_VARIANCE = 1e-26  # As a share of the column's; rounding error lies not far below.
-UNWEIGHTED = np.empty(0)
 SLICE = 1 << 16  # Cells copied at a time: they fit the cache.
 
 
-@dataclass(frozen=True)
-class Dataset:
-    """Standardised `columns` (d, n): value = centre + unit · cell. Safe to share among threads.
-
-    Rows that say nothing (no weight, or no cell) are absent. The first `complete_rows` have no
-    gaps, and the rest are grouped by their gaps, so the order is not the table's. `weights` is
-    empty if all are one. `floors` are the least variances a component may have, in these units.
-    Adding `shift` to a log-likelihood turns it into the user's units. A unit of weight is
-    evidence of `rows_a_weight` rows: one, unless the weights are too small to be counts.
-    Rows come in about so many `copies` each, not counting those that rounding makes alike.
-    The row `heap`, if any, has far more than the others. `rounding` is the variance that
-    rounding alone gives each column.
-    """
-
-    columns: Floats
-    weights: Floats
-    complete_rows: int
-    centres: Floats
-    units: Floats
-    floors: Floats
-    total_weight: float
-    shift: float
-    rows_a_weight: float = 1.0
-    copies: float = 1.0
-    heap: int | None = None
-    rounding: Floats | float = 0.0
-
-    @property
-    def d(self) -> int:
-        return self.columns.shape[0]
-
-    @property
-    def n(self) -> int:
-        return self.columns.shape[1]
-
-    @property
-    def row_weights(self) -> Floats:
-        return self.weights if len(self.weights) else np.ones(self.n)
-
-    def pack(self, mixture: Mixture) -> Floats:
-        return pack(checked(mixture, self.d), self.centres, self.units)
-
-    def unpack(self, packed: Floats) -> Mixture:
-        d, units = self.d, self.units
-        return Mixture(
-            packed[:, d, d].copy(),
-            packed[:, d, :d] * units + self.centres,
-            packed[:, :d, :d] * (units[:, None] * units),
-        )
-
-    def subset(self, rows: Ints, weights: Floats) -> "Dataset":
-        """These rows (ascending) with new weights. Likelihoods stay in the kernel's units."""
-        return Dataset(
-            self.columns.take(rows, axis=1),
-            weights,
-            int(rows.searchsorted(self.complete_rows)),
-            self.centres,
-            self.units,
-            self.floors,
-            float(weights.sum()),
-            0.0,
-            self.rows_a_weight,
-            self.copies,
-            rounding=self.rounding,
-        )
-
-    def sample(self, size: int, rng: np.random.Generator) -> "Dataset":
-        """At most about `size` rows that stand for all, with the same total weight."""
-        if self.n <= size:
-            return self
-        share = min(self.rows_a_weight, size / self.total_weight)
-        drawn_from = replace(self, rows_a_weight=share, copies=max(1, self.copies * share))
-        return drawn_from.subset(*self.draw(size, rng))
-
-    def draw(self, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
-        """One row from each of `size` equally heavy stretches, and the weights they stand for."""
-        spots = (np.arange(size) + rng.random(size)) / size
-        if len(self.weights):
-            cumulative = self.weights.cumsum()
-            drawn = cumulative.searchsorted(spots * cumulative[-1])
-        else:
-            drawn = (spots * self.n).astype(np.int64)
-        rows, counts = np.unique(drawn, return_counts=True)
-        return rows, counts.astype(np.float64) * (self.total_weight / size)
-
-
-def pack(mixture: Mixture, centres: Floats, units: Floats) -> Floats:
-    """The kernel's form of a mixture; see engine.mixture.compiled."""
-    d = len(units)
-    packed = np.zeros((mixture.k, d + 1, d + 1))
-    packed[:, :d, :d] = mixture.covariances / (units[:, None] * units)
-    packed[:, d, :d] = (mixture.means - centres) / units
-    packed[:, d, d] = mixture.weights
-    return packed
-
-
-def prepare(values: Floats, weights: Floats | None = None, fit: Fit | None = None) -> Dataset:
+def prepare(
+    values: Floats | Columns, weights: Floats | None = None, fit: Fit | None = None
+) -> Dataset:
     """Make a table ready for any number of runs.
 
     Every column and row is used as it is; with a `fit`, only those that the fit used.
@@ -127,16 +34,33 @@ def prepare(values: Floats, weights: Floats | None = None, fit: Fit | None = Non
 
 
 def preparing(
-    values: Floats, weights: Floats | None = None, fit: Fit | None = None
+    values: Floats | Columns, weights: Floats | None = None, fit: Fit | None = None
 ) -> Work[Dataset]:
     """`prepare` as a generator."""
-    values = as_table(values)
-    weights = as_weights(weights, len(values))
+    table = as_columns(values, weights)
     if fit is None:
-        data = yield from standardized(values, weights, range(values.shape[1]))
+        data = yield from standardized(table, None, range(len(table.variables)))
     else:
-        data = yield from standardized(values, weights, fit.columns, fit.set_aside)
+        data = yield from standardized(table, None, fit.columns, fit.set_aside)
     return with_rounding_floors(data)
+
+
+def as_columns(
+    values: Any, weights: Any = None, row_numbers: Sequence[int] | Ints | None = None
+) -> Columns:
+    """An array as columns of plain numbers, or typed columns as they are; both are checked."""
+    if isinstance(values, Columns):
+        table = replace(values, values=as_table(values.values))
+    else:
+        values = as_table(values)
+        table = Columns(plain_variables(values.shape[1]), values)
+    if (weights := table.weights if weights is None else weights) is None or not len(weights):
+        return table
+    weights = as_weights(weights, len(table.values), row_numbers)
+    if table.survey_weights:  # They then add up to the effective sample size (Kish 1965).
+        weights /= weights.max()
+        weights *= weights.sum() / (weights @ weights)
+    return replace(table, weights=weights)
 
 
 def as_table(values: Any) -> Floats:
@@ -175,9 +99,14 @@ def as_weights(weights: Any, n: int, row_numbers: Sequence[int] | Ints | None = 
 
 
 def standardized(
-    values: Floats, weights: Floats, chosen: Sequence[int], set_aside: Sequence[int] = ()
+    values: Floats | Columns,
+    weights: Floats | None,
+    chosen: Sequence[int],
+    set_aside: Sequence[int] = (),
 ) -> Work[Dataset]:
     """The chosen columns without the rows set aside, with only the floors that floats need."""
+    table = as_columns(values, weights)
+    values, weights = table.values, UNWEIGHTED if table.weights is None else table.weights
     used = None
     if len(set_aside) or (len(weights) and not weights.all()):
         used = weights > 0 if len(weights) else np.ones(len(values), dtype=bool)
@@ -202,6 +131,9 @@ def standardized(
         np.full(len(units), TINIEST_VARIANCE),
         observed[0],
         -sum(count * math.log(unit) for count, unit in zip(observed, units, strict=True)),
+        table,
+        tuple(chosen),
+        None if used is None else np.flatnonzero(used),
     )
     return (yield from _grouped_by_gaps(data)) if any(gappy) else data
 
@@ -253,7 +185,14 @@ def _grouped_by_gaps(data: Dataset) -> Work[Dataset]:
         yield from ordering(data.weights)
         data = replace(data, weights=ordered)
     total = float(data.weights.sum()) if len(data.weights) else float(n)
-    return replace(data, columns=columns, complete_rows=sum(map(len, complete)), total_weight=total)
+    rows = np.concatenate(pieces)
+    return replace(
+        data,
+        columns=columns,
+        complete_rows=sum(map(len, complete)),
+        total_weight=total,
+        source_rows=rows if data.source_rows is None else data.source_rows[rows],
+    )
 
 
 def rounding_steps(columns: Floats) -> Floats:

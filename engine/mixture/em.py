@@ -1,19 +1,33 @@
-"""EM from given parameters, in the user's units. `data` comes from `dataset.prepare`."""
+"""EM from given parameters, in the table's units. `data` comes from `dataset.prepare`.
 
-import math
+The family is that of the mixture given, and `structure` is one of its variants.
+"""
+
 from collections.abc import Iterator
 
 import numpy as np
 
-from engine.arrays import Floats
 from engine.errors import InputError
-from engine.mixture.compiled import kernel
-from engine.mixture.dataset import Dataset
-from engine.mixture.records import MAX_ITERATIONS, NO_LOCKS, TOLERANCE, Locks, Mixture, Step
-from engine.mixture.runs import NOT_POSITIVE_DEFINITE, Run, expectation
-from engine.mixture.structures import structure_code
+from engine.families.dataset import Dataset
+from engine.families.interface import Kernel, Options, Run
+from engine.families.mixture import NO_LOCKS, Locks, Mixture
+from engine.families.registry import family_named, family_of
+from engine.mixture.records import MAX_ITERATIONS, TOLERANCE, Step
 from engine.work import finish, reporting
-from engine.work.threads import Team
+
+
+def kernel_for(data: Dataset, like: Mixture | None = None) -> Kernel:
+    """The kernel for mixtures of this kind, Gaussian by default. It is made once."""
+    if like is None:
+        return family_named("gaussian").kernel(data)
+    fixed = [(name, array.tobytes()) for name, array in like.shared.items()]
+    shapes = [(name, array.shape[1:]) for name, array in like.arrays.items()]
+    key = (like.family, like.noise > 0, *fixed, *shapes)
+    if (kernel := data.kernels.get(key)) is None:
+        kernel = family_of(like).kernel(data, Options(noise=like.noise > 0, like=like))
+        data.kernels.clear()
+        data.kernels[key] = kernel
+    return kernel
 
 
 def step(data: Dataset, mixture: Mixture, structure: str = "VVV", locks: Locks = NO_LOCKS) -> Step:
@@ -36,8 +50,8 @@ def converge(
     The loop is compiled and runs without the GIL. Callers that fill the processors with threads
     of their own should call it inside `with threads.alone():`.
     """
-    run = Run(data, data.pack(start), structure_code(structure), locks, accelerate)
-    return snapshot(finish(run.pursue(tolerance, max_iterations)))
+    run = running(data, start, structure, locks, accelerate)
+    return snapshot(finish(run.pursue(tolerance, max_iterations)), start)
 
 
 def steps(
@@ -55,72 +69,75 @@ def steps(
     None is a pause within a step, and comes only where one pass takes many milliseconds.
     Accelerated, `iteration` counts passes over the rows, and so skips those spent on leaps.
     """
-    run = Run(data, data.pack(start), structure_code(structure), locks, accelerate)
-    shown = 0
+    run = running(data, start, structure, locks, accelerate)
+    shown = None
     for limit in range(max_iterations + 1):
         for pause, _ in enumerate(reporting(run.pursue(tolerance, limit), lambda: None)):
             if pause:
                 yield None
-        if run.moves > shown or not run.valid:
-            shown = run.moves
-            yield snapshot(run)
+        if run.steps < limit:  # A step has failed.
+            return
+        if shown is None or run.converged or not (accelerate and np.array_equal(run.point, shown)):
+            shown = run.point.copy()
+            yield snapshot(run, start)
         if run.converged:
             return
 
 
-def snapshot(run: Run) -> Step:
+def running(
+    data: Dataset,
+    start: Mixture,
+    structure: str = "VVV",
+    locks: Locks = NO_LOCKS,
+    accelerate: bool = True,
+) -> Run:
+    """A run that has made no step yet."""
+    kernel = kernel_for(data, start)
+    variant = kernel.family.variant(structure, data.sketch)
+    return kernel.run(kernel.pack(start), variant, locks, accelerate)
+
+
+def snapshot(run: Run, start: Mixture | None = None) -> Step:
+    """Where a run stands. Components that were joined in its `start` stay joined."""
+    kernel = run.kernel
     if not run.valid:
-        raise InputError(NOT_POSITIVE_DEFINITE)
+        if start:
+            kernel.family.check(start)
+        raise InputError("EM cannot start from this mixture: it gives some row no density.")
+    mixture, following = kernel.unpack(run.point), kernel.unpack(run.following)
+    if start and start.groups:
+        mixture, following = mixture.joined(start.group_of), following.joined(start.group_of)
     return Step(
         run.steps,
-        run.data.unpack(run.packed),
-        run.likelihood + run.data.shift,
+        mixture,
+        run.likelihood + kernel.shift,
         run.counts.copy(),
-        run.data.unpack(run.following),
+        following,
         run.converged,
         tuple(run.floored.nonzero()[0].tolist()),
     )
 
 
 def log_likelihood(data: Dataset, mixture: Mixture) -> float:
-    return _expect(data, data.pack(mixture), kernel.NO_MOMENTS)[0] + data.shift
+    kernel = kernel_for(data, mixture)
+    return kernel.log_likelihood(kernel.pack(mixture))
 
 
 class LowerBound:
-    """EM's lower bound built at `mixture`: one pass over the rows, then cheap to evaluate.
+    """EM's lower bound built at `mixture`.
 
     Called with other parameters it gives Q(other | mixture) plus the E-step's entropy. That is
     never above the log-likelihood at `other`, and equals it at `mixture`.
     """
 
     def __init__(self, data: Dataset, mixture: Mixture) -> None:
-        self._data, self._packed = data, data.pack(mixture)
-        likelihood, self._moments = _expect(data, self._packed, kernel.ALL_MOMENTS)
-        self.entropy = likelihood + data.shift - self.q(mixture)
+        self._kernel = kernel_for(data, mixture)
+        likelihood, self._q = self._kernel.expectation(self._kernel.pack(mixture))
+        self.entropy = likelihood - self.q(mixture)
 
     def __call__(self, other: Mixture) -> float:
         return self.q(other) + self.entropy
 
     def q(self, other: Mixture) -> float:
         """The expected complete-data log-likelihood."""
-        d, packed, moments = self._data.d, self._data.pack(other), self._moments
-        counts, sums = moments[:, d, d], moments[:, d, :d]
-        moved = packed[:, d, :d] - self._packed[:, d, :d]
-        cross = moved[:, :, None] * (counts[:, None] * moved / 2 - sums)[:, None, :]
-        scatter = moments[:, :d, :d] + cross + cross.transpose(0, 2, 1)
-        covariances = packed[:, :d, :d]
-        misfit = np.trace(np.linalg.solve(covariances, scatter), axis1=1, axis2=2)
-        spreading = np.linalg.slogdet(covariances)[1] + 2 * np.log(self._data.units).sum()
-        each = (
-            np.log(np.maximum(packed[:, d, d], 1e-300)) - (spreading + d * math.log(math.tau)) / 2
-        )
-        return float(counts @ each - misfit.sum() / 2)
-
-
-def _expect(data: Dataset, packed: Floats, wanted: int) -> tuple[float, Floats]:
-    moments = np.empty_like(packed)
-    with Team() as team:
-        likelihood = finish(expectation(data, packed, wanted, moments, team))
-    if math.isnan(likelihood):
-        raise InputError(NOT_POSITIVE_DEFINITE)
-    return likelihood, moments
+        return self._q(self._kernel.pack(other))

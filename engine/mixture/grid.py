@@ -7,20 +7,17 @@ from itertools import product
 import numpy as np
 
 from engine.arrays import Floats
-from engine.mixture import choice, fits, moves, starts
+from engine.families.interface import Kernel
+from engine.mixture import choice, fits, starts
 from engine.mixture.cells import Cell
 from engine.mixture.notes import NESTING
-from engine.mixture.race import HEAT_STEPS, ROUGH, Race
+from engine.mixture.race import HEAT_STEPS, ROUGH, SOUND
 from engine.mixture.records import Search, Settings
-from engine.mixture.runs import step_seconds
 from engine.mixture.samples import Sample, first_look
 from engine.mixture.screening import Screened
-from engine.mixture.soundness import SOUND, luck, rows_needed
-from engine.mixture.structures import degrees_of_freedom, simplest_equivalent
 from engine.work import Work
 from engine.work.threads import together
 
-PILOTS = ("VVV", "EEE", "VII")  # They search for themselves, and the others start from them.
 WAVES = 4
 LEADERS = 4
 WITHIN_REACH = 10.0  # Of the best BIC, besides a share of the rows.
@@ -28,12 +25,13 @@ ACCURACY = 2e-3  # A cell's BIC is good to this share of its distance from the b
 
 
 class Grid:
-    def __init__(self, table: Screened, settings: Settings) -> None:
+    def __init__(self, table: Screened, kernel: Kernel, settings: Settings) -> None:
+        self.kernel = kernel
         self.table, self.settings, self.data = table, settings, table.data
         self.ks = tuple(k for k in settings.ks if k <= table.distinct)
         if not self.ks:
             raise starts.too_few_rows(table.distinct, settings.ks[0])
-        self.rows = self.data.total_weight * self.data.rows_a_weight
+        self.rows = self.data.sample_size
         self.cells: dict[tuple[int, str], Cell] = {}
         self.entries: dict[tuple[int, str], choice.Entry] = {}
         self.progress = 0.0
@@ -54,11 +52,12 @@ class Grid:
 
     def fill(self) -> Work[None]:
         settings, auto = self.settings, self.settings.start == "auto"
-        sample = yield from first_look(self.data, self.ks[-1], np.random.default_rng(settings.seed))
+        rng = np.random.default_rng(settings.seed)
+        sample = yield from first_look(self.kernel, self.ks[-1], rng)
         keys = dict.fromkeys(self._key(*pair) for pair in product(self.ks, settings.structures))
-        feasible = [(k, code) for k, code in keys if k * rows_needed(code, self.data.d) < self.rows]
+        feasible = [(k, code) for k, code in keys if k * self.kernel.rows_needed(code) < self.rows]
         for key in feasible or keys:
-            self.cells[key] = Cell(self.data, sample, *key, settings)
+            self.cells[key] = Cell(self.kernel, sample, *key, settings)
         for k in sorted({k for k, _ in self.cells}):
             level = [cell for cell in self.cells.values() if cell.k == k]
             if not auto:
@@ -66,7 +65,7 @@ class Grid:
             elif len(self.cells) == 1:
                 yield from level[0].explore()
             else:
-                pilots = [self.cells.get(self._key(k, code)) for code in PILOTS]
+                pilots = [self.cells.get(self._key(k, code)) for code in self.kernel.pilots]
                 leading = list(dict.fromkeys(filter(None, pilots))) or level[-1:]
                 yield from self._each(leading, [self._pilot(cell) for cell in leading])
                 rest = [cell for cell in level if cell not in leading]
@@ -81,59 +80,54 @@ class Grid:
         yield from self._conclude()
 
     def _key(self, k: int, code: str) -> tuple[int, str]:
-        return k, simplest_equivalent(code, k, self.data.d)
+        return k, self.kernel.equivalent(code, k)
 
     def _each(self, cells: list[Cell], works: list[Work[None]]) -> Work[list[None]]:
-        return together(works, 30 * sum(step_seconds(self.data, c.k, c.structure) for c in cells))
-
-    def _bic(self, cell: Cell) -> float:
-        """Without luck, and in the kernel's units."""
-        df = degrees_of_freedom(cell.structure, cell.k, self.data.d)
-        return df * math.log(self.rows) - 2 * cell.merit[1] * self.data.rows_a_weight
+        return together(works, 30 * sum(self.kernel.step_seconds(c.k, c.structure) for c in cells))
 
     def _ranking(self) -> list[Cell]:
         found = [cell for cell in self.cells.values() if math.isfinite(cell.merit[1])]
-        return sorted(found, key=lambda cell: (-cell.merit[0], self._bic(cell)))
+        return sorted(found, key=lambda cell: (-cell.merit[0], cell.bic))
 
     def _from_named_starts(self, level: list[Cell]) -> Work[None]:
         settings, beginnings = self.settings, []
         rng = np.random.default_rng(settings.seed)
         for _ in range(settings.restarts):
-            start = yield from starts.starting(self.data, level[0].k, settings.start, rng)
-            beginnings.append(start)
+            start = starts.named(self.kernel, level[0].structure, level[0].k, settings.start, rng)
+            beginnings.append((yield from start))
         yield from self._each(level, [cell.follow(beginnings) for cell in level])
 
     def _pilot(self, cell: Cell) -> Work[None]:
         fewer = self.cells.get(self._key(cell.k - 1, cell.structure))
         if fewer and cell.race.steps < HEAT_STEPS:
-            yield from cell.race.start(1, 1, [moves.longest_split(fewer.run.packed)])
+            yield from cell.race.start(1, 1, [fewer.one_more()])
         elif fewer:
-            splits = yield from _splits(fewer.race, 2)
+            splits = yield from fewer.race.splits(2)
             yield from cell.race.start(4, 2, splits)
         else:
             yield from cell.race.explore(1)
         yield from cell.promote(10 * ROUGH)
 
     def _borrow(self, cell: Cell, sources: list[Cell]) -> Work[None]:
-        entrants = [source.run.packed for source in sources]
+        entrants = [source.run.point for source in sources]
         if fewer := self.cells.get(self._key(cell.k - 1, cell.structure)):
-            entrants.append(moves.longest_split(fewer.run.packed))
+            entrants.append(fewer.one_more())
         yield from cell.race.enter(entrants[: 1 if cell.k == 1 else None], 1)
         yield from cell.promote(10 * ROUGH)
 
     def _reach(self, best: Cell) -> float:
-        return self._bic(best) + WITHIN_REACH + 0.1 * min(self.rows, 1000)
+        return best.bic + WITHIN_REACH + 0.1 * min(self.rows, 1000)
 
     def _refine(self, known: dict[Cell, float]) -> Work[None]:
         """Explore the leaders in full, and pass on what they find."""
         ranking = self._ranking()
         reach = self._reach(ranking[0])
-        leaders = [c for c in ranking[:LEADERS] if not c.explored and self._bic(c) <= reach]
+        leaders = [c for c in ranking[:LEADERS] if not c.explored and c.bic <= reach]
         before = {cell: cell.merit for cell in self.cells.values()}
         yield from self._each(leaders, [cell.explore() for cell in leaders])
         if settled := next((cell for cell in leaders if cell.settled), None):
             # Otherwise another structure would win by the same nesting.
-            cells, separate = list(self.cells.values()), settled.run.packed.copy()
+            cells, separate = list(self.cells.values()), settled.run.point.copy()
             yield from self._each(cells, [cell.settle(separate) for cell in cells])
             yield from self._publish(cells)
             return
@@ -148,7 +142,7 @@ class Grid:
         for source in ranking[:LEADERS]:
             risen = source.merit[1] > known[source] + 0.5
             first_lead = source is ranking[0] and not source.passed_on
-            if not (risen or first_lead) or self._bic(source) > reach:
+            if not (risen or first_lead) or source.bic > reach:
                 continue
             known[source], source.passed_on = source.merit[1], True
             offers = yield from self._offers(source)
@@ -156,27 +150,27 @@ class Grid:
             yield from self._each(takers, [cell.take(new, rows) for cell, new, rows in offers])
 
     def _offers(self, source: Cell) -> Work[list[tuple[Cell, list[Floats], Sample]]]:
-        packed, k, race = source.run.packed.copy(), source.k, source.closest
+        point, k, race = source.run.point.copy(), source.k, source.closest
         peers = [cell for cell in self._ranking() if cell.k == k > 1 and cell is not source]
         offers = [
-            (cell, [packed], race.sample if place < LEADERS else cell.race.sample)
+            (cell, [point], race.sample if place < LEADERS else cell.race.sample)
             for place, cell in enumerate(peers)
         ]
         if more := self.cells.get(self._key(k + 1, source.structure)):
-            offers.append((more, (yield from _splits(race, 3)), race.sample))
+            offers.append((more, (yield from race.splits(3)), race.sample))
         # Two components may stand for one cluster whose shape their structure does not allow.
-        keys = dict.fromkeys(self._key(k - 1, code) for code in (source.structure, "VVV"))
+        codes = (source.structure, *self.kernel.pilots[:1])
+        keys = dict.fromkeys(self._key(k - 1, code) for code in codes)
         if k > 2 and (fewer := [self.cells[key] for key in keys if key in self.cells]):
-            options = moves.Moves(race.best, race.sample.crowds)
-            merged = [move.applied(options.packed) for move in options.merges()[:3]]
+            merged = race.merges(3)
             offers += [(cell, merged, race.sample) for cell in fewer]
         return offers
 
     def _publish(self, cells: list[Cell]) -> Work[None]:
-        best = self._bic(self._ranking()[0])
+        best = self._ranking()[0].bic
         works = []
         for cell in cells:
-            behind = abs(self._bic(cell) - best) if cell.merit[0] == SOUND else 100.0
+            behind = abs(cell.bic - best) if cell.merit[0] == SOUND else 100.0
             works.append(self._enter(cell, max(ACCURACY * behind / 2 / self.rows, ROUGH / 10)))
         yield from self._each(cells, works)
 
@@ -185,7 +179,11 @@ class Grid:
         done: set[Cell] = set()
         while True:
             best = self.snapshot().best
-            cell = self.cells[self._key(best.k, best.structure)] if best else self._ranking()[0]
+            cell = (
+                self.cells[self._key(best.components, best.structure)]
+                if best
+                else self._ranking()[0]
+            )
             if cell in done:
                 return
             done.add(cell)
@@ -194,16 +192,12 @@ class Grid:
     def _enter(self, cell: Cell, tolerance: float, final: bool = False) -> Work[None]:
         yield from cell.polish(tolerance)
         optima = (yield from cell.counting_optima()) if final else []
-        fit = yield from fits.describing(cell.run, self.table, optima, [NESTING] * cell.settled)
-        lucks = luck(cell.run)[fits.order_of(cell.run)]
+        remarks = [NESTING] * cell.settled
+        fit, order = yield from fits.describing(cell.run, self.table, optima, remarks)
+        lucks = cell.run.luck()[order]
         weakest = int(lucks.argmax() if lucks.any() else fit.mixture.weights.argmin())
         for code in self.settings.structures:
             if self._key(cell.k, code) == (cell.k, cell.structure):
                 own = fit if code == fit.structure else replace(fit, structure=code)
                 self.entries[cell.k, code] = choice.Entry(own, 2 * float(lucks.sum()), weakest)
         self._stale = True
-
-
-def _splits(race: Race, count: int) -> Work[list[Floats]]:
-    options = moves.Moves(race.best, race.sample.crowds)
-    return [move.applied(options.packed) for move in (yield from options.splits())[:count]]

@@ -1,25 +1,37 @@
 """What can be done with a mixture's parameters alone."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from engine.arrays import Floats, Ints
+from engine.columns import Columns
 from engine.errors import InputError
-from engine.mixture.records import Mixture
+from engine.families.gaussian.family import checked as checked
+from engine.families.interface import Block
+from engine.families.mixture import Mixture
+from engine.families.registry import family_of
 
 
 def sample(mixture: Mixture, n: int, seed: int | np.random.Generator = 0) -> tuple[Floats, Ints]:
-    """`n` independent rows, and the component each came from."""
+    """`n` independent rows, and the group each came from; -1 is the background."""
+    columns, groups = simulate(mixture, n, seed)
+    return columns.values, groups
+
+
+def simulate(mixture: Mixture, n: int, seed: int | np.random.Generator = 0) -> tuple[Columns, Ints]:
+    """`sample` as typed columns, with intervals where the fitted table would have had them."""
     rng = np.random.default_rng(seed)
-    labels = rng.choice(mixture.k, size=n, p=mixture.weights / mixture.weights.sum())
-    values = rng.standard_normal((n, mixture.means.shape[1]))
-    for k, root in enumerate(np.linalg.cholesky(mixture.covariances)):
-        own = labels == k
-        values[own] = values[own] @ root.T + mixture.means[k]
-    return values, labels
+    shares = np.append(mixture.weights, mixture.noise) if mixture.noise else mixture.weights
+    components = rng.choice(len(shares), size=n, p=shares / shares.sum())
+    components[components == mixture.k] = -1
+    groups = np.append(mixture.group_of, -1)[components]
+    return family_of(mixture).sample(mixture, components, rng), groups
 
 
 def reordered(mixture: Mixture, order: Ints) -> Mixture:
-    return Mixture(mixture.weights[order], mixture.means[order], mixture.covariances[order])
+    return mixture.take(order)
 
 
 def canonical_order(means: Floats) -> Ints:
@@ -40,11 +52,16 @@ def match(reference: Mixture, other: Mixture) -> Ints:
 
 def pairs(reference: Mixture, other: Mixture) -> tuple[Ints, Ints]:
     """Indices into `reference` (ascending) and `other` of the components that correspond."""
-    between = (reference.covariances[:, None] + other.covariances) / 2
+    first, second = reference.covariances, other.covariances
+    if reference.arrays or other.arrays:  # A summary may have no spread: every answer is "yes".
+        ridge = 1e-6 * np.ptp(np.vstack([reference.means, other.means]), axis=0) ** 2 + 1e-100
+        ridge += 1e-6 * reference.deviations.max(axis=0) ** 2
+        first, second = first + np.diag(ridge), second + np.diag(ridge)
+    between = (first[:, None] + second) / 2
     apart = reference.means[:, None] - other.means
     distances = np.sum(apart * np.linalg.solve(between, apart[..., None])[..., 0], axis=-1) / 8
-    own = np.linalg.slogdet(reference.covariances)[1][:, None]
-    theirs = np.linalg.slogdet(other.covariances)[1]
+    own = np.linalg.slogdet(first)[1][:, None]
+    theirs = np.linalg.slogdet(second)[1]
     distances += np.linalg.slogdet(between)[1] / 2 - (own + theirs) / 4
     nearest = distances.argmin(axis=1)
     if len(set(nearest)) == reference.k:
@@ -55,20 +72,99 @@ def pairs(reference: Mixture, other: Mixture) -> tuple[Ints, Ints]:
     return linear_sum_assignment(distances)
 
 
-def checked(mixture: Mixture, d: int) -> Mixture:
-    """`mixture` as float arrays, or an InputError saying what is wrong with it."""
-    weights, means, covariances = (
-        np.asarray(part, dtype=np.float64)
-        for part in (mixture.weights, mixture.means, mixture.covariances)
+def count(mixture: Mixture, variant: str) -> int:
+    """The free parameters."""
+    return family_of(mixture).parameter_count(mixture, variant)
+
+
+@dataclass(frozen=True, eq=False)
+class ParameterTable:
+    """One entry for each number in `flat(mixture)`: the weights, then the family's blocks.
+
+    `components` is -1 for what belongs to none. Entries that share a number in `simplexes` add up
+    to one; the others have -1 there. `units` are natural sizes of a change.
+    """
+
+    names: tuple[str, ...]
+    labels: tuple[str, ...]
+    components: Ints
+    values: Floats
+    units: Floats
+    low: Floats
+    high: Floats
+    simplexes: Ints
+
+    def title(self, index: int) -> str:
+        """For example "mean 2 (bill length)"."""
+        component, label = self.components[index], self.labels[index]
+        number = f" {component + 1}" if component >= 0 else ""
+        return self.names[index] + number + (f" ({label})" if label else "")
+
+
+def table(mixture: Mixture, names: Sequence[str]) -> ParameterTable:
+    """Every parameter by name. `names` are those of the mixture's columns."""
+    blocks = _blocks(mixture, names)
+    components, simplexes, first = [], [], 1
+    for place, block in enumerate(blocks):
+        rows = np.repeat(np.arange(len(block.values)), len(block.names))
+        components.append(np.full_like(rows, -1) if block.shared else rows)
+        if place <= (mixture.noise > 0):  # The weights, with the background's.
+            simplexes.append(np.zeros_like(rows))
+        else:
+            simplexes.append(first + rows if block.simplex else np.full_like(rows, -1))
+            first += len(block.values) * block.simplex
+
+    def gathered(part: str) -> Floats:
+        parts = [np.broadcast_to(getattr(block, part), block.values.shape) for block in blocks]
+        return np.concatenate(parts, axis=None, dtype=np.float64)
+
+    return ParameterTable(
+        tuple(name for block in blocks for name in block.names * len(block.values)),
+        tuple(label for block in blocks for label in block.labels * len(block.values)),
+        np.concatenate(components),
+        gathered("values"),
+        gathered("units"),
+        gathered("low"),
+        gathered("high"),
+        np.concatenate(simplexes),
     )
-    k = weights.size
-    if not k or (weights.shape, means.shape, covariances.shape) != ((k,), (k, d), (k, d, d)):
-        raise InputError(
-            f"A mixture over {d} columns needs K weights, K x {d} means and K x {d} x {d} "
-            f"covariances, not the shapes {weights.shape}, {means.shape} and {covariances.shape}."
-        )
-    if not np.isfinite(weights.sum() + means.sum() + covariances.sum()):
-        raise InputError("The mixture's weights, means and covariances must be finite numbers.")
-    if weights.min() < 0 or weights.max() == 0:
+
+
+def flat(mixture: Mixture) -> Floats:
+    return np.concatenate([block.values for block in _blocks(mixture)], axis=None)
+
+
+def from_flat(like: Mixture, vector: Floats) -> Mixture:
+    """The mixture with these numbers for those of `flat(like)`. It need not be valid."""
+    shapes = [block.values.shape for block in _blocks(like)]
+    pieces = np.split(
+        np.array(vector, dtype=np.float64), np.cumsum([a * b for a, b in shapes[:-1]])
+    )
+    weights, *rest = (piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True))
+    noise = rest.pop(0).item() if like.noise > 0 else 0.0
+    with np.errstate(all="ignore"):
+        return family_of(like).with_blocks(replace(like, weights=weights[:, 0], noise=noise), rest)
+
+
+def is_valid(mixture: Mixture) -> bool:
+    try:
+        check(mixture)
+    except InputError:
+        return False
+    return True
+
+
+def check(mixture: Mixture) -> None:
+    """Raise InputError unless these are the parameters of a mixture."""
+    family_of(mixture).check(mixture)
+    if not 0 <= mixture.noise < 1 or not mixture.weights.min() >= 0 < mixture.weights.max():
         raise InputError("The mixture's weights must not be negative, nor all zero.")
-    return Mixture(weights / weights.sum(), means, covariances)
+    if mixture.groups and mixture.joined(mixture.group_of).groups != mixture.groups:
+        raise InputError("The mixture's groups must be numbered from 0, one for each component.")
+
+
+def _blocks(mixture: Mixture, names: Sequence[str] = ()) -> list[Block]:
+    weights = Block(("weight",), ("",), mixture.weights[:, None], low=0, high=1)
+    noise = Block(("background",), ("",), np.array([[mixture.noise]]), low=0, high=1, shared=True)
+    own = family_of(mixture).blocks(mixture, names or [""] * mixture.d)
+    return [weights, *[noise] * (mixture.noise > 0), *own]

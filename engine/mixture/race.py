@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from engine.arrays import Bools, Floats
+from engine.arrays import Floats
+from engine.families.interface import Moves, Run
 from engine.mixture import starts
-from engine.mixture.moves import Move, Moves, crossings
-from engine.mixture.runs import Run, step_seconds
+from engine.mixture.moves import crossings, proposals_of, splits, sure_swaps
 from engine.mixture.samples import Sample
-from engine.mixture.soundness import INVALID, SOUND, merit, rows_held
 from engine.work import Work
 from engine.work.threads import together
 
@@ -22,6 +22,15 @@ ROUGH = 1e-5  # Tolerance a row while comparing optima.
 MOVES_TRIED = 5
 SHAKES = 4
 COSTLY = 3e-4  # Seconds a step, above which poor runs are dropped sooner.
+INVALID, STARVED, COLLAPSED, SOUND = range(4)
+
+
+def merit(run: Run, allow_collapse: bool) -> tuple[int, float]:
+    """A rank and a score; larger is better."""
+    if not run.valid:
+        return INVALID, -math.inf
+    rank = SOUND if allow_collapse or not run.floored.any() else COLLAPSED
+    return STARVED if run.starved.any() else rank, run.score
 
 
 class Race:
@@ -40,6 +49,7 @@ class Race:
         allow_collapse: bool,
     ) -> None:
         self.sample, self.data, self.k, self.structure = sample, sample.data, k, structure
+        self.kernel, self.proposals = sample.kernel, proposals_of(sample.kernel, structure)
         self.rng, self.allow_collapse = rng, allow_collapse
         self.steps = FINAL_STEPS
         self.optima: list[Run] = []
@@ -47,7 +57,7 @@ class Race:
         self.merit = (INVALID - 1, -math.inf)
         # What one component more would gain, and one fewer would lose, as last seen by `climb`.
         self.split_gain = self.merge_loss = 0.0
-        self._seconds = step_seconds(self.data, k, structure)
+        self._seconds = self.kernel.step_seconds(k, structure)
 
     def rank(self, run: Run) -> tuple[int, float]:
         return merit(run, self.allow_collapse)
@@ -62,14 +72,14 @@ class Race:
         self.split_gain, self.merge_loss = rival.split_gain, rival.merge_loss
 
     @property
-    def noise(self) -> float:
+    def chance_gain(self) -> float:
         """About what a component gains by fitting nothing but chance."""
-        return ((self.data.d + 1) * (self.data.d + 2) / 2 + 10) / self.data.rows_a_weight
+        return self.proposals.chance_gain(self.best) / self.data.rows_a_weight
 
     @property
     def firm(self) -> bool:
         """Whether the weakest component is worth far more than another would be."""
-        return self.merge_loss > 3 * max(self.split_gain, self.noise)
+        return self.merge_loss > 3 * max(self.split_gain, self.chance_gain)
 
     def explore(self, rounds: int) -> Work[None]:
         """Search afresh, and cross the result with the best, until the best is often found."""
@@ -86,18 +96,19 @@ class Race:
                 return
             if former:
                 other = former if self.best is rival.best else rival.best
-                if (yield from self.enter(crossings(self.best, other), 3)):
+                if (yield from self.enter(crossings(self.proposals, self.best, other), 3)):
                     yield from self.shake()
 
     def start(self, count: int, finalists: int, others: Sequence[Floats] = ()) -> Work[None]:
-        entrants = yield from starts.varied(self.data, self.k, count if self.k > 1 else 1, self.rng)
+        count = count if self.k > 1 else 1
+        entrants = yield from starts.varied(self.kernel, self.proposals, self.k, count, self.rng)
         yield from self.enter([*others, *entrants], finalists, independent=True)
 
     def improve(self) -> Work[None]:
         """Climb and shake by turns, until shaking finds nothing worth another climb."""
         for _ in range(5 if self.k > 1 else 0):
             yield from self.climb()
-            ample = rows_held(self.best).min() > 30 * (self.data.d + 1)
+            ample = self.best.rows_held.min() > 30 * (self.data.d + 1)
             if self.firm and (ample or not self.sample.whole):
                 return
             before = self.merit
@@ -110,7 +121,7 @@ class Race:
         self, entrants: Sequence[Floats], finalists: int, independent: bool = False
     ) -> Work[bool]:
         """Give each start a short run and finish the best few. True if they found better."""
-        before, runs = self.merit, [Run(self.data, start, self.structure) for start in entrants]
+        before, runs = self.merit, [self.kernel.run(start, self.structure) for start in entrants]
         heat = min(HEAT_STEPS, self.steps // 4)
         stages = [(heat // 3, 2 * finalists)] * (self._seconds > COSTLY) + [(heat, finalists)]
         for steps, kept in stages:
@@ -134,32 +145,47 @@ class Race:
                 found.append((run, 1))
         return found
 
+    def moves(self) -> Moves:
+        return self.proposals.moves(self.best, self.sample.crowds)
+
+    def splits(self, count: int) -> Work[list[Floats]]:
+        """The most promising starts with one component more."""
+        moves = self.moves()
+        found = yield from splits(moves)
+        return [self.proposals.applied(move, moves.components) for move in found[:count]]
+
+    def merges(self, count: int) -> list[Floats]:
+        """The most promising starts with one component fewer."""
+        moves = self.moves()
+        return [self.proposals.applied(move, moves.components) for move in moves.merges()[:count]]
+
     def needs_all(self) -> bool:
-        return -Moves(self.best, self.sample.crowds).merges()[0].gain > 3 * self.noise
+        return -self.moves().merges()[0].gain > 3 * self.chance_gain
 
     def climb(self) -> Work[None]:
         """Merge here and split there, until no such move helps."""
         for _ in range(10 + 2 * self.k if self.k > 1 else 0):
-            moves = Moves(self.best, self.sample.crowds)
-            splits, merges = (yield from moves.splits()), moves.merges()
-            self.split_gain = splits[0].gain if splits else 0.0
+            moves = self.moves()
+            cuts, merges = (yield from splits(moves)), moves.merges()
+            applied = partial(self.proposals.applied, components=moves.components)
+            self.split_gain = cuts[0].gain if cuts else 0.0
             self.merge_loss = -merges[0].gain
-            sure = _sure_swaps(merges, splits)
-            if sure and (yield from self.enter([sure.applied(moves.packed)], 1)):
+            sure = sure_swaps(merges, cuts)
+            if sure and (yield from self.enter([applied(sure)], 1)):
                 continue
             if self.firm:
                 return
             swaps = [
                 merge + split
                 for merge in merges[:MOVES_TRIED]
-                for split in splits[:MOVES_TRIED]
+                for split in cuts[:MOVES_TRIED]
                 if split.old[0] not in merge.old
             ]
             swaps = sorted(swaps, key=lambda move: -move.gain)[:MOVES_TRIED]
             for merge in merges[:2]:
                 if len(merge.new):
                     swaps += yield from moves.split(merge.old, merge.new[0])
-            if not (yield from self.enter([move.applied(moves.packed) for move in swaps], 3)):
+            if not (yield from self.enter([applied(move) for move in swaps], 3)):
                 return
 
     def shake(self) -> Work[bool]:
@@ -169,18 +195,13 @@ class Race:
         runs = []
         for _ in range(SHAKES):
             shaken = data.subset(rows, self.rng.gamma(data.row_weights * data.rows_a_weight) + 1e-9)
-            runs.append(Run(shaken, self.best.packed, self.structure))
+            runs.append(self.kernel.over(shaken).run(self.best.point, self.structure))
         yield from self._each([run.pursue(ROUGH, 6) for run in runs])
         priors = data.d / data.n * 3.0 ** np.arange(-1, SHAKES - 1)
-        loosened = [starts.softened(run.packed, p) for run, p in zip(runs, priors, strict=True)]
-        small = rows_held(self.best) < 10 * (data.d + 1)
-        return (yield from self.enter(loosened + self.tightened(small), 2))
-
-    def tightened(self, small: Bools) -> list[Floats]:
-        """A start with these components narrower: small ones cling to rows not their own."""
-        start = self.best.packed.copy()
-        start[small, :-1, :-1] /= 5
-        return [start] if small.any() else []
+        loosened = list(map(self.proposals.loosened, [run.point for run in runs], priors))
+        small = self.best.rows_held < 10 * (data.d + 1)
+        tightened = self.proposals.tightened(self.best.point, small)
+        return (yield from self.enter(loosened + tightened, 2))
 
     def _each(self, works: Sequence[Work[Run]]) -> Work[list[Run]]:
         return together(works, len(works) * HEAT_STEPS * self._seconds)
@@ -190,7 +211,7 @@ class Race:
         tolerance = math.inf
         yield from run.pursue(ROUGH, min(HEAT_STEPS, self.steps))
         while run.valid and self.merit[0] == SOUND:
-            closer = (self.merit[1] - run.likelihood) / 30 / self.data.total_weight
+            closer = (self.merit[1] - run.likelihood - run.log_prior) / 30 / self.data.total_weight
             if closer < ROUGH:
                 break
             if closer > tolerance / 2:
@@ -211,17 +232,3 @@ class Race:
 
     def _margin(self, least: float = 0.05) -> float:
         return max(3 * ROUGH * self.data.total_weight, least / self.data.rows_a_weight)
-
-
-def _sure_swaps(merges: list[Move], splits: list[Move]) -> Move | None:
-    """Every swap that gains even before EM adjusts the rest, each on components of its own."""
-    combined = None
-    for split in splits:
-        taken = {*split.old, *(combined.old if combined else ())}
-        merge = next((merge for merge in merges if taken.isdisjoint(merge.old)), None)
-        if merge and merge.gain + split.gain > 0:
-            if combined is None:
-                combined = merge + split
-            elif split.old[0] not in combined.old:
-                combined += merge + split
-    return combined

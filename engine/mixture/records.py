@@ -7,7 +7,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from engine.arrays import Floats, Ints
-from engine.mixture.structures import STRUCTURES
+from engine.errors import require
+from engine.families.gaussian.structures import STRUCTURES
+from engine.families.mixture import NO_LOCKS as NO_LOCKS
+from engine.families.mixture import Locks as Locks
+from engine.families.mixture import Mixture
+from engine.families.registry import family_of
 
 StartMethod = Literal["auto", "random", "kmeans", "kmedoids"]
 START_METHODS: tuple[StartMethod, ...] = ("auto", "random", "kmeans", "kmedoids")
@@ -16,36 +21,13 @@ MAX_ITERATIONS = 5000
 
 
 @dataclass(frozen=True)
-class Mixture:
-    """Weights (K,), means (K, d) and full covariances (K, d, d), whatever the structure."""
-
-    weights: Floats
-    means: Floats
-    covariances: Floats
-
-    @property
-    def k(self) -> int:
-        return len(self.weights)
-
-
-@dataclass(frozen=True)
-class Locks:
-    """The components whose weight, mean or covariance EM must leave as it is."""
-
-    weights: tuple[int, ...] = ()
-    means: tuple[int, ...] = ()
-    covariances: tuple[int, ...] = ()
-
-
-NO_LOCKS = Locks()
-
-
-@dataclass(frozen=True)
 class Settings:
     """What to search. One K and one structure make a plain fit.
 
     EM stops once the log-likelihood still to be gained is estimated below `tolerance` a row.
     `restarts` is the number of starts of a named method; it multiplies the effort of "auto".
+    `structures` are the family's variants; the default stands for all of them. With `grow`, K goes
+    on past `ks` for as long as the best fit is the largest.
     """
 
     ks: tuple[int, ...] = tuple(range(1, 10))
@@ -57,6 +39,12 @@ class Settings:
     tolerance: float = TOLERANCE
     max_iterations: int = MAX_ITERATIONS
     accelerate: bool = True
+    family: str = "gaussian"
+    grow: bool = False
+
+
+AUTOMATIC = Settings(family="auto", grow=True)
+Verdict = Literal["clear", "close", "poor"]
 
 
 @dataclass(frozen=True)
@@ -73,7 +61,8 @@ class Fit:
 
     BIC, ICL and AIC are lower for better fits. `set_aside` holds the outlying rows.
     `collapsed` components have no spread in some direction; `spurious` ones rest on too few
-    rows to be believed. `optima` is best first.
+    rows to be believed. `optima` is best first. `passed_over` says why the fit did not win
+    although its BIC is lower than the winner's.
     """
 
     mixture: Mixture
@@ -92,10 +81,35 @@ class Fit:
     spurious: tuple[int, ...] = ()
     optima: tuple[Optimum, ...] = ()
     notes: tuple[str, ...] = ()
+    passed_over: str = ""
 
     @property
     def k(self) -> int:
+        """The number of groups."""
+        return self.mixture.group_count
+
+    @property
+    def components(self) -> int:
         return self.mixture.k
+
+    @property
+    def family(self) -> str:
+        return self.mixture.family
+
+    @property
+    def title(self) -> str:
+        """The kind of mixture, in plain words."""
+        return family_of(self.mixture).title + " with background" * (self.mixture.noise > 0)
+
+    def validate(self) -> None:
+        family = family_of(self.mixture)
+        family.check(self.mixture)
+        family.describe(self.mixture, self.structure)
+        require(len(self.columns) == self.mixture.d, "a fit's columns are not its mixture's")
+        doubted = (*self.collapsed, *self.spurious)
+        require(all(0 <= k < self.components for k in doubted), "a fit names no such component")
+        places = (*self.columns, *self.left_out, *self.set_aside)
+        require(min(places) >= 0, "a fit names no such row or column")
 
     @property
     def sound(self) -> bool:
@@ -107,7 +121,9 @@ class Fit:
 class Search:
     """A search so far: the fit of each finished cell of the BIC table, and the best of them.
 
-    `progress` runs from 0 to 1. The last snapshot is `done` and has a `best`.
+    `progress` runs from 0 to 1. The last snapshot is `done` and has a `best`, and a
+    `reason` for it. The `verdict` is "close" if a `rival` with another number of groups is nearly
+    as good, and "poor" if the best fit describes the table badly; `caution` then says so.
     """
 
     ks: tuple[int, ...]
@@ -116,9 +132,15 @@ class Search:
     best: Fit | None = None
     progress: float = 0.0
     done: bool = False
+    reason: str = ""
+    verdict: Verdict = "clear"
+    caution: str = ""
+    rival: Fit | None = None
 
     def cell(self, k: int, structure: str) -> Fit | None:
-        return next((fit for fit in self.fits if (fit.k, fit.structure) == (k, structure)), None)
+        """The first fit with `k` components and this variant. Gaussian fits come first."""
+        own = (fit for fit in self.fits if (fit.components, fit.structure) == (k, structure))
+        return next(own, None)
 
 
 @dataclass(frozen=True)
@@ -137,7 +159,8 @@ class Step:
 
 @dataclass(frozen=True)
 class Memberships:
-    """For each row: its likeliest component (n,), all probabilities (n, K), log density (n,)."""
+    """For each row: its likeliest group (n,), all groups' probabilities (n, K), and its log
+    density (n,). Beside a background, the probabilities add up to less than one."""
 
     labels: Ints
     responsibilities: Floats

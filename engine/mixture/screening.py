@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Ints
+from engine.columns import Columns
 from engine.errors import InputError
 from engine.mixture.dataset import (
     SLICE,
     SPREADS,
     Dataset,
+    as_columns,
     rounding_steps,
     standardized,
     with_rounding_floors,
@@ -37,12 +39,14 @@ class Screened:
 
 
 def screening(
-    values: Floats, weights: Floats, wording: Wording, set_aside: Sequence[int]
+    values: Floats | Columns, weights: Floats | None, wording: Wording, set_aside: Sequence[int]
 ) -> Work[Screened]:
+    table = as_columns(values, weights)
+    values = table.values
     notes = wording.outliers(values, set_aside)
 
     everything = range(values.shape[1])
-    data = yield from standardized(values, weights, everything, set_aside)
+    data = yield from standardized(table, None, everything, set_aside)
     reasons = yield from _idle_columns(data, wording)
     if len(reasons) == data.d:
         raise InputError(
@@ -51,14 +55,19 @@ def screening(
     columns = tuple(index for index in everything if index not in reasons)
     if reasons:
         del data
-        data = yield from standardized(values, weights, columns, set_aside)
+        data = yield from standardized(table, None, columns, set_aside)
     notes += [reasons[index] for index in sorted(reasons)]
     if data.complete_rows < data.n:
         notes.append(
             f"{counted(data.n - data.complete_rows, 'row has', 'rows have')} missing cells. "
             "Each is fitted and labelled by the cells it has."
         )
-    if data.total_weight < data.n / 4:
+    if table.survey_weights:
+        notes.append(
+            f"The weights are survey weights, so the {data.n:,} rows count as a sample of "
+            f"{data.total_weight:,.0f}."
+        )
+    elif data.total_weight < data.n / 4:
         data = replace(data, rows_a_weight=data.n / data.total_weight)
         notes.append(
             "The weights are too small to be counts, so BIC, ICL and AIC take them as relative, "
@@ -173,17 +182,34 @@ def _merged(data: Dataset) -> Work[tuple[Dataset, int]]:
         distinct = len(distinct_rows(spread_out, np.ones(spread_out.shape[1]))[1])
         if distinct > 1000:
             return data, distinct
-    columns, weights = np.empty((data.d, 0)), np.empty(0)
+    rows, weights = np.empty(0, np.int64), np.empty(0)
     for first in range(0, data.n, step):
-        piece = data.columns[:, first : first + step]
-        more = data.weights[first : first + step] if len(data.weights) else np.ones(piece.shape[1])
-        columns, weights = distinct_rows(np.hstack([columns, piece]), np.append(weights, more))
+        piece = np.arange(first, min(first + step, data.n))
+        more = data.weights[piece] if len(data.weights) else np.ones(len(piece))
+        rows = np.append(rows, piece)
+        kept, weights = distinct_rows(_identities(data, rows), np.append(weights, more))
+        rows = rows[kept]
         if len(weights) > step:
             return data, len(weights)
         yield
-    missing = np.isnan(columns)
+    missing = np.isnan(data.columns.take(rows, axis=1))
     if missing.any():
         order = np.lexsort(missing)
-        columns, weights = columns.take(order, axis=1), weights[order]
-    complete = int(np.count_nonzero(~missing.any(axis=0)))
-    return replace(data, columns=columns, weights=weights, complete_rows=complete), len(weights)
+        rows, weights = rows[order], weights[order]
+    merged = replace(
+        data,
+        columns=data.columns.take(rows, axis=1),
+        weights=weights,
+        complete_rows=int(np.count_nonzero(~missing.any(axis=0))),
+        source_rows=rows if data.source_rows is None else data.source_rows[rows],
+    )
+    return merged, len(weights)
+
+
+def _identities(data: Dataset, rows: Ints) -> Floats:
+    """The rows' cells, and beneath them the ends of any intervals."""
+    cells, bounds = data.columns.take(rows, axis=1), data.source.bounds
+    if bounds is None:
+        return cells
+    ends = bounds[:, rows if data.source_rows is None else data.source_rows[rows]]
+    return np.vstack([cells, *ends[:, :, data.source_columns].mT])

@@ -4,15 +4,20 @@ from collections.abc import Generator, Sequence
 from dataclasses import replace
 
 from engine.arrays import Floats, Ints
+from engine.columns import Columns
 from engine.errors import InputError
-from engine.mixture.dataset import MAX_COMPONENTS, as_table, as_weights
+from engine.families.dataset import UNWEIGHTED
+from engine.families.gaussian.family import GAUSSIAN
+from engine.families.gaussian.structures import STRUCTURES
+from engine.families.interface import Family
+from engine.families.registry import family_named
+from engine.mixture.dataset import MAX_COMPONENTS, as_columns
 from engine.mixture.grid import Grid
 from engine.mixture.notes import Wording
 from engine.mixture.outliers import gross_outliers
 from engine.mixture.records import START_METHODS, Fit, Search, Settings
 from engine.mixture.screening import refusing_huge, screening
 from engine.mixture.strays import has_light_tails, strays
-from engine.mixture.structures import structure_code
 from engine.work import T, Work, finish, reporting
 from engine.work.threads import serial_blas
 
@@ -20,7 +25,7 @@ DEFAULTS = Settings()
 
 
 def search(
-    values: Floats,
+    values: Floats | Columns,
     settings: Settings = DEFAULTS,
     weights: Floats | None = None,
     names: Sequence[str] | None = None,
@@ -32,23 +37,27 @@ def search(
     messages. Numbers of components above the number of distinct rows are skipped, and refused
     if there is no other. Label the rows with `rows.labels(best, values)`.
     """
-    settings = _checked(settings)
-    values, wording = as_table(values), Wording(names, row_numbers)
-    weights = as_weights(weights, len(values), row_numbers)
+    columns = as_columns(values, weights, row_numbers)
+    family = family_named("gaussian" if settings.family == "auto" else settings.family)
+    settings, wording = (
+        _checked(settings, family, columns),
+        Wording(names or columns.names, row_numbers),
+    )
+    values, weights = columns.values, UNWEIGHTED if columns.weights is None else columns.weights
     shown = Search(settings.ks, settings.structures)
 
     def quietly(work: Work[T]) -> Generator[Search, None, T]:
         return reporting(work, lambda: shown)
 
     def without(outlying: list[int]) -> Generator[Search, None, Search]:
-        table = yield from quietly(screening(values, weights, wording, sorted(outlying)))
-        grid = Grid(table, settings)
+        table = yield from quietly(screening(columns, None, wording, sorted(outlying)))
+        grid = Grid(table, family.kernel(table.data), settings)
         yield from reporting(grid.fill(), grid.snapshot)
         return grid.snapshot()
 
     with serial_blas:
         yield from quietly(refusing_huge(values, wording))
-        screened = not settings.keep_outliers
+        screened = not settings.keep_outliers and family is GAUSSIAN
         outlying = (
             (yield from quietly(gross_outliers(values, weights))).tolist() if screened else []
         )
@@ -63,7 +72,7 @@ def search(
 
 
 def best_fit(
-    values: Floats,
+    values: Floats | Columns,
     settings: Settings = DEFAULTS,
     weights: Floats | None = None,
     names: Sequence[str] | None = None,
@@ -75,7 +84,7 @@ def best_fit(
     return best
 
 
-def _checked(settings: Settings) -> Settings:
+def _checked(settings: Settings, family: Family, columns: Columns) -> Settings:
     if not settings.ks or not settings.structures:
         raise InputError("Choose at least one number of components and one structure.")
     for k in (min(settings.ks), max(settings.ks)):
@@ -86,5 +95,7 @@ def _checked(settings: Settings) -> Settings:
         raise InputError(f"{settings.start!r} is not a start. Choose from {known}.")
     if settings.seed < 0:
         raise InputError(f"The seed must be zero or more, not {settings.seed}.")
-    structures = tuple(dict.fromkeys(map(structure_code, settings.structures)))
+    structures = tuple(family.variants(columns))
+    if settings.structures != STRUCTURES:
+        structures = tuple(dict.fromkeys(family.variant(s, columns) for s in settings.structures))
     return replace(settings, ks=tuple(sorted(set(map(int, settings.ks)))), structures=structures)

@@ -15,10 +15,14 @@ from threadpoolctl import ThreadpoolController
 
 from engine.arrays import Floats, Ints
 from engine.errors import InputError
+from engine.families.dataset import Dataset
+from engine.families.interface import Kernel, Proposals
+from engine.families.mixture import Mixture
 from engine.mixture.compiled.centres import spread_seeds, swap_medoid
-from engine.mixture.dataset import Dataset, as_table, prepare
-from engine.mixture.records import Mixture, Partition
-from engine.mixture.runs import Run
+from engine.mixture.dataset import as_table, prepare
+from engine.mixture.em import kernel_for
+from engine.mixture.moves import CountProposals
+from engine.mixture.records import Partition
 from engine.work import Work, finish
 
 KMEANS_ROWS = 20_000
@@ -26,9 +30,18 @@ KMEDOIDS_ROWS = 2_000
 LLOYD_STEPS = 300
 
 
-def start(data: Dataset, k: int, method: str, seed: int = 0) -> Mixture:
-    """The mixture EM starts from, for the method "random", "kmeans" or "kmedoids"."""
-    return data.unpack(finish(starting(data, k, method, np.random.default_rng(seed))))
+def start(
+    data: Dataset,
+    k: int,
+    method: str,
+    seed: int | np.random.Generator = 0,
+    like: Mixture | None = None,
+    variant: str = "VVV",
+) -> Mixture:
+    """The mixture EM starts from, for the method "random", "kmeans" or "kmedoids". It is Gaussian,
+    or of the kind of the mixture that it is to be `like`."""
+    kernel = kernel_for(data, like)
+    return kernel.unpack(finish(named(kernel, variant, k, method, np.random.default_rng(seed))))
 
 
 def centre_steps(
@@ -43,9 +56,21 @@ def centre_steps(
         yield centres * data.units + data.centres
 
 
-def from_centres(data: Dataset, centres: Floats) -> Mixture:
-    """The weights, means and covariances of the rows nearest to each centre."""
-    return data.unpack(finish(around(data, (centres - data.centres) / data.units, np.eye(data.d))))
+def from_centres(
+    data: Dataset, centres: Floats, like: Mixture | None = None, variant: str = "VVV"
+) -> Mixture:
+    """The components formed by the rows nearest to each centre."""
+    kernel, places = kernel_for(data, like), (centres - data.centres) / data.units
+    around = _standardized_proposals(kernel, variant).around(places, np.eye(data.d), 1)
+    return kernel.unpack(finish(around))
+
+
+def from_counts(
+    data: Dataset, counts: Floats, like: Mixture | None = None, variant: str = "VVV"
+) -> Mixture:
+    """The components formed by these parts (K, n) of each row's weight, in the data's order."""
+    kernel = kernel_for(data, like)
+    return kernel.unpack(kernel.start(counts, variant))
 
 
 def kmeans(
@@ -73,63 +98,54 @@ def nearest(values: Floats, centres: Floats, units: Floats | float = 1.0) -> tup
 
 
 def starting(data: Dataset, k: int, method: str, rng: np.random.Generator) -> Work[Floats]:
-    """`start` as a generator, in the kernel's units."""
+    """Going away: use `start`."""
+    return named(kernel_for(data), "VVV", k, method, rng)
+
+
+def named(
+    kernel: Kernel, variant: str, k: int, method: str, rng: np.random.Generator
+) -> Work[Floats]:
+    """`start` as a generator, giving the kernel's point."""
+    data, proposals = kernel.data, _standardized_proposals(kernel, variant)
     for centres in _centres(data, k, method, rng, scaled=True, watched=False):  # noqa: B007
         yield
     if method == "random":
-        return with_covariance(centres, np.eye(data.d))
-    return (yield from around(data, centres, np.eye(data.d)))
+        return proposals.wide(centres)
+    return (yield from proposals.around(centres, np.eye(data.d), 1))
 
 
-def varied(data: Dataset, k: int, count: int, rng: np.random.Generator) -> Work[list[Floats]]:
+def _standardized_proposals(kernel: Kernel, variant: str) -> Proposals:
+    return kernel.proposals() or CountProposals(kernel, variant, kernel.data.columns)
+
+
+def varied(
+    kernel: Kernel, proposals: Proposals, k: int, count: int, rng: np.random.Generator
+) -> Work[list[Floats]]:
     """Components around well-spread rows, by turns in standardised and in whitened distance."""
-    points, weights = np.nan_to_num(data.columns), data.row_weights
-    covariance = (points * weights) @ points.T / data.total_weight + np.diag(data.floors + 1e-9)
+    data, coordinates = kernel.data, kernel.coordinates
+    points, weights = np.ascontiguousarray(np.nan_to_num(coordinates)), data.row_weights
+    floors = data.floors if coordinates is data.columns else np.full(len(points), 1e-6)
+    covariance = (points * weights) @ points.T / data.total_weight + np.diag(floors + 1e-9)
     white = np.linalg.inv(np.linalg.cholesky(covariance)) @ points
     chosen, found = np.empty(k, np.int64), []
     for index in range(count):
         whiten, greedy = index % 3 == 1, index % 4 != 3
         tries = 2 + int(math.log(k)) if greedy else 1
         spread_seeds(white if whiten else points, weights, rng.random((k, tries)), chosen)
-        metric = covariance if whiten else np.eye(data.d)
-        found.append((yield from around(data, points.T[chosen], metric, data.d + 1)))
+        metric = covariance if whiten else np.eye(len(points))
+        found.append((yield from proposals.around(points.T[chosen], metric, data.d + 1)))
     return found
 
 
-def with_covariance(centres: Floats, covariance: Floats) -> Floats:
-    """Packed components of equal weight."""
-    k, d = centres.shape
-    packed = np.zeros((k, d + 1, d + 1))
-    packed[:, :d, :d], packed[:, d, :d], packed[:, d, d] = covariance, centres, 1 / k
-    return packed
-
-
-def around(data: Dataset, centres: Floats, metric: Floats, prior_rows: int = 1) -> Work[Floats]:
-    """The components formed by each centre's nearest rows, under the covariance `metric`."""
-    # Under tiny equal covariances an E-step gives each row to its nearest centre.
-    run = Run(data, with_covariance(centres, 1e-9 * metric), "VVV", accelerate=False)
-    yield from run.pursue(0.0, 0)
-    return softened(run.following, prior_rows / data.n)
-
-
-def softened(packed: Floats, prior: float) -> Floats:
-    """Each covariance mixed with the pooled one, at weight `prior`, so that none starts flat."""
-    packed = packed.copy()
-    weights, covariances = packed[:, -1:, -1:], packed[:, :-1, :-1]
-    pooled = (weights * covariances).sum(axis=0)
-    covariances += (pooled - covariances) * (prior / (weights + prior))
-    return packed
-
-
-def distinct_rows(columns: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Each distinct row of `columns` (d, n) once, in sorted order, with its total weight."""
+def distinct_rows(columns: Floats, weights: Floats) -> tuple[Ints, Floats]:
+    """One index for each distinct row of `columns` (d, n), in sorted order, and its weight."""
     order = np.lexsort(columns[::-1])
     columns = columns.take(order, axis=1)
     same = (columns[:, 1:] == columns[:, :-1]) | np.isnan(columns[:, 1:]) & np.isnan(
         columns[:, :-1]
     )
     firsts = np.flatnonzero(np.concatenate([[True], ~same.all(axis=0)]))
-    return columns.take(firsts, axis=1), np.add.reduceat(weights[order], firsts)
+    return order[firsts], np.add.reduceat(weights[order], firsts)
 
 
 def too_few_rows(distinct: int, k: int) -> InputError:
@@ -162,9 +178,10 @@ def _candidates(
     data: Dataset, k: int, size: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     for rows in (data.sample(size, rng), data):
-        points, weights = distinct_rows(np.nan_to_num(rows.columns), rows.row_weights)
+        points = np.nan_to_num(rows.columns)
+        kept, weights = distinct_rows(points, rows.row_weights)
         if len(weights) >= k >= 1:
-            return points, weights
+            return points.take(kept, axis=1), weights
     raise too_few_rows(len(weights), k)
 
 

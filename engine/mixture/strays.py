@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from engine.arrays import Floats, Ints
+from engine.families.gaussian.moves import is_nested
 from engine.mixture.outliers import CROWD, LEAST_RATIO, TIGHT_CROWD
 from engine.mixture.parameters import reordered
 from engine.mixture.records import Fit, Search
 from engine.mixture.rows import reports
 from engine.mixture.samples import Lowest
-from engine.mixture.soundness import is_nested
 from engine.work import Work
 
 

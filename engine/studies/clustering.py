@@ -17,7 +17,7 @@ from engine.arrays import Floats, Ints
 from engine.data.selection import Observations, Selection, default_selection, observe
 from engine.data.table import Table, rows_named
 from engine.mixture.records import Fit, Mixture, Search, Settings
-from engine.mixture.rows import SET_ASIDE, likeliest, reports
+from engine.mixture.rows import SET_ASIDE, classifying
 from engine.mixture.search import DEFAULTS, search
 from engine.studies.agreement import adjusted_rand, cross_table
 from engine.work import Work, finish
@@ -48,13 +48,7 @@ def searching(
     observations: Observations, settings: Settings = DEFAULTS
 ) -> Generator[Search, None, Search]:
     """The mixture search, with notes in the file's own column names and row numbers."""
-    return search(
-        observations.values,
-        settings,
-        observations.weights,
-        observations.names,
-        observations.row_numbers,
-    )
+    return search(observations.columns, settings, row_numbers=observations.row_numbers)
 
 
 def concluding(observations: Observations, fit: Fit) -> Work[Clustering]:
@@ -70,13 +64,12 @@ def labelling(
     notes: Sequence[str] = (),
 ) -> Work[Clustering]:
     """Label the rows by a mixture over these `columns` of the observations."""
-    values = observations.values
-    labels = np.empty(len(values), np.int64)
-    probabilities = np.empty((len(values), mixture.k))
-    blank = np.empty(len(values), bool)
-    for rows, report in reports(mixture, values, columns):
-        labels[rows], probabilities[rows] = likeliest(report), report[:-1].T
-        blank[rows] = np.isnan(values[rows].T[list(columns)]).all(axis=0)
+    table = observations.columns
+    found = yield from classifying(mixture, table, columns)
+    labels, probabilities = found.labels, found.responsibilities
+    blank = np.ones(len(labels), bool)
+    for column in columns:
+        blank[blank] = np.isnan(table.values[blank, column])
         yield
     notes = [*observations.notes, *notes]
     if blank.any():

@@ -11,10 +11,10 @@ from engine.arrays import Bools, Floats
 from engine.data.selection import Observations, Selection, default_selection
 from engine.data.table import Table, rows_named
 from engine.errors import InputError
+from engine.families.gaussian.structures import structure_code
 from engine.files import decode_text, read_bytes, write_bytes
 from engine.mixture.parameters import checked
 from engine.mixture.records import Mixture
-from engine.mixture.structures import structure_code
 from engine.studies.clustering import Clustering, labelling
 from engine.work import Work
 
@@ -38,8 +38,8 @@ class SavedModel:
 
     @property
     def mixture(self) -> Mixture:
-        parts = (np.array(part) for part in (self.weights, self.means, self.covariances))
-        return checked(Mixture(*parts), len(self.columns))
+        weights, means, covariances = map(np.array, (self.weights, self.means, self.covariances))
+        return checked(Mixture(weights, means, covariances), len(self.columns))
 
 
 def saved_model(

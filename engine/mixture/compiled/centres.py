@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from engine.arrays import Floats, Ints
-from engine.mixture.compiled.jit import entry, inner
+from engine.compiled.jit import entry, inner
 
 
 @inner

@@ -3,8 +3,8 @@
 import math
 
 from engine.arrays import Floats
-from engine.mixture.compiled.jit import entry, inner
-from engine.mixture.compiled.lanes import LANES, filled, load, total
+from engine.compiled.jit import entry, inner
+from engine.compiled.lanes import LANES, filled, load, total
 
 
 @inner

@@ -6,8 +6,8 @@ Each function turns the components' own covariances (K, d, d), in place, into th
 import math
 
 from engine.arrays import Floats
-from engine.mixture.compiled import linear
-from engine.mixture.compiled.jit import inner
+from engine.compiled import linear
+from engine.compiled.jit import inner
 
 IDENTITY, EQUAL, VARYING = 0, 1, 2
 # Inner iterations resume at the next M-step or converge fast, so these bounds cost no accuracy.

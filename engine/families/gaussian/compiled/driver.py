@@ -10,10 +10,10 @@ import math
 import numpy as np
 
 from engine.arrays import Bools, Floats
+from engine.compiled.jit import allocating, entry, inner
 from engine.em import acceleration, stopping
-from engine.mixture.compiled.jit import allocating, entry, inner
-from engine.mixture.compiled.kernel import expect
-from engine.mixture.compiled.maximization import maximize
+from engine.families.gaussian.compiled.expectation import expect
+from engine.families.gaussian.compiled.maximization import maximize
 
 # A run's packed arrays: the point to evaluate next and its moments; the point the run rests on,
 # with its moments and its successor; and the cycle's first point.
@@ -39,7 +39,7 @@ def _copy(points: Floats, source: int, target: int) -> None:
 
 
 @inner
-def _judge(state: Floats, likelihood: float, tolerance: float, accelerate: bool) -> None:
+def judge(state: Floats, likelihood: float, tolerance: float, accelerate: bool) -> None:
     """Rest on a new point, and estimate the gain that remains."""
     gain = abs(likelihood - state[LIKELIHOOD])
     state[LIKELIHOOD] = likelihood
@@ -159,7 +159,7 @@ def advance(
                 state[LONGEST] = _next_longest(state[LONGEST], state[LENGTH], np.bool_(True))
                 state[SLOWEST] = max(state[SLOWEST], state[LENGTH])
             if phase != LEAP:
-                _judge(state, likelihood, tolerance, accelerate)
+                judge(state, likelihood, tolerance, accelerate)
                 _copy(points, np.int64(CURRENT), np.int64(ORIGIN))
                 _copy(points, np.int64(TRIAL), np.int64(CURRENT))
                 _copy(points, np.int64(MOMENTS), np.int64(CURRENT_MOMENTS))

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Floats
-from engine.mixture.compiled import gaps
-from engine.mixture.compiled.jit import allocating, entry, inner
-from engine.mixture.compiled.lanes import (
+from engine.compiled.jit import allocating, entry, inner
+from engine.compiled.lanes import (
     LANES,
     TILE,
     add_lower_outer,
@@ -27,7 +26,8 @@ from engine.mixture.compiled.lanes import (
     store,
     total,
 )
-from engine.mixture.compiled.linear import cholesky, invert_lower, log_determinant, lower_gram
+from engine.compiled.linear import cholesky, invert_lower, log_determinant, lower_gram
+from engine.families.gaussian.compiled import gaps
 
 DEPTH = 4  # Registers worked on together, so that no instruction waits for the one before.
 STRIP = DEPTH * LANES
@@ -36,7 +36,7 @@ NO_MOMENTS, DIAGONAL_MOMENTS, ALL_MOMENTS = 0, 1, 2
 
 
 @inner
-def _factorize(packed: Floats, factor: Floats, precision: Floats, has_gaps: bool) -> bool:
+def factorize(packed: Floats, factor: Floats, precision: Floats, has_gaps: bool) -> bool:
     """Write F, b and c (packed like covariance, mean and weight) such that the component's
     weighted log2 density is c − |F·x + b|². False if the covariance is not positive definite."""
     d = len(packed) - 1
@@ -56,7 +56,7 @@ def _factorize(packed: Floats, factor: Floats, precision: Floats, has_gaps: bool
 
 
 @inner
-def _is_diagonal(factors: Floats) -> bool:
+def is_diagonal(factors: Floats) -> bool:
     for k in range(len(factors)):
         for i in range(factors.shape[1] - 1):
             for j in range(i):
@@ -66,7 +66,7 @@ def _is_diagonal(factors: Floats) -> bool:
 
 
 @inner
-def _log_densities(block: Floats, size: int, factor: Floats, diagonal: bool, out: Floats) -> None:
+def log_densities(block: Floats, size: int, factor: Floats, diagonal: bool, out: Floats) -> None:
     d, width = block.shape
     for row in range(0, size, STRIP):
         density = filled(factor[d, d], DEPTH)
@@ -86,7 +86,7 @@ def _log_densities(block: Floats, size: int, factor: Floats, diagonal: bool, out
 
 
 @inner
-def _normalize(shares: Floats, size: int, weights: Floats, densities: Floats) -> float:
+def normalize(shares: Floats, size: int, weights: Floats, densities: Floats) -> float:
     """Turn log densities into shares of each row; return the block's log2-likelihood.
 
     The shares are left unscaled: `weights` becomes the factor that makes them expected counts.
@@ -159,7 +159,34 @@ _band1, _band2, _band3, _band4 = (_band(height) for height in (1, 2, 3, 4))
 
 
 @inner
-def _copy_padded(source: Floats, target: Floats, size: int) -> None:
+def add_moments(
+    block: Floats,
+    size: int,
+    wanted: int,
+    packed: Floats,
+    shares: Floats,
+    scaling: Floats,
+    weighted: Floats,
+    sums: Floats,
+) -> None:
+    """Add one component's moments over a block to its `sums`, lane by lane."""
+    d = len(block)
+    for j in range(0, d, TILE):
+        earlier = j if wanted == ALL_MOMENTS else 0
+        band = (block, size, j, earlier, packed, shares, scaling, weighted, sums)
+        height = min(d - j, TILE)
+        if height == 1:
+            _band1(*band)
+        elif height == 2:
+            _band2(*band)
+        elif height == 3:
+            _band3(*band)
+        else:
+            _band4(*band)
+
+
+@inner
+def copy_padded(source: Floats, target: Floats, size: int) -> None:
     whole = len(source) // LANES * LANES
     for row in range(0, whole, LANES):
         store(target, row, 0, load(source, row, 0, 1))
@@ -168,7 +195,7 @@ def _copy_padded(source: Floats, target: Floats, size: int) -> None:
 
 
 @inner
-def _fold(sums: Floats, moments: Floats) -> None:
+def fold(sums: Floats, moments: Floats) -> None:
     """Add up the lanes, and mirror the lower triangle."""
     side = len(moments)
     for i in range(side):
@@ -178,7 +205,7 @@ def _fold(sums: Floats, moments: Floats) -> None:
 
 
 @allocating
-def _aligned(height: int, width: int) -> Floats:
+def aligned(height: int, width: int) -> Floats:
     """An array that starts on a cache line: a load across two lines costs double."""
     memory = np.empty(height * width + 8)
     skip = (8 - np.int64(memory.ctypes.data) // 8 % 8) % 8
@@ -213,14 +240,14 @@ def expect(
     width = 256 if d <= 8 else 128
     factors, precisions = np.empty(packed.shape), np.empty(packed.shape)
     for k in range(components):
-        if not _factorize(packed[k], factors[k], precisions[k], has_gaps):
+        if not factorize(packed[k], factors[k], precisions[k], has_gaps):
             return math.nan
-    diagonal = _is_diagonal(factors)
-    memory = _aligned(d + components + 3 + TILE + (components * d if has_gaps else 0), width)
+    diagonal = is_diagonal(factors)
+    memory = aligned(d + components + 3 + TILE + (components * d if has_gaps else 0), width)
     block, shares, rest = memory[:d], memory[d : d + components], memory[d + components :]
     scaling, densities, corrections, weighted = rest[0], rest[1], rest[2], rest[3 : 3 + TILE]
     completed = rest[3 + TILE :]
-    sums = _aligned(components if wanted else 0, (d + 1) * (d + 1) * LANES)
+    sums = aligned(components if wanted else 0, (d + 1) * (d + 1) * LANES)
     all_runs = np.empty((width if has_gaps else 0, 3 + d), np.int64)
     spare = np.empty((2, d, d))
     clear(sums)
@@ -231,9 +258,9 @@ def expect(
         last = min(first + width, stop)
         size = (last - first + STRIP - 1) // STRIP * STRIP
         for j in range(d):
-            _copy_padded(columns[j, first:last], block[j], size)
+            copy_padded(columns[j, first:last], block[j], size)
         if len(weights):
-            _copy_padded(weights[first:last], scaling, size)
+            copy_padded(weights[first:last], scaling, size)
         else:
             for row in range(size):
                 scaling[row] = 1.0 if row < last - first else 0.0
@@ -244,32 +271,21 @@ def expect(
             own = completed[k * d : (k + 1) * d] if gappy else block
             if gappy:
                 gaps.complete(block, runs, packed[k, d], precisions[k], own, corrections, spare)
-            _log_densities(own, size, factors[k], diagonal, shares[k])
+            log_densities(own, size, factors[k], diagonal, shares[k])
             if gappy:
                 for row in range(size):
                     shares[k, row] += corrections[row]
-        likelihood += _normalize(shares, size, scaling, densities)
+        likelihood += normalize(shares, size, scaling, densities)
 
         if report.size:
             _report(shares, scaling, densities, report, first - start, last - first)
         for k in range(components if wanted else 0):
             own = completed[k * d : (k + 1) * d] if gappy else block
-            for j in range(0, d, TILE):
-                earlier = j if wanted == ALL_MOMENTS else 0
-                band = (own, size, j, earlier, packed[k], shares[k], scaling, weighted, sums[k])
-                height = min(d - j, TILE)
-                if height == 1:
-                    _band1(*band)
-                elif height == 2:
-                    _band2(*band)
-                elif height == 3:
-                    _band3(*band)
-                else:
-                    _band4(*band)
+            add_moments(own, size, wanted, packed[k], shares[k], scaling, weighted, sums[k])
             if gappy:
                 gaps.add_unseen_scatter(runs, shares[k], scaling, precisions[k], moments[k], spare)
     for k in range(len(sums)):
-        _fold(sums[k], moments[k])
+        fold(sums[k], moments[k])
     return likelihood * math.log(2.0)
 
 

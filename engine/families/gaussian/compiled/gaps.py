@@ -10,8 +10,8 @@ Neighbouring rows with the same gaps form a run and share that work.
 import math
 
 from engine.arrays import Floats, Ints
-from engine.mixture.compiled.jit import inner
-from engine.mixture.compiled.linear import cholesky, invert_lower, log_determinant, lower_gram
+from engine.compiled.jit import inner
+from engine.compiled.linear import cholesky, invert_lower, log_determinant, lower_gram
 
 
 @inner

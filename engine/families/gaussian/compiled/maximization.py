@@ -3,9 +3,10 @@
 import numpy as np
 
 from engine.arrays import Bools, Floats
-from engine.mixture.compiled import covariances, linear
-from engine.mixture.compiled.covariances import EQUAL, VARYING
-from engine.mixture.compiled.jit import allocating, inner
+from engine.compiled import linear
+from engine.compiled.jit import allocating, inner
+from engine.families.gaussian.compiled import covariances
+from engine.families.gaussian.compiled.covariances import EQUAL, VARYING
 
 WEIGHT, MEAN, COVARIANCE = 0, 1, 2  # Rows of the locks.
 UNSET = 2.0  # No cosine is this large.

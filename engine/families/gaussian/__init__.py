@@ -1,0 +1,1 @@
+"""The Gaussian family, with the 14 covariance structures."""

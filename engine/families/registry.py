@@ -1,0 +1,23 @@
+"""The families, by name."""
+
+from engine.errors import InputError
+from engine.families.gaussian.family import GAUSSIAN
+from engine.families.interface import Family
+from engine.families.mixture import Mixture
+
+FAMILIES: dict[str, Family] = {
+    family.name: family
+    for family in (
+        GAUSSIAN,
+    )
+}  # fmt: skip
+
+
+def family_named(name: str) -> Family:
+    if name not in FAMILIES:
+        raise InputError(f"{name!r} is not a family. Choose from {', '.join(FAMILIES)}.")
+    return FAMILIES[name]
+
+
+def family_of(mixture: Mixture) -> Family:
+    return family_named(mixture.family)
