@@ -1,37 +1,47 @@
-"""Find the clusters in a table with a Gaussian mixture, choosing their number and shape by BIC."""
+"""Find the groups in a table, choosing their number, family and shape."""
 
-import math
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from engine.cli import Answer
+from engine.cli.cluster_summary import search_lines, summary
 from engine.cli.table_argument import add_table_options, as_written, chosen_selection, chosen_table
-from engine.cli.text import aligned, watched
+from engine.cli.text import watched
 from engine.data.results import check_folder, check_result_path, write_results
-from engine.data.selection import Observations, Selection, observe
+from engine.data.selection import Observations, observe
 from engine.data.table import Table
 from engine.errors import InputError
-from engine.families.gaussian.structures import NAMES, STRUCTURES, structure_code
+from engine.families.gaussian.structures import STRUCTURES
+from engine.families.mixture import Mixture
+from engine.families.registry import FAMILIES
+from engine.mixture import parameters
 from engine.mixture.dataset import MAX_COMPONENTS
-from engine.mixture.records import START_METHODS, Fit, Mixture, Search, Settings
+from engine.mixture.records import START_METHODS, Fit, Search, Settings
 from engine.studies.clustering import Clustering, concluding, searching
 from engine.studies.saved_model import applying, read_model, saved_model, selection_for, write_model
 from engine.work import finish
 
-RUNNERS_UP = 3
 FITTING_OPTIONS = (
-    "k", "covariance", "init", "keep_outliers", "columns", "ignore", "log", "save_model",
+    "k", "family", "covariance", "init", "keep_outliers", "columns", "ignore", "log", "save_model",
 )  # fmt: skip
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("table", metavar="TABLE", type=Path, help="a CSV, TSV, text, xlsx, xls or ods file")
-    add("--k", type=_counts, metavar="3|1-9", help="the numbers of clusters to try (default: 1-9)")
+    add(
+        "--k",
+        type=_counts,
+        metavar="3|1-9",
+        help="the numbers of groups to try (default: 1-9, and more while that helps)",
+    )
+    add(
+        "--family",
+        choices=["auto", *FAMILIES],
+        help="the groups' distribution (default: auto; gaussian with --covariance or --init)",
+    )
     add(
         "--covariance",
         metavar="CODE|all",
@@ -81,14 +91,17 @@ def _check_outputs(arguments: Namespace, table: Table) -> None:
 
 
 def _settings(arguments: Namespace) -> Settings:
-    codes = (arguments.covariance or "all").split(",")
-    everything = "all" in map(str.lower, codes)
+    gaussian_only = arguments.covariance or arguments.init
+    family = arguments.family or ("gaussian" if gaussian_only else "auto")
+    codes = tuple(code.strip() for code in (arguments.covariance or "all").split(","))
     return Settings(
         ks=arguments.k or Settings.ks,
-        structures=STRUCTURES if everything else tuple(structure_code(c.strip()) for c in codes),
+        structures=Settings.structures if "all" in map(str.lower, codes) else codes,
         start=arguments.init or Settings.start,
         seed=arguments.seed,
         keep_outliers=arguments.keep_outliers,
+        family=family,
+        grow=not arguments.k and family != "gaussian",
     )
 
 
@@ -104,20 +117,20 @@ def _fit(arguments: Namespace, table: Table) -> tuple[Answer, Clustering]:
         write_model(arguments.save_model, model)
     fields = _shared_fields(fit.mixture, fit.structure, result, observations) | {
         **_scores(fit),
+        "reason": search.reason,
+        "verdict": search.verdict,
+        "caution": search.caution,
         "iterations": fit.iterations,
         "collapsed": fit.collapsed,
         "spurious": fit.spurious,
         "optima": [{"log_likelihood": o.log_likelihood, "count": o.count} for o in fit.optima],
-        "search": [_scores(other) | {"sound": other.sound} for other in search.fits],
+        "search": [
+            _scores(other) | {"sound": other.sound, "passed_over": other.passed_over}
+            for other in search.fits
+        ],
     }
-    ending = "converged" if fit.converged else "not converged"
-    lines = [
-        f"Log-likelihood {fit.log_likelihood:.3f}, {fit.df} free parameters, "
-        f"BIC {fit.bic:.3f} (lower is better), {ending}.",
-        *_runners_up(search, fit),
-    ]
-    summary = _summary(table, selection, fit.mixture, fit.structure, result, lines)
-    return Answer(fields, summary), result
+    text = summary(table, selection, fit.mixture, fit.structure, result, search_lines(search))
+    return Answer(fields, text), result
 
 
 def _apply(arguments: Namespace, table: Table) -> tuple[Answer, Clustering]:
@@ -131,84 +144,45 @@ def _apply(arguments: Namespace, table: Table) -> tuple[Answer, Clustering]:
     result = finish(applying(model, observations))
     fields = _shared_fields(model.mixture, model.covariance, result, observations)
     lines = [f"Labelled by {arguments.model.name}; nothing was fitted."]
-    summary = _summary(table, selection, model.mixture, model.covariance, result, lines)
-    return Answer(fields, summary), result
+    text = summary(table, selection, model.mixture, model.covariance, result, lines)
+    return Answer(fields, text), result
 
 
 def _progress(search: Search) -> str:
-    leader = f"; best so far: K = {best.k}, {best.structure}" if (best := search.best) else ""
+    leader = f"; best so far: K = {best.k}, {best.title}" if (best := search.best) else ""
     return f"{search.progress:.0%} searched{leader}"
 
 
 def _shared_fields(
     mixture: Mixture, structure: str, result: Clustering, observations: Observations
 ) -> dict[str, Any]:
-    return {
-        "k": mixture.k,
+    groups, numeric = mixture.group_moments(), mixture.numeric_columns
+    fields = {
+        "k": groups.k,
+        "family": mixture.family,
         "covariance": structure,
         "columns": result.columns,
-        "weights": mixture.weights,
-        "means": mixture.means,
-        "covariances": mixture.covariances,
+        "numeric_columns": [result.columns[column] for column in numeric],
+        "weights": groups.weights,
+        "means": groups.means[:, numeric],
+        "covariances": groups.covariances[:, numeric][:, :, numeric],
         "labels": result.labels,
+        "shares": result.shares,
+        "background_share": result.background,
+        "set_aside_share": result.set_aside,
         "set_aside_rows": observations.row_numbers[result.labels < 0],
+        "entropy": result.entropy,
         "adjusted_rand": result.agreement,
         "notes": result.notes,
     }
+    if mixture.family != "gaussian" or mixture.groups:
+        table = parameters.table(mixture, result.columns)
+        fields["component_groups"] = mixture.group_of
+        fields["parameters"] = {table.title(i): value for i, value in enumerate(table.values)}
+    return fields
 
 
 def _scores(fit: Fit) -> dict[str, Any]:
-    names = ("k", "log_likelihood", "df", "bic", "icl", "aic", "converged")
-    return {name: getattr(fit, name) for name in names} | {"covariance": fit.structure}
-
-
-def _runners_up(search: Search, best: Fit) -> list[str]:
-    # Codes that name the same model share one BIC.
-    rivals = {fit.bic: fit for fit in reversed(search.fits) if fit.sound and fit.bic > best.bic}
-    words = [
-        f"K = {fit.k} {fit.structure} (+{bic - best.bic:.1f})"
-        for bic, fit in sorted(rivals.items())[:RUNNERS_UP]
-    ]
-    return [f"Next best by BIC: {', '.join(words)}."] if words else []
-
-
-def _summary(
-    table: Table,
-    selection: Selection,
-    mixture: Mixture,
-    structure: str,
-    result: Clustering,
-    lines: list[str],
-) -> str:
-    headline = (
-        f"{table.name}: {mixture.k} cluster{'s' * (mixture.k > 1)} in {table.row_count:,} rows. "
-        f"Covariance {structure}: {NAMES[structure]}."
-    )
-    if result.agreement is not None:
-        lines = [*lines, f"Adjusted Rand index with {selection.label}: {result.agreement:.3f}."]
-    sizes = np.bincount(result.labels[result.labels >= 0], minlength=mixture.k)
-    deviations = np.sqrt(mixture.covariances.diagonal(axis1=1, axis2=2))
-    rows = [
-        ["", *(f"Cluster {k + 1}" for k in range(mixture.k))],
-        ["label", *map(str, range(mixture.k))],
-        ["rows", *(f"{size:,}" for size in sizes)],
-        ["weight", *(f"{weight:.3f}" for weight in mixture.weights)],
-        *(
-            [name, *map(_mean_and_deviation, mixture.means[:, j], deviations[:, j])]
-            for j, name in enumerate(result.columns)
-        ),
-    ]
-    parts = [
-        "\n".join([headline, *lines]),
-        aligned(*rows) + "\n(mean ± standard deviation)",
-        "\n".join(f"- {note}" for note in result.notes),
-    ]
-    return "\n\n".join(filter(None, parts))
-
-
-def _mean_and_deviation(mean: float, deviation: float) -> str:
-    """The deviation to three digits, and the mean to the same place."""
-    places = 2 - math.floor(math.log10(deviation))
-    if -6 <= places <= 6:
-        return f"{mean:.{max(places, 0)}f} ± {deviation:.{max(places, 0)}f}"
-    return f"{mean:.5g} ± {deviation:.3g}"
+    names = ("k", "components", "family", "log_likelihood", "df", "bic", "icl", "aic", "converged")
+    others = {"covariance": fit.structure, "background": fit.mixture.noise > 0}
+    return {name: getattr(fit, name) for name in names} | others

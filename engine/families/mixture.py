@@ -8,6 +8,7 @@ import numpy as np
 from engine.arrays import Floats, Ints, require_shape
 from engine.columns import Variable
 from engine.errors import require
+from engine.numerals import DECIMAL
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ class Mixture:
     @property
     def deviations(self) -> Floats:
         return np.sqrt(self.covariances.diagonal(axis1=1, axis2=2))
+
+    @property
+    def numeric_columns(self) -> list[int]:
+        """The columns whose means mean something: all but categories named by words."""
+        return [j for j in range(self.d) if not (self.variables and is_worded(self.variables[j]))]
 
     @property
     def group_of(self) -> Ints:
@@ -114,6 +120,12 @@ class Locks:
 
 
 NO_LOCKS = Locks()
+
+
+def is_worded(variable: Variable) -> bool:
+    """Whether this is a category whose levels are words, and not numbers in the table."""
+    names = variable.level_names if variable.type == "category" else ()
+    return not all(DECIMAL.fullmatch(name.lstrip("+-−")) for name in names)
 
 
 def plain_variables(d: int) -> tuple[Variable, ...]:

@@ -6,16 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Floats, Ints
+from engine.numerals import counted as counted
 
 NAMED_ROWS = 10
 NESTING = (
     "A slightly likelier fit was passed over: it spends two components on one peaked cluster and "
     "merges two others. More components would fit the clusters' shapes better."
 )
-
-
-def counted(count: float, one: str, many: str) -> str:
-    return f"{count:,.0f} {one if round(count) == 1 else many}"
 
 
 def spurious_note(component: int, rows: float) -> str:

@@ -16,26 +16,34 @@ import numpy as np
 from engine.arrays import Floats, Ints
 from engine.data.selection import Observations, Selection, default_selection, observe
 from engine.data.table import Table, rows_named
-from engine.mixture.records import Fit, Mixture, Search, Settings
-from engine.mixture.rows import SET_ASIDE, classifying
-from engine.mixture.search import DEFAULTS, search
+from engine.families.mixture import Mixture
+from engine.mixture.records import AUTOMATIC, Fit, Search, Settings
+from engine.mixture.rows import SET_ASIDE, classifying, entropy
+from engine.mixture.search import search
 from engine.studies.agreement import adjusted_rand, cross_table
 from engine.work import Work, finish
 
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """One entry for each row of the table. Labels count from 0, and are -1 for rows set aside."""
+    """One entry for each row of the table. Labels count from 0, and are -1 for rows in no group.
+
+    `shares`, `background` and `set_aside` are parts of the whole table, and add up to one.
+    """
 
     columns: tuple[str, ...]  # those that the mixture describes
     labels: Ints
-    probabilities: Floats  # (rows, clusters); NaN for rows set aside
+    probabilities: Floats  # (rows, groups); NaN for rows set aside
     agreement: float | None  # adjusted Rand index with the known labels
     notes: tuple[str, ...]
+    shares: Floats  # expected in each group
+    background: float
+    set_aside: float
+    entropy: float  # 1 if every row's group is certain, 0 if the groups cannot be told apart
 
 
 def cluster(
-    table: Table, selection: Selection | None = None, settings: Settings = DEFAULTS
+    table: Table, selection: Selection | None = None, settings: Settings = AUTOMATIC
 ) -> tuple[Fit, Clustering]:
     """The best fit and what it says of each row."""
     observations = observe(table, selection or default_selection(table))
@@ -45,7 +53,7 @@ def cluster(
 
 
 def searching(
-    observations: Observations, settings: Settings = DEFAULTS
+    observations: Observations, settings: Settings = AUTOMATIC
 ) -> Generator[Search, None, Search]:
     """The mixture search, with notes in the file's own column names and row numbers."""
     return search(observations.columns, settings, row_numbers=observations.row_numbers)
@@ -72,13 +80,28 @@ def labelling(
         blank[blank] = np.isnan(table.values[blank, column])
         yield
     notes = [*observations.notes, *notes]
+    blank[list(set_aside)] = False
     if blank.any():
         rows_without = rows_named(observations.row_numbers[blank])
         notes.append(f"Set aside with label -1, having no value to go by: {rows_without}.")
     blank[list(set_aside)] = True
+    weights = np.ones(len(labels)) if table.weights is None else table.weights
+    parts = weights / (weights.sum() or 1.0)
+    probabilities[blank] = 0.0
+    shares, aside = parts @ probabilities, float(parts @ blank)
     labels[blank], probabilities[blank] = SET_ASIDE, np.nan
-    names = tuple(observations.names[column] for column in columns)
-    return Clustering(names, labels, probabilities, _agreement(observations, labels), tuple(notes))
+    yield
+    return Clustering(
+        tuple(observations.names[column] for column in columns),
+        labels,
+        probabilities,
+        _agreement(observations, labels),
+        tuple(notes),
+        shares,
+        max(1 - aside - float(shares.sum()), 0.0) * (mixture.noise > 0),
+        aside,
+        entropy(probabilities, table.weights),
+    )
 
 
 def _agreement(observations: Observations, labels: Ints) -> float | None:
