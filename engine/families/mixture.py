@@ -1,5 +1,6 @@
 """A mixture's parameters: frozen plain data in the table's units, whatever the family."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -125,7 +126,7 @@ NO_LOCKS = Locks()
 def is_worded(variable: Variable) -> bool:
     """Whether this is a category whose levels are words, and not numbers in the table."""
     names = variable.level_names if variable.type == "category" else ()
-    return not all(DECIMAL.fullmatch(name.lstrip("+-−")) for name in names)
+    return not all(re.fullmatch(DECIMAL, name.lstrip("+-−")) for name in names)
 
 
 def plain_variables(d: int) -> tuple[Variable, ...]:

@@ -7,7 +7,6 @@ from engine.arrays import Floats, Ints
 from engine.columns import Columns
 from engine.errors import InputError
 from engine.families.dataset import UNWEIGHTED
-from engine.families.gaussian.family import GAUSSIAN
 from engine.families.gaussian.structures import STRUCTURES
 from engine.families.interface import Family
 from engine.families.registry import family_named
@@ -57,7 +56,7 @@ def search(
 
     with serial_blas:
         yield from quietly(refusing_huge(values, wording))
-        screened = not settings.keep_outliers and family is GAUSSIAN
+        screened = not settings.keep_outliers and family.name == "gaussian"
         outlying = (
             (yield from quietly(gross_outliers(values, weights))).tolist() if screened else []
         )

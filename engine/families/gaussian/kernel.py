@@ -292,4 +292,4 @@ class GaussianRun(Run):
         return bool(self._state[driver.STATUS] != driver.INVALID or self._state[driver.MOVES])
 
     def luck(self) -> Floats:
-        return luck(self)
+        return luck(self, self.point, np.maximum(self.data.rounding, self.data.floors))

@@ -13,30 +13,32 @@ THIN = 0.1
 THINNEST = 1e-3
 
 
-def rounding_gain(run: Run) -> Floats | float:
+def rounding_gain(packed: Floats, rounding: Floats) -> Floats | float:
     """What each component gains, a row, from being narrow beside the step that values were
     rounded to: its density then sums to more than one over the possible values."""
-    rounding = np.maximum(run.data.rounding, run.data.floors)
-    widths = run.point.diagonal(axis1=1, axis2=2)[:, :-1] / rounding  # In step² / 12.
+    widths = packed.diagonal(axis1=1, axis2=2)[:, :-1] / rounding  # In step² / 12.
     if widths.min() > 6:
         return 0.0
     return np.log1p(2 * np.exp(-(math.pi**2) / 6 * widths)).sum(axis=1)
 
 
-def luck(run: Run) -> Floats:
+def luck(run: Run, packed: Floats, rounding: Floats) -> Floats:
     """The log-likelihood that each component may owe to chance, rounding or collapse.
 
     Among many rows a few always line up. A thin component gains from each of them, but its
     parameters were free to meet the first `rows_needed`, so that part is no evidence. It fades
     out as the rows grow many. A collapse costs one unit a row besides.
+
+    `packed` holds the run's Gaussian parameters, and `rounding` the variance that rounding alone
+    gives each of their columns.
     """
     rows, needed = run.rows_held, run.kernel.rows_needed(run.variant)
     doubt = np.clip(2 - rows / (2 * needed + 4), 0, 1)
-    found = rows * (run.floored + rounding_gain(run))
+    found = rows * (run.floored + rounding_gain(packed, rounding))
     heap = run.data.heap
     if needed == 1 or not (doubt.any() or run.floored.any() or heap is not None):
         return found * run.data.copies
-    weights, covariances = run.point[:, -1:, -1:], run.point[:, :-1, :-1]
+    weights, covariances = packed[:, -1:, -1:], packed[:, :-1, :-1]
     pooled = (weights * covariances).sum(axis=0)
     whitening = np.linalg.inv(np.linalg.cholesky(pooled))
     ratios = np.maximum(np.linalg.eigvalsh(whitening @ covariances @ whitening.T), 1e-15)

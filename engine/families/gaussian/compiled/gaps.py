@@ -37,7 +37,7 @@ def find_runs(block: Floats, size: int, runs: Ints) -> int:
 
 
 @inner
-def _conditional_covariance(precision: Floats, run: Ints, spare: Floats) -> float:
+def conditional_covariance(precision: Floats, run: Ints, spare: Floats) -> float:
     """Write P_mm⁻¹ to spare[1], and return log |P_mm|."""
     gaps, root = run[2], spare[0]
     for a in range(gaps):
@@ -65,7 +65,7 @@ def complete(
     for index in range(len(runs)):
         run = runs[index]
         start, stop, gaps = run[0], run[1], run[2]
-        logarithm = _conditional_covariance(precision, run, spare)
+        logarithm = conditional_covariance(precision, run, spare)
         correction = (gaps * math.log(2 * math.pi) - logarithm) / math.log(4.0)
         length = stop - start
         own = corrections[start:stop]
@@ -101,7 +101,7 @@ def add_unseen_scatter(
         for row in range(run[0], run[1]):
             count += shares[row] * scaling[row]
         if count > 1e-30:
-            _conditional_covariance(precision, run, spare)
+            conditional_covariance(precision, run, spare)
             for a in range(run[2]):
                 for b in range(a + 1):
                     moments[run[3 + a], run[3 + b]] += count * spare[1, a, b]
