@@ -5,6 +5,7 @@ import time
 
 from engine.cli import Answer, report_progress
 from engine.cli.model_argument import add_model_argument, numeric_model, whole_number
+from engine.numerals import plain
 
 MOST_STEPS = 1_000_000
 QUIET_SECONDS = 3
@@ -25,15 +26,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Answer:
     model = numeric_model(arguments)
     # Imported here, so that the child process is started before NumPy is loaded.
-    from engine.em.driver import EXPLANATIONS, run_em
+    from engine.em.driver import STEP_LIMIT, explanation
+    from engine.studies.iteration.algorithm import Settings
+    from engine.studies.iteration.model import ModelAlgorithm
 
-    problem = model.problem()
+    settings = Settings(steps=arguments.steps, accelerate=arguments.accelerate)
     due = time.monotonic() + QUIET_SECONDS
-    for trace in run_em(problem, problem.start, arguments.steps, arguments.accelerate):
+    for trace in ModelAlgorithm(model).tracing(settings, STEP_LIMIT):
         if time.monotonic() > due:
             report_progress(f"Step {len(trace.iterates) - 1:,}")
             due += QUIET_SECONDS
     assert trace.stop is not None
+    ending = explanation(trace.stop, trace.remaining_error)
     points, heights = trace.iterates.tolist(), trace.log_likelihoods.tolist()
     evaluations = int(trace.evaluations[-1])
     fields = {
@@ -42,11 +46,11 @@ def run(arguments: argparse.Namespace) -> Answer:
         "converged": trace.converged,
         "map_evaluations": evaluations,
         "stop": trace.stop,
-        "notes": [EXPLANATIONS[trace.stop]],
+        "notes": [ending],
     }
 
     def line(k: int) -> str:
-        return f"{k:>7}" + "".join(f"{value:>20.12g}" for value in (*points[k], heights[k]))
+        return f"{k:>7}" + "".join(f"{plain(value, 12):>20}" for value in (*points[k], heights[k]))
 
     steps = range(len(points))
     if arguments.steps is None and len(steps) > 2 * ROWS_AT_EACH_END + 1:
@@ -59,4 +63,4 @@ def run(arguments: argparse.Namespace) -> Answer:
         rows = list(map(line, steps))
     header = f"{'k':>7}" + "".join(f" {name:>19}" for name in (*model.parameters, "log-likelihood"))
     effort = f"Steps: {steps[-1]:,}. Evaluations of the EM map: {evaluations:,}."
-    return Answer(fields, "\n".join([header, *rows, "", EXPLANATIONS[trace.stop], effort]))
+    return Answer(fields, "\n".join([header, *rows, "", ending, effort]))

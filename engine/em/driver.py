@@ -9,8 +9,8 @@ from typing import Any, Literal, Protocol, Self
 import numpy as np
 
 from engine.arrays import Bools, Floats, Ints
-from engine.em.loop import TOLERANCE, Runs
-from engine.em.problem import Numbers
+from engine.em.loop import TOLERANCE, Runs, epsilon
+from engine.em.problem import Numbers, Problem
 
 Stop = Literal[
     "converged", "boundary", "saddle", "sublinear", "degenerate", "stalled", "step limit"
@@ -34,18 +34,13 @@ EXPLANATIONS: dict[Stop, str] = {
 }
 
 
-class Problem(Protocol):
-    """What EM runs on. A point is a vector of floats, or of mpmath numbers or Fractions."""
+def explanation(stop: Stop, remaining_error: float, tolerance: float = TOLERANCE) -> str:
+    if stop == "converged" and remaining_error > tolerance:
+        return "Converged as far as these numbers allow: rounding now hides the remaining steps."
+    return EXPLANATIONS[stop]
 
-    def update(self, point: Numbers) -> Numbers:
-        """One E-step and M-step; not finite where there is none."""
 
-    def log_likelihood(self, points: Numbers) -> Any:
-        """One value for each row of `points`."""
-
-    def is_valid(self, point: Numbers) -> Any:
-        """Whether a leap may land here."""
-
+class ClassifiedProblem(Problem, Protocol):
     def classify(self, point: Numbers) -> Stop:
         """What kind of place the run has settled at; "converged" is the ordinary one."""
 
@@ -69,7 +64,7 @@ class Trace:
 
 
 def run_em(
-    problem: Problem,
+    problem: ClassifiedProblem,
     start: Numbers,
     steps: int | None = None,
     accelerate: bool = False,
@@ -104,13 +99,13 @@ def run_em(
     stop: Stop = "sublinear" if record.follows_power_law() else "step limit"
     if runs.converged[0]:
         stop = problem.classify(record.points[record.steps])
-    yield record.snapshot(runs.remaining_error(0), stop)
+    yield record.snapshot(max(runs.remaining_error(0), record.rounding()), stop)
 
 
 class _Record:
     """The problem as a batch of one, and its steps in append-only arrays that snapshots view."""
 
-    def __init__(self, problem: Problem, start: Numbers) -> None:
+    def __init__(self, problem: ClassifiedProblem, start: Numbers) -> None:
         self.problem = problem
         self.points = np.tile(start, (16, 1))
         self.log_likelihoods: Numbers = np.zeros(16)
@@ -126,10 +121,7 @@ class _Record:
         return self.problem.is_valid(points[0])
 
     def scale(self, points: Numbers) -> Floats:
-        if hasattr(self.problem, "scale"):
-            return self.problem.scale(points)
-        size = abs(self.points[min(self.steps, 1)].astype(float))
-        return np.maximum(abs(points.astype(float)), np.where((size > 0) & (size < 1), size, 1.0))
+        return self.problem.scale(points)
 
     def select(self, runs: Bools) -> Self:
         return self
@@ -162,6 +154,11 @@ class _Record:
     def moved(self, first: int, last: int) -> float:
         change = (self.points[last] - self.points[first]).astype(float)
         return float(abs(change / self.scale(self.points[self.steps])).max())
+
+    def rounding(self) -> float:
+        """The error that storing the last point may cause."""
+        point = self.points[self.steps]
+        return epsilon(point) / 2 * float(abs(point.astype(float) / self.scale(point)).max())
 
     def follows_power_law(self) -> bool:
         """Whether each doubling of the step number shrinks the movement by the same factor."""

@@ -76,10 +76,12 @@ def limits(
 
 
 @quietly
-def is_uphill(problem: BoundedProblem, before: Numbers, after: Numbers) -> Bools:
+def is_uphill(
+    problem: BoundedProblem, before: Numbers, after: Numbers, slack: float = 0.0
+) -> Bools:
     """Whether each point of `after` is at least as likely as its `before`, up to rounding."""
     low, high = problem.log_likelihood(np.stack([before, after]))
-    return np.asarray(high >= low - 64 * epsilon(after) * (1 + abs(low)), bool)
+    return np.asarray(high >= low - max(64 * epsilon(after), slack) * (1 + abs(low)), bool)
 
 
 def newton(

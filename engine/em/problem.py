@@ -13,6 +13,7 @@ Numbers = NDArray[Any]
 """Floats of any width, mpmath numbers or Fractions."""
 
 REMEMBERED_PASSES = 256
+REMEMBERED_NUMBERS = 2_000_000
 
 
 class Problem(Protocol):
@@ -47,24 +48,28 @@ class BoundedProblem(Problem, Protocol):
 class PassProblem:
     """A problem for which one pass over the data gives a point's successor and its likelihood.
 
-    `one_pass` and `is_valid` take a single point. Recent passes are remembered, so that asking
-    for both results costs one.
+    `one_pass` and `is_valid` take a single point, and a pass's result begins with those two.
+    Recent passes are remembered, so that asking for both costs one.
     """
 
     def __init__(
         self,
-        one_pass: Callable[[Floats], tuple[Floats, float]],
+        one_pass: Callable[[Floats], tuple[Any, ...]],
         is_valid: Callable[[Floats], bool],
         units: Floats,
     ) -> None:
-        self._pass = lru_cache(REMEMBERED_PASSES)(lambda key: one_pass(np.frombuffer(key).copy()))
+        size = min(max(REMEMBERED_NUMBERS // np.size(units), 8), REMEMBERED_PASSES)
+        self._pass = lru_cache(size)(lambda key: one_pass(np.frombuffer(key).copy()))
         self._is_valid, self._units = is_valid, units
 
+    def remembered(self, point: Floats) -> Any:
+        return self._pass(point.tobytes())
+
     def update(self, points: Floats) -> Floats:
-        return _each(lambda point: self._pass(point.tobytes())[0], points)
+        return _each(lambda point: self.remembered(point)[0], points)
 
     def log_likelihood(self, points: Floats) -> Floats:
-        return _each(lambda point: self._pass(point.tobytes())[1], points)
+        return _each(lambda point: self.remembered(point)[1], points)
 
     def is_valid(self, points: Floats) -> Bools:
         return _each(lambda point: np.isfinite(point).all() and self._is_valid(point), points)

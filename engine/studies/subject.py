@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from engine.arrays import Floats
 from engine.columns import Columns
-from engine.mixture.records import NO_LOCKS, Locks, Mixture
+from engine.families.mixture import NO_LOCKS, Locks, Mixture
 
 if TYPE_CHECKING:
     from engine.symbolic.numeric.model import NumericModel

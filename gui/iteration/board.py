@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from engine.studies.iteration.algorithm import Algorithm, Settings
-from engine.symbolic.results import Findings
+from engine.symbolic.results import Findings, Supremum
 from gui.iteration.controls import MethodCard, StartCard
 from gui.iteration.landscapes import Landscapes
 from gui.iteration.outcome import Outcome
@@ -76,7 +76,7 @@ class Board(QWidget):
         scene: Scene,
         asked: Settings,
         findings: Findings | None,
-        best: float | None,
+        best: Supremum | None,
         running: bool,
     ) -> Iterator[None]:
         """Draw a frame, pausing between views so that the window can answer the user.

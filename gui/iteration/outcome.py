@@ -7,11 +7,12 @@ from engine.numerals import counted
 from engine.studies.iteration.algorithm import Algorithm
 from engine.studies.iteration.verdict import (
     ending_text,
-    falls_short,
     run_name,
+    shortfall,
     start_text,
     verdict,
 )
+from engine.symbolic.results import Supremum
 from gui import glossary
 from gui.iteration.scene import MOST_PINS, Pin, Scene
 from gui.widgets.controls import ElidedLabel, IconButton, Level, Notice, button, explain, label
@@ -64,10 +65,12 @@ class Outcome(Card):
         )
         self.rows: list[PinRow] = []
 
-    def draw(self, algorithm: Algorithm, scene: Scene, best: float | None, running: bool) -> None:
+    def draw(
+        self, algorithm: Algorithm, scene: Scene, best: Supremum | None, running: bool
+    ) -> None:
         run = scene.run
         level: Level = "warning"
-        if run.stop == "converged" and not falls_short(run, best):
+        if run.stop == "converged" and not shortfall(run, best):
             level = "good"
         elif run.stop == "step limit" and run.settings.steps is not None:
             level = "info"

@@ -11,6 +11,7 @@ from engine.studies.iteration.verdict import (
     start_text,
     verdict,
 )
+from engine.symbolic.results import Supremum
 from gui.export.blocks import Block, Figure, Grid, Methods, Paragraph, Picture
 from gui.iteration.scene import Scene
 from gui.iteration.steps import DIGITS, shown_columns
@@ -20,7 +21,7 @@ COLUMNS_A_GRID = 6
 
 
 def report(
-    algorithm: Algorithm, scene: Scene, best: float | None, figures: Sequence[Figure]
+    algorithm: Algorithm, scene: Scene, best: Supremum | None, figures: Sequence[Figure]
 ) -> list[Block]:
     """`figures` are the bound, the map, the parameters, the log-likelihood and the bits."""
     run, settings = scene.run, scene.run.settings

@@ -128,7 +128,7 @@ class Scene:
         """Refuse a stored scene that is not one of this algorithm."""
         for run in self.runs:
             check_run(algorithm, run)
-        if len(self.axes) != len(algorithm.axes) or not {*self.axes} <= {*algorithm.offered}:
+        if len(self.axes) != len(algorithm.axes):
             raise InputError("This view belongs to another problem.")
 
 

@@ -120,7 +120,8 @@ class StepCharts:
         shapes = [self._line(pin.run, pin.run.points[:, 0], pin.colour, pin.name) for pin in pins]
         for place, (index, name) in enumerate(names.items()):
             legend = name if len(names) > 1 else scene.name
-            shapes += self._played(points[:, index], series_colour(place), legend)
+            colour = self.algorithm.colour(index) or series_colour(place)
+            shapes += self._played(points[:, index], colour, legend)
         span = extent(points[:, list(names)], *(pin.run.points[:, 0] for pin in pins))
         return self._chart(Axis(label, span), shapes, scene.run_names)
 

@@ -15,7 +15,7 @@ from engine.studies.iteration.algorithm import Algorithm, Settings, pointed_at
 from engine.studies.iteration.model import ModelAlgorithm
 from engine.studies.iteration.run import Run, running
 from engine.studies.subject import Subject, TypedModel
-from engine.symbolic.results import Findings
+from engine.symbolic.results import Findings, Supremum
 from gui.export.blocks import Block, Figure
 from gui.frames import Frames, spread
 from gui.iteration.board import Board, new_plots
@@ -304,11 +304,14 @@ class IterationTab(Tab):
         derivation = self.session.derivation if self.session.kind == "model" else None
         return derivation.findings if derivation else None
 
-    def _best(self) -> float | None:
-        """The highest log-likelihood known from the other tabs."""
-        findings = self._findings()
+    def _best(self) -> Supremum | None:
+        """The top of the likelihood, as the other tabs know it."""
+        if findings := self._findings():
+            if findings.supremum or findings.log_likelihood is None:
+                return findings.supremum
+            return Supremum("attained", findings.log_likelihood, (), None)
         known = self.algorithm.best_log_likelihood if self.algorithm else None
-        return findings.log_likelihood if findings else known
+        return None if known is None else Supremum("attained", known, (), None)
 
 
 def _algorithm_of(subject: Subject) -> Iterator[Algorithm | None]:
@@ -319,7 +322,4 @@ def _algorithm_of(subject: Subject) -> Iterator[Algorithm | None]:
     from engine.mixture.dataset import preparing
     from engine.studies.iteration.mixture import MixtureAlgorithm
 
-    data = yield from preparing(subject.values, subject.weights)
-    yield MixtureAlgorithm(
-        data, subject.columns, subject.structure, subject.mixture, subject.start, subject.locks
-    )
+    yield MixtureAlgorithm(subject, (yield from preparing(subject.table)))

@@ -1,7 +1,7 @@
 """What the study asks of a subject's EM algorithm, and how a run of it is set up."""
 
 import math
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal, Protocol
@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from engine.arrays import Floats
-from engine.em.driver import Problem
+from engine.em.driver import ClassifiedProblem, Trace, run_em
 from engine.em.loop import TOLERANCE
 from engine.em.problem import Numbers
 from engine.numerals import significant
@@ -20,6 +20,8 @@ Surfaces = Callable[[Floats], tuple[Floats, Floats]]
 
 MOST_SIBLINGS = 8
 HIGH_BITS = 200
+# An estimated error can be a few times too small, and bits measured near it would be wrong.
+SPARE_BITS = 3
 WORD_BITS: dict[Precision, int] = {
     "float64": 53,
     "float32": 24,
@@ -46,13 +48,13 @@ class Settings:
 
 @dataclass(frozen=True)
 class Limit:
-    """Where a run is heading, in working units, right to `bits` binary places."""
+    """Where a run is heading, right to `bits` binary places of the algorithm's units."""
 
     point: Numbers
     bits: float
 
 
-class Stepper(Problem, Protocol):
+class Stepper(ClassifiedProblem, Protocol):
     def e_step(self, points: Numbers) -> Numbers:
         """The expected counts at each row of `points`."""
 
@@ -60,8 +62,7 @@ class Stepper(Problem, Protocol):
 class Algorithm:
     """A subject's EM algorithm, as the study sees it. It never changes, so threads may share it.
 
-    EM runs in working units, which `shown` turns into the user's. The landscape's methods take
-    and give float64 in the user's units, with one point a row.
+    The landscape's methods take and give float64, with one point a row.
     """
 
     # What EM climbs.
@@ -73,9 +74,9 @@ class Algorithm:
     axes: tuple[int, ...]
     low: Floats
     high: Floats
-    # The size of each parameter's working unit.
+    # What each parameter's error is counted in.
     units: Floats
-    # A natural size for each parameter's changes, in the user's units.
+    # A natural size for each parameter's changes.
     scales: Floats
     origins: tuple[Origin, ...] = ("own",)
     precisions: tuple[Precision, ...] = ("float64",)
@@ -93,15 +94,17 @@ class Algorithm:
         raise NotImplementedError
 
     def start(self, settings: Settings) -> Numbers:
-        """In working units and the settings' kind of number; refused if it is not valid."""
+        """In the settings' kind of number; refused if it is not valid."""
         raise NotImplementedError
+
+    def tracing(self, settings: Settings, most_steps: int) -> Iterator[Trace]:
+        """Snapshots of the run; `most_steps` limits one that is to converge."""
+        goal = settings.steps, settings.accelerate, settings.tolerance, most_steps
+        return run_em(self.stepper(settings.precision), self.start(settings), *goal)
 
     def exact_start(self, settings: Settings) -> dict[int, Fraction]:
         """Those values of the start that were typed or chosen, rather than computed."""
         return settings.moved
-
-    def shown(self, points: Floats) -> Floats:
-        return points
 
     def value_text(self, index: int, value: float, digits: int = 6) -> str:
         """The digits that only state a large offset do not count."""
@@ -118,7 +121,7 @@ class Algorithm:
         return limit
 
     def landmark(self, point: Floats) -> Floats | None:
-        """A known maximum to measure from while a run's own limit is unknown; in working units."""
+        """A known maximum to measure from while a run's own limit is unknown."""
         return None
 
     def reach(self, point: Floats) -> Floats:
@@ -139,6 +142,10 @@ class Algorithm:
     def siblings(self, index: int) -> tuple[str, dict[int, str]]:
         """The parameters that can share an axis with this one: its label, and their own."""
         raise NotImplementedError
+
+    def colour(self, index: int) -> str | None:
+        """The colour that the user knows this parameter's group by."""
+        return None
 
 
 def around(members: Sequence[int], index: int) -> Sequence[int]:

@@ -26,9 +26,9 @@ class Section:
     """The log-likelihood and the lower bound built at `step`, along a line.
 
     With one parameter `x` is its value, `earlier` holds the first steps' bounds, and `visited`
-    (m, 2) the run so far. With more, `x` is the distance along the step, in working units. The
-    bound `touches` where it was built. `climbed` is the next iterate on the bound, and `reached`
-    the same on the likelihood.
+    (m, 2) the run so far. With more, `x` is the distance along the step, in the algorithm's units.
+    The bound `touches` where it was built. `climbed` is the next iterate on the bound, and
+    `reached` the same on the likelihood.
     """
 
     step: int

@@ -1,16 +1,22 @@
 """A typed model as an algorithm."""
 
-from collections.abc import Generator
+import math
+from collections.abc import Generator, Iterator
+from dataclasses import replace
 from fractions import Fraction
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
 
-from engine.arrays import Floats
-from engine.em.driver import STEP_LIMIT, Numbers
+from engine.arrays import Bools, Floats
+from engine.em.driver import STEP_LIMIT, Trace, run_em
+from engine.em.limit import is_uphill, newton
+from engine.em.problem import Numbers
 from engine.errors import InputError
+from engine.numerals import significant
 from engine.studies.iteration.algorithm import (
     HIGH_BITS,
+    SPARE_BITS,
     Algorithm,
     Limit,
     Precision,
@@ -19,7 +25,6 @@ from engine.studies.iteration.algorithm import (
     Surfaces,
     around,
 )
-from engine.studies.iteration.limit import polished
 from engine.symbolic.numeric.arithmetic import (
     EXACT,
     FLOAT32,
@@ -40,6 +45,10 @@ MOST_EXACT_POWERS = 5000
 MOST_POLISHED = 1500
 # The same, for which a step in high precision takes a fifth of a second.
 MOST_IN_HIGH_PRECISION = 5000
+# Data count as far from zero beyond so many times their range.
+FAR = 100
+NEWTON_STEPS = 60
+NEWTON_BITS = 400
 
 
 class ModelAlgorithm(Algorithm):
@@ -67,6 +76,17 @@ class ModelAlgorithm(Algorithm):
             self._check(exact)
         return _arithmetic(settings.precision).array(exact)
 
+    def tracing(self, settings: Settings, most_steps: int) -> Iterator[Trace]:
+        """Data far from zero are centred, or their offset would use up the digits of floats."""
+        start = self.start(settings)
+        centred = _centred(self._floats, start) if settings.precision == "float64" else None
+        if centred is None:
+            return super().tracing(settings, most_steps)
+        problem, shift = centred
+        goal = settings.steps, settings.accelerate, settings.tolerance, most_steps
+        traces = run_em(problem, start - shift, *goal)
+        return (replace(trace, iterates=trace.iterates + shift) for trace in traces)
+
     def fractions(self, settings: Settings) -> list[tuple[Fraction, ...]]:
         rows: list[tuple[Fraction, ...]] = []
         if not self.model.rational or np.abs(self.model.data.values).sum() > MOST_EXACT_POWERS:
@@ -87,7 +107,14 @@ class ModelAlgorithm(Algorithm):
         in_floats = precision in ("float32", "float64")
         if in_floats and self._size > MOST_POLISHED:
             return limit
-        return (yield from polished(self.model, limit, 90 if in_floats else HIGH_BITS + 20))
+        problem = self.model.problem(arithmetic=precise(NEWTON_BITS))
+        rough, bits = problem.arithmetic.array([limit.point]), 90 if in_floats else HIGH_BITS + 20
+        found = yield from newton(problem, rough, 2.0**-bits, NEWTON_STEPS)
+        error = max(found.errors[0], 2.0**-bits) * problem.scale(found.points).max()
+        sharp = Limit(found.points[0], -math.log2(error) - SPARE_BITS)
+        # From far off, Newton's method may find a fixed point that EM has already climbed past.
+        climbed = sharp.bits > limit.bits and is_uphill(problem, rough, found.points, 1e-12)[0]
+        return sharp if climbed else limit
 
     def reach(self, point: Floats) -> Floats:
         width = self.high - self.low
@@ -110,9 +137,9 @@ class ModelAlgorithm(Algorithm):
             model.parameters, start, model.low, model.high, strict=True
         ):
             if low is not None and value < low:
-                raise InputError(f"The start of {name} must be at least {float(low):g}.")
+                raise InputError(f"The start of {name} must be at least {significant(float(low))}.")
             if high is not None and value > high:
-                raise InputError(f"The start of {name} must be at most {float(high):g}.")
+                raise InputError(f"The start of {name} must be at most {significant(float(high))}.")
         point = FLOAT64.array(start)
         if not self._floats.is_valid(point):
             raise InputError("That start is outside the valid range: a probability is negative.")
@@ -127,11 +154,34 @@ class _Underflowing:
         self._problem = problem
         self.log_likelihood, self.e_step = problem.log_likelihood, problem.e_step
         self.is_valid, self.classify = problem.is_valid, problem.classify
+        self.scale = problem.scale
+
+    def select(self, runs: Bools) -> Self:
+        return self
 
     def update(self, point: Numbers) -> Numbers:
         following = self._problem.update(point)
         following[following.astype(float) == 0] = self._problem.arithmetic.number(0)
         return following
+
+
+def _centred(problem: ModelProblem, start: Floats) -> tuple[ModelProblem, Floats] | None:
+    """The problem on centred data, and how far that shifts each parameter.
+
+    None if the data are near zero, or if the model does not simply move with them.
+    """
+    data, (low, high) = problem.data, problem.model.bounds
+    values, located = np.concatenate([data.values, data.censored]), list(problem.model.locations)
+    if not located or not 0 < FAR * np.ptp(values) < abs(values).min():
+        return None
+    centre, shift = np.median(values), np.zeros(len(start))
+    shift[located] = centre
+    centred = problem.on(
+        replace(data, values=data.values - centre, censored=data.censored - centre)
+    )
+    points = np.stack([start, following := problem.update(start), problem.update(following)])
+    same = np.allclose(centred.log_likelihood(points - shift), problem.log_likelihood(points), 1e-9)
+    return (centred, shift) if same and np.isinf([low[located], high[located]]).all() else None
 
 
 def _arithmetic(precision: Precision) -> Arithmetic:

@@ -9,7 +9,7 @@ from fractions import Fraction
 import numpy as np
 
 from engine.arrays import Floats, Ints, require_shape
-from engine.em.driver import Stop, Trace, run_em
+from engine.em.driver import Stop, Trace
 from engine.em.loop import TOLERANCE
 from engine.em.problem import Numbers
 from engine.errors import InputError, require
@@ -28,7 +28,7 @@ NEAR_BITS = 6
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """One row a step, in the user's units; row 0 is the start. `stop` is None until the end.
+    """One row a step; row 0 is the start. `stop` is None until the end.
 
     Row k's `counts` are the E-step at row k's `points`. Both together, in high precision, are
     these floats plus their `tails` (steps, numbers, TAILS); `fractions` has them exactly for the
@@ -78,21 +78,23 @@ def running(algorithm: Algorithm, settings: Settings) -> Iterator[Run | None]:
     """Snapshots of a run as it grows; the last has its `stop`. A quick run has only that one."""
     check(algorithm, settings)
     due = time.monotonic() + QUICK_SECONDS
-    stepper, start = algorithm.stepper(settings.precision), algorithm.start(settings)
+    stepper, size = algorithm.stepper(settings.precision), len(algorithm.parameters)
+    traces = algorithm.tracing(settings, _most_steps(algorithm, settings))
     fractions = tuple(algorithm.fractions(settings)) if settings.precision == "exact" else ()
-    batch, size = min(1 + int(BATCH_SECONDS / algorithm.cost), BATCH_STEPS), len(start)
+    batch = min(1 + int(BATCH_SECONDS / algorithm.cost), BATCH_STEPS)
     pieces: list[Floats] = []
     done = 0
 
     def so_far(trace: Trace) -> Run:
         pieces[:] = [whole := np.concatenate(pieces)]
         floats = whole[:, :size, 0]
-        limit = latest(trace)
+        limit = latest(algorithm, trace)
         landmark = algorithm.landmark(floats[-1]) if limit.bits < TRUSTED_BITS else None
-        bits = accurate_bits(floats, limit if landmark is None else Limit(landmark, math.inf))
+        goal = limit if landmark is None else Limit(landmark, math.inf)
+        bits = accurate_bits(floats, goal, algorithm.units)
         return Run(
             settings,
-            algorithm.shown(floats),
+            floats,
             whole[:, size:, 0],
             whole[:, :, 1:],
             fractions,
@@ -103,12 +105,7 @@ def running(algorithm: Algorithm, settings: Settings) -> Iterator[Run | None]:
             from_landmark=landmark is not None,
         )
 
-    most = algorithm.patience
-    if settings.accelerate and most < algorithm.step_limit:
-        most //= 3
-    for trace in run_em(
-        stepper, start, settings.steps, settings.accelerate, settings.tolerance, most
-    ):
+    for trace in traces:
         for rows in _batches(trace.iterates[done:], batch):
             pieces.append(_as_floats(np.hstack([rows, stepper.e_step(rows)])))
         done = len(trace.iterates)
@@ -122,14 +119,19 @@ def running(algorithm: Algorithm, settings: Settings) -> Iterator[Run | None]:
     if limit.bits > (TRUSTED_BITS if run.from_landmark else 0):
         parts = []
         for rows in _batches(trace.iterates, BATCH_STEPS):
-            parts.append(accurate_bits(rows, limit))
+            parts.append(accurate_bits(rows, limit, algorithm.units))
             yield None
-        point = algorithm.shown(limit.point.astype(float))
+        point = limit.point.astype(float)
         run = replace(
             run, bits=np.concatenate(parts), limit=point, known_bits=limit.bits, from_landmark=False
         )
         run = replace(run, stop=_ending(algorithm, run, limit))
     yield run
+
+
+def _most_steps(algorithm: Algorithm, settings: Settings) -> int:
+    costly = settings.accelerate and algorithm.patience < algorithm.step_limit
+    return algorithm.patience // (3 if costly else 1)
 
 
 def _ending(algorithm: Algorithm, run: Run, limit: Limit) -> Stop | None:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.em.driver import EXPLANATIONS, STEP_LIMIT
+from engine.em.driver import STEP_LIMIT, explanation
 from engine.numerals import counted, significant
 from engine.studies.iteration.algorithm import HIGH_BITS, WORD_BITS, Algorithm, Origin, Precision
 from engine.studies.iteration.run import Run
+from engine.symbolic.results import Supremum
 
 PRECISIONS: dict[Precision, str] = {
     "float64": "float64 (53 bits)",
@@ -88,40 +89,38 @@ def _listed(names: Sequence[str], texts: Sequence[str], total: int) -> str:
     return ", ".join(parts[:MOST_NAMED] + ["…"] * (total > min(len(parts), MOST_NAMED)))
 
 
-def falls_short(run: Run, best: float | None) -> bool:
-    """Whether the run has settled clearly below the `best` log-likelihood known."""
+def shortfall(run: Run, best: Supremum | None) -> str:
+    """If the run has settled clearly below the top of the likelihood, a sentence that says so."""
     if best is None or run.stop not in ("converged", "boundary", "saddle"):
-        return False
-    rounding = abs(best) * 2.0 ** (6 - WORD_BITS[run.settings.precision])
-    return run.remaining_error <= 1e-6 and best - run.log_likelihoods[-1] > 1e-3 + rounding
+        return ""
+    if best.kind == "unbounded":
+        return "This is not the highest point: the likelihood is unbounded."
+    gap = best.log_likelihood - run.log_likelihoods[-1]
+    rounding = abs(best.log_likelihood) * 2.0 ** (6 - min(WORD_BITS[run.settings.precision], 53))
+    if run.remaining_error > 1e-6 or not gap > 1e-3 + rounding:
+        return ""
+    if best.kind == "not attained":
+        limit = "towards a limit that no valid point attains"
+        return f"The log-likelihood rises higher by {significant(gap, 4)} {limit}."
+    return f"The best maximum known has a log-likelihood higher by {significant(gap, 4)}."
 
 
-def verdict(run: Run, pins: Sequence[Run], best: float | None) -> str:
+def verdict(run: Run, pins: Sequence[Run], best: Supremum | None) -> str:
     """Why a run stopped, and how it compares with the best maximum and with the pins."""
     if not run.stop:
         return f"Cancelled after {counted(run.steps, 'step')}."
     settings, steps = run.settings, counted(run.steps, "step")
     if settings.accelerate:
         steps += f" ({counted(int(run.evaluations[-1]), 'map evaluation')})"
-    sentences = [f"{steps}.", EXPLANATIONS[run.stop]]
+    sentences = [f"{steps}.", explanation(run.stop, run.remaining_error, settings.tolerance)]
     if run.stop == "step limit" and settings.steps is not None:
         sentences = [f"Stopped after {steps}, as asked, before converging."]
-    elif run.stop == "converged" and settings.tolerance < 2.0 ** -WORD_BITS[settings.precision]:
-        sentences[1] = (
-            f"Converged as far as {WORD_BITS[settings.precision]}-bit numbers allow: "
-            "rounding now hides the remaining steps."
-        )
     if run.stop in ("step limit", "sublinear") and math.isfinite(run.bits[-1]):
         goal = "fit" if run.from_landmark else "limit"
         sentences.append(f"The {goal} is still {significant(2 ** -run.bits[-1], 2)} away.")
     if run.stop == "step limit" and settings.steps is None and run.steps < STEP_LIMIT:
         sentences.append("To go further, stop at a number of steps.")
-    if best is not None and falls_short(run, best):
-        gap = best - run.log_likelihoods[-1]
-        sentences.append(
-            f"The best maximum known has a log-likelihood higher by {significant(gap, 4)}."
-        )
-    return " ".join(sentences + _comparison(run, pins))
+    return " ".join(filter(None, [*sentences, shortfall(run, best), *_comparison(run, pins)]))
 
 
 def _comparison(run: Run, pins: Sequence[Run]) -> list[str]:

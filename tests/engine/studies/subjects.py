@@ -6,9 +6,9 @@ import numpy as np
 
 import resources
 from engine.columns import Columns, Variable
+from engine.families.mixture import Mixture
 from engine.mixture import em
 from engine.mixture.dataset import prepare
-from engine.mixture.records import Mixture
 from engine.studies.subject import FittedTable
 from engine.symbolic.jobs import compile_model, shared_service
 from engine.symbolic.model_file import parse_model

@@ -19,7 +19,7 @@ from engine.studies.iteration.verdict import verdict
 from engine.symbolic.gallery import NAMES
 from engine.symbolic.jobs import compile_model, shared_service
 from engine.symbolic.model_file import parse_model
-from engine.symbolic.results import ErrorLaw, Findings
+from engine.symbolic.results import ErrorLaw, Findings, Supremum
 from engine.work import finish
 from tests.engine.studies.subjects import COLLAPSING, compiled
 
@@ -103,7 +103,9 @@ def test_squarem_saves_twentyfold_on_hasselblads_data():
 
 def test_boundary_saddle_and_sublinear_endings_are_named():
     assert "boundary" in verdict(ran("moon", 20)[1], [], None)
-    saddle = verdict(ran("two-coins", moved={0: Fraction(1, 2)})[1], [], -9.7969)
+    saddle = verdict(
+        ran("two-coins", moved={0: Fraction(1, 2)})[1], [], Supremum("attained", -9.7969, (), None)
+    )
     assert "saddle" in saddle and "higher by" in saddle
     # With y1 = 25, p[k] = −1 + 3/(4k + 3).
     _, slow = ran("moon", 25, steps=2000)
@@ -123,6 +125,45 @@ def test_a_collapsing_component_ends_the_run_in_any_precision(precision):
     algorithm = ModelAlgorithm(finish(compile_model(shared_service(), parse_model(COLLAPSING))))
     run = finish(running(algorithm, Settings(precision=precision, steps=50)))
     assert run.stop == "degenerate" and run.steps < 5 and np.isnan(run.bits).all()
+
+
+def two_normals(offset, second="b"):
+    values = [round(offset + x, 1) for x in (-1.2, -0.4, 0.1, 0.3, 0.9, 1.5, 2.7, 3.3, 3.9, 5.2)]
+    starts = {"w": 0.5, "a": offset, "s": 1} | ({"b": offset + 4} if second == "b" else {})
+    text = f"""
+    parameters = {{ {", ".join(f"{name} = {{ start = {x} }}" for name, x in starts.items())} }}
+    components = [
+        {{ weight = "w", distribution = "Normal(a, s)" }},
+        {{ weight = "1-w", distribution = "Normal({second}, s)" }},
+    ]
+    data = {{ values = {values} }}
+    """
+    return ModelAlgorithm(finish(compile_model(shared_service(), parse_model(text))))
+
+
+@pytest.mark.parametrize("accelerate", [False, True])
+def test_the_number_of_steps_does_not_depend_on_the_datas_offset(accelerate):
+    near, *far = (
+        finish(running(two_normals(offset), Settings(accelerate=accelerate)))
+        for offset in (0, 10**5, -(10**9))
+    )
+    assert [run.steps for run in far] == [near.steps] * 2
+    assert far[1].points[-1] + [0, 1e9, 0, 1e9] == pytest.approx(near.points[-1], abs=1e-6)
+
+
+def test_a_run_that_rounding_stops_does_not_claim_its_tolerance():
+    run = finish(running(two_normals(10**9, second=str(10**9 + 4)), Settings()))
+    assert "rounding now hides" in verdict(run, [], None)
+    assert "rounding now hides" in verdict(ran("moon", precision="float32")[1], [], None)
+    assert "below the tolerance" in verdict(ran("moon")[1], [], None)
+
+
+@pytest.mark.parametrize(
+    ("kind", "height", "words"),
+    [("unbounded", math.inf, "unbounded"), ("not attained", 0.0, "no valid point attains")],
+)
+def test_a_local_maximum_is_not_passed_off_as_the_top(kind, height, words):
+    assert words in verdict(ran("moon")[1], [], Supremum(kind, height, (), None))
 
 
 def test_the_derivation_guides_only_a_run_that_shares_its_limit():

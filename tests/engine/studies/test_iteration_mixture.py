@@ -8,20 +8,21 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from engine.errors import InputError
+from engine.families.gaussian.structures import STRUCTURES
+from engine.families.mixture import Locks, Mixture
 from engine.mixture.dataset import prepare
-from engine.mixture.records import Locks, Mixture
-from engine.mixture.structures import STRUCTURES
 from engine.studies.iteration import landscape
 from engine.studies.iteration.mixture import MixtureAlgorithm
 from engine.studies.iteration.run import running
 from engine.studies.iteration.verdict import verdict
+from engine.symbolic.results import Supremum
 from engine.work import finish
-from tests.engine.studies.subjects import fitted
+from tests.engine.studies.subjects import fitted, fitted_table
 
 
 def algorithm_of(structure="VVV", start=None, locks=Locks(), **shape):  # noqa: B008
-    values, names, fit = fitted(structure=structure, **shape)
-    return values, MixtureAlgorithm(prepare(values), names, structure, fit, start, locks)
+    subject = replace(fitted_table(structure=structure, **shape), start=start, locks=locks)
+    return subject.table.values, MixtureAlgorithm(subject, prepare(subject.table))
 
 
 def ran(algorithm, **changes):
@@ -89,7 +90,9 @@ def test_twin_components_are_a_saddle():
     values = fitted()[0]
     twins = Mixture(np.full(3, 1 / 3), np.zeros((3, 2)), np.tile(np.cov(values.T), (3, 1, 1)))
     _, algorithm = algorithm_of(start=twins)
-    words = verdict(ran(algorithm), [], algorithm.best_log_likelihood)
+    words = verdict(
+        ran(algorithm), [], Supremum("attained", algorithm.best_log_likelihood, (), None)
+    )
     assert "saddle" in words and "higher by" in words
 
 
@@ -106,12 +109,16 @@ def test_a_moved_weight_leaves_the_rest_to_the_others():
     assert ran(algorithm, moved={0: Fraction(4, 5)}, steps=0).points[0, :3] == pytest.approx(
         [0.8, 0.1, 0.1]
     )
-    for moved, cause in [({0: 2}, "between 0 and 1"), ({9: -1}, "above 0"), ({10: 999}, "large")]:
+    for moved, cause in [
+        ({0: 2}, "between 0 and 1"),
+        ({9: -1}, "above 0"),
+        ({10: 999}, "definite"),
+    ]:
         with pytest.raises(InputError, match=cause):
             ran(algorithm, moved=moved)
 
 
-def test_a_family_is_one_parameter_of_every_component():
+def test_siblings_are_one_parameter_of_every_component():
     _, algorithm = algorithm_of()
     label, names = algorithm.siblings(algorithm.parameters.index("variance 2 (x2)"))
     assert label == "variance (x2)"
