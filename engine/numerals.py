@@ -7,6 +7,7 @@ sign. The cells of a table file follow their file's own conventions, and are rea
 import math
 import re
 from fractions import Fraction
+from typing import Self
 
 from engine.errors import InputError
 
@@ -18,6 +19,21 @@ LARGEST_EXPONENT = 300
 _NUMBER = re.compile(rf"([-+]?)\s*({DECIMAL})(?:\s*/\s*({DECIMAL}))?")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:[,_'\s][0-9]{3})+")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+class Estimate(str):
+    """A table's cell that knows its number, and the ends of its interval if it has one."""
+
+    value: float
+    low: float | None
+    high: float | None
+
+    def __new__(
+        cls, text: str, value: float, low: float | None = None, high: float | None = None
+    ) -> Self:
+        made = super().__new__(cls, text)
+        made.value, made.low, made.high = value, low, high
+        return made
 
 
 def plain(value: float | Fraction, digits: int = 6) -> str:
