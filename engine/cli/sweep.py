@@ -1,26 +1,28 @@
 """Show how a model's estimate depends on the sample size n."""
 
 import argparse
-import time
-from collections.abc import Generator, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from engine.cli import Answer, report_progress
-from engine.cli.model_argument import add_model_argument, numeric_model
+from engine.cli import Answer
+from engine.cli.model_argument import add_model_argument
+from engine.cli.text import watched
 from engine.errors import InputError
-from engine.symbolic.spec import shortened
+from engine.numerals import plain, read_number, read_whole, shortened
+from engine.symbolic.gallery import load_model
+from engine.symbolic.jobs import compile_model, estimate, shared_service
 from engine.work import finish
 
 if TYPE_CHECKING:
+    from engine.studies.accuracy.model_truth import ModelTruth
     from engine.studies.accuracy.records import Plan, Results
     from engine.symbolic.numeric.model import NumericModel
+    from engine.symbolic.spec import ModelSpec
 
 MOST_SIZES = {"rounded": 1_000_000, "sampled": 10_000}
 MOST_ROWS_SHOWN = 60
-SECONDS_BETWEEN_REPORTS = 2.0
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -43,33 +45,36 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Answer:
-    model = numeric_model(arguments)
+    spec = load_model(arguments.model)
+    model = finish(compile_model(shared_service(), spec))
     # Imported here, so that the child process is started before NumPy is loaded.
     from engine.studies.accuracy import sentences
-    from engine.studies.accuracy.crew import Crew
-    from engine.studies.accuracy.needed import finding_needed
+    from engine.studies.accuracy.export import write_csv
+    from engine.studies.accuracy.guarantee import guaranteeing
+    from engine.studies.accuracy.model_truth import named
     from engine.studies.accuracy.records import Results
     from engine.studies.accuracy.rounded import sweep_rounded
     from engine.studies.accuracy.sampled import sweep_sampled
-    from engine.studies.accuracy.tidy import write_csv
-    from engine.studies.accuracy.truth import looking_ahead, named, preparing_truth
+    from engine.work.processes import ProcessPool
 
-    plan = _plan(model, arguments)
+    truth = _truth(spec, model, arguments.truth)
+    plan = _plan(truth, arguments)
     n = _sizes(plan, arguments)
     if arguments.out and not arguments.out.parent.is_dir():
         raise InputError(f"Cannot write {arguments.out}: its folder does not exist.")
-    truth = finish(preparing_truth(model, plan.truth))
-    outlook = finish(looking_ahead(truth, plan.iterations))
-    results, needed, answers = Results(plan, model.parameters, outlook), {}, []
-    with Crew() as crew:
-        if arguments.counts == "rounded":
-            rounded = _watch(sweep_rounded(truth, outlook, n, plan.iterations, crew))
-            results = replace(results, rounded=rounded)
-        else:
-            results = replace(results, sampled=_watch(sweep_sampled(truth, outlook, n, plan, crew)))
-        for index, name in enumerate(model.parameters if arguments.within else ()):
+    outlook = finish(truth.looking_ahead(plan.iterations))
+    needed, answers = {}, []
+    with ProcessPool(guaranteeing.__module__) as pool:
+        sweep: Iterator[Any] = (
+            sweep_rounded(truth, outlook, n, plan.iterations, pool)
+            if arguments.counts == "rounded"
+            else sweep_sampled(truth, outlook, n, plan, pool)
+        )
+        part = watched(sweep, lambda found: f"{found.progress if found else 0:.0%} done")
+        results = Results(plan, truth.names, truth.fields, outlook, **{arguments.counts: part})
+        for index, name in enumerate(truth.names if arguments.within else ()):
             goal = replace(plan, parameter=index)
-            found = finish(finding_needed(truth, outlook, goal, crew))
+            found = finish(guaranteeing(truth, outlook, goal, pool))
             needed[name] = None if found.basis == "beyond" else found.n
             answers.append(" ".join(sentences.answer(replace(results, plan=goal, needed=found))))
     if arguments.out:
@@ -92,36 +97,34 @@ def run(arguments: argparse.Namespace) -> Answer:
     return Answer(fields, "\n".join([title, "", *_table(n, model.parameters, columns), "", *notes]))
 
 
-def _plan(model: "NumericModel", arguments: argparse.Namespace) -> "Plan":
-    from engine.studies.accuracy import plans
-    from engine.studies.accuracy.records import Plan
-    from engine.studies.accuracy.sampled import default_samples
+def _plan(truth: "ModelTruth", arguments: argparse.Namespace) -> "Plan":
+    from engine.studies.accuracy import plans, records
 
     def whole(option: str, least: int, most: int) -> int | None:
         text = getattr(arguments, option)
-        return None if text is None else plans.read_whole(text, f"--{option}", option, least, most)
+        return None if text is None else read_whole(text, f"--{option}", least, most)
 
     low, colon, high = arguments.n.partition(":")
     first, last = plans.read_range(low, high if colon else low)
-    level = float(plans.read_number(arguments.level, "--level", "level"))
+    level = float(read_number(arguments.level, "--level"))
     if not 0.5 <= level <= 0.9999:
-        raise InputError(f"--level must be from 0.5 to 0.9999, not {level:g}.")
-    return Plan(
-        _truth(model, arguments.truth),
+        raise InputError(f"--level must be from 0.5 to 0.9999, not {plain(level)}.")
+    return records.Plan(
+        truth.texts,
         first,
         last,
         at=first,
-        samples=whole("samples", 2, plans.MOST_SAMPLES) or default_samples(model),
+        samples=whole("samples", 2, records.MOST_SAMPLES) or truth.effort.samples,
         logarithmic=arguments.log,
-        iterations=whole("iterations", 0, plans.MOST_ITERATIONS),
-        seed=whole("seed", 0, plans.MOST_SEED) or 0,
-        margin=plans.read_margin(arguments.within or str(Plan.margin)),
+        iterations=whole("iterations", 0, records.MOST_ITERATIONS),
+        seed=whole("seed", 0, records.MOST_SEED) or 0,
+        margin=plans.read_margin(arguments.within or str(records.Plan.margin)),
         level=level,
     )
 
 
-def _truth(model: "NumericModel", words: Sequence[str]) -> tuple[str, ...]:
-    from engine.studies.accuracy.truth import estimating_truth
+def _truth(spec: "ModelSpec", model: "NumericModel", words: Sequence[str]) -> "ModelTruth":
+    from engine.studies.accuracy.model_truth import preparing, preparing_default
 
     given: dict[str, str] = {}
     for entry in (entry for word in words for entry in word.removesuffix(",").split(",")):
@@ -135,16 +138,19 @@ def _truth(model: "NumericModel", words: Sequence[str]) -> tuple[str, ...]:
             raise InputError(f"--truth gives {name} twice.")
         given[name] = value
     if len(given) < len(model.parameters):
-        given = dict(zip(model.parameters, finish(estimating_truth(model)), strict=True)) | given
-    return tuple(given[name] for name in model.parameters)
+        default = finish(preparing_default(model, finish(estimate(shared_service(), spec))))
+        if not given:
+            return default
+        given = dict(zip(model.parameters, default.texts, strict=True)) | given
+    return finish(preparing(model, [given[name] for name in model.parameters]))
 
 
 def _sizes(plan: "Plan", arguments: argparse.Namespace) -> Any:
-    from engine.studies.accuracy.plans import read_whole, sizes
+    from engine.studies.accuracy.plans import sizes
 
     most = MOST_SIZES[arguments.counts]
     if arguments.points is not None:
-        most = read_whole(arguments.points, "--points", "points", 2, most)
+        most = read_whole(arguments.points, "--points", 2, most)
     elif arguments.log:
         raise InputError("--log spaces the --points; say how many there should be.")
     elif plan.last - plan.first >= most:
@@ -153,18 +159,6 @@ def _sizes(plan: "Plan", arguments: argparse.Namespace) -> Any:
             f"{arguments.counts} counts. Narrow it, or thin it with --points."
         )
     return sizes(plan.first, plan.last, plan.logarithmic, most)
-
-
-def _watch(sweep: Generator[Any, None, Any]) -> Any:
-    due = time.monotonic() + SECONDS_BETWEEN_REPORTS
-    with closing(sweep):
-        try:
-            while True:
-                if (snapshot := next(sweep)) and time.monotonic() > due:
-                    report_progress(f"{snapshot.progress:.0%} done")
-                    due = time.monotonic() + SECONDS_BETWEEN_REPORTS
-        except StopIteration as end:
-            return end.value
 
 
 def _findings(results: "Results") -> tuple[dict[str, Any], dict[str, Any], list[str]]:
@@ -209,7 +203,9 @@ def _table(n: Any, names: Sequence[str], columns: dict[str, Any]) -> list[str]:
 
     def line(row: int) -> str:
         cells = (rows[row, index] for index in range(len(names)) for rows in columns.values())
-        return f"{n[row]:>10}" + "".join(f" {cell:>14.7g}".replace("nan", "  -") for cell in cells)
+        return f"{n[row]:>10}" + "".join(
+            f" {plain(float(cell), 7):>14}".replace("nan", "  -") for cell in cells
+        )
 
     rows, half = range(len(n)), MOST_ROWS_SHOWN // 2
     if len(n) > MOST_ROWS_SHOWN:

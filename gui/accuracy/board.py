@@ -6,75 +6,81 @@ from typing import Literal
 
 from PySide6.QtWidgets import QWidget
 
+from engine.plots.charts import Axis, chart
+from engine.plots.sketch import Sketch
+from engine.studies.accuracy.plots import Plots
 from engine.studies.accuracy.records import Results
 from gui import glossary
-from gui.accuracy import drawings
-from gui.accuracy.graph import Graph
+from gui.theme import SERIES
 from gui.widgets.layout import column, row
-from gui.widgets.plot import PlotCard
+from gui.widgets.plot import Plot, PlotCard
 
-View = Literal["rounded", "sampled", "gaussian"]
+Counts = Literal["sampled", "rounded"]
+View = Literal[Counts, "mixture"]
 
 
 @dataclass(frozen=True)
 class Panel:
-    """`draw` says whether there was anything to show, from the `part` of Results that it reads."""
+    """`parts` are those of Results that it shows, the main one first."""
 
     title: str
-    part: str
-    draw: Callable[[Graph, Results], bool]
+    parts: tuple[str, ...]
+    draw: Callable[[Plots], Sketch]
     tip: str
 
 
 RUN_TIP = (
-    f"{glossary.BITS} For a typed model, on its own data and from its own start; for a Gaussian "
+    f"{glossary.BITS} For a typed model, on its own data and from its own start; for a fitted "
     "mixture, on one sample of your n from a k-medoids start."
+)
+GOAL_TIP = (
+    "The dashed line is the Cramér–Rao bound. Errors that are normal meet the goal where they "
+    "cross its line."
 )
 PANELS = {
     "estimate": Panel(
-        "Estimate from rounded counts", "rounded", drawings.saw_tooth,
+        "Estimate from rounded counts", ("rounded",), Plots.estimate,
         "The estimate when every count is its expected value, rounded to a whole number. "
         "The envelope is the tightest curve c/n that holds over these sizes.",
     ),
     "rmse": Panel(
-        "Typical error (RMSE)", "sampled", drawings.rmse,
-        "Root mean squared error over random samples. No unbiased estimator can beat the "
-        "Cramér–Rao bound; a biased one can, as when estimates are held inside the valid range.",
+        "Sampling error (RMSE)", ("sampled", "needed"), Plots.rmse,
+        f"Root mean squared error over random samples. {GOAL_TIP} Only a biased estimate can beat "
+        "the bound, as when it is held inside the valid range.",
     ),
     "bias": Panel(
-        "Bias", "sampled", drawings.bias, "The average of estimate minus truth over random samples."
+        "Bias", ("sampled",), Plots.bias, "The average of estimate minus truth over random samples."
     ),
     "coverage": Panel(
-        "Interval coverage", "sampled", drawings.coverage,
+        "Interval coverage", ("sampled",), Plots.coverage,
         "How often the interval of estimate ± z standard errors holds the truth. An estimate on "
         "the boundary has no standard error, and counts as a miss.",
     ),
-    "recovery": Panel(
-        "Parameter error", "recovery", drawings.rmse,
-        "Root mean squared error, with fitted components matched to the true ones. Means and "
-        "standard deviations (SDs) are in units of each component's true SD. The dashed line is "
-        "the error if every row's group were known.",
+    "hardest": Panel(
+        "Sampling error of the hardest", ("sampled", "needed"), Plots.rmse,
+        "Root mean squared error of the parameter of this kind that is hardest to estimate. Means "
+        f"and standard deviations (SDs) are in units of the group's true SD. {GOAL_TIP}",
     ),
     "rand": Panel(
-        "Agreement with the true groups", "recovery", drawings.rand_index,
+        "Agreement with the true groups", ("recovery",), Plots.rand,
         f"{glossary.ADJUSTED_RAND} Where groups overlap, even the true parameters fall short of 1.",
     ),
-    "right_k": Panel("BIC picks the right K", "recovery", drawings.right_k, glossary.BIC),
-    "budget": Panel(
-        "Sources of error", "budget", drawings.sources_of_error,
-        "The distance from EM's limit after each iteration, beside the worst rounding error near "
-        "this n and the RMSE of sampling. From the ◆ on, further iterations buy nothing: "
-        "their error is under a tenth of the sampling error.",
+    "right_k": Panel("BIC picks the right K", ("recovery",), Plots.right_k, glossary.BIC),
+    "sources": Panel(
+        "Sources of error", ("error_sources",), Plots.error_sources,
+        "The typical distance from EM's limit after each iteration, beside the worst rounding "
+        "error near this n and the RMSE of sampling. From the ◆ on, further iterations buy "
+        "nothing: for every parameter, their error is under a tenth of the sampling error.",
     ),
-    "bits": Panel("Bits against iterations", "convergence", drawings.bits_by_iterations, RUN_TIP),
-    "steps": Panel("Iterations against bits", "convergence", drawings.iterations_by_bits, RUN_TIP),
+    "bits": Panel("Bits against iterations", ("convergence",), Plots.bits, RUN_TIP),
+    "steps": Panel("Iterations against bits", ("convergence",), Plots.steps, RUN_TIP),
 }  # fmt: skip
 ABOVE: dict[View, tuple[str, ...]] = {
     "rounded": ("estimate",),
     "sampled": ("rmse", "bias", "coverage"),
-    "gaussian": ("recovery", "rand", "right_k"),
+    "mixture": ("hardest", "rand", "right_k"),
 }
-BELOW = ("budget", "bits", "steps")
+BELOW = ("sources", "bits", "steps")
 
 
 class Board(QWidget):
@@ -101,40 +107,38 @@ class Board(QWidget):
         order = list(self._drawn)
         stale = [key for key in self.shown if not self._is_fresh(key)]
         if unbuilt := [key for key in self.shown if key not in self.cards]:
-            self.graph(unbuilt[0])
+            self.plot(unbuilt[0])
         elif self._arranged != self.shown:
             self._arranged = self.shown
             # Hiding comes first, or the cards together would widen the window.
             for key in sorted(self.cards, key=self.shown.__contains__):
                 self.cards[key].setVisible(key in self.shown)
         elif stale:
-            self.graph(min(stale, key=order.index))
+            self.plot(min(stale, key=order.index))
         else:
             return False
         return True
 
-    def graph(self, key: str) -> Graph:
-        """The plot, up to date whether visible or not."""
+    def plot(self, key: str) -> Plot:
+        """Up to date, whether visible or not."""
         panel = PANELS[key]
         if key not in self.cards:
-            self.cards[key] = card = PlotCard(Graph(panel.title), panel.tip)
+            self.cards[key] = card = PlotCard(Plot(panel.title, "xy", readings=True), panel.tip)
             card.hide()
             (self._below if key in BELOW else self._above).addWidget(card, 1)
-        graph = self.cards[key].plot
-        assert isinstance(graph, Graph)
+        plot: Plot = self.cards[key].plot
         if not self._is_fresh(key):
-            with graph.drawing():
-                if not self._results:
-                    graph.axes("", "", "linear")
-                if not (self._results and panel.draw(graph, self._results)):
-                    graph.say(self._waiting)
+            if self._results:
+                plot.show_sketch(panel.draw(Plots(self._results, self._waiting, SERIES)))
+            else:
+                plot.show_sketch(chart(Axis(), Axis(), message=self._waiting, grid=False))
             self._drawn.pop(key, None)
             self._drawn[key] = self._source(key)
-        return graph
+        return plot
 
     def _source(self, key: str) -> tuple[object, ...]:
-        results = self._results
-        return results and results.plan, getattr(results, PANELS[key].part, None), self._waiting
+        names = ("plan", *PANELS[key].parts)
+        return self._waiting, *(getattr(self._results, name, None) for name in names)
 
     def _is_fresh(self, key: str) -> bool:
         drawn = self._drawn.get(key)

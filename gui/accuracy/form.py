@@ -5,26 +5,25 @@ from collections.abc import Sequence
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFormLayout, QLineEdit
 
-from engine.studies.accuracy import plans
+from engine.numerals import plain, read_whole, shortened
+from engine.studies.accuracy import plans, records
 from engine.studies.accuracy.plans import PlanError
-from engine.studies.accuracy.records import Plan
-from engine.studies.accuracy.sentences import percent
-from engine.symbolic.spec import shortened
+from engine.studies.accuracy.records import LEVELS, Plan, Results
+from engine.studies.accuracy.sentences import confidence
 from gui import glossary
 from gui.theme import appearance
 from gui.widgets.controls import IconButton, Notice, Segmented, combo, explain, label, set_look
 from gui.widgets.layout import Card, Sidebar, form, row
 
-LEVELS = (0.8, 0.9, 0.95, 0.99)
 LONGEST_NAME = 12
 NAME_WIDTH = 73
 NUMBER_TIP = "A decimal or a fraction, such as 0.25 or 1/4."
 TRUTH_TIP = "The parameters that the data are taken to come from; by default the current estimate."
-GAUSSIAN_TIPS = (
-    "Multiplies every component's fitted standard deviations.",
-    "One for each component, separated by semicolons. They are scaled to sum to 1.",
-    "One number for each column, separated by semicolons.",
-)
+MIXTURE_TIPS = {
+    "Spread": "Multiplies every component's fitted standard deviations.",
+    "Weights": "One for each component, separated by semicolons. Only their proportions count.",
+    "Mean": "One number for each column, separated by semicolons.",
+}
 
 
 class PlanForm(Sidebar):
@@ -42,7 +41,7 @@ class PlanForm(Sidebar):
         self.truth: list[QLineEdit] = []
         self.faulty = False
         self.parameter = combo("Parameter", {})
-        self.level = combo("Confidence", {level: percent(level) for level in LEVELS})
+        self.level = combo("Confidence", {level: confidence(level) for level in LEVELS})
         self.spacing = Segmented("Spacing", {"linear": "Linear", "log": "Log"})
         self.notices = {name: Notice() for name in ("goal", "study", "truth")}
         self.reset_button = IconButton("undo", "Use the current estimate", self.reset.emit, True)
@@ -93,17 +92,23 @@ class PlanForm(Sidebar):
             ("Seed", fields["seed"], glossary.SEED),
         )
 
-    def prepare(self, parameters: Sequence[str], truths: Sequence[str], gaussian: bool) -> None:
-        """Make room for a new problem; the form is disabled until a plan is shown."""
+    def prepare(self, results: Results | None) -> None:
+        """Make room for a study's parameters; the form is disabled until a plan is shown."""
+        truths = results.fields if results else ()
         self.parameter.clear()
-        self.parameter.addItems(parameters)
+        self.parameter.addItems(results.names if results else ())
         while self._truth_form.rowCount():
             self._truth_form.removeRow(0)
         self.truth = [self._field() for _ in truths]
         before = self.fields["seed"]
-        for index, (name, field) in enumerate(zip(truths, self.truth, strict=True)):
+        for name, field in zip(truths, self.truth, strict=True):
             field.setAccessibleName(f"True {name}")
-            explain(field, GAUSSIAN_TIPS[min(index, 2)] if gaussian else NUMBER_TIP)
+            explain(
+                field,
+                MIXTURE_TIPS.get(name.split(" ")[0], "")
+                if results and results.recovery
+                else NUMBER_TIP,
+            )
             self._truth_form.addRow(label(shortened(name, LONGEST_NAME), tip=name), field)
             self.setTabOrder(before, before := field)
         self.setTabOrder(before, self.reset_button)
@@ -120,7 +125,7 @@ class PlanForm(Sidebar):
     def show_plan(self, plan: Plan) -> None:
         for name, field in self.fields.items():
             value = getattr(plan, name)
-            field.setText("" if value is None else f"{value:g}" if name == "margin" else str(value))
+            field.setText("" if value is None else plain(value, 15))
         self.show_truth(plan.truth)
         self.parameter.setCurrentIndex(plan.parameter)
         self.level.setCurrentIndex(LEVELS.index(plan.level))
@@ -137,19 +142,20 @@ class PlanForm(Sidebar):
         texts = {name: field.text() for name, field in self.fields.items()}
 
         def whole(name: str, what: str, least: int, most: int) -> int:
-            return plans.read_whole(texts[name], what, name, least, most)
+            with plans.reading(name):
+                return read_whole(texts[name], what, least, most)
 
         unlimited = not texts["iterations"].strip()
         return Plan(
             tuple(field.text() for field in self.truth),
             *plans.read_range(texts["first"], texts["last"]),
-            at=whole("at", "Your n", 1, plans.LARGEST_N),
-            samples=whole("samples", "The number of samples", 2, plans.MOST_SAMPLES),
+            at=whole("at", "Your n", 1, records.LARGEST_N),
+            samples=whole("samples", "The number of samples", 2, records.MOST_SAMPLES),
             logarithmic=self.spacing.value() == "log",
             iterations=None
             if unlimited
-            else whole("iterations", "The number of iterations", 0, plans.MOST_ITERATIONS),
-            seed=whole("seed", "The seed", 0, plans.MOST_SEED),
+            else whole("iterations", "The number of iterations", 0, records.MOST_ITERATIONS),
+            seed=whole("seed", "The seed", 0, records.MOST_SEED),
             parameter=self.parameter.currentIndex(),
             margin=plans.read_margin(texts["margin"]),
             level=self.level.currentData(),

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from engine.numerals import significant
 from engine.studies.accuracy import sentences
 from engine.studies.accuracy.records import Results
 from gui.accuracy.board import ABOVE, BELOW, PANELS, Board, View
@@ -22,35 +23,35 @@ def finding(results: Results, view: View) -> str:
     elif results.recovery:
         parts = [
             sentences.choice_of_k(results.recovery, plan),
-            sentences.recovery_method(results.recovery, plan),
+            sentences.recovery_method(results),
         ]
     return " ".join(filter(None, parts))
 
 
 def remarks(results: Results, view: View) -> list[str]:
     caveats = sentences.sampling_caveats(results.sampled) if results.sampled else []
-    return [*(results.outlook.notes if results.outlook else ()), *caveats * (view == "sampled")]
+    return [*(results.outlook.notes if results.outlook else ()), *caveats * (view != "rounded")]
 
 
 def report(results: Results, board: Board) -> list[Block]:
-    views: list[View] = ["gaussian"] if results.recovery else ["rounded", "sampled"]
+    views: list[View] = ["mixture"] if results.recovery else ["sampled", "rounded"]
     blocks: list[Block] = [
         Methods(_methods(results)),
         Paragraph(" ".join(sentences.answer(results))),
     ]
     if results.progress < 1:
         blocks.append(Paragraph("The study was stopped early, so its results are partial."))
-    blocks += map(Paragraph, remarks(results, views[-1]))
+    blocks += map(Paragraph, remarks(results, views[0]))
 
     def pictures(keys: tuple[str, ...]) -> list[Block]:
-        panels = {key: PANELS[key] for key in keys if getattr(results, PANELS[key].part)}
-        return [Picture(board.graph(key), f"{p.title}. {p.tip}") for key, p in panels.items()]
+        panels = {key: PANELS[key] for key in keys if getattr(results, PANELS[key].parts[0])}
+        return [Picture(board.plot(key), f"{p.title}. {p.tip}") for key, p in panels.items()]
 
     for view in views:
         blocks += [Paragraph(finding(results, view)), *pictures(ABOVE[view])]
-    blocks += _grid(results)
-    if results.budget:
-        blocks.append(Paragraph(sentences.enough_steps(results.budget, results.plan.parameter)))
+        blocks += _grid(results) if view == views[0] else []
+    if steps := sentences.enough_steps(results):
+        blocks.append(Paragraph(steps))
     return blocks + pictures(BELOW)
 
 
@@ -59,16 +60,17 @@ def _methods(results: Results) -> str:
     spacing = "logarithmically" if plan.logarithmic else "linearly"
     setting = f"for n from {plan.first:,} to {plan.last:,}, spaced {spacing}"
     if recovery:
-        spread, weights, *means = plan.truth
-        start = "the best of many starts" if plan.iterations is None else "a k-medoids start"
+        typed = zip(results.fields, plan.truth, strict=True)
+        start = "the true parameters" if plan.iterations is None else "a k-medoids start"
         return (
             f"Accuracy was studied {setting}, on {plan.samples:,} samples at each size (seed "
-            f"{plan.seed}) from the mixture with weights ({weights}), means "
-            f"({'), ('.join(means)}) and the fitted covariances, their standard deviations "
-            f"multiplied by {spread}. Each sample was fitted by {sentences.estimator(plan)} from "
-            f"{start}, under the fitted covariance structure, and its components were matched to "
-            "the true ones by Bhattacharyya distance. BIC chose among converged fits with K = "
-            f"{', '.join(map(str, recovery.ks))}."
+            f"{plan.seed}) from the fitted mixture with "
+            f"{', '.join(f'{field.lower()} ({text})' for field, text in typed)}. Each sample was "
+            f"fitted by {sentences.estimator(plan)} from {start}, under the fitted constraints, "
+            "and its components were matched to the true ones by Bhattacharyya distance. The "
+            "sample size needed comes from the Fisher information, checked by sampling. On further "
+            "samples, BIC chose among the best fits of many starts with "
+            f"{', '.join(map(str, recovery.ks))} components."
         )
     truth = ", ".join(
         f"{name} = {text}" for name, text in zip(results.names, plan.truth, strict=True)
@@ -77,32 +79,31 @@ def _methods(results: Results) -> str:
         f"Accuracy was studied at the truth {truth}, {setting}, with {sentences.estimator(plan)} "
         "from the model's start. Rounding error comes from expected counts rounded to whole "
         "numbers. Bias, RMSE and the coverage of "
-        f"{sentences.percent(plan.level)} Wald intervals from the observed information come from "
-        f"sampled data. {finding(results, 'sampled')}"
+        f"{sentences.confidence(plan.level)} Wald intervals from the observed information come "
+        f"from sampled data. {finding(results, 'sampled')}"
     )
 
 
 def _grid(results: Results) -> list[Block]:
-    index, found = results.plan.parameter, results.sampled or results.recovery
+    index, found = results.plan.parameter, results.sampled
     if not found:
         return []
-    columns = {f"RMSE of {results.names[index]}": found.rmse[:, index]}
-    if sampled := results.sampled:
-        columns["Cramér–Rao bound"] = sampled.bound[:, index]
-        bias = sampled.bias[:, index]
-        # So small a bias is only what is left of the fits' tolerance.
-        bias = np.where(abs(bias) < 1e-7 * sampled.rmse[:, index], 0, bias)
-        columns |= {"Bias": bias, "Coverage": sampled.coverage[:, index]}
-    elif recovery := results.recovery:
+    rmse, bias = found.rmse[:, index], found.bias[:, index]
+    columns = {
+        f"RMSE of {results.names[index]}": rmse,
+        "Cramér–Rao bound" if results.outlook else "Groups known": found.bound[:, index],
+    }
+    if recovery := results.recovery:
         columns |= {
             "Adjusted Rand index": recovery.rand,
             "Share with the right K": recovery.right_k,
         }
+    else:
+        # So small a bias is only what is left of the fits' tolerance.
+        columns["Bias"] = np.where(abs(bias) < 1e-7 * rmse, 0, bias)
+        columns["Coverage"] = found.coverage[:, index]
     rows = [
-        [
-            f"{found.n[row]:,}",
-            *(f"{v[row]:.3g}" if math.isfinite(v[row]) else "–" for v in columns.values()),
-        ]
+        [f"{found.n[row]:,}", *(significant(values[row], 3) for values in columns.values())]
         for row in range(0, len(found.n), math.ceil(len(found.n) / GRID_ROWS))
     ]
     return [Grid(["n", *columns], rows)]

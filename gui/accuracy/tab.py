@@ -1,24 +1,24 @@
 """How much data do I need? The study reruns, as far as it must, whenever a setting changes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-import numpy as np
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction
 
+from engine.errors import require
+from engine.numerals import plain
 from engine.studies.accuracy import sentences, study
-from engine.studies.accuracy.plans import GAUSSIAN_NAMES, PlanError, gaussian_fields
+from engine.studies.accuracy.export import write_csv
+from engine.studies.accuracy.plans import PlanError
 from engine.studies.accuracy.records import Plan, Results
-from engine.studies.accuracy.tidy import write_csv
-from engine.symbolic.results import Point
+from engine.studies.subject import FittedTable, Subject, TypedModel
+from engine.symbolic.results import Findings
 from gui import dialogs
 from gui.accuracy import report
-from gui.accuracy.board import Board, View
+from gui.accuracy.board import Board, Counts, View
 from gui.accuracy.form import PlanForm
 from gui.export.blocks import Block, Figure
-from gui.problems import MixtureProblem, ModelProblem
-from gui.session import Problem, Session
+from gui.session import Session
 from gui.tab import Tab
 from gui.theme import GAP
 from gui.widgets.controls import Notice, Segmented, button, explain, label
@@ -36,13 +36,18 @@ COUNTS_TIPS = {
 
 @dataclass(frozen=True)
 class AccuracyState:
-    """`plan` is None until the default one is known. Without `own_truth`, the truth follows the
-    current estimate."""
+    """`plan` is the latest that was typed, and None until there are results."""
 
-    view: View = "rounded"
+    view: Counts = "sampled"
     plan: Plan | None = None
     results: Results | None = None
-    own_truth: bool = False
+
+    def validate(self) -> None:
+        require(
+            (self.plan is None) == (self.results is None), "the plan or its results are missing"
+        )
+        if self.plan and self.results:
+            self.results.require_match(self.plan)
 
 
 class AccuracyTab(Tab):
@@ -51,14 +56,14 @@ class AccuracyTab(Tab):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._state = AccuracyState()
-        self._problem: Problem | None = None
+        self._problem: Subject | None = None
         # Each kind's last problem, so that going to the table and back loses nothing.
-        self._kept: dict[type, tuple[Problem, AccuracyState]] = {}
+        self._kept: dict[type, tuple[Subject, AccuracyState]] = {}
         self.job = session.job("Studying accuracy")
         self._saving = session.job("Saving the results")
         self.form, self.board = PlanForm(), Board()
         self.counts = Segmented(
-            "Counts", {"rounded": "Rounded counts", "sampled": "Sampled counts"}
+            "Counts", {"sampled": "Sampled counts", "rounded": "Rounded counts"}
         )
         self.finding = label(look="muted", wrap=True)
         self.detail = label(wrap=True)
@@ -99,31 +104,25 @@ class AccuracyTab(Tab):
         self._drawing.timeout.connect(self._draw)
         self._save_action.triggered.connect(self.save_csv)
         self.job.running_changed.connect(self._refresh)
-        self.session.derivation_changed.connect(self._follow_derivation)
+        self.session.derivation_changed.connect(self._take_convergence)
         self.session.problem_changed.connect(self._drop_if_stale)
 
     @property
     def results(self) -> Results | None:
         return self._state.results
 
-    def show_problem(self, problem: Problem) -> None:
+    def show_problem(self, problem: Subject) -> None:
         self._turn_to(problem)
-        view: View = "gaussian"
-        if isinstance(problem, ModelProblem):
-            view = "rounded" if problem.model.kind == "cells" else "sampled"
-            self.form.prepare(problem.model.parameters, problem.model.parameters, gaussian=False)
-        else:
-            self.form.prepare(GAUSSIAN_NAMES, gaussian_fields(problem.mixture.k), gaussian=True)
         before, state = self._kept.pop(type(problem), (None, None))
-        self.restore(state if state and before is problem else AccuracyState(view))
+        self.restore(state if state and before is problem else AccuracyState())
         if self.results and self.results.progress < 1:
             self._start()
-        self._follow_derivation()
+        self._take_convergence()
 
     def show_nothing(self) -> None:
         self.job.cancel()
         self._turn_to(None)
-        self.form.prepare((), (), gaussian=False)
+        self.form.prepare(None)
         self._refresh()
 
     def state(self) -> AccuracyState:
@@ -133,7 +132,7 @@ class AccuracyTab(Tab):
         self._typing.stop()
         self.job.cancel()
         self._state = state
-        self.form.complain(None)
+        self.form.prepare(state.results)
         if state.plan:
             self.form.show_plan(state.plan)
         if state.results is None or state.results.plan != state.plan:
@@ -147,7 +146,7 @@ class AccuracyTab(Tab):
             pass
 
     def figures(self) -> list[Figure]:
-        return [self.board.graph(key) for key in self.board.shown]
+        return [self.board.plot(key) for key in self.board.shown]
 
     def export_actions(self) -> list[QAction]:
         return [self._save_action]
@@ -166,7 +165,7 @@ class AccuracyTab(Tab):
                 lambda: write_csv(path, results), id, lambda: announce(f"Saved {path.name}")
             )
 
-    def _turn_to(self, problem: Problem | None) -> None:
+    def _turn_to(self, problem: Subject | None) -> None:
         if self._problem:
             self._kept[type(self._problem)] = self._problem, self._state
         self._problem, self._state = problem, AccuracyState()
@@ -181,8 +180,7 @@ class AccuracyTab(Tab):
             self.form.complain(error)
             return
         if plan != before:
-            own_truth = self._state.own_truth or plan.truth != before.truth
-            self._state = replace(self._state, plan=plan, own_truth=own_truth)
+            self._state = replace(self._state, plan=plan)
             self.edited.emit()
         if self.results and self.results.plan == plan == before:
             self.form.complain(None)
@@ -193,32 +191,27 @@ class AccuracyTab(Tab):
         """A margin that the user has not set follows the parameter's magnitude."""
         plan, outlook = self._state.plan, self.results and self.results.outlook
         if plan and outlook and plan.margin == outlook.margins[plan.parameter]:
-            self.form.fields["margin"].setText(f"{outlook.margins[index]:g}")
+            self.form.fields["margin"].setText(plain(float(outlook.margins[index])))
         self._apply()
 
-    def _choose_view(self, view: View) -> None:
+    def _choose_view(self, view: Counts) -> None:
         self._state = replace(self._state, view=view)
         self.edited.emit()
         self._refresh()
 
     def _use_estimate(self) -> None:
-        self._state = replace(self._state, own_truth=False)
         self.edited.emit()
         self._start(from_estimate=True)
 
-    def _follow_derivation(self) -> None:
-        """The derivation may know a better maximum than EM's limit, and knows more bits."""
-        if not (self.is_current and isinstance(self._problem, ModelProblem)):
-            return
-        estimate, outlook = self._estimate(), self.results and self.results.outlook
-        followed = not estimate or (outlook and np.allclose(outlook.truth, estimate, 1e-3, 0))
-        if not (followed or self._state.own_truth):
-            self._start(from_estimate=True)
-        elif self.results:
+    def _take_convergence(self) -> None:
+        if self.is_current and self.results:
             self._keep(self.results)
 
-    def _estimate(self) -> Point | None:
-        return self.session.derivation.findings.estimate if self.session.derivation else None
+    @property
+    def _findings(self) -> Findings | None:
+        """A model's derivation has its estimate already, and knows more bits than a run."""
+        derivation = self.session.derivation
+        return derivation.findings if derivation and isinstance(self._problem, TypedModel) else None
 
     def _drop_if_stale(self) -> None:
         if not self.is_current:
@@ -232,23 +225,17 @@ class AccuracyTab(Tab):
             self._start()
 
     def _start(self, from_estimate: bool = False) -> None:
-        problem, plan, earlier, estimate = (
-            self._problem,
-            self._state.plan,
-            self.results,
-            self._estimate(),
+        problem, plan, earlier = self._problem, self._state.plan, self.results
+        assert problem
+        plan = replace(plan, truth=()) if plan and from_estimate else plan
+        top = self._findings.supremum if self._findings else None
+        self.job.start(
+            lambda: study.study(problem, plan, earlier, top), self._arrive, failed=self._fail
         )
-
-        def work() -> Iterator[Results | None]:
-            if isinstance(problem, ModelProblem):
-                return _model_study(problem, plan, from_estimate, estimate, earlier)
-            assert problem
-            return _gaussian_study(problem, plan, from_estimate, earlier)
-
-        self.job.start(work, self._arrive, failed=self._fail)
 
     def _arrive(self, results: Results) -> None:
         if self._state.plan is None:
+            self.form.prepare(results)
             self.form.show_plan(results.plan)
         elif self._state.plan.truth != results.plan.truth:
             self.form.show_truth(results.plan.truth)
@@ -258,9 +245,8 @@ class AccuracyTab(Tab):
         self._keep(results)
 
     def _keep(self, results: Results) -> None:
-        derivation = self.session.derivation if results.outlook else None
-        if derivation and derivation.findings.convergence:
-            results = replace(results, convergence=derivation.findings.convergence)
+        if self._findings and self._findings.convergence:
+            results = replace(results, convergence=self._findings.convergence)
         self._state = replace(self._state, results=results)
         self._refresh()
 
@@ -271,9 +257,11 @@ class AccuracyTab(Tab):
             self.session.runner.failed.emit(error)
 
     def _refresh(self) -> None:
-        results, view, running = self.results, self._state.view, self.job.running
-        self.counts.setVisible(view != "gaussian")
-        if view != "gaussian":
+        results, running = self.results, self.job.running
+        of_mixture = results.recovery if results else isinstance(self._problem, FittedTable)
+        view: View = "mixture" if of_mixture else self._state.view
+        self.counts.setVisible(view != "mixture")
+        if view != "mixture":
             self.counts.set_value(view)
         stopped = bool(self._problem) and not running and not (results and results.progress == 1)
         self.run_button.setText("Continue" if stopped else "Stop")
@@ -285,8 +273,7 @@ class AccuracyTab(Tab):
         if not self._drawing.isActive():
             self._drawing.start()
         answer, detail = sentences.answer(results) if results else ("How much data do I need?", "")
-        if results and results.budget:
-            detail += f" {sentences.enough_steps(results.budget, results.plan.parameter)}"
+        detail = f"{detail} {sentences.enough_steps(results)}".strip() if results else detail
         self.answer.setText(answer)
         self.detail.setText(detail)
         self.finding.setText(report.finding(results, view) if results else "")
@@ -299,29 +286,3 @@ class AccuracyTab(Tab):
     def _draw(self) -> None:
         if self.board.draw_next():
             self._drawing.start()
-
-
-def _model_study(
-    problem: ModelProblem,
-    plan: Plan | None,
-    from_estimate: bool,
-    estimate: Point | None,
-    earlier: Results | None,
-) -> Iterator[Results | None]:
-    if plan is None or from_estimate:
-        default = yield from study.default_plan(problem.model, estimate)
-        plan = replace(plan, truth=default.truth) if plan else default
-    yield from study.study(problem.model, plan, earlier)
-
-
-def _gaussian_study(
-    problem: MixtureProblem, plan: Plan | None, from_estimate: bool, earlier: Results | None
-) -> Iterator[Results | None]:
-    # Imported here, on the worker, because it loads Numba.
-    from engine.studies.accuracy import gaussian
-
-    if plan is None or from_estimate:
-        n = len(problem.values) if problem.weights is None else problem.weights.sum()
-        default = gaussian.default_plan(problem.mixture, problem.structure, float(n))
-        plan = replace(plan, truth=default.truth) if plan else default
-    yield from gaussian.study(problem.mixture, problem.structure, plan, earlier)

@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from engine.em.driver import run_em
-from engine.studies.accuracy.crew import Crew
 from engine.studies.accuracy.rounded import rounded_data, sweep_rounded
 from engine.work import finish
-from gui.problems import MixtureProblem, ModelProblem
+from engine.work.processes import ProcessPool
 from tests.benchmarks.measure import Figure, best_time
 from tests.benchmarks.windows import Gaps, cancelling, shown_window
-from tests.engine.studies.accuracy_models import at_truth, sampled, spec_and_model
-from tests.engine.studies.subjects import fitted
+from tests.engine.studies.accuracy_models import at_truth, sampled, subject
+from tests.engine.studies.subjects import fitted_table
 from tests.gui.impatient import pump, wait_for
 
 LOOP = "one run at a time (scaled from 200)"
@@ -36,8 +35,8 @@ def engine_figures():
     n = np.arange(1, 100_001)
 
     def rounded():
-        with Crew() as crew:
-            finish(sweep_rounded(moon, outlook, n, None, crew))
+        with ProcessPool(sweep_rounded.__module__) as pool:
+            finish(sweep_rounded(moon, outlook, n, None, pool))
 
     loop = looped(moon.model, rounded_data(moon, n[::500]), len(n))
     yield Figure("Moon, rounded, n = 1…100,000", best_time(rounded), "s", LOOP, loop, "at most 1 s")
@@ -87,14 +86,13 @@ def window_figures(window):
         return cancelling(name, session.runner)
 
     for name in ("abo", "hasselblad", "censored-lifetimes", "moon"):
-        problem = ModelProblem(name, *spec_and_model(name))
+        problem = subject(name)
         yield from measured(f"default study of {name}", opened(problem, "model"))
         if name == "hasselblad":
             yield cancelled("sampling", 100_000)
     yield from measured(
         "Moon, every n to 100,000", lambda: ask(first=1, last=100_000, logarithmic=False)
     )
-    values, names, fit = fitted()
-    problem = MixtureProblem("Table", names, values, None, "VVV", fit)
+    problem = fitted_table()
     yield from measured("default study of 3 groups in 2 columns", opened(problem, "table"))
-    yield cancelled("a Gaussian study", 1000)
+    yield cancelled("a mixture's study", 1000)

@@ -1,26 +1,24 @@
 """How accuracy depends on the sample size and on the number of iterations.
 
-Plain data:
-  records     the plan and every result
-  plans       a plan from what the user typed, its defaults and its limits
+For any subject:
+  records        the plan and every result, as plain data
+  plans          a plan from what the user typed, and its limits
+  truth          what the study asks of a subject at known parameters
+  sampled        bias, RMSE and coverage, summed exactly or by Monte Carlo
+  needed         the sample size for a margin, from the information and checked by sampling
+  error_sources  iteration, rounding and sampling error side by side
+  study          all the parts in turn
+  sentences, plots, export   the results in words, in pictures and as CSV
 
-Typed models:
-  truth       the true parameters, and what follows from them alone
-  swaps       relabellings that the data cannot see
-  fitting     EM on a batch of data sets
-  outcomes    what one observation can be, and every data set of a given size
-  rounded     the estimate from rounded expected counts
-  sampled     bias, RMSE and coverage, exactly or by Monte Carlo
-  budget      iteration, rounding and sampling error side by side
-  needed      the sample size for a given margin
-  study       all of these, as the window shows them
+For a typed model:
+  model_truth    its truth
+  outcomes       what one observation can be, and every data set of a given size
+  relabelling    changes of the parameters that the data cannot see
+  guarantee      the sample size from which a margin is met at every larger size
+  rounded        the estimate from rounded expected counts
 
-Gaussian mixtures:
-  gaussian    parameter error, adjusted Rand index and BIC's choice
-
-Shared:
-  crew        tasks on every processor, results in order
-  stages      a study part by part, keeping what still holds
-  sentences   results in words
-  tidy        results as CSV
+For a mixture fitted to a table, of any family:
+  mixture_truth  its truth
+  information    its Cramér–Rao bound
+  recovery       how often the search finds the right groups
 """

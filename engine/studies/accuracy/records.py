@@ -7,16 +7,25 @@ where there is no value, or none yet.
 from dataclasses import dataclass
 from typing import Literal
 
-from engine.arrays import Bools, Floats, Ints
+from engine.arrays import Bools, Floats, Ints, require_shape
+from engine.errors import require
 from engine.symbolic.results import Convergence
+
+LARGEST_N = 100_000_000
+MOST_ITERATIONS = 10_000
+MOST_SAMPLES = 100_000
+MOST_SEED = 2**32 - 1
+LEVELS = (0.8, 0.9, 0.95, 0.99)
+# A fitted mixture's parameters are studied by kind, each kind through its hardest member.
+KINDS = ("weights", "means", "standard deviations", "item probabilities")
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`truth` is as typed. `iterations` of None runs EM to its limit.
+    """`truth` is as typed, or empty for the estimate. `iterations` of None runs EM to its limit.
 
-    `samples` are drawn at each size where the answer is not exact. The error budget is for the
-    size `at`. The goal is to have `parameter` within ±`margin` with probability `level`.
+    `samples` are drawn at each size where the answer is not exact. The sources of error are for
+    the size `at`. The goal is to have `parameter` within ±`margin` with probability `level`.
     """
 
     truth: tuple[str, ...]
@@ -31,21 +40,38 @@ class Plan:
     margin: float = 0.05
     level: float = 0.95
 
+    def validate(self) -> None:
+        sizes = 1 <= self.first <= self.last <= LARGEST_N and 1 <= self.at <= LARGEST_N
+        require(sizes and 2 <= self.samples <= MOST_SAMPLES, "a sample size is out of range")
+        require(0 <= (self.iterations or 0) <= MOST_ITERATIONS, "the iterations are out of range")
+        require(0 <= self.seed <= MOST_SEED, "the seed is out of range")
+        goal = self.parameter >= 0 and 0 < self.margin <= 1e300 and self.level in LEVELS
+        require(goal, "the goal is out of range")
+
 
 @dataclass(frozen=True)
 class Outlook:
-    """What needs no sample. `deviations` over √n is the Cramér–Rao bound.
+    """What holds at every sample size. `deviations` over √n is the Cramér–Rao bound.
 
-    `unlimited` is the estimate from exactly the expected proportions: what endless data give.
-    `margins` are goals that suit the parameters' magnitudes.
+    With endless data, the planned iterations give `unlimited` and EM's limit is `limit`. A `stuck`
+    EM never leaves its start. `margins` are goals that suit the parameters' magnitudes. For a
+    fitted mixture, `hardest` names the member that stands for each kind of parameter.
     """
 
     truth: Floats
     unlimited: Floats
+    limit: Floats
     deviations: Floats
     identified: Bools
     margins: Floats
+    stuck: bool = False
+    hardest: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+
+    def validate(self) -> None:
+        _require_shapes(self, (len(self.truth),), "truth unlimited limit")
+        _require_shapes(self, self.truth.shape, "deviations identified margins")
+        require(len(self.hardest) in (0, len(self.truth)), "the hardest parameters are not named")
 
 
 @dataclass(frozen=True)
@@ -60,6 +86,12 @@ class Rounded:
     high: Floats
     unsettled: int
     progress: float
+
+    def validate(self) -> None:
+        _require_sizes(self.n)
+        _require_shapes(self, (len(self.n),), "exact")
+        _require_shapes(self, (len(self.centre),), "centre low high")
+        _require_shapes(self, (len(self.n), len(self.centre)), "estimates")
 
 
 @dataclass(frozen=True)
@@ -87,22 +119,24 @@ class Sampled:
     swapped: Floats
     progress: float
 
+    def validate(self) -> None:
+        _require_sizes(self.n)
+        _require_shapes(self, (len(self.n),), "exact samples failed unsettled swapped")
+        shape = (len(self.n), self.rmse.shape[-1])
+        _require_shapes(self, shape, "bias rmse coverage bound within")
+        _require_shapes(self, shape, "bias_margin rmse_margin coverage_margin")
+
 
 @dataclass(frozen=True)
 class Recovery:
-    """How well a Gaussian mixture is found again, with half 95% Monte Carlo bands.
+    """How well the search finds a mixture's groups again, with 95% Monte Carlo bands.
 
-    The columns of `rmse` are weights, means and standard deviations, the last two in units of
-    each component's true standard deviation. `worst` is the same for the hardest component, and
-    `bound` what known memberships would give. BIC chose among `ks`, the true `k` included.
+    `rand` is the adjusted Rand index, and `best_rand` that of the true parameters. `right_k` is the
+    share of samples in which BIC chose the true `k` among `ks`.
     """
 
     n: Ints
     samples: Ints
-    rmse: Floats
-    rmse_margin: Floats
-    worst: Floats
-    bound: Floats
     rand: Floats
     rand_margin: Floats
     best_rand: float
@@ -113,9 +147,14 @@ class Recovery:
     ks: tuple[int, ...]
     progress: float
 
+    def validate(self) -> None:
+        _require_sizes(self.n)
+        fields = "samples rand rand_margin right_k right_k_low right_k_high"
+        _require_shapes(self, (len(self.n),), fields)
+
 
 @dataclass(frozen=True)
-class Budget:
+class ErrorSources:
     """The three errors at one size: `iteration` after 0, 1, … steps; the others do not change.
 
     From step `enough` on (-1 if never), iteration error is under a tenth of the sampling error.
@@ -127,38 +166,90 @@ class Budget:
     sampling: Floats
     enough: Ints
 
+    @property
+    def enough_for_all(self) -> int | None:
+        return None if (self.enough < 0).any() else int(self.enough.max())
 
-Basis = Literal["bound", "search", "measured", "extrapolated", "unidentified", "biased", "beyond"]
+    def validate(self) -> None:
+        _require_shapes(self, (len(self.enough),), "rounding sampling enough")
+        _require_shapes(self, (max(len(self.iteration), 1), len(self.enough)), "iteration")
+        require(self.enough.max() < len(self.iteration), "an iteration is out of range")
+
+
+# The first two hold for every larger n, the next two are approximate, and the rest have no answer.
+Basis = Literal[
+    "exact", "simulated",
+    "bound", "measured",
+    "beyond", "unidentified", "stuck", "wrong limit", "too few iterations",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Needed:
     """The size that meets the goal, or None and in `basis` the reason why there is none.
 
-    `share` of the estimates met the margin at that size, if it was tried: `exact`ly, or in
-    `samples` draws. `by_bound` is the size that the Cramér–Rao bound promises.
+    `by_bound` is the size that the Cramér–Rao bound promises. At `n`, `share` of the estimates met
+    the margin, in `samples` draws unless summed exactly, and at n − 1 only `share_before` did.
+    Sampling puts the least sufficient size within `interval`.
     """
 
     n: int | None
     basis: Basis
     by_bound: int | None = None
     share: float | None = None
-    exact: bool = False
+    share_before: float | None = None
     samples: int = 0
+    interval: tuple[int, int] | None = None
     settled: bool = True
+
+    @property
+    def progress(self) -> float:
+        return float(self.settled)
+
+    def validate(self) -> None:
+        has_size = self.basis in ("exact", "simulated", "bound", "measured", "beyond")
+        require(not (has_size and self.settled) or (self.n or 0) > 0, "the answer has no size")
 
 
 @dataclass(frozen=True)
 class Results:
-    """A study so far. A typed model has `rounded` and `sampled`, a Gaussian mixture `recovery`."""
+    """A study so far. `names` are the parameters', and `fields` those of the truth's entries.
+
+    Only a typed model has `rounded`. A fitted mixture has a `recovery` from the first snapshot on.
+    """
 
     plan: Plan
     names: tuple[str, ...]
+    fields: tuple[str, ...]
     outlook: Outlook | None = None
     rounded: Rounded | None = None
     sampled: Sampled | None = None
     recovery: Recovery | None = None
-    budget: Budget | None = None
+    error_sources: ErrorSources | None = None
     convergence: Convergence | None = None
     needed: Needed | None = None
     progress: float = 0.0
+
+    def validate(self) -> None:
+        self.require_match(self.plan)
+        require(self.sampled is not None, "the sampled errors are missing")
+        require(not self.recovery or set(self.names) <= set(KINDS), "a parameter is unknown")
+        counts = {
+            *([len(self.outlook.truth)] if self.outlook else []),
+            *([len(self.rounded.centre)] if self.rounded else []),
+            *([self.sampled.rmse.shape[1]] if self.sampled else []),
+            *([len(self.error_sources.enough)] if self.error_sources else []),
+        }
+        require(counts <= {len(self.names)}, "the results are for other parameters")
+
+    def require_match(self, plan: Plan) -> None:
+        matches = plan.parameter < len(self.names) and len(plan.truth) == len(self.fields)
+        require(matches, "the plan is for other parameters")
+
+
+def _require_shapes(record: object, shape: tuple[int, ...], names: str) -> None:
+    require_shape(shape, **{name: getattr(record, name) for name in names.split()})
+
+
+def _require_sizes(n: Ints) -> None:
+    require(n.ndim == 1 and len(n) > 0 and n.min() > 0, "a sample size is out of range")

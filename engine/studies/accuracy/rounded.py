@@ -7,18 +7,20 @@ from functools import partial
 import numpy as np
 
 from engine.arrays import Bools, Floats, Ints
-from engine.studies.accuracy.crew import Crew
-from engine.studies.accuracy.fitting import NOISE, is_cheap
+from engine.studies.accuracy.model_truth import NOISE, ModelTruth, is_cheap, read_truth
 from engine.studies.accuracy.records import Outlook, Rounded
-from engine.studies.accuracy.truth import Truth
+from engine.studies.accuracy.truth import NUMBERS_A_BATCH
 from engine.symbolic.numeric.arithmetic import EXACT
 from engine.symbolic.numeric.model import Data, load
 from engine.work import Work
+from engine.work.processes import ProcessPool
+from engine.work.replicates import summarised
 
-CELLS_A_TASK = 2**16
+# For some sizes: the estimates, where the truth is a fixed point, and how many had not settled.
+_Batch = tuple[Floats, Bools, int]
 
 
-def rounded_data(truth: Truth, n: Ints) -> Data:
+def rounded_data(truth: ModelTruth, n: Ints) -> Data:
     """One data set for each size.
 
     As in Mladenovic, Lutovac & Lutovac, each complete cell but the last is rounded by itself,
@@ -29,7 +31,8 @@ def rounded_data(truth: Truth, n: Ints) -> Data:
     if model.kind == "mixture":
         totals = np.rint(n[:, None] * np.minimum(truth.outcomes.chances.cumsum(), 1))
         return truth.outcomes.data(np.diff(totals, prepend=0))
-    chances = [abs(Fraction(p)) for p in load(model.source, EXACT).cells(list(truth.exactly))]
+    exactly = list(read_truth(model, truth.texts))
+    chances = [abs(Fraction(p)) for p in load(model.source, EXACT).cells(exactly)]
     cells = np.column_stack([_nearest(n, chance) for chance in chances])
     last = max(index for index, chance in enumerate(chances) if chance)
     cells[:, last] += n - cells.sum(-1)
@@ -51,36 +54,30 @@ def _nearest(n: Ints, chance: Fraction) -> Ints:
 
 
 def sweep_rounded(
-    truth: Truth, outlook: Outlook, n: Ints, iterations: int | None, crew: Crew
-) -> Generator[Rounded | None, None, Rounded]:
+    truth: ModelTruth, outlook: Outlook, n: Ints, iterations: int | None, pool: ProcessPool
+) -> Generator[Rounded | None, None, Rounded | None]:
     """Snapshots of the sizes done so far; the last is also returned."""
     width = max(len(truth.outcomes.chances), len(truth.model.statistics))
-    rows = max(1, CELLS_A_TASK // width // (1 if is_cheap(truth.model) else 4))
+    rows = max(1, NUMBERS_A_BATCH // width // (1 if is_cheap(truth.model) else 4))
     tasks = (partial(_fit, truth, n[at : at + rows], iterations) for at in range(0, len(n), rows))
-    estimates, exact = np.empty((len(n), len(truth.point))), np.empty(len(n), bool)
-    centre = outlook.unlimited
-    low = high = np.zeros(len(centre))
-    done = unsettled = 0
 
-    def snapshot() -> Rounded:
-        shown = n[:done], estimates[:done], exact[:done]
-        return Rounded(*shown, centre, low, high, unsettled, done / len(n))
+    def so_far(batches: list[_Batch]) -> Rounded | None:
+        if not batches:
+            return None
+        estimates, fixed, unsettled = zip(*batches, strict=True)
+        points, centre = np.concatenate(estimates), outlook.unlimited
+        done = n[: len(points)]
+        exact = np.concatenate(fixed) & (abs(points - centre) < 1e-6 * truth.scale).all(-1)
+        scaled = (points - centre) * done[:, None]
+        low, high = np.fmin.reduce(scaled, initial=0), np.fmax.reduce(scaled, initial=0)
+        return Rounded(done, points, exact, centre, low, high, sum(unsettled), len(done) / len(n))
 
-    for pieces in crew.results(tasks):
-        for points, fixed, creeping in pieces:
-            own = slice(done, done := done + len(points))
-            estimates[own], unsettled = points, unsettled + creeping
-            exact[own] = fixed & (abs(points - centre) < 1e-6 * truth.scale).all(-1)
-            scaled = (points - centre) * n[own, None]
-            low, high = np.fmin(low, np.fmin.reduce(scaled)), np.fmax(high, np.fmax.reduce(scaled))
-        yield snapshot() if pieces else None
-    return snapshot()
+    return summarised(tasks, so_far, pool)
 
 
-def _fit(truth: Truth, n: Ints, iterations: int | None) -> Work[tuple[Floats, Bools, int]]:
-    """The estimates, whether the truth is a fixed point of each data set, and the unsettled."""
+def _fit(truth: ModelTruth, n: Ints, iterations: int | None) -> Work[_Batch]:
     data = rounded_data(truth, n)
-    fits, _ = yield from truth.estimating(data, iterations)
+    found = yield from truth.fitting(data, iterations)
     moved = truth.model.problem(data).update(np.tile(truth.point, (len(n), 1))) - truth.point
     fixed = (abs(moved) <= 8 * NOISE * np.maximum(abs(truth.point), truth.scale)).all(-1)
-    return fits.points, np.asarray(fixed), int(fits.unsettled.sum())
+    return truth.point + found.errors, np.asarray(fixed), int(found.unsettled.sum())

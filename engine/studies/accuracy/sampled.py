@@ -1,30 +1,28 @@
 """Bias, RMSE and coverage under sampling: summed over every data set, or by Monte Carlo."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
-from engine.studies.accuracy.crew import Crew, Task
-from engine.studies.accuracy.fitting import is_cheap, standard_errors
-from engine.studies.accuracy.plans import BAND, LARGEST_N, PlanError, check_draws, normal_quantile
+from engine.arrays import Bools, Floats, Ints
+from engine.intervals import Z_95, normal_quantile
+from engine.studies.accuracy.plans import PlanError
 from engine.studies.accuracy.records import Outlook, Plan, Sampled
-from engine.studies.accuracy.truth import Truth
-from engine.symbolic.numeric.model import Data, NumericModel
+from engine.studies.accuracy.truth import Estimates, Truth
 from engine.work import Work
+from engine.work.processes import ProcessPool
+from engine.work.replicates import random_stream, summarised
 
-MOST_SETS_CHEAP, MOST_SETS = 100_000, 5_000
-LARGEST_DRAWN_N = 100_000
-CELLS_A_TASK = 2**16
+MOST_DRAWS = 10**10
 FIRST_ROUND = 100
-# The rows of a task's sums. Each has a column for each parameter.
+# The rows of a batch's sums. Each has a column for each parameter.
 SUMS = SETS, WEIGHT, FITTED, UNSETTLED, SWAPPED, ERROR, SQUARE, FOURTH, COVERED, WITHIN = range(10)
 
 
 @dataclass(frozen=True)
-class _Piece:
+class _Batch:
     """Sums for the size at `place`, and the share of that size's work that they stand for."""
 
     place: int
@@ -32,109 +30,75 @@ class _Piece:
     sums: Floats
 
 
-def default_samples(model: NumericModel) -> int:
-    return 10_000 if is_cheap(model) else 1_000
-
-
-def largest_n(truth: Truth) -> int:
-    """Counts cost the same at any n; single values do not."""
-    return LARGEST_N if truth.outcomes.countable else LARGEST_DRAWN_N
-
-
-def check_size(truth: Truth, n: int, field: str) -> None:
-    if n > (most := largest_n(truth)):
-        message = f"This model's values are drawn one by one, so n is limited to {most:,}"
-        raise PlanError(f"{message}, not {n:,}.", field)
-
-
 def sweep_sampled(
-    truth: Truth, outlook: Outlook, n: Ints, plan: Plan, crew: Crew
-) -> Generator[Sampled | None, None, Sampled]:
+    truth: Truth, outlook: Outlook, n: Ints, plan: Plan, pool: ProcessPool
+) -> Generator[Sampled, None, Sampled]:
     """Snapshots as the bands tighten; the last is also returned.
 
     Of the plan it reads the iterations, samples, seed, margin and level. What it finds at one size
-    depends neither on the other sizes nor on the crew.
+    depends neither on the other sizes nor on the pool.
     """
-    check_size(truth, int(n[-1]), "last")
-    check_draws(plan.samples * sum(_width(truth, size) for size in n.tolist()))
-    most = MOST_SETS_CHEAP if is_cheap(truth.model) else MOST_SETS
-    exact = np.array([truth.outcomes.likely_sets(size) <= most for size in n.tolist()])
-    sums, done = np.zeros((len(SUMS), len(n), len(truth.point))), 0.0
-    bound = outlook.deviations / np.sqrt(n)[:, None]
-    yield _summary(n, exact, sums, bound, 0.0)
-    for pieces in crew.results(_tasks(truth, n, exact, plan)):
-        for piece in pieces:
-            sums[:, piece.place] += piece.sums
-            done += piece.share / len(n)
-        yield _summary(n, exact, sums, bound, min(done, 0.999)) if pieces else None
-    return _summary(n, exact, sums, bound, 1.0)
+    truth.check_size(int(n[0]), "first")
+    truth.check_size(int(n[-1]), "last")
+    if plan.samples * sum(map(truth.width, n.tolist())) > MOST_DRAWS:
+        message = f"This sweep would draw more than the limit of {MOST_DRAWS:,} values."
+        raise PlanError(f"{message} Ask for fewer samples or smaller sizes.", "samples")
+    exact = np.array(list(map(truth.is_enumerable, n.tolist())))
+    sums, shares = np.zeros((len(SUMS), len(n), len(truth.names))), list[float]()
+
+    def so_far(batches: list[_Batch]) -> Sampled:
+        for batch in batches[len(shares) :]:
+            sums[:, batch.place] += batch.sums
+            shares.append(batch.share / len(n))
+        return _summary(n, exact, sums, outlook, round(sum(shares), 9))
+
+    return summarised(_tasks(truth, n, exact, plan), so_far, pool)
 
 
-def _width(truth: Truth, n: int) -> int:
-    """The numbers that one data set holds."""
-    outcomes = truth.outcomes
-    return int((outcomes.chances > 1e-4 / n).sum()) if outcomes.countable else n
+def is_within(errors: Floats, margin: float) -> Bools:
+    """An error that equals the margin but for rounding is within it."""
+    return abs(errors) <= margin * (1 + 1e-9)
 
 
-def _tasks(truth: Truth, n: Ints, exact: np.ndarray, plan: Plan) -> Iterator[Task[_Piece]]:
+def _tasks(truth: Truth, n: Ints, exact: Bools, plan: Plan) -> Iterator[Callable[[], Work[_Batch]]]:
     """A few samples at every size first, then ever more, so that the whole curve shows early."""
     drawn, goal = 0, min(FIRST_ROUND, plan.samples)
     while drawn < goal:
         for place, size in enumerate(n.tolist()):
-            rows = max(1, CELLS_A_TASK // _width(truth, size))
             if not exact[place]:
-                for first in range(drawn, goal, rows):
-                    yield partial(_draw, truth, plan, place, size, first, min(rows, goal - first))
+                for first in range(drawn, goal, most := truth.batch_size(size)):
+                    sets, random = min(most, goal - first), random_stream(plan.seed, size, first)
+                    work = partial(truth.simulating, size, sets, plan.iterations, random)
+                    yield partial(_summing, work, plan, place, sets / plan.samples)
             elif not drawn:
-                yield partial(_enumerate, truth, plan, place, size, rows)
+                work = partial(truth.enumerating, size, plan.iterations)
+                yield partial(_summing, work, plan, place, 1.0)
         drawn, goal = goal, min(10 * goal, plan.samples)
 
 
-def _draw(truth: Truth, plan: Plan, place: int, n: int, first: int, sets: int) -> Work[_Piece]:
-    random = np.random.default_rng([plan.seed, n, first])
-    if truth.outcomes.countable:
-        data = truth.outcomes.data(random.multinomial(n, truth.outcomes.chances, sets))
-    else:
-        data = truth.model.problem().sample(truth.point, n, random, sets)
-    sums = yield from _sums(truth, plan, data, np.ones(sets))
-    return _Piece(place, sets / plan.samples, sums)
-
-
-def _enumerate(truth: Truth, plan: Plan, place: int, n: int, rows: int) -> Work[_Piece]:
-    tallies, weights = truth.outcomes.every_set(n)
-    sums = np.zeros((len(SUMS), len(truth.point)))
-    for at in range(0, len(weights), rows):
-        data = truth.outcomes.data(tallies[at : at + rows])
-        sums += yield from _sums(truth, plan, data, weights[at : at + rows])
-    return _Piece(place, 1.0, sums)
-
-
-def _sums(truth: Truth, plan: Plan, data: Data, weights: Floats) -> Work[Floats]:
-    fits, swapped = yield from truth.estimating(data, plan.iterations)
-    yield
-    fitted = np.isfinite(fits.points)
-    errors = np.where(fitted, fits.points - truth.point, 0)
-    problem = truth.model.problem(data)
-    reach = normal_quantile(plan.level) * standard_errors(problem.observed_information(fits.points))
-    # An estimate without a standard error, as on the boundary, has no interval to cover with.
-    covered = (abs(errors) <= reach) & ~truth.on_boundary(fits.points)[:, None]
-    within = fitted & (abs(errors) <= plan.margin * (1 + 1e-9))
+def _summing(
+    work: Callable[[], Work[Estimates]], plan: Plan, place: int, share: float
+) -> Work[_Batch]:
+    found = yield from work()
+    fitted = np.isfinite(found.errors)
+    errors = np.where(fitted, found.errors, 0)
+    covered = abs(found.errors) <= normal_quantile(plan.level) * found.standard_errors
+    flags = (1, fitted, found.unsettled[:, None], found.swapped[:, None])
     squares = errors * errors
-    terms = (1, fitted, fits.unsettled[:, None], swapped[:, None], errors, squares, squares**2)
-    totals = [(weights[:, None] * term).sum(0) for term in (*terms, fitted & covered, within)]
-    return np.array(np.broadcast_arrays(len(weights), *totals), float)
+    terms = (*flags, errors, squares, squares**2, covered, is_within(found.errors, plan.margin))
+    totals = [(found.weights[:, None] * term).sum(0) for term in terms]
+    return _Batch(place, share, np.array(np.broadcast_arrays(len(errors), *totals), float))
 
 
 @np.errstate(all="ignore")
-def _summary(n: Ints, exact: np.ndarray, sums: Floats, bound: Floats, progress: float) -> Sampled:
+def _summary(n: Ints, exact: Bools, sums: Floats, outlook: Outlook, progress: float) -> Sampled:
     bias, square, fourth = sums[[ERROR, SQUARE, FOURTH]] / sums[FITTED]
     fitted, unsettled, swapped, coverage, within = (
         sums[[FITTED, UNSETTLED, SWAPPED, COVERED, WITHIN]] / sums[WEIGHT]
     )
-    rmse = np.sqrt(square)
 
     def margin(variance: Floats) -> Floats:
-        return np.where(exact[:, None], 0, BAND * np.sqrt(variance.clip(0) / sums[FITTED]))
+        return np.where(exact[:, None], 0, Z_95 * np.sqrt(variance.clip(0) / sums[FITTED]))
 
     return Sampled(
         n=n,
@@ -142,11 +106,11 @@ def _summary(n: Ints, exact: np.ndarray, sums: Floats, bound: Floats, progress: 
         samples=sums[SETS, :, 0].astype(np.int64),
         bias=bias,
         bias_margin=margin(square - bias**2),
-        rmse=rmse,
+        rmse=np.sqrt(square),
         rmse_margin=margin((fourth - square**2) / np.where(square > 0, 4 * square, 1)),
         coverage=coverage,
         coverage_margin=margin(coverage * (1 - coverage)),
-        bound=bound,
+        bound=outlook.deviations / np.sqrt(n)[:, None],
         within=within,
         failed=(1 - fitted[:, 0]).clip(0),
         unsettled=unsettled[:, 0],

@@ -4,21 +4,22 @@ import math
 
 import numpy as np
 
-from engine.studies.accuracy.plans import BAND
-from engine.studies.accuracy.records import Budget, Plan, Recovery, Results, Rounded, Sampled
-from engine.studies.iteration.verdict import counted
+from engine.numerals import counted, percent, significant
+from engine.studies.accuracy.records import KINDS, Needed, Plan, Recovery, Results, Rounded, Sampled
 
 MOST_LISTED = 5
 WORTH_TELLING = 0.002
-GAUSSIAN_SUBJECTS = (
-    "each weight within ±{:g}",
-    "each mean within ±{:g} standard deviations",
-    "each standard deviation within ±{:g} of itself",
+_GOALS = (
+    "each weight within ±{}",
+    "each mean within ±{} standard deviations",
+    "each standard deviation within ±{} of itself",
+    "each item probability within ±{}",
 )
+MIXTURE_GOALS = dict(zip(KINDS, _GOALS, strict=True))
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:.3g}%"
+def confidence(level: float) -> str:
+    return f"{significant(100 * level)}%"
 
 
 def estimator(plan: Plan) -> str:
@@ -30,42 +31,93 @@ def estimator(plan: Plan) -> str:
 def answer(results: Results) -> tuple[str, str]:
     """The sentence that says how much data is needed, and what it rests on."""
     plan, needed, name = results.plan, results.needed, results.names[results.plan.parameter]
-    subject = f"{name} within ±{plan.margin:g}"
-    if results.recovery:
-        subject = GAUSSIAN_SUBJECTS[plan.parameter].format(plan.margin)
-    goal = f"{subject} at {percent(plan.level)}"
+    margin = significant(plan.margin)
+    goal = MIXTURE_GOALS[name].format(margin) if results.recovery else f"{name} within ±{margin}"
+    goal += f" at {confidence(plan.level)}"
     if needed is None or (needed.n is None and not needed.settled):
         return f"How much data for {goal}? Not known yet.", "It is being found by simulation."
-    if needed.basis == "unidentified":
-        return f"No sample size gives {goal}.", f"The data cannot identify {name}."
-    if needed.basis == "biased":
-        remedy = "Try another start." if plan.iterations is None else "Allow more iterations."
-        cause = f"Even with endless data, {estimator(plan)} misses by more than that."
-        return f"No sample size gives {goal}.", f"{cause} {remedy}"
-    tried = "" if needed.share is None else f"{percent(needed.share)} of estimates are that close"
-    how = "exactly"
-    if needed.share is not None and not needed.exact:
-        noise = BAND * math.sqrt(needed.share * (1 - needed.share) / needed.samples)
-        how = f"±{100 * noise:.1f}%, by simulation"
+    misses = "Even with endless data, {} misses by more than that."
+    causes = {
+        "unidentified": f"The data cannot identify {'the ' * bool(results.recovery)}{name}.",
+        "stuck": "EM never moves from this start. Try another start.",
+        "wrong limit": f"{misses.format('EM from this start')} Try another start.",
+        "too few iterations": f"{misses.format(estimator(plan))} Allow more iterations.",
+    }
+    if needed.basis in causes:
+        return f"No sample size gives {goal}.", causes[needed.basis]
     if needed.basis == "beyond":
-        return f"For {goal} even n = {needed.n:,} is too few.", f"There, {tried} ({how})."
-    if needed.basis == "bound":
-        untried = "; too large to check by sampling." if needed.settled else "; not yet checked."
-        reason = "From the Cramér–Rao bound" + (
-            f"; at that n, {tried} ({how})." if tried else untried
-        )
-    elif needed.basis == "search":
-        promise = f"The Cramér–Rao bound's n = {needed.by_bound or 0:,} proved too few. "
-        reason = f"{promise if needed.by_bound else ''}Found by search: there, {tried} ({how})."
+        return f"For {goal} even n = {needed.n:,} is too few.", f"There, {_met(needed)}."
+    if needed.basis in ("exact", "simulated"):
+        return f"For {goal} you need n ≥ {needed.n:,}.", _guarantee(needed)
+    reason = _approximation(needed)
+    if results.outlook and results.outlook.hardest:
+        reason += f" The hardest is that of {results.outlook.hardest[plan.parameter]}."
+    return f"For {goal} you need about n = {needed.n:,}.", reason
+
+
+def _guarantee(needed: Needed) -> str:
+    if needed.basis == "exact":
+        reason = f"Summed exactly: there, {_met(needed)}, and no larger n falls short"
+        if needed.n and needed.share_before is not None:
+            # Rounded down, so that a near miss does not read as enough.
+            before = percent(math.floor(1e4 * needed.share_before) / 1e4, 2)
+            reason += f"; n = {needed.n - 1:,} gives only {before}"
     else:
-        source = "Read from" if needed.basis == "measured" else "Extrapolated as 1/√n from"
-        drawn = counted(needed.samples, "sample")
-        reason = f"{source} the hardest component's error in {drawn} at each n."
-        if not needed.settled:
-            return f"So far, {goal} seems to need n ≥ {needed.n:,}.", reason
-        if needed.basis == "measured" and needed.n == plan.first:
-            return f"For {goal}, n = {needed.n:,} is already enough.", reason
-    return f"For {goal} you need n ≥ {needed.n:,}.", reason
+        reason = f"From {counted(needed.samples, 'simulated sample')}, with room for chance"
+        if needed.interval and needed.interval[0] < needed.interval[1]:
+            reason += f": as few as {needed.interval[0]:,} might do"
+    if needed.by_bound and needed.by_bound != needed.n:
+        return f"{reason}. The Cramér–Rao bound alone suggests {needed.by_bound:,}."
+    return f"{reason}."
+
+
+def _approximation(needed: Needed) -> str:
+    source = "From the information matrix"
+    if needed.basis == "measured":
+        source = "Found by sampling"
+        if needed.by_bound:
+            source += f", as the information matrix's {needed.by_bound:,} proved too few"
+    if needed.share is None and not needed.samples:
+        check = "too large to check by sampling" if needed.settled else "not yet checked"
+        return f"{source}; {check}."
+    if needed.share is None:
+        return f"{source}, with {counted(needed.samples, 'sample')} at each n."
+    if not needed.interval:
+        return f"{source}; at that n, {_met(needed)}."
+    low, high = needed.interval
+    return (
+        f"{source}. In {counted(needed.samples, 'sample')} of that size {_met(needed)}, and their "
+        f"errors put the answer between {low:,} and {high:,} (95% interval)."
+    )
+
+
+def _met(needed: Needed) -> str:
+    return f"{percent(needed.share, 1 + (needed.basis == 'exact'))} of estimates are that close"
+
+
+def enough_steps(results: Results) -> str:
+    """How many iterations are worth making, for all parameters. Where the answer is that EM or
+    the data fall short, a number of steps that is enough would only mislead."""
+    sources, needed, outlook = results.error_sources, results.needed, results.outlook
+    if (
+        not sources
+        or np.isnan(sources.sampling).any()
+        or (needed and needed.settled and not needed.n)
+    ):
+        return ""
+    where, made = f"At n = {sources.n:,}", counted(len(sources.iteration) - 1, "iteration")
+    if (
+        outlook
+        and not (abs(outlook.limit - outlook.truth) < outlook.margins)[outlook.identified].all()
+    ):
+        return ""
+    if (steps := sources.enough_for_all) is None:
+        return f"{where}, iteration error still matters after {made}."
+    every = ", for any parameter" * (len(results.names) > 1)
+    sentence = f"{where}, further steps buy nothing after {counted(steps, 'iteration')}{every}"
+    if needed and needed.n and needed.n > 2 * sources.n and steps > 1:
+        sentence += "; larger samples can take more"
+    return f"{sentence}."
 
 
 def exact_sizes(rounded: Rounded) -> str:
@@ -85,7 +137,10 @@ def exact_sizes(rounded: Rounded) -> str:
 
 def rounding(rounded: Rounded, parameter: int) -> str:
     reach = max(-rounded.low[parameter], rounded.high[parameter])
-    parts = [f"Rounding moves the estimate by at most {reach:.3g}/n.", exact_sizes(rounded)]
+    parts = [
+        f"Rounding moves the estimate by at most {significant(reach, 3)}/n.",
+        exact_sizes(rounded),
+    ]
     if failed := int(np.isnan(rounded.estimates[:, parameter]).sum()):
         parts.append(f"The fit degenerates at {counted(failed, 'size')}.")
     if rounded.unsettled:
@@ -115,7 +170,7 @@ def sampling_caveats(sampled: Sampled) -> list[str]:
         (sampled.unsettled, "were stopped on a flat likelihood before settling"),
     )
     return [
-        f"Up to {100 * worst:.2g}% of fits {what}.".replace("1e+02", "100")
+        f"Up to {percent(worst, int(worst < 0.1))} of fits {what}."
         for shares, what in caveats
         if (worst := np.fmax.reduce(shares)) >= WORTH_TELLING
     ]
@@ -124,25 +179,23 @@ def sampling_caveats(sampled: Sampled) -> list[str]:
 def choice_of_k(recovery: Recovery, plan: Plan) -> str:
     k = recovery.k
     doubtful = np.flatnonzero(~(recovery.right_k >= plan.level))
-    often = f"BIC picks K = {k} in at least {percent(plan.level)} of the samples"
+    often = f"BIC picks K = {k} in at least {confidence(plan.level)} of the samples"
     if not len(doubtful):
         return f"{often} at all these n."
     if doubtful[-1] + 1 < len(recovery.n):
         return f"{often} from n = {recovery.n[doubtful[-1] + 1]:,}."
     if np.isnan(share := recovery.right_k[-1]):
         return ""
-    return f"At n = {recovery.n[-1]:,}, BIC picks K = {k} in only {percent(share)} of the samples."
+    return (
+        f"At n = {recovery.n[-1]:,}, BIC picks K = {k} in only {percent(share, 0)} of the samples; "
+        "the answer takes K as known."
+    )
 
 
-def recovery_method(recovery: Recovery, plan: Plan) -> str:
-    drawn = counted(int(recovery.samples.min()), "sample")
-    return f"Monte Carlo, {drawn} at each n (seed {plan.seed}), with 95% bands."
-
-
-def enough_steps(budget: Budget, parameter: int) -> str:
-    if (steps := int(budget.enough[parameter])) < 0:
-        made = counted(len(budget.iteration) - 1, "iteration")
-        return f"At n = {budget.n:,}, iteration error still matters after {made}."
-    if steps == 0:
-        return f"At n = {budget.n:,}, EM's start is already close enough."
-    return f"At n = {budget.n:,}, further steps buy nothing after {counted(steps, 'iteration')}."
+def recovery_method(results: Results) -> str:
+    assert results.recovery and results.sampled
+    fits, searches = (int(part.samples.min()) for part in (results.sampled, results.recovery))
+    return (
+        f"Monte Carlo at each n (seed {results.plan.seed}), with 95% bands: "
+        f"{counted(fits, 'fit')} and {counted(searches, 'search', 'searches')}."
+    )

@@ -1,83 +1,145 @@
-"""A typed model's whole study, as the window shows it."""
+"""A subject's whole study, part by part, as the window shows it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import replace
+from typing import Any
 
-from engine.arrays import Ints
-from engine.studies.accuracy.budget import budgeting, measuring_convergence
-from engine.studies.accuracy.crew import Crew
-from engine.studies.accuracy.fitting import is_cheap
-from engine.studies.accuracy.needed import by_bound, finding_needed
-from engine.studies.accuracy.plans import LARGEST_N, PlanError, range_around, sizes
-from engine.studies.accuracy.records import Plan, Results
+from engine.numerals import plain
+from engine.studies.accuracy import model_truth
+from engine.studies.accuracy.error_sources import comparing_errors, measuring_convergence
+from engine.studies.accuracy.guarantee import guaranteeing
+from engine.studies.accuracy.model_truth import ModelTruth
+from engine.studies.accuracy.needed import by_bound, checking_bound
+from engine.studies.accuracy.plans import round_up, sizes
+from engine.studies.accuracy.records import Outlook, Plan, Results
 from engine.studies.accuracy.rounded import sweep_rounded
-from engine.studies.accuracy.sampled import (
-    check_size,
-    default_samples,
-    largest_n,
-    sweep_sampled,
-)
-from engine.studies.accuracy.stages import Stages
-from engine.studies.accuracy.truth import as_typed, estimating_truth, looking_ahead, preparing_truth
-from engine.symbolic.numeric.model import NumericModel
+from engine.studies.accuracy.sampled import sweep_sampled
+from engine.studies.accuracy.truth import Truth
+from engine.studies.subject import Subject, TypedModel
+from engine.symbolic.jobs import estimate, shared_service
+from engine.symbolic.results import Supremum
 from engine.work import Work
+from engine.work.processes import ProcessPool
 
-SAMPLED_SIZES = 25
-COSTLY_SAMPLED_SIZES = 9
-LARGEST_DEFAULT_DRAWN = 1000
+_SWEEP = ("first", "last", "logarithmic", "iterations")
+# Each part of Results in the order it is found: its weight in the progress, and what it reads of
+# the plan besides the truth.
+PARTS = {
+    "needed": (2, ("iterations", "samples", "seed", "parameter", "margin", "level")),
+    "convergence": (0, ("at", "seed")),
+    "error_sources": (1, ("at", "samples", "seed")),
+    "rounded": (1, _SWEEP),
+    "sampled": (6, (*_SWEEP, "samples", "seed", "level")),
+    "recovery": (8, (*_SWEEP[:3], "samples", "seed")),
+}
+Works = dict[str, Generator[Any, None, Any]]
 
 
-def default_plan(model: NumericModel, estimate: Sequence[float] | None = None) -> Work[Plan]:
-    """Sizes about that of the model's own data. The truth is the `estimate`, or else EM's limit."""
-    truth = as_typed(model, estimate) if estimate else (yield from estimating_truth(model))
-    try:
-        prepared = yield from preparing_truth(model, truth)
-    except PlanError:
-        # An estimate can be degenerate, as a rate of 0 is when every lifetime is censored.
-        truth = as_typed(model, [float(value) for value in model.inside])
-        prepared = yield from preparing_truth(model, truth)
-    n = float(model.data.size)
-    most = LARGEST_N if prepared.outcomes.countable else LARGEST_DEFAULT_DRAWN
-    return Plan(
-        truth,
-        *range_around(n, most=most),
-        at=min(max(round(n), 1), largest_n(prepared)),
-        samples=default_samples(model),
-        margin=float(prepared.margins[0]),
+def preparing_truth(
+    subject: Subject, texts: tuple[str, ...] = (), top: Supremum | None = None
+) -> Work[Truth]:
+    """The truth as typed, or without `texts` the estimate. `top` spares finding a model's again."""
+    if not isinstance(subject, TypedModel):
+        from engine.studies.accuracy import mixture_truth  # It loads Numba.
+
+        return (yield from mixture_truth.preparing(subject, texts))
+    if texts:
+        return (yield from model_truth.preparing(subject.model, texts))
+    top = top or (yield from estimate(shared_service(), subject.spec))
+    return (yield from model_truth.preparing_default(subject.model, top))
+
+
+def default_plan(truth: Truth, outlook: Outlook) -> Plan:
+    """Sizes from a tenth of the subject's own to ten times it, or on to the answer."""
+    effort, parameter = truth.effort, int(bool(outlook.hardest) and len(truth.names) > 1)
+    least, most = effort.smallest_default_n, effort.largest_default_n
+    first = int(float(plain(max(min(truth.own_n / 10, most / 100), least), 1)))
+    at = min(
+        max(round(truth.own_n), least * bool(outlook.hardest), 1), 100 * most, effort.largest_n
     )
-
-
-def rounded_sizes(model: NumericModel, plan: Plan) -> Ints:
-    most = (2000 if plan.logarithmic else 100_000) if is_cheap(model) else 500
-    return sizes(plan.first, plan.last, plan.logarithmic, most)
-
-
-def sampled_sizes(model: NumericModel, plan: Plan) -> Ints:
-    most = SAMPLED_SIZES if is_cheap(model) else COSTLY_SAMPLED_SIZES
-    return sizes(plan.first, plan.last, plan.logarithmic, most)
+    margin = float(outlook.margins[parameter])
+    plan = Plan(truth.texts, first, first, at, effort.samples, parameter=parameter, margin=margin)
+    wanted = max(100 * first, round_up(1.2 * (by_bound(outlook, plan).n or 0), 1))
+    last = min(wanted, max(most, 10 * first), effort.largest_n)
+    return replace(plan, first=min(first, last), last=last)
 
 
 def study(
-    model: NumericModel, plan: Plan, earlier: Results | None = None, workers: int | None = None
+    subject: Subject,
+    plan: Plan | None = None,
+    earlier: Results | None = None,
+    top: Supremum | None = None,
+    workers: int | None = None,
 ) -> Iterator[Results | None]:
-    """Snapshots, the quickest parts first. Finished parts of `earlier` that still hold are kept."""
-    truth = yield from preparing_truth(model, plan.truth)
-    check_size(truth, plan.at, "at")
-    outlook = yield from looking_ahead(truth, plan.iterations)
-    stages = Stages(plan, model.parameters, earlier)
-    stages.results = replace(
-        stages.results, outlook=outlook, needed=stages.results.needed or by_bound(outlook, plan)
-    )
-    with Crew(workers) as crew:
-        every_n = rounded_sizes(model, plan)
-        sampled = sweep_sampled(truth, outlook, sampled_sizes(model, plan), plan, crew)
-        # Its first snapshot holds the Cramér–Rao bound, which can be shown at once, and
-        # asking for it refuses a sweep past the limits before anything is shown.
-        stages.results = replace(stages.results, sampled=stages.results.sampled or next(sampled))
-        yield from stages.run(
-            rounded=(1, sweep_rounded(truth, outlook, every_n, plan.iterations, crew)),
-            convergence=(0, measuring_convergence(truth)),
-            budget=(1, budgeting(truth, outlook, plan, crew)),
-            needed=(1, finding_needed(truth, outlook, plan, crew)),
-            sampled=(7, sampled),
+    """Snapshots, the answer first. Finished parts of `earlier` that still hold are kept."""
+    truth = yield from preparing_truth(subject, plan.truth if plan else (), top)
+    outlook = yield from truth.looking_ahead(plan.iterations if plan else None)
+    plan = replace(plan, truth=truth.texts) if plan else default_plan(truth, outlook)
+    truth.check_size(plan.at, "at")
+    kept = _still_holding(earlier, plan)
+    with ProcessPool(type(truth).__module__, workers) as pool:
+        works = _works(truth, outlook, plan, pool)
+        # The first snapshots hold what can be shown at once, such as the Cramér–Rao bound.
+        parts: dict[str, Any] = {"needed": by_bound(outlook, plan)}
+        parts |= {name: next(works[name]) for name in works.keys() & {"sampled", "recovery"}} | kept
+        results = Results(plan, truth.names, truth.fields, outlook, **parts)
+        yield results
+        yield from _filling(results, {name: works[name] for name in works.keys() - kept.keys()})
+
+
+def _works(truth: Truth, outlook: Outlook, plan: Plan, pool: ProcessPool) -> Works:
+    n = sizes(plan.first, plan.last, plan.logarithmic, truth.effort.sizes)
+    works: Works = {
+        "convergence": measuring_convergence(truth, plan),
+        "error_sources": comparing_errors(truth, outlook, plan, pool),
+        "sampled": sweep_sampled(truth, outlook, n, plan, pool),
+    }
+    if isinstance(truth, ModelTruth):
+        most = (2000 if plan.logarithmic else 100_000) if model_truth.is_cheap(truth.model) else 500
+        every_n = sizes(plan.first, plan.last, plan.logarithmic, most)
+        works["rounded"] = sweep_rounded(truth, outlook, every_n, plan.iterations, pool)
+        works["needed"] = guaranteeing(truth, outlook, plan, pool)
+    else:
+        from engine.studies.accuracy.mixture_truth import MixtureTruth
+        from engine.studies.accuracy.recovery import sweep_recovery
+
+        assert isinstance(truth, MixtureTruth)
+        works["recovery"] = sweep_recovery(truth, n, plan, pool)
+        works["needed"] = checking_bound(truth, outlook, plan, pool)
+    return works
+
+
+def _still_holding(earlier: Results | None, plan: Plan) -> dict[str, Any]:
+    if not (earlier and earlier.outlook):
+        return {}
+    return {
+        name: part
+        for name, (_, fields) in PARTS.items()
+        if (part := getattr(earlier, name))
+        and getattr(part, "progress", 1) == 1
+        and all(
+            getattr(plan, field) == getattr(earlier.plan, field) for field in ("truth", *fields)
         )
+    }
+
+
+def _filling(results: Results, works: Works) -> Iterator[Results | None]:
+    weights = {name: weight for name, (weight, _) in PARTS.items() if name in works}
+    total, done = sum(weights.values()) + 1e-6, 0.0
+    for name, weight in weights.items():
+        with closing(works[name]) as work:
+            finished = False
+            while not finished:
+                try:
+                    part = next(work)
+                except StopIteration as end:
+                    part, finished = end.value, True
+                if part is None or part is getattr(results, name):
+                    yield None
+                    continue
+                progress = (done + weight * getattr(part, "progress", 1)) / total
+                results = replace(results, progress=progress, **{name: part})
+                yield results
+        done += weight
+    yield replace(results, progress=1.0)

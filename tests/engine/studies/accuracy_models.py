@@ -4,14 +4,16 @@ from functools import cache
 from math import comb
 
 import numpy as np
+from scipy.stats import binom
 
-from engine.studies.accuracy.crew import Crew
+from engine.studies.accuracy.model_truth import preparing
 from engine.studies.accuracy.records import Plan
 from engine.studies.accuracy.sampled import sweep_sampled
-from engine.studies.accuracy.truth import looking_ahead, preparing_truth
+from engine.studies.subject import TypedModel
 from engine.symbolic.jobs import compile_model, shared_service
 from engine.symbolic.model_file import parse_model
 from engine.work import finish
+from engine.work.processes import ProcessPool
 from tests.engine.studies.subjects import compiled
 
 TEXTS = {
@@ -60,6 +62,33 @@ TEXTS = {
         b = { start = 8 }
         c = { start = 25 }
     """,
+    "proportion": """
+        parameters = { p = { start = 0.3 } }
+        cells = { x1 = "p", x2 = "1 - p" }
+        observed = { y1 = { cells = ["x1"], count = 50 }, y2 = { cells = ["x2"], count = 50 } }
+    """,
+    "lifetimes": """
+        parameters = { lam = { start = 1 } }
+        components = [{ weight = "1", distribution = "Exponential(lam)" }]
+        data = { values = [1, 4, 10] }
+    """,
+    # The estimate is 0.7, but EM cannot leave 0.
+    "stuck": """
+        parameters = { p = { start = 0 } }
+        cells = { x1 = "p/2", x2 = "1/4", x3 = "3/4 - p/2" }
+        [observed]
+        y1 = { cells = ["x1", "x2"], count = 60 }
+        y2 = { cells = ["x3"], count = 40 }
+    """,
+    # One step finds c, and a takes many.
+    "fast-and-slow": """
+        parameters = { c = { start = 0.5 }, a = { start = 0.9 } }
+        cells = { x1 = "c*a/4", x2 = "c*3/4", x3 = "c*(1-a)/4", x4 = "1-c" }
+        [observed]
+        y1 = { cells = ["x1", "x2"], count = 560 }
+        y2 = { cells = ["x3"], count = 140 }
+        y3 = { cells = ["x4"], count = 300 }
+    """,
     "all-censored": """
         parameters = { lam = { start = 1 } }
         components = [{ weight = "1", distribution = "Exponential(lam)" }]
@@ -76,17 +105,33 @@ def spec_and_model(name):
     return spec, finish(compile_model(shared_service(), spec))
 
 
+def subject(name):
+    return TypedModel(name, *spec_and_model(name))
+
+
 def model(name):
     return spec_and_model(name)[1]
 
 
 def at_truth(name, *texts, iterations=None):
-    truth = finish(preparing_truth(model(name), texts))
-    return truth, finish(looking_ahead(truth, iterations))
+    truth = finish(preparing(model(name), texts))
+    return truth, finish(truth.looking_ahead(iterations))
 
 
 def sampled(name, texts, n, samples=1000, workers=1, **settings):
     plan = Plan(texts, n[0], n[-1], n[0], samples, **settings)
     truth, outlook = at_truth(name, *texts, iterations=plan.iterations)
-    with Crew(workers) as crew:
-        return finish(sweep_sampled(truth, outlook, np.array(n), plan, crew))
+    with ProcessPool(__name__, workers) as pool:
+        return finish(sweep_sampled(truth, outlook, np.array(n), plan, pool))
+
+
+def share_within(estimate, chance, truth, margin, n):
+    """Exactly, for an `estimate(y, n)` from a binomial count."""
+    y = np.arange(n + 1)
+    return binom.pmf(y, n, chance) @ (abs(estimate(y, n) - truth) <= margin + 1e-10)
+
+
+def least_for_good(estimate, chance, truth, margin, level, sizes):
+    """The size after the last one that falls short."""
+    short = (n for n in sizes[::-1] if share_within(estimate, chance, truth, margin, n) < level)
+    return next(short, sizes[0] - 1) + 1

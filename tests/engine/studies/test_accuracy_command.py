@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
+from tests.engine.studies.accuracy_models import TEXTS, least_for_good
+
 EQUATION_28 = [
     0.520, 0.495, 0.510, 0.524, 0.500, 0.476, 0.491, 0.505, 0.481, 0.495, 0.509,
     0.523, 0.500, 0.478, 0.491, 0.504, 0.517, 0.496, 0.508, 0.521, 0.500,
@@ -84,11 +86,19 @@ def test_needed_size_and_csv(command, tmp_path):
         "--out", out,
     )  # fmt: skip
     assert found["n"] == [10, 100, 1000]
-    assert found["needed"] == {"p": math.ceil(1.959964**2 * 3.75 / 0.05**2)}
-    assert "For p within ±0.05 at 95% you need n ≥ 5,763." in found["notes"][-1]
+    needed = least_for_good(lambda y, n: 4 * y / n - 2, 5 / 8, 0.5, 0.05, 0.95, range(5700, 7000))
+    assert found["needed"] == {"p": needed}
+    assert f"For p within ±0.05 at 95% you need n ≥ {needed:,}." in found["notes"][-1]
     rows = [row for row in csv.DictReader(out.open(encoding="utf-8")) if row["measure"] == "rmse"]
     assert [float(row["value"]) for row in rows] == found["rmse"]["p"]
     assert {row["method"] for row in rows} == {"enumeration"}
+
+
+def test_the_default_truth_is_the_estimate_even_where_em_cannot_reach_it(command, tmp_path):
+    (path := tmp_path / "stuck.toml").write_text(TEXTS["stuck"])
+    found = command("sweep", path, "--n", "100:100", "--within", 0.05, "--counts", "sampled")
+    assert (found["truth"], found["needed"]) == ({"p": 0.7}, {"p": None})
+    assert "never moves from its start, p = 0" in " ".join(found["notes"])
 
 
 def test_truth_in_several_ways(command):
@@ -110,9 +120,9 @@ def test_truth_in_several_ways(command):
         ("moon --n 1:1e12", "100,000,000"),
         ("moon --n 1:2000000", "--points"),
         ("moon --n 1:20000 --counts sampled", "limit of 10,000 sizes"),
-        ("moon --n 5 --truth p=3", "outside its valid range, -1 to 2"),
-        ("moon --n 5 --truth p=1/0", "must be a number"),
-        ("moon --n 5 --truth p=1e999999999", "must be a number"),
+        ("moon --n 5 --truth p=3", "outside its valid range, −1 to 2"),
+        ("moon --n 5 --truth p=1/0", "divides by zero"),
+        ("moon --n 5 --truth p=1e999999999", "too large"),
         ("moon --n 5 --truth p=nan", "must be a number"),
         ("moon --n 5 --truth z=1", "the parameters are p"),
         ("moon --n 5 --truth 0.5", "NAME=VALUE"),

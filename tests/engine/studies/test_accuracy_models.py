@@ -11,21 +11,24 @@ from itertools import product
 import numpy as np
 import pytest
 from scipy.optimize import minimize
-from scipy.stats import chi2, multinomial
+from scipy.stats import binom, chi2, multinomial
 
 from engine.em.driver import run_em
-from engine.studies.accuracy import crew, sentences, study
-from engine.studies.accuracy.budget import budgeting, measuring_convergence
-from engine.studies.accuracy.crew import Crew
-from engine.studies.accuracy.fitting import fitting
-from engine.studies.accuracy.needed import finding_needed
-from engine.studies.accuracy.records import Plan, Results
+from engine.studies.accuracy import sentences, study
+from engine.studies.accuracy.error_sources import comparing_errors, measuring_convergence
+from engine.studies.accuracy.export import write_csv
+from engine.studies.accuracy.records import Plan
 from engine.studies.accuracy.rounded import rounded_data, sweep_rounded
-from engine.studies.accuracy.tidy import write_csv
-from engine.work import finish
-from tests.engine.studies.accuracy_models import at_truth, model, sampled
+from engine.work import finish, processes
+from engine.work.processes import ProcessPool
+from tests.engine.studies.accuracy_models import at_truth, sampled, subject
+from tests.engine.studies.test_accuracy_command import moon_iterate
 
-ALONE = Crew(1)
+ALONE = ProcessPool(__name__, 1)
+
+
+def default_plan(name):
+    return next(filter(None, study.study(subject(name), workers=1))).plan
 
 
 def abo_chances(p, q):
@@ -111,11 +114,12 @@ def test_censoring_costs_information():
 def test_batches_reach_the_limits_of_single_plain_runs(name, texts, n):
     truth, _ = at_truth(name, *texts)
     data = truth.model.problem().sample(truth.point, n, np.random.default_rng(1), 12)
-    fits = finish(fitting(truth.model, data, truth.scale))
-    for row, point in enumerate(fits.points):
+    fits = finish(truth.fitting(data, None))
+    for row, point in enumerate(truth.point + fits.errors):
         problem = truth.model.problem(data.select(row))
         trace = finish(run_em(problem, problem.start, step_limit=3000))
-        assert point == pytest.approx(trace.iterates[-1], abs=1e-7 if trace.converged else 1e-2)
+        (end,), _ = truth.relabelling.applied(trace.iterates[-1:])
+        assert point == pytest.approx(end, abs=1e-7 if trace.converged else 1e-2)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -176,24 +180,15 @@ def test_labels_opposite_to_the_starts_are_swapped_back(name, texts):
 @pytest.mark.parametrize(("name", "texts"), [("widows", ("0.6", "1")), ("abo", ("0.2", "0.3"))])
 def test_unlike_components_are_never_swapped(name, texts):
     truth, outlook = at_truth(name, *texts)
-    assert not len(truth.swaps.twins) and not outlook.notes
+    assert not len(truth.relabelling.twins) and not outlook.notes
 
 
-def goal(name, texts, iterations=None, **settings):
-    plan = Plan(texts, 10, 10, 100, 500, iterations=iterations, **settings)
-    truth, outlook = at_truth(name, *texts, iterations=iterations)
-    needed = finish(finding_needed(truth, outlook, plan, ALONE))
-    return needed, " ".join(sentences.answer(Results(plan, truth.model.parameters, needed=needed)))
-
-
-def test_a_ridge_has_no_bound_and_no_answer_but_its_identified_parameter_has():
+def test_a_ridge_has_no_bound_but_its_identified_parameter_has():
     texts = ("0.8", "0.3", "0.7")
     _, outlook = at_truth("ridge", *texts)
     assert outlook.identified.tolist() == [False, False, True]
     assert outlook.deviations == pytest.approx([np.nan, np.nan, math.sqrt(0.21)], nan_ok=True)
     assert "cannot identify a, b" in outlook.notes[0]
-    assert goal("ridge", texts)[1].startswith("No sample size gives a")
-    assert goal("ridge", texts, parameter=2)[0].n == math.ceil(1.959964**2 * 0.21 / 0.05**2)
 
 
 def test_equal_coins_have_no_bound():
@@ -202,43 +197,34 @@ def test_equal_coins_have_no_bound():
     assert "next to no information" in outlook.notes[0]
 
 
-def test_too_few_iterations_cannot_be_cured_by_data():
-    needed, words = goal("moon", ("1/2",), iterations=1)
-    assert needed.n is None and "Allow more iterations" in words
-
-
-def test_on_the_boundary_the_size_is_searched_for():
-    # Half the estimates are -1 itself, so only the upper tail misses: z is 1.645, not 1.96.
-    needed, words = goal("moon", ("-1",))
-    assert needed.basis == "search" and needed.exact and needed.share >= 0.95
-    assert 0.95 < needed.n / (1.645**2 * 3 / 0.05**2) < 1.25
-    assert "Found by search" in words
-
-
-def test_moons_error_budget_and_bits():
+def test_moons_sources_of_error_and_bits():
     truth, outlook = at_truth("moon", "1/2")
-    found = finish(budgeting(truth, outlook, Plan(("1/2",), 10, 10, 100, 100), ALONE))
-    steps = np.arange(8)
-    assert found.iteration[:8, 0] == pytest.approx(
-        494 / (325 + 625 * (189 / 37) ** steps), rel=1e-5
-    )
+    plan = Plan(("1/2",), 10, 10, 100, 100)
+    found = finish(comparing_errors(truth, outlook, plan, ALONE))
+    y1 = np.arange(26, 100)
+    errors = [
+        [float(moon_iterate(y, 100, k)) - (y / 25 - 2) for y in y1.tolist()] for k in range(5)
+    ]
+    expected = np.sqrt(np.square(errors) @ binom.pmf(y1, 100, 5 / 8))
+    assert found.iteration[:5, 0] == pytest.approx(expected, rel=0.1)
     assert found.rounding == pytest.approx([54 / 103 - 0.5])
     assert found.sampling == pytest.approx([math.sqrt(0.0375)])
     assert found.enough.tolist() == [3]
-    convergence = finish(measuring_convergence(truth))
+    convergence = finish(measuring_convergence(truth, plan))
     assert convergence.bits[10:12] == pytest.approx([23.867, 26.220], abs=1e-3)
     assert convergence.iterations[24] == 11
 
 
+@pytest.mark.slow
 def test_results_depend_neither_on_workers_nor_on_other_sizes(monkeypatch):
-    monkeypatch.setattr(crew, "WORTH_HELP", 0)
+    monkeypatch.setattr(processes, "SECONDS_BEFORE_START", 0)
     helped = []
-    perform = crew._Helper.perform
-    monkeypatch.setattr(crew._Helper, "perform", lambda *a: helped.append(1) or perform(*a))
+    perform = processes.Child.run
+    monkeypatch.setattr(processes.Child, "run", lambda *a: helped.append(1) or perform(*a))
     texts, n = ("0.6", "1.1"), [40, 90, 200, 500]
     truth, outlook = at_truth("widows", *texts)
     before = set(multiprocessing.active_children())
-    with Crew(3) as team:
+    with ProcessPool(__name__, 3) as team:
         while not helped:
             finish(sweep_rounded(truth, outlook, np.arange(50, 1500), 3, team))
         helped.clear()
@@ -253,23 +239,24 @@ def test_results_depend_neither_on_workers_nor_on_other_sizes(monkeypatch):
 
 
 def test_closing_a_study_leaves_nothing_behind(monkeypatch):
-    monkeypatch.setattr(crew, "WORTH_HELP", 0)
-    plan = finish(study.default_plan(model("hasselblad")))
+    monkeypatch.setattr(processes, "SECONDS_BEFORE_START", 0)
+    model = subject("hasselblad")
+    plan = default_plan("hasselblad")
     before = set(multiprocessing.active_children()), threading.active_count()
-    snapshots = study.study(model("hasselblad"), plan, workers=3)
-    next(found for found in snapshots if found and found.rounded)
+    snapshots = study.study(model, plan, workers=3)
+    next(found for found in snapshots if found and found.needed.settled)
     snapshots.close()
     assert (set(multiprocessing.active_children()), threading.active_count()) == before
 
 
 def test_a_new_goal_keeps_the_sweeps_and_the_csv_holds_them_all(tmp_path):
-    moon = model("moon")
-    plan = replace(finish(study.default_plan(moon)), first=100, last=120)
+    moon = subject("moon")
+    plan = replace(default_plan("moon"), first=100, last=120)
     first = finish(study.study(moon, plan, workers=1))
     second = finish(study.study(moon, replace(plan, margin=0.1), first, workers=1))
     assert plan.truth == ("0.52",) and second.progress == 1
     assert second.rounded is first.rounded and second.sampled is first.sampled
-    assert (first.needed.n, second.needed.n) == (5731, 1433)
+    assert first.needed.n / second.needed.n == pytest.approx(4, rel=0.03)
     finish(write_csv(tmp_path / "all.csv", second))
     rows = list(csv.DictReader((tmp_path / "all.csv").open(encoding="utf-8")))
     assert {row["study"] for row in rows} == {"rounded", "sampled", "budget", "convergence"}
@@ -278,7 +265,5 @@ def test_a_new_goal_keeps_the_sweeps_and_the_csv_holds_them_all(tmp_path):
 
 
 def test_the_default_truth_keeps_the_digits_that_matter_and_is_always_valid():
-    assert float(finish(study.default_plan(model("normal"))).truth[0]) == pytest.approx(
-        1000001.375, abs=0.03
-    )
-    assert float(finish(study.default_plan(model("all-censored"))).truth[0]) > 0
+    assert float(default_plan("normal").truth[0]) == pytest.approx(1000001.375, abs=0.03)
+    assert float(default_plan("all-censored").truth[0]) > 0

@@ -2,10 +2,10 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from engine.studies.accuracy import study
-from gui.problems import MixtureProblem, ModelProblem
-from tests.engine.studies.accuracy_models import spec_and_model
-from tests.engine.studies.subjects import fitted
+from engine.studies.accuracy import guarantee, mixture_truth, model_truth
+from engine.studies.accuracy.truth import Effort
+from tests.engine.studies.accuracy_models import subject
+from tests.engine.studies.subjects import fitted_table
 
 
 class User:
@@ -20,10 +20,9 @@ class User:
     def publish(self, name):
         """A model of the tests or the gallery, or "mixture"."""
         if name == "mixture":
-            values, names, fit = fitted(100, k=2, apart=6)
-            self.session.publish(MixtureProblem("Two", names, values, None, "VVV", fit))
+            self.session.publish(fitted_table(100, k=2, apart=6))
         else:
-            self.session.publish(ModelProblem(name, *spec_and_model(name)))
+            self.session.publish(subject(name))
         self.session.choose("table" if name == "mixture" else "model")
 
     def open(self, name):
@@ -55,12 +54,12 @@ class User:
         """What has a name in a visible plot's key."""
         card = self.tab.board.cards[key]
         assert card.isVisible()
-        return {mark.legend: mark.points for mark in card.plot.ink.marks if mark.legend}
+        return {mark.legend: mark.points for mark in card.plot.sketch.shapes if mark.legend}
 
     def picture(self):
         plots = self.tab.figures()
         return [self.tab.answer.text(), self.tab.detail.text(), self.tab.finding.text()] + [
-            (plot.title, [mark.points.tobytes() for mark in plot.ink.marks]) for plot in plots
+            (plot.title, [mark.points.tobytes() for mark in plot.sketch.shapes]) for plot in plots
         ]
 
     def complaints(self):
@@ -72,12 +71,14 @@ class User:
 @pytest.fixture
 def new_user(open_window, settle, monkeypatch):
     # The defaults' precision is not what these tests are about.
-    monkeypatch.setattr(study, "default_samples", lambda model: 60)
-    monkeypatch.setattr(study, "COSTLY_SAMPLED_SIZES", 3)
-    monkeypatch.setattr(study, "SAMPLED_SIZES", 5)
-    monkeypatch.setattr("engine.studies.accuracy.gaussian.MOST_DEFAULT_SAMPLES", 4)
-    monkeypatch.setattr("engine.studies.accuracy.gaussian.SIZES", 2)
-    monkeypatch.setattr("engine.studies.accuracy.crew.WORTH_HELP", 600)
+    def cheaply(*limits):
+        return Effort(*limits[:4], samples=60, sizes=3)
+
+    for module in (model_truth, mixture_truth):
+        monkeypatch.setattr(module, "Effort", cheaply)
+    monkeypatch.setattr(guarantee, "USUAL_SAMPLES", 400)
+    monkeypatch.setattr("engine.studies.accuracy.recovery.SAMPLES_A_SEARCH", 15)
+    monkeypatch.setattr("engine.work.processes.SECONDS_BEFORE_START", 600)
     return lambda *sources: User(open_window(*sources, "accuracy"), settle)
 
 

@@ -10,18 +10,19 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from engine.plots.charts import reading
 from engine.project import read_project, write_project
 from engine.symbolic.gallery import NAMES
-from engine.symbolic.results import Convergence, Derivation, Findings
+from engine.symbolic.results import Convergence, Derivation, Findings, Supremum
 from gui.export.blocks import Methods, Picture
-from gui.problems import MixtureProblem
-from tests.engine.studies.subjects import fitted
+from tests.engine.studies.accuracy_models import least_for_good
+from tests.engine.studies.subjects import fitted_table
 from tests.engine.studies.test_accuracy_command import EQUATION_28
 
 
 def assert_full_and_within_the_window(user):
     for plot in user.tab.figures():
-        assert plot.isVisible() and plot.ink.marks and not plot.message, plot.title
+        assert plot.isVisible() and plot.sketch.shapes and not plot.sketch.message, plot.title
     assert (user.window.width(), user.window.height()) == (1366, 768)
     assert not user.complaints()
 
@@ -29,21 +30,24 @@ def assert_full_and_within_the_window(user):
 def test_the_papers_figures(user):
     user.open("moon")
     assert user.form.truth[0].text() == "0.52"
+    assert user.tab.figures()[0].title == "Sampling error (RMSE)"
+    assert 10 ** user.drawn("rmse")["Answer"][0, 0] == pytest.approx(user.tab.results.needed.n)
+    user.click(user.tab.counts.buttons["rounded"])
     user.click(user.form.spacing.buttons["linear"])
     user.type(truth="1/2", first=100, last=120, iterations=10)
     drawn = user.drawn("estimate")
     assert drawn["Estimate"][:, 0].tolist() == list(range(100, 121))
     assert drawn["Estimate"][:, 1].round(3).tolist() == EQUATION_28
     assert drawn["No rounding error"][:, 0].tolist() == [104, 112, 120]
-    assert user.tab.board.graph("estimate").reading(103.2).splitlines() == [
+    assert reading(user.tab.board.plot("estimate").sketch, 103.2).splitlines() == [
         "Sample size n: 103",
         "Truth: 0.5",
         "Estimate: 0.524272",
     ]
     assert "Exact when 8 divides n" in user.tab.finding.text()
-    assert user.tab.answer.text() == "For p within ±0.05 at 95% you need n ≥ 5,763."
+    assert user.tab.answer.text() == "For p within ±0.05 at 95% you need n ≥ 5,797."
     assert "nothing after 3 iterations" in user.tab.detail.text()
-    bits, steps = (user.tab.board.graph(key).ink.marks[0].points for key in ("bits", "steps"))
+    bits, steps = (user.tab.board.plot(key).sketch.shapes[0].points for key in ("bits", "steps"))
     assert bits[10] == pytest.approx([10, 23.867], abs=1e-3) and steps[24].tolist() == [24, 11]
 
     user.click(user.tab.counts.buttons["sampled"])
@@ -53,7 +57,8 @@ def test_the_papers_figures(user):
     assert user.tab.finding.text().startswith("Exact")
     user.step_down(user.form.level)
     user.type(margin="0.1")
-    assert user.tab.answer.text() == "For p within ±0.1 at 99% you need n ≥ 2,489."
+    needed = least_for_good(lambda y, n: 4 * y / n - 2, 5 / 8, 0.5, 0.1, 0.99, range(2400, 3000))
+    assert user.tab.answer.text() == f"For p within ±0.1 at 99% you need n ≥ {needed:,}."
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -127,7 +132,7 @@ def test_a_pause_in_typing_is_enough(user, qtbot):
     with qtbot.waitSignal(user.tab.edited):
         QTest.keyClicks(user.fields["last"], "0")
     user.wait()
-    assert user.tab.results.rounded.n[-1] == 10_000
+    assert user.tab.results.rounded.n[-1] == 70_000
 
 
 def test_stop_keeps_partial_results_and_continue_finishes(user, qtbot, choose_file, tmp_path):
@@ -152,19 +157,23 @@ def test_stop_keeps_partial_results_and_continue_finishes(user, qtbot, choose_fi
     assert not user.tab.run_button.isEnabled()
 
 
-def test_the_truth_follows_the_derivations_estimate_until_it_is_typed(user):
+def test_the_default_truth_is_the_estimate_and_never_the_start(user):
+    user.open("stuck")
+    assert user.form.truth[0].text() == "0.7"
+    assert user.tab.answer.text().startswith("No sample size gives p")
+    assert "never moves" in user.tab.detail.text() and "buy nothing" not in user.tab.detail.text()
+
+
+def test_a_derivation_supplies_the_estimate_and_the_bits(user):
     user.open("moon")
     convergence = Convergence((1.0, 5.0, np.inf), (0, 0, 1), True)
-    derivation = Derivation("Moon", findings=Findings(estimate=(0.25,), convergence=convergence))
-    user.session.publish_derivation(derivation)
-    user.wait()
-    assert user.form.truth[0].text() == "0.25" and user.tab.results.convergence is convergence
+    top = Supremum("attained", -66.0, (0.25,), (0.25,))
+    findings = Findings(supremum=top, convergence=convergence)
+    user.session.publish_derivation(Derivation("Moon", findings=findings))
     user.type(truth="1")
-    user.session.publish_derivation(replace(derivation, bits=30))
-    user.wait()
     assert user.tab.results.outlook.truth.tolist() == [1]
     user.click(user.form.reset_button)
-    assert user.form.truth[0].text() == "0.25"
+    assert user.form.truth[0].text() == "0.25" and user.tab.results.convergence is convergence
 
 
 def test_a_model_that_is_not_identifiable_says_so(user):
@@ -172,8 +181,8 @@ def test_a_model_that_is_not_identifiable_says_so(user):
     user.click(user.tab.counts.buttons["sampled"])
     assert user.tab.answer.text().startswith("No sample size gives a")
     assert "cannot identify a, b" in user.tab.notes.text()
-    assert "Cramér–Rao bound" not in user.drawn("rmse")
-    assert "no interval" in user.tab.board.graph("coverage").message
+    assert "Bound" not in user.drawn("rmse")
+    assert "no interval" in user.tab.board.plot("coverage").sketch.message
 
 
 @pytest.mark.parametrize("name", ["two-coins", "mixture"])
@@ -196,7 +205,9 @@ def test_a_saved_state_gives_the_same_picture_without_computing(new_user, tmp_pa
     (methods,) = (block.text for block in blocks if isinstance(block, Methods))
     assert "seed 3" in methods and "to 80" in methods
     pictures = [block.figure for block in blocks if isinstance(block, Picture)]
-    assert len(pictures) == (6 if name == "mixture" else 7) and all(p.ink.marks for p in pictures)
+    assert len(pictures) == (6 if name == "mixture" else 7) and all(
+        p.sketch.shapes for p in pictures
+    )
 
 
 def test_every_input_is_named_and_reached_by_the_tab_key(user):
@@ -236,7 +247,7 @@ def test_extreme_settings_give_a_picture_or_a_message(user, name, truths):
         user.type(first=1, last=4, at=1, samples=4, iterations=iterations)
         for counts in user.tab.counts.buttons.values():
             user.click(counts)
-            assert all(plot.ink.marks or plot.message for plot in user.tab.figures())
+            assert all(plot.sketch.shapes or plot.sketch.message for plot in user.tab.figures())
         assert user.complaints() or user.tab.results.progress == 1
         assert "nan" not in f"{user.tab.detail.text()} {user.tab.notes.text()}".split()
         assert user.tab.report() and not user.window.banner.widget.isVisible()
@@ -244,13 +255,13 @@ def test_extreme_settings_give_a_picture_or_a_message(user, name, truths):
 
 @pytest.mark.parametrize(("columns", "k", "structure"), [(1, 1, "VVV"), (12, 2, "EII")])
 def test_mixtures_of_other_shapes(user, columns, k, structure):
-    values, names, fit = fitted(60, columns, k, structure)
-    user.session.publish(MixtureProblem("Odd", names, values, np.full(60, 0.01), structure, fit))
+    fitted = fitted_table(60, columns, k, structure)
+    user.session.publish(replace(fitted, table=replace(fitted.table, weights=np.full(60, 0.01))))
     user.session.choose("table")
     user.wait()
     user.type(first=2 * k, last=40, at=2 * k, samples=2)
     for parameter in range(3):
         user.form.parameter.setCurrentIndex(parameter)
         user.type(iterations=2)
-        assert all(p.ink.marks or p.message for p in user.tab.figures())
+        assert all(p.sketch.shapes or p.sketch.message for p in user.tab.figures())
         assert user.tab.results.progress == 1 and user.tab.report()

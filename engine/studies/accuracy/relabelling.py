@@ -10,10 +10,11 @@ from itertools import combinations
 import numpy as np
 
 from engine.arrays import Bools, Floats
-from engine.studies.accuracy.fitting import fitting
+from engine.em.limit import limits
+from engine.em.loop import quietly
 from engine.studies.accuracy.outcomes import Outcomes
 from engine.symbolic.numeric.model import NumericModel
-from engine.symbolic.numeric.problem import ModelProblem, quietly
+from engine.symbolic.numeric.problem import ModelProblem
 from engine.work import Work
 
 STARTS = 48
@@ -22,7 +23,7 @@ SAME = 1e-6
 
 
 @dataclass(frozen=True)
-class Swaps:
+class Relabelling:
     """Map i sends a point near `twins[i]` to truth + (point − twin) @ `slopes[i]`.
 
     `rivals` are twins without such a map: estimates near them count as errors.
@@ -34,7 +35,7 @@ class Swaps:
     slopes: Floats
     rivals: Floats
 
-    def relabelled(self, points: Floats) -> tuple[Floats, Bools]:
+    def applied(self, points: Floats) -> tuple[Floats, Bools]:
         """Each point under the labels that bring it nearest the truth, and whether it changed."""
         best, distances = points.copy(), self._distances(points)
         for _ in range(len(self.twins)):
@@ -51,9 +52,9 @@ class Swaps:
         return (((points - self.truth) / self.scale) ** 2).sum(-1)
 
 
-def finding_swaps(
-    model: NumericModel, truth: Floats, scale: Floats, outcomes: Outcomes, identified: bool
-) -> Work[Swaps]:
+def finding_relabelling(
+    model: NumericModel, truth: Floats, scale: Floats, outcomes: Outcomes, identified: np.bool_
+) -> Work[Relabelling]:
     """Where the model is not `identified`, twins form whole ridges, and none is sought by EM."""
     random = np.random.default_rng(0)
     ideal = model.problem(outcomes.expected)
@@ -61,9 +62,7 @@ def finding_swaps(
     if model.kind == "mixture":
         candidates = _exchanged(ideal, truth)
     elif identified:
-        starts = _scattered(ideal, truth, random)
-        data = outcomes.data(np.tile(outcomes.chances, (len(starts), 1)))
-        fits = yield from fitting(model, data, scale, starts=starts)
+        fits = yield from limits(ideal, _scattered(ideal, truth, random))
         candidates = fits.points[~fits.unsettled]
     height = ideal.log_likelihood(truth)
     points = [truth]
@@ -80,7 +79,7 @@ def finding_swaps(
             twins.append(point)
             slopes.append(slope)
         yield
-    return Swaps(truth, scale, np.array(twins), np.array(slopes), np.array(rivals))
+    return Relabelling(truth, scale, np.array(twins), np.array(slopes), np.array(rivals))
 
 
 def _exchanged(ideal: ModelProblem, truth: Floats) -> Floats:

@@ -37,7 +37,7 @@ def _rows(results: Results) -> Iterator[Row]:
     plan, outlook = results.plan, results.outlook
     iterations = "limit" if plan.iterations is None else plan.iterations
     for index, name in enumerate(results.names):
-        truth = float(outlook.truth[index]) if outlook else ""
+        truth = float(outlook.truth[index]) if outlook and not results.recovery else ""
         common = {"parameter": inert(name), "truth": truth, "iterations": iterations}
         for row in _of_parameter(results, index):
             yield common | row
@@ -66,26 +66,22 @@ def _of_parameter(results: Results, index: int) -> Iterator[Row]:
             name: _banded(
                 getattr(sampled, name)[:, index], getattr(sampled, f"{name}_margin")[:, index]
             )
-            for name in ("bias", "rmse", "coverage")
+            for name in (("bias", "rmse") if results.recovery else ("bias", "rmse", "coverage"))
         }
         measures["cramer_rao"] = (sampled.bound[:, index],)
         method = np.where(sampled.exact, "enumeration", "monte carlo")
         for row in _by_size(sampled.n, measures, method=method, samples=sampled.samples):
             by_formula = {"method": "", "samples": ""} if row["measure"] == "cramer_rao" else {}
             yield {"study": "sampled"} | row | by_formula
-    if found := results.recovery:
-        measures = {"rmse": _banded(found.rmse[:, index], found.rmse_margin[:, index])}
-        drawn = {"study": "sampled", "method": "monte carlo"}
-        yield from (drawn | row for row in _by_size(found.n, measures, samples=found.samples))
-    if budget := results.budget:
-        errors = [("iteration", *pair) for pair in enumerate(budget.iteration[:, index].tolist())]
+    if sources := results.error_sources:
+        errors = [("iteration", *pair) for pair in enumerate(sources.iteration[:, index].tolist())]
         for kind, step, value in (
             *errors,
-            ("rounding", "limit", float(budget.rounding[index])),
-            ("sampling", "limit", float(budget.sampling[index])),
+            ("rounding", "limit", float(sources.rounding[index])),
+            ("sampling", "limit", float(sources.sampling[index])),
         ):
             if math.isfinite(value):
-                where = {"study": "budget", "n": budget.n, "iterations": step}
+                where = {"study": "budget", "n": sources.n, "iterations": step}
                 yield where | {"measure": f"{kind}_error", "value": value}
 
 

@@ -1,0 +1,129 @@
+"""The accuracy study of fitted mixtures, against known information and independent fits."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import norm
+from sklearn.mixture import GaussianMixture
+
+from engine.families.mixture import Mixture
+from engine.mixture.dataset import as_columns
+from engine.mixture.parameters import sample
+from engine.studies.accuracy import mixture_truth, sentences, study
+from engine.studies.accuracy.needed import checking_bound
+from engine.studies.accuracy.plans import PlanError
+from engine.studies.accuracy.records import Plan
+from engine.studies.accuracy.recovery import sweep_recovery
+from engine.studies.accuracy.sampled import sweep_sampled
+from engine.studies.subject import FittedTable
+from engine.work import finish
+from engine.work.processes import ProcessPool
+
+ALONE = ProcessPool(__name__, 1)
+
+
+def pair(apart, variant="EEI"):
+    """Unequal units, a large offset, and components out of canonical order."""
+    means = np.array([[1e6 + 10 * apart, 0], [1e6, 0]])
+    mixture = Mixture(np.array([0.3, 0.7]), means, np.tile(np.diag([100, 1e-4]), (2, 1, 1)))
+    return FittedTable("Pair", as_columns(sample(mixture, 100)[0]), variant, mixture)
+
+
+def prepared(subject, iterations=None, **settings):
+    truth = finish(mixture_truth.preparing(subject))
+    outlook = finish(truth.looking_ahead(iterations))
+    plan = replace(study.default_plan(truth, outlook), iterations=iterations, **settings)
+    return truth, outlook, plan
+
+
+@pytest.mark.parametrize(
+    ("variant", "rows_for_a_deviation"), [("EEI", 1), ("EEE", 1), ("VVI", 0.3), ("VVV", 0.3)]
+)
+def test_far_groups_have_the_information_of_labelled_rows(variant, rows_for_a_deviation):
+    _, outlook, _ = prepared(pair(12, variant))
+    expected = np.sqrt([0.21, 1 / 0.3, 1 / (2 * rows_for_a_deviation)])
+    assert outlook.deviations == pytest.approx(expected, rel=0.025)
+    assert outlook.hardest[1].endswith("in group 1")
+
+
+def test_overlapping_groups_have_the_information_found_by_quadrature():
+    def density(w, m1, m2, s1, s2):
+        return w * norm.pdf(x, m1, s1) + (1 - w) * norm.pdf(x, m2, s2)
+
+    x, at = np.linspace(-12, 16, 4001), np.array([0.4, 0, 3, 1, 1.5])
+    slopes = np.array([density(*at + h) - density(*at - h) for h in 1e-6 * np.eye(5)]) / 2e-6
+    information = slopes / density(*at) @ slopes.T * (x[1] - x[0])
+    w, *rest = np.sqrt(np.linalg.inv(information).diagonal()) / [1, 1, 1.5, 1, 1.5]
+    mixture = Mixture(np.array([0.4, 0.6]), at[1:3, None], at[3:, None, None] ** 2)
+    subject = FittedTable("One", as_columns(sample(mixture, 50)[0]), "VVV", mixture)
+    expected = [w, max(rest[:2]), max(rest[2:])]
+    assert prepared(subject)[1].deviations == pytest.approx(expected, rel=0.04)
+
+
+def test_the_answer_holds_for_scikit_learns_fits_and_states_its_uncertainty():
+    truth, outlook, plan = prepared(pair(4), margin=0.2)
+    needed = finish(checking_bound(truth, outlook, plan, ALONE))
+    assert needed.samples == 400 and needed.interval[0] < needed.n < needed.interval[1]
+    random, errors = np.random.default_rng(5), []
+    for _ in range(300):
+        first = random.random(needed.n) < 0.3
+        rows = random.standard_normal((needed.n, 2)) + np.outer(first, [4, 0])
+        peer = GaussianMixture(2, covariance_type="tied", tol=1e-6, init_params="random_from_data")
+        peer.set_params(
+            weights_init=[0.3, 0.7], means_init=[[4, 0], [0, 0]], precisions_init=np.eye(2)
+        )
+        errors.append(peer.fit(rows).means_[0, 0] - 4)
+    assert np.mean(np.abs(errors) <= 0.2) == pytest.approx(0.95, abs=0.035)
+
+
+def test_sampling_overrules_a_bound_that_small_samples_cannot_meet():
+    truth, outlook, plan = prepared(pair(12, "VVV"), margin=1.2)
+    needed = finish(checking_bound(truth, outlook, plan, ALONE))
+    assert needed.basis == "measured" and needed.n > needed.by_bound and needed.share > 0.92
+
+
+def test_overlap_limits_the_rand_index_and_bic_needs_data():
+    truth, _, plan = prepared(pair(2.5), samples=60)
+    found = finish(sweep_recovery(truth, np.array([20, 1000]), plan, ALONE))
+    cut = 1.25 + math.log(0.7 / 0.3) / 2.5
+    table = np.array([[0.7], [0.3]]) * [norm.cdf([cut, -cut]), norm.cdf([cut - 2.5, 2.5 - cut])]
+    rows, columns = (table.sum(1) ** 2).sum(), (table.sum(0) ** 2).sum()
+    best = ((table**2).sum() - rows * columns) / ((rows + columns) / 2 - rows * columns)
+    assert found.best_rand == pytest.approx(best, abs=0.02)
+    assert found.rand[1] == pytest.approx(best, abs=0.04)
+    assert found.right_k[0] < 0.7 and found.right_k[1] == 1
+    # Wilson's interval for 12 of 12.
+    assert found.right_k_low[1] == pytest.approx(12 / (12 + 1.96**2), abs=1e-4)
+    assert sentences.choice_of_k(found, plan).endswith("from n = 1,000.")
+
+
+def test_stopping_early_costs_accuracy():
+    def rmse(iterations):
+        truth, outlook, plan = prepared(pair(2.5), iterations, samples=6)
+        return finish(sweep_sampled(truth, outlook, np.array([3000]), plan, ALONE)).rmse[0, 1]
+
+    assert rmse(0) > 2 * rmse(None)
+
+
+@pytest.mark.parametrize(
+    ("truth", "message"),
+    [
+        (("0", "1; 1", "0; 0", "1; 1"), "Spread must be above 0"),
+        (("1", "1; -1", "0; 0", "1; 1"), "Weights must be above 0"),
+        (("1", "1; 1", "0", "1; 1"), "Mean 1 takes 2 numbers"),
+        (("1", "1; 1", "0; 0", "1; x"), "Mean 2 must be a number"),
+    ],
+)
+def test_bad_truth(truth, message):
+    with pytest.raises(PlanError, match=message):
+        mixture_truth.read_truth(pair(3).mixture, truth)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "message"), [((3, 100), "at least 4"), ((10, 10**7), "limited to 2,500,000")]
+)
+def test_sizes_past_the_limits_are_refused(sizes, message):
+    with pytest.raises(PlanError, match=message):
+        finish(study.study(pair(3), Plan((), *sizes, 100, 10)))
