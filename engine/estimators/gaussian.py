@@ -17,10 +17,13 @@ from engine.errors import InputError
 from engine.estimators import layouts
 from engine.estimators.base import MixtureEstimator, row_weights
 from engine.estimators.relation import Relation
+from engine.families.dataset import Dataset
+from engine.families.gaussian.family import GAUSSIAN, NOT_POSITIVE_DEFINITE
+from engine.families.gaussian.kernel import GaussianKernel
+from engine.families.gaussian.structures import ALIASES, degrees_of_freedom, structure_code
+from engine.families.mixture import Mixture
 from engine.mixture import dataset, em, parameters, rows, search, starts
-from engine.mixture.records import MAX_ITERATIONS, TOLERANCE, Mixture, Settings, StartMethod
-from engine.mixture.runs import NOT_POSITIVE_DEFINITE, Run
-from engine.mixture.structures import ALIASES, degrees_of_freedom, structure_code
+from engine.mixture.records import MAX_ITERATIONS, TOLERANCE, Settings, StartMethod
 from engine.work import finish
 
 STARTS: dict[str, StartMethod] = {
@@ -91,6 +94,7 @@ class GaussianMixture(MixtureEstimator):
         self._check_parameters()
         warm = self.warm_start and hasattr(self, "converged_")
         values = self._validated(X, fitting=not warm)
+        sample_weight = None if sample_weight is None else np.asarray(sample_weight)
         given = (self.weights_init, self.means_init, self.precisions_init)
         try:
             if warm and not (self._relation and self._relation.log_penalties(values).min() < -1):
@@ -173,7 +177,7 @@ class GaussianMixture(MixtureEstimator):
         if len(columns) < values.shape[1]:
             self._relation = Relation.of(np.delete(values, self.set_aside_, axis=0), list(columns))
 
-    def _prepared(self, values: Floats, sample_weight: Any) -> dataset.Dataset:
+    def _prepared(self, values: Floats, sample_weight: Any) -> Dataset:
         weights = dataset.as_weights(sample_weight, len(values))
         table = dataset.as_table(values)
         data = finish(dataset.standardized(table, weights, self.columns_, self.set_aside_))
@@ -187,7 +191,7 @@ class GaussianMixture(MixtureEstimator):
     def _exact(self) -> bool:
         return self.tol == 0 and not self.accelerate
 
-    def _continue(self, data: dataset.Dataset, start: Mixture | None) -> Mixture:
+    def _continue(self, data: Dataset, start: Mixture | None) -> Mixture:
         """EM from `start`, or else from the given parameters. Components keep their order."""
         start = start or self._start(data)
         running = self._ridged_run if self.reg_covar else self._run
@@ -197,12 +201,12 @@ class GaussianMixture(MixtureEstimator):
         self.notes_ = tuple(f"Component {k + 1} has collapsed." for k in self.collapsed_)
         return mixture
 
-    def _run(self, data: dataset.Dataset, start: Mixture, structure: str) -> tuple[Mixture, Floats]:
+    def _run(self, data: Dataset, start: Mixture, structure: str) -> tuple[Mixture, Floats]:
         # scikit-learn ends on an M-step, and reports the likelihood from before it.
         ahead = self._exact and self.max_iter > 0
-        run = Run(
-            data, data.pack(start), structure, accelerate=self.accelerate and not self._hurried
-        )
+
+        kernel, accelerate = GaussianKernel(GAUSSIAN, data), self.accelerate and not self._hurried
+        run = kernel.run(kernel.pack(start), structure, accelerate=accelerate)
         history = run.keep_history(self.max_iter + 1)
         if not finish(run.pursue(self.tol, self.max_iter - ahead)).valid:
             raise InputError(NOT_POSITIVE_DEFINITE)
@@ -210,10 +214,10 @@ class GaussianMixture(MixtureEstimator):
         self.collapsed_ = tuple(run.floored.nonzero()[0].tolist())
         history = history[: run.moves]
         history[-1] = run.likelihood
-        return data.unpack(run.following if ahead else run.packed), history + data.shift
+        return kernel.unpack(run.following if ahead else run.point), history + data.shift
 
     def _ridged_run(
-        self, data: dataset.Dataset, mixture: Mixture, structure: str
+        self, data: Dataset, mixture: Mixture, structure: str
     ) -> tuple[Mixture, Floats]:
         """With `reg_covar` a step may lose likelihood, so there are no leaps, and no estimate of
         the gain to come: it stops on a small step, as scikit-learn does."""
@@ -231,7 +235,7 @@ class GaussianMixture(MixtureEstimator):
         ridge = self.reg_covar * np.eye(mixture.means.shape[1])
         return replace(mixture, covariances=mixture.covariances + ridge)
 
-    def _start(self, data: dataset.Dataset) -> Mixture:
+    def _start(self, data: Dataset) -> Mixture:
         k, d = self.n_components, data.d
         given: dict[str, Any] = {}
         if self.weights_init is not None:

@@ -1,6 +1,7 @@
 """The families, by name."""
 
 from engine.errors import InputError
+from engine.families.categorical.family import CATEGORICAL
 from engine.families.gaussian.family import GAUSSIAN
 from engine.families.interface import Family
 from engine.families.mixture import Mixture
@@ -9,6 +10,7 @@ FAMILIES: dict[str, Family] = {
     family.name: family
     for family in (
         GAUSSIAN,
+        CATEGORICAL,
     )
 }  # fmt: skip
 

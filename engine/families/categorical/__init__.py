@@ -1,0 +1,1 @@
+"""Latent classes: within a class, the columns are independent categories."""

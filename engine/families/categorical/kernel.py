@@ -1,0 +1,69 @@
+"""Categories in the look-up kernel."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from engine.arrays import Floats, Ints
+from engine.columns import Columns
+from engine.families.categorical.compiled import PLUGS
+from engine.families.discrete import codes
+from engine.families.mixture import Mixture
+from engine.families.product.part import PartKernel, Rows
+
+
+class CategoriesKernel(PartKernel):
+    plugs = PLUGS
+
+    def __init__(self, table: Columns, like: Mixture) -> None:
+        self._table, self._variables = table, like.variables
+        self._sizes = [len(variable.levels) for variable in like.variables]
+        self.neutral = 1 / np.repeat(self._sizes, self._sizes)
+        self.lows = np.zeros(len(self.neutral))
+
+    def _places(self, table: Columns) -> list[Ints]:
+        """Each cell's level, from 0. A level that the fitted table did not have is a gap."""
+        found: list[Any] = []
+        for variable, cells in zip(self._variables, table.values.T.copy(), strict=True):
+            places = np.full(len(cells), len(variable.levels), np.int32)
+            for place, level in enumerate(variable.levels):
+                places -= (cells == level) * np.int32(len(variable.levels) - place)
+            found.append(places)
+        return found
+
+    def encode(self, table: Columns) -> Rows:
+        places, coordinates = self._places(table), []
+        for variable, size, own in zip(self._variables, self._sizes, places, strict=True):
+            if variable.type == "category" and size > 2:  # With no order, one axis a level.
+                corners = np.eye(size) - np.bincount(own, minlength=size + 1)[:size, None] / len(
+                    own
+                )
+                coordinates += list(np.column_stack([corners, np.zeros(size)])[:, own] * 1.5)
+            else:
+                coordinates.append(codes.scores(np.arange(size, dtype=float), own))
+        found, layout = codes.joined(places, self._sizes)
+        return Rows(np.array(coordinates), len(self.neutral), found, layout=layout)
+
+    @cached_property
+    def _overall(self) -> Floats:
+        """Each level's share of its column."""
+        counts = [
+            np.bincount(own, self._table.weights, size + 1)[:size] + 1e-9
+            for own, size in zip(self._places(self._table), self._sizes, strict=True)
+        ]
+        return np.concatenate([own / own.sum() for own in counts])
+
+    def settings(self, variant: str, prior_weight: float) -> Floats:
+        columns = np.repeat(np.arange(len(self._sizes)), self._sizes)
+        overall = self._overall if prior_weight else self.neutral
+        return np.concatenate([[prior_weight], columns, overall])
+
+    def pack(self, mixture: Mixture) -> Floats:
+        return mixture.arrays["probabilities"]
+
+    def unpack(self, parameters: Floats) -> dict[str, Floats]:
+        return {"probabilities": parameters.copy()}
+
+    def seconds(self, rows: Rows, variant: str) -> tuple[float, float]:
+        return 1e-9 * (len(rows.codes) + 0.3 * rows.codes.size), 1e-8 * len(self.neutral)

@@ -1,0 +1,1 @@
+"""What the parts for categories and counts share: probabilities are looked up, not computed."""

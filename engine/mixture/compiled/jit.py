@@ -1,3 +1,0 @@
-from engine.compiled.jit import allocating, entry, inner
-
-__all__ = ["allocating", "entry", "inner"]
