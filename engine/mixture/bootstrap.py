@@ -54,7 +54,7 @@ def refits(
     rows = max(round(data.total_weight), 1) if counted else data.n
     drawn = min(rows, MOST_ROWS) if data.n > MOST_ROWS else rows
     kernel, shrink = kernel_for(data, fit.mixture), (drawn / rows) ** 0.5
-    start, resampled = kernel.pack(fit.mixture), _resampler(data, drawn)
+    start, resampled = kernel.pack(fit.mixture), resampler(data, drawn)
 
     def refit(rng: np.random.Generator) -> Work[Mixture]:
         run = kernel.over(resampled(rng)).run(start, fit.structure)
@@ -64,7 +64,7 @@ def refits(
     return (yield from replicates(refit, resamples, seed, lambda done: summarise(done, shrink)))
 
 
-def _resampler(data: Dataset, drawn: int) -> Callable[[np.random.Generator], Dataset]:
+def resampler(data: Dataset, drawn: int) -> Callable[[np.random.Generator], Dataset]:
     """Counts of rows decide how often a row is drawn; survey weights stay with their row."""
     survey = data.source.survey_weights
     chances = np.ones(data.n) if survey else data.row_weights

@@ -18,7 +18,7 @@ MARGIN = 160.0
 HEAP = 9.5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entry:
     """A fit, the deviance it may owe to `luck`, and the component most in doubt."""
 
@@ -34,12 +34,16 @@ class Entry:
 def winner(entries: Sequence[Entry], rows: float) -> Entry:
     """Going up in K, a sound fit takes the lead if its discounted gain still pays BIC's price."""
     sound = [entry for entry in entries if entry.fit.sound]
-    if len({entry.fit.k for entry in entries}) == 1:  # Then a heap of equal rows is a cluster.
+    if (
+        len({entry.fit.components for entry in entries}) == 1
+    ):  # Then a heap of equal rows is a cluster.
         sound += [entry for entry in entries if _collapsed_on_heaps(entry.fit, rows)]
     if not sound:
         return min(entries, key=lambda entry: (bool(entry.fit.spurious), entry.score))
     leader = None
-    for _, level in groupby(sorted(sound, key=attrgetter("fit.k")), key=attrgetter("fit.k")):
+    for _, level in groupby(
+        sorted(sound, key=attrgetter("fit.components")), key=attrgetter("fit.components")
+    ):
         able = [entry for entry in level if not leader or _beats(entry, leader, rows)]
         leader = min(able, key=attrgetter("score"), default=leader)
     assert leader
@@ -56,14 +60,21 @@ def _beats(entry: Entry, leader: Entry, rows: float) -> bool:
     if lead <= 0:
         return False
     gain = lead + (entry.fit.df - leader.fit.df) * math.log(rows)
-    spent = ROWS_A_COLUMN * len(entry.fit.columns) + ROWS_A_COMPONENT * (entry.fit.k - leader.fit.k)
+    added = entry.fit.components - leader.fit.components
+    spent = ROWS_A_COLUMN * len(entry.fit.columns) + ROWS_A_COMPONENT * added
     return lead > (max(gain, 0) * spent + MARGIN) / rows
 
 
-def judged(entry: Entry, best: Entry, rows: float) -> Fit:
-    """The entry's fit, marked as spurious if only that keeps it from winning."""
+def judged(entry: Entry, best: Entry, rows: float, veto: str = "") -> Fit:
+    """The entry's fit, with the reason for passing it over if its BIC is the lower."""
     fit = entry.fit
-    if not fit.sound or fit.bic >= best.fit.bic:
+    if fit.bic >= best.fit.bic:
         return fit
+    if fit.collapsed:
+        return replace(fit, passed_over=f"Component {fit.collapsed[0] + 1} has collapsed.")
+    if fit.spurious:
+        return replace(fit, passed_over=f"Component {fit.spurious[0] + 1} rests on too few rows.")
+    if veto:
+        return replace(fit, passed_over=veto)
     note = spurious_note(entry.weakest, fit.mixture.weights[entry.weakest] * rows)
     return replace(fit, spurious=(entry.weakest,), notes=(*fit.notes, note), passed_over=note)

@@ -1,8 +1,8 @@
-"""The search over K and structure. Cells start from each other, and effort goes to the leaders."""
+"""One kernel's search over K and variant. Cells start from each other; leaders get the effort."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from engine.mixture import choice, fits, starts
 from engine.mixture.cells import Cell
 from engine.mixture.notes import NESTING
 from engine.mixture.race import HEAT_STEPS, ROUGH, SOUND
-from engine.mixture.records import Search, Settings
+from engine.mixture.records import Fit, Settings
 from engine.mixture.samples import Sample, first_look
 from engine.mixture.screening import Screened
 from engine.work import Work
@@ -25,59 +25,105 @@ ACCURACY = 2e-3  # A cell's BIC is good to this share of its distance from the b
 
 
 class Grid:
-    def __init__(self, table: Screened, kernel: Kernel, settings: Settings) -> None:
-        self.kernel = kernel
-        self.table, self.settings, self.data = table, settings, table.data
-        self.ks = tuple(k for k in settings.ks if k <= table.distinct)
-        if not self.ks:
-            raise starts.too_few_rows(table.distinct, settings.ks[0])
-        self.rows = self.data.sample_size
+    """The cells of one kernel, by K and variant. `entries` holds their fits as they are found."""
+
+    def __init__(
+        self,
+        table: Screened,
+        kernel: Kernel,
+        variants: Sequence[str],
+        settings: Settings,
+        remarks: Sequence[str] = (),
+    ) -> None:
+        self.table, self.kernel, self.variants = table, kernel, tuple(variants)
+        self.settings, self.remarks, self.rows = settings, list(remarks), kernel.data.sample_size
         self.cells: dict[tuple[int, str], Cell] = {}
         self.entries: dict[tuple[int, str], choice.Entry] = {}
-        self.progress = 0.0
-        self._shown = Search(self.ks, settings.structures)
-        self._stale = False
+        self.changes = 0
+        self._samples: dict[int, Sample] = {}
 
-    def snapshot(self) -> Search:
-        if self._stale:
-            self._stale = False
-            order = product(self.ks, self.settings.structures)
-            entries = [self.entries[key] for key in order if key in self.entries]
-            best = choice.winner(entries, self.rows)
-            found = tuple(choice.judged(entry, best, self.rows) for entry in entries)
-            self._shown = replace(self._shown, fits=found, best=best.fit)
-        if self._shown.progress != self.progress:
-            self._shown = replace(self._shown, progress=self.progress)
-        return self._shown
+    def is_feasible(self, k: int, code: str) -> bool:
+        return k * self.kernel.rows_needed(self.kernel.equivalent(code, k)) < self.rows
 
-    def fill(self) -> Work[None]:
-        settings, auto = self.settings, self.settings.start == "auto"
-        rng = np.random.default_rng(settings.seed)
-        sample = yield from first_look(self.kernel, self.ks[-1], rng)
-        keys = dict.fromkeys(self._key(*pair) for pair in product(self.ks, settings.structures))
-        feasible = [(k, code) for k, code in keys if k * self.kernel.rows_needed(code) < self.rows]
-        for key in feasible or keys:
-            self.cells[key] = Cell(self.kernel, sample, *key, settings)
-        for k in sorted({k for k, _ in self.cells}):
-            level = [cell for cell in self.cells.values() if cell.k == k]
-            if not auto:
-                yield from self._from_named_starts(level)
-            elif len(self.cells) == 1:
-                yield from level[0].explore()
-            else:
-                pilots = [self.cells.get(self._key(k, code)) for code in self.kernel.pilots]
-                leading = list(dict.fromkeys(filter(None, pilots))) or level[-1:]
-                yield from self._each(leading, [self._pilot(cell) for cell in leading])
-                rest = [cell for cell in level if cell not in leading]
-                yield from self._each(rest, [self._borrow(cell, leading) for cell in rest])
-            if len(self.cells) > 1:
-                yield from self._publish(level)
-            self.progress = 0.75 * sum(j for j in self.ks if j <= k) / sum(self.ks)
+    def has(self, k: int) -> bool:
+        return any(key[0] == k for key in self.cells)
+
+    def ordered_entries(self) -> list[choice.Entry]:
+        keys = sorted(self.entries, key=lambda key: (key[0], self.variants.index(key[1])))
+        return [self.entries[key] for key in keys]
+
+    def best(self, k: int | None = None) -> choice.Entry | None:
+        entries = [e for e in self.ordered_entries() if k in (None, e.fit.components)]
+        return choice.winner(entries, self.rows) if entries else None
+
+    def cell_of(self, fit: Fit) -> Cell:
+        return self.cells[self._key(fit.components, fit.structure)]
+
+    def fill(self, k: int, codes: Sequence[str], alone: bool = False) -> Work[None]:
+        """These variants at one K. The kernel's pilots search, and the others start from them. A
+        cell that is `alone` in the whole search gets the full effort at once."""
+        level = yield from self._added(k, codes)
+        if self.settings.start != "auto":
+            yield from self._from_named_starts(level)
+        elif alone:
+            yield from level[0].explore()
+        else:
+            pilots = [self.cells.get(self._key(k, code)) for code in self.kernel.pilots]
+            leading = list(dict.fromkeys(filter(None, pilots))) or level[-1:]
+            yield from self._each(leading, [self._pilot(cell) for cell in leading])
+            rest = [cell for cell in level if cell not in leading]
+            yield from self._each(rest, [self._borrow(cell, leading) for cell in rest])
+        yield from self._enter(level[0], 0.0) if alone else self._publish(level)
+
+    def scout(self, k: int, codes: Sequence[str], guides: Sequence[Cell]) -> Work[None]:
+        """A quick look at one K. The first variant starts from the `guides`' groups, which are
+        other kernels', and from its own at K - 1. The other variants start from it."""
+        level = yield from self._added(k, codes)
+        if not level:
+            return
+        lead, *rest = level
+        race, rows = lead.race, lead.race.data
+        counts = [guide.kernel.over(rows).report(guide.run.point)[:-1] for guide in guides]
+        entrants = [race.kernel.start(own, lead.structure) for own in counts]
+        if fewer := self.best(k - 1):
+            entrants += yield from self.cell_of(fewer.fit).race.splits(1 if guides else 2)
+        if k == 1 and entrants:
+            yield from race.enter(entrants[:1], 1)
+        else:
+            yield from race.start(*((2, 1) if guides else (4, 2)), entrants)
+        yield from lead.promote(10 * ROUGH)
+        yield from self._each(rest, [self._borrow(cell, [lead], False) for cell in rest])
+        yield from self._publish(level)
+
+    def widen(self, k: int) -> Work[None]:
+        """Every variant that has not been tried at a K that has."""
+        if best := self.best(k):
+            source = self.cell_of(best.fit)
+            level = yield from self._added(k, [c for c in self.variants if self.is_feasible(k, c)])
+            yield from self._each(level, [self._borrow(cell, [source], False) for cell in level])
+            yield from self._publish(level)
+
+    def refine(self) -> Work[None]:
         known = {cell: cell.merit[1] for cell in self.cells.values()}
-        for wave in range(WAVES if auto else 0):
-            yield from self._refine(known)
-            self.progress = 1 - 0.25 / 2 ** (wave + 1)
-        yield from self._conclude()
+        for _ in range(WAVES if self.settings.start == "auto" and self._ranking() else 0):
+            yield from self._wave(known)
+
+    def conclude(self, cell: Cell) -> Work[None]:
+        """Take a cell to the full tolerance."""
+        yield from self._enter(cell, 0.0, final=True)
+
+    def _added(self, k: int, codes: Sequence[str]) -> Work[list[Cell]]:
+        # A K beyond those asked for needs a larger sample, which then serves up to twice that K.
+        top = self.settings.ks[-1]
+        top <<= max(0, math.ceil(math.log2(k / top)))
+        if top not in self._samples:
+            rng = np.random.default_rng(self.settings.seed)
+            self._samples[top] = yield from first_look(self.kernel, top, rng)
+        keys = dict.fromkeys(self._key(k, code) for code in codes)
+        new = [key for key in keys if key not in self.cells]
+        for key in new:
+            self.cells[key] = Cell(self.kernel, self._samples[top], *key, self.settings)
+        return [self.cells[key] for key in new]
 
     def _key(self, k: int, code: str) -> tuple[int, str]:
         return k, self.kernel.equivalent(code, k)
@@ -108,9 +154,9 @@ class Grid:
             yield from cell.race.explore(1)
         yield from cell.promote(10 * ROUGH)
 
-    def _borrow(self, cell: Cell, sources: list[Cell]) -> Work[None]:
+    def _borrow(self, cell: Cell, sources: list[Cell], nested: bool = True) -> Work[None]:
         entrants = [source.run.point for source in sources]
-        if fewer := self.cells.get(self._key(cell.k - 1, cell.structure)):
+        if nested and (fewer := self.cells.get(self._key(cell.k - 1, cell.structure))):
             entrants.append(fewer.one_more())
         yield from cell.race.enter(entrants[: 1 if cell.k == 1 else None], 1)
         yield from cell.promote(10 * ROUGH)
@@ -118,7 +164,7 @@ class Grid:
     def _reach(self, best: Cell) -> float:
         return best.bic + WITHIN_REACH + 0.1 * min(self.rows, 1000)
 
-    def _refine(self, known: dict[Cell, float]) -> Work[None]:
+    def _wave(self, known: dict[Cell, float]) -> Work[None]:
         """Explore the leaders in full, and pass on what they find."""
         ranking = self._ranking()
         reach = self._reach(ranking[0])
@@ -167,37 +213,22 @@ class Grid:
         return offers
 
     def _publish(self, cells: list[Cell]) -> Work[None]:
-        best = self._ranking()[0].bic
-        works = []
+        works, cells = [], [cell for cell in cells if math.isfinite(cell.merit[1])]
+        best = self._ranking()[0].bic if cells else math.nan
         for cell in cells:
             behind = abs(cell.bic - best) if cell.merit[0] == SOUND else 100.0
             works.append(self._enter(cell, max(ACCURACY * behind / 2 / self.rows, ROUGH / 10)))
         yield from self._each(cells, works)
 
-    def _conclude(self) -> Work[None]:
-        """Take the winner to the full tolerance; if that unmasks it, the next."""
-        done: set[Cell] = set()
-        while True:
-            best = self.snapshot().best
-            cell = (
-                self.cells[self._key(best.components, best.structure)]
-                if best
-                else self._ranking()[0]
-            )
-            if cell in done:
-                return
-            done.add(cell)
-            yield from self._enter(cell, 0.0, final=True)
-
     def _enter(self, cell: Cell, tolerance: float, final: bool = False) -> Work[None]:
         yield from cell.polish(tolerance)
         optima = (yield from cell.counting_optima()) if final else []
-        remarks = [NESTING] * cell.settled
+        remarks = self.remarks + [NESTING] * cell.settled
         fit, order = yield from fits.describing(cell.run, self.table, optima, remarks)
         lucks = cell.run.luck()[order]
         weakest = int(lucks.argmax() if lucks.any() else fit.mixture.weights.argmin())
-        for code in self.settings.structures:
+        for code in self.variants:
             if self._key(cell.k, code) == (cell.k, cell.structure):
                 own = fit if code == fit.structure else replace(fit, structure=code)
                 self.entries[cell.k, code] = choice.Entry(own, 2 * float(lucks.sum()), weakest)
-        self._stale = True
+        self.changes += 1

@@ -6,6 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from engine.arrays import Bools, Floats, Ints
+from engine.columns import Columns
+from engine.families.dataset import UNWEIGHTED
 from engine.mixture.dataset import SLICE, rounding_steps
 from engine.work import Work
 
@@ -17,20 +19,40 @@ LEAST_RATIO = 3.0
 TIGHT_CROWD, CROWD = 5, 15
 # So many equal rows are a cluster too, unless they lie further out, as codes such as -999 do.
 HEAP, HEAP_REACH = 10, 10.0
+RARE_GROUP = 4  # For the automatic choice, so many far rows on one side are a group.
 
 
 def gross_outliers(values: Floats, weights: Floats) -> Work[Ints]:
     """Rows far out in one column, or from the columns' joint pattern. Free of units."""
+    suspects, scores = yield from _far_rows(values, weights)
+    return suspects[~_crowded(scores, suspects, weights, len(values))]
+
+
+def outliers_and_rare_rows(table: Columns) -> Work[tuple[list[int], list[int]]]:
+    """The far rows of the measured columns: those that stand alone, and those of rare groups."""
+    measured = [j for j, v in enumerate(table.variables) if v.type in ("number", "count")]
+    values = table.values if len(measured) == len(table.variables) else table.values[:, measured]
+    weights = UNWEIGHTED if table.weights is None else table.weights
+    if not measured:
+        return [], []
+    suspects, scores = yield from _far_rows(values, weights)
+    grouped = _crowded(scores, suspects, weights, len(values)) | _in_company(scores)
+    return suspects[~grouped].tolist(), suspects[grouped].tolist()
+
+
+def _far_rows(values: Floats, weights: Floats) -> Work[tuple[Ints, Floats]]:
+    """The rows beyond a gap, and their cells in standard deviations from the middle."""
+    none = np.empty(0, np.int64), np.empty((0, 1))
     used = np.flatnonzero(weights) if len(weights) else None
     n = len(values) if used is None else len(used)
     if n < FEWEST_ROWS:
-        return np.empty(0, np.int64)
+        return none
     spots = np.arange(n) if n <= SAMPLE else np.random.default_rng(0).integers(n, size=SAMPLE)
     sample = values[spots if used is None else used[spots]].astype(np.float64)
     low, middle, high = _quantiles(sample, (0.1, 0.5, 0.9))
     varied = high > low
     if not varied.any():
-        return np.empty(0, np.int64)
+        return none
     middle, scale = middle[varied], (high - low)[varied] / 2.56  # A Gaussian's deviation.
 
     def scores(rows: Floats) -> Floats:
@@ -48,9 +70,7 @@ def gross_outliers(values: Floats, weights: Floats) -> Work[Ints]:
     for rows, largest in (yield from _largest(values, weights, distances, sample, most + tail, n)):
         far.update(rows[: _beyond_gap(largest, most, tail)].tolist())
     suspects = np.array(sorted(far), dtype=np.int64)
-    copies = weights[suspects] if len(weights) else np.ones(len(suspects))
-    total = weights.sum() if len(weights) else n
-    return suspects[~_crowded(scores(values[suspects]), copies, total)]
+    return suspects, np.nan_to_num(scores(values[suspects]))
 
 
 def _quantiles(sample: Floats, levels: tuple[float, ...]) -> Floats:
@@ -129,13 +149,26 @@ def _beyond_gap(largest: Floats, most: int, tail: int) -> int:
     return 0
 
 
-def _crowded(scores: Floats, copies: Floats, total: float) -> Bools:
+def _distances(scores: Floats) -> Floats:
+    apart = [np.linalg.norm(scores - row, axis=1) for row in scores]
+    return np.array(apart).reshape(len(scores), len(scores))
+
+
+def _in_company(scores: Floats) -> Bools:
+    """Which far rows have several different ones nearer to them than either is to the middle, by
+    a clear margin. Errors scatter, and a code for a gap repeats one value; a group does neither."""
+    reach, apart = np.linalg.norm(scores, axis=1), _distances(scores)
+    near = apart <= 0.7 * np.maximum(reach, reach[:, None])
+    # Rows that share a code differ only in their other cells, which are as ordinary as any.
+    furthest = scores[np.arange(len(scores)), np.abs(scores).argmax(axis=1)]
+    distinct = 1 / np.count_nonzero(furthest == furthest[:, None], axis=1)
+    return near[:, distinct @ near > RARE_GROUP - 0.5].any(axis=1)
+
+
+def _crowded(scores: Floats, rows: Ints, weights: Floats, n: int) -> Bools:
     """Which far rows have enough company to be a cluster."""
-    scores = np.nan_to_num(scores)
-    reach = np.linalg.norm(scores, axis=1)
-    apart = np.array([np.linalg.norm(scores - row, axis=1) for row in scores]).reshape(
-        len(scores), len(scores)
-    )
+    copies, total = (weights[rows], weights.sum()) if len(weights) else (np.ones(len(rows)), n)
+    reach, apart = np.linalg.norm(scores, axis=1), _distances(scores)
     distinct = 1 / np.count_nonzero(apart == 0, axis=1)
     near = apart <= reach / 2
     tight = apart <= np.minimum(reach / 2, 3 * math.sqrt(scores.shape[1]))

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.arrays import Floats, Ints
-from engine.columns import Columns
+from engine.columns import Columns, Variable
 from engine.errors import InputError
+from engine.families.mixture import is_worded
 from engine.mixture.dataset import (
     SLICE,
     SPREADS,
@@ -39,15 +40,24 @@ class Screened:
 
 
 def screening(
-    values: Floats | Columns, weights: Floats | None, wording: Wording, set_aside: Sequence[int]
+    values: Floats | Columns,
+    weights: Floats | None,
+    wording: Wording,
+    set_aside: Sequence[int],
+    family: str = "gaussian",
 ) -> Work[Screened]:
+    """The table as `family` will fit it, or as the automatic choice will."""
     table = as_columns(values, weights)
     values = table.values
     notes = wording.outliers(values, set_aside)
 
     everything = range(values.shape[1])
     data = yield from standardized(table, None, everything, set_aside)
-    reasons = yield from _idle_columns(data, wording)
+    measured = [_is_measured(variable, family) for variable in table.variables]
+    reasons = yield from _idle_columns(data, wording, measured)
+    if family in ("gaussian", "t", "skew") and not all(map(is_worded, table.variables)):
+        for index in filter(lambda index: is_worded(table.variables[index]), everything):
+            reasons[index] = f"Left out {wording.column(index)}: it holds words, not numbers."
     if len(reasons) == data.d:
         raise InputError(
             "The table has 1 distinct row: no column varies, so nothing can be fitted."
@@ -78,7 +88,7 @@ def screening(
         # Chance favours the heavier rows, so theirs is the number of copies that matters.
         typical = np.sort(data.weights[:: 1 + data.n // 4096])
         data = replace(data, copies=max(1.0, typical[len(typical) * 9 // 10] * data.rows_a_weight))
-    if len(data.weights) >= 20:
+    if len(data.weights) >= 20 and all(measured):
         second, most = np.partition(data.weights, -2)[-2:]
         if most * data.rows_a_weight >= 10 and most >= 5 * second:
             data = replace(data, heap=int(data.weights.argmax()))
@@ -108,7 +118,14 @@ def refusing_huge(values: Floats, wording: Wording) -> Work[None]:
         yield
 
 
-def _idle_columns(data: Dataset, wording: Wording) -> Work[dict[int, str]]:
+def _is_measured(variable: Variable, family: str) -> bool:
+    """Whether the column is fitted as a number, so that it must not follow from the others."""
+    if family in ("auto", "mixed"):
+        return variable.type in ("number", "count")
+    return family in ("gaussian", "t", "skew") and not is_worded(variable)
+
+
+def _idle_columns(data: Dataset, wording: Wording, measured: list[bool]) -> Work[dict[int, str]]:
     """The columns that add nothing, each with a sentence saying why."""
     reasons = {}
     for index, column in enumerate(data.columns):
@@ -119,7 +136,7 @@ def _idle_columns(data: Dataset, wording: Wording) -> Work[dict[int, str]]:
             value = f"{data.centres[index]:.10g}"
             reasons[index] = f"Left out {wording.column(index)}: it is constant ({value})."
         yield
-    varied = [index for index in range(data.d) if index not in reasons]
+    varied = [index for index in range(data.d) if measured[index] and index not in reasons]
     count, mean, covariance = yield from _complete_moments(data, varied)
     if count < len(varied) + 3:  # So few rows would make any columns look dependent.
         return reasons

@@ -1,4 +1,4 @@
-"""The best mixture for a table, over numbers of components and covariance structures."""
+"""The best mixture for a table, over families, numbers of components and variants."""
 
 from collections.abc import Generator, Sequence
 from dataclasses import replace
@@ -8,12 +8,12 @@ from engine.columns import Columns
 from engine.errors import InputError
 from engine.families.dataset import UNWEIGHTED
 from engine.families.gaussian.structures import STRUCTURES
-from engine.families.interface import Family
 from engine.families.registry import family_named
+from engine.mixture.candidates import candidates
+from engine.mixture.contest import Contest
 from engine.mixture.dataset import MAX_COMPONENTS, as_columns
-from engine.mixture.grid import Grid
 from engine.mixture.notes import Wording
-from engine.mixture.outliers import gross_outliers
+from engine.mixture.outliers import gross_outliers, outliers_and_rare_rows
 from engine.mixture.records import START_METHODS, Fit, Search, Settings
 from engine.mixture.screening import refusing_huge, screening
 from engine.mixture.strays import has_light_tails, strays
@@ -37,34 +37,32 @@ def search(
     if there is no other. Label the rows with `rows.labels(best, values)`.
     """
     columns = as_columns(values, weights, row_numbers)
-    family = family_named("gaussian" if settings.family == "auto" else settings.family)
-    settings, wording = (
-        _checked(settings, family, columns),
-        Wording(names or columns.names, row_numbers),
-    )
+    settings, wording = _checked(settings, columns), Wording(names or columns.names, row_numbers)
     values, weights = columns.values, UNWEIGHTED if columns.weights is None else columns.weights
     shown = Search(settings.ks, settings.structures)
 
     def quietly(work: Work[T]) -> Generator[Search, None, T]:
         return reporting(work, lambda: shown)
 
-    def without(outlying: list[int]) -> Generator[Search, None, Search]:
-        table = yield from quietly(screening(columns, None, wording, sorted(outlying)))
-        grid = Grid(table, family.kernel(table.data), settings)
-        yield from reporting(grid.fill(), grid.snapshot)
-        return grid.snapshot()
+    def without(outlying: list[int], rare: Sequence[int] = ()) -> Generator[Search, None, Search]:
+        table = yield from quietly(screening(columns, None, wording, outlying, settings.family))
+        contest = Contest(table, (yield from quietly(candidates(table, settings))), settings, rare)
+        return (yield from reporting(contest.run(), contest.snapshot))
 
     with serial_blas:
         yield from quietly(refusing_huge(values, wording))
-        screened = not settings.keep_outliers and family.name == "gaussian"
-        outlying = (
-            (yield from quietly(gross_outliers(values, weights))).tolist() if screened else []
-        )
-        shown = yield from without(outlying)
-        if screened and (more := (yield from quietly(strays(values, weights, shown)))):
-            second = yield from without(outlying + more)
-            if second.best and (yield from quietly(has_light_tails(values, weights, second.best))):
-                shown = second
+        if settings.keep_outliers or settings.family not in ("auto", "gaussian"):
+            shown = yield from without([])
+        elif settings.family == "auto":
+            shown = yield from without(*(yield from quietly(outliers_and_rare_rows(columns))))
+        else:
+            outlying = (yield from quietly(gross_outliers(values, weights))).tolist()
+            shown = yield from without(outlying)
+            if more := (yield from quietly(strays(values, weights, shown))):
+                second = yield from without(sorted(outlying + more))
+                assert second.best
+                if (yield from quietly(has_light_tails(values, weights, second.best))):
+                    shown = second
     last = replace(shown, progress=1.0, done=True)
     yield last
     return last
@@ -83,7 +81,7 @@ def best_fit(
     return best
 
 
-def _checked(settings: Settings, family: Family, columns: Columns) -> Settings:
+def _checked(settings: Settings, columns: Columns) -> Settings:
     if not settings.ks or not settings.structures:
         raise InputError("Choose at least one number of components and one structure.")
     for k in (min(settings.ks), max(settings.ks)):
@@ -94,7 +92,10 @@ def _checked(settings: Settings, family: Family, columns: Columns) -> Settings:
         raise InputError(f"{settings.start!r} is not a start. Choose from {known}.")
     if settings.seed < 0:
         raise InputError(f"The seed must be zero or more, not {settings.seed}.")
-    structures = tuple(family.variants(columns))
-    if settings.structures != STRUCTURES:
-        structures = tuple(dict.fromkeys(family.variant(s, columns) for s in settings.structures))
+    structures = settings.structures
+    if structures != STRUCTURES:
+        family = family_named("gaussian" if settings.family == "auto" else settings.family)
+        structures = tuple(dict.fromkeys(family.variant(code, columns) for code in structures))
+    elif settings.family != "auto":
+        family_named(settings.family)
     return replace(settings, ks=tuple(sorted(set(map(int, settings.ks)))), structures=structures)
