@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,7 +20,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
             raise InputError(f"{path} is not a file.")
         return path.read_bytes()
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        raise refusal("read", path, error) from error
 
 
 def decode_text(content: bytes, name: str) -> str:
@@ -45,6 +46,8 @@ def replacing(path: Path) -> Iterator[Path]:
     target = path.resolve()
     draft = target.with_name(f".{secrets.token_hex(6)}.draft{path.suffix}")
     try:
+        if target.exists() and not os.access(target, os.W_OK):
+            raise InputError(f"Cannot write {path}: the file is read-only.")
         draft.touch()
         try:
             yield draft
@@ -56,4 +59,12 @@ def replacing(path: Path) -> Iterator[Path]:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise refusal("write", path, error) from error
+
+
+def refusal(verb: str, path: Path, error: OSError) -> InputError:
+    cause = f"Cannot {verb} {path}: {error.strerror or error}."
+    # Windows reports a file that another program holds as one that may not be touched at all.
+    if sys.platform == "win32" and isinstance(error, PermissionError) and path.is_file():
+        cause += " If it is open in Excel or another program, close it there and try again."
+    return InputError(cause)

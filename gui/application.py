@@ -29,7 +29,8 @@ log = logging.getLogger(__name__)
 
 def application() -> QApplication:
     existing = QApplication.instance()
-    app = existing if isinstance(existing, QApplication) else QApplication([places.NAME])
+    # macOS sends each argument that Qt does not know of, such as main.py, as a file to open.
+    app = existing if isinstance(existing, QApplication) else QApplication(sys.argv)
     app.setOrganizationName(places.NAME)
     app.setApplicationName(places.NAME)
     app.setDesktopFileName(places.NAME)
@@ -105,5 +106,8 @@ def run(file: Path | None) -> int:
     status = app.exec()
     settings.sync()
     window.session.runner.wait(0.5)
+    if sys.platform == "win32":
+        # Windows asks a program for what it has copied only when that is pasted.
+        ctypes.windll.ole32.OleFlushClipboard()
     # A worker deep in a library call cannot be interrupted, and must not hold up the exit.
     os._exit(status)

@@ -4,28 +4,42 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-from PySide6.QtCore import QSettings
+from PySide6.QtCore import QSettings, Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from engine.project import SUFFIX
 
 # A kind's name -> its endings, such as {"Tables": ".csv .xlsx"}.
 Kinds = Mapping[str, str]
+PROJECTS = {"EM Workbench project": SUFFIX}
+TABLES = {"Tables": ".csv .tsv .txt .xlsx .xls .ods"}
+MODELS = {"Models": ".toml"}
+EVERYTHING = {"Tables, models and projects": " ".join((TABLES | MODELS | PROJECTS).values())}
 
 
 def ask_open(parent: QWidget, title: str, kinds: Kinds) -> Path | None:
     dialog = _dialog(parent, title, {**kinds, "All files": ""})
     dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-    return _answer(dialog)
+    path = _answer(dialog)
+    dialog.deleteLater()
+    return path
 
 
 def ask_save(parent: QWidget, title: str, name: str, kinds: Kinds) -> Path | None:
-    """A name typed without an ending gets the chosen kind's."""
+    """A name that has none of the kinds' endings, such as “trial 1.5”, gets the chosen kind's."""
     dialog = _dialog(parent, title, kinds)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     endings = dict(zip(dialog.nameFilters(), kinds.values(), strict=True))
     dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(endings[kind].split()[0]))
     dialog.setDefaultSuffix(next(iter(kinds.values())).split()[0])
-    dialog.selectFile("".join(c if c.isalnum() or c in " -_" else "-" for c in name))
-    return _answer(dialog)
+    dialog.selectFile("".join(c if c.isalnum() or c in " -_." else "-" for c in name))
+    while (path := _answer(dialog)) and path.suffix.lower() not in " ".join(kinds.values()).split():
+        # The dialog has checked only the name as it was typed.
+        path = path.with_name(f"{path.name}.{dialog.defaultSuffix()}")
+        if not path.exists() or ask_replace(parent, f"{path.name} already exists."):
+            break
+    dialog.deleteLater()
+    return path
 
 
 def _dialog(parent: QWidget, title: str, kinds: Kinds) -> QFileDialog:
@@ -37,13 +51,24 @@ def _dialog(parent: QWidget, title: str, kinds: Kinds) -> QFileDialog:
 
 
 def _answer(dialog: QFileDialog) -> Path | None:
-    accepted = dialog.exec()
-    dialog.deleteLater()
-    if not accepted:
+    if not dialog.exec():
         return None
     path = Path(dialog.selectedFiles()[0])
     QSettings().setValue("folder", str(path.parent))
     return path
+
+
+def ask_replace(parent: QWidget, reason: str) -> bool:
+    choice = QMessageBox.StandardButton
+    question = QMessageBox(
+        QMessageBox.Icon.Warning, "Replace the file?", f"{reason} Replace it?",
+        choice.Yes | choice.No, parent,
+    )  # fmt: skip
+    question.setTextFormat(Qt.TextFormat.PlainText)
+    question.setDefaultButton(choice.No)
+    answer = question.exec()
+    question.deleteLater()
+    return answer == choice.Yes
 
 
 def ask_unsaved(parent: QWidget) -> Literal["save", "discard", "cancel"]:

@@ -1,196 +1,287 @@
-"""Opening files, saving projects, and never losing unsaved work."""
+"""Opening, saving and closing, without ever losing work.
+
+One rule holds. Each request is a task in one queue, and looks at the window only when its turn
+comes. While a task replaces the project, the window takes no input.
+"""
 
 import logging
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
 
-from PySide6.QtCore import QObject, QSettings, QTimer
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
 
 from engine.errors import InputError
 from engine.project import SUFFIX, read_project, write_project
-from gui import dialogs
-from gui.recovery import RecoveryFile
-from gui.session import Kind
+from gui import dialogs, sections
+from gui.dialogs import MODELS, PROJECTS
+from gui.frames import Queue, until
+from gui.pages import TITLES, Pages
+from gui.recent import remember
+from gui.recovery import Autosave, RecoveryFile
+from gui.sections import HOLDERS, Overview, Sections
+from gui.session import Session
+from gui.status import Banner
+from gui.tab import Tab
 from gui.widgets.controls import button
+from gui.widgets.layout import column
 
-if TYPE_CHECKING:
-    from gui.window import Window
-
-PROJECTS = {"EM Workbench project": SUFFIX}
-TABLES = {"Tables": ".csv .tsv .txt .xlsx .xls .ods"}
-MODELS = {"Models": ".toml"}
-EVERYTHING = {"Tables, models and projects": " ".join((TABLES | MODELS | PROJECTS).values())}
-# These two tabs hold the problems; the others only look at them.
-SOURCES = ("derivation", "clustering")
-MOST_RECENT = 8
-AUTOSAVE_MS = 5_000
+# A part of a task that says whether the task may go on.
+Consent = Generator[None, None, bool]
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Overview:
-    tab: str
-    problem: Kind
-
-
-def section_types(tabs: Mapping[str, Any]) -> dict[str, Any]:
-    """What a project stores of these tabs, and of the window."""
-    return {name: tab.State | None for name, tab in tabs.items()} | {"window": Overview}
-
-
 class Documents(QObject):
-    def __init__(self, window: "Window") -> None:
+    # The project is about to be replaced, or (False) the window may take input again.
+    locked = Signal(bool)
+    opened = Signal()
+
+    def __init__(self, window: QWidget, session: Session, pages: Pages) -> None:
         super().__init__(window)
         self.path: Path | None = None
         self.restoring = False
-        self._window = window
+        # These have banners of their own, so that no other message hides them.
+        self.recovery_offer, self.wait_notice = Banner(), Banner()
+        self.banners = column(self.recovery_offer.widget, self.wait_notice.widget, spacing=0)
+        self._window, self._session, self._pages = window, session, pages
         self._edits = self._saved_edits = 0
-        self._opening = window.session.job("Opening the project")
-        self._saving = window.session.job("Saving the project")
-        self._autosaving = window.session.job()
-        self._recovery: RecoveryFile | None = None
-        self._autosave = QTimer(self, singleShot=True, interval=AUTOSAVE_MS)
-        self._autosave.timeout.connect(self._keep_aside)
+        self._on_disk: tuple[Path, int] | None = None
+        self._may_close = False
+        self._queue = Queue(self)
+        self._reading = session.job("Opening the project")
+        self._saving = session.job("Saving the project", writes=True)
+        self._autosave = Autosave(session.job(), self._unsaved)
+        session.start_project = self._start_project
         self._show_title()
 
     @property
     def modified(self) -> bool:
         return self._edits != self._saved_edits
 
+    @property
+    def busy(self) -> bool:
+        return self._queue.busy
+
     def mark_edited(self) -> None:
         self._edits += 1
         self._window.setWindowModified(True)
-        if not self._autosave.isActive():
-            self._autosave.start()
+        self._autosave.request()
 
-    def choose(self, kinds: dialogs.Kinds = EVERYTHING) -> None:
+    def choose(self, kinds: dialogs.Kinds = dialogs.EVERYTHING) -> None:
         if path := dialogs.ask_open(self._window, "Open", kinds):
             self.open(path)
 
     def open(self, path: Path, ask: bool = True) -> None:
         """Open a project, a model or a table, going by the file's ending."""
-        window, ending = self._window, path.suffix.lower()
+        ending = path.suffix.lower()
         if ending == SUFFIX:
-            self._after_saving(lambda: self._read(path, path))
+            self._add(self._opening(path))
         else:
-            name = "derivation" if ending == ".toml" else "clustering"
-            window.show_tab(name)
-            window.banner.hide()
-            tabs = window.pages.tabs
-            window.when(
-                lambda: name in tabs and not self.restoring, lambda: tabs[name].open_file(path, ask)
-            )
+            name = HOLDERS["model" if ending in MODELS.values() else "table"]
+            self.hand_to(name, lambda tab: tab.open_file(path, ask))
         if ask:
             remember(path)
 
-    def save(self, then: Callable[[], object] | None = None) -> None:
-        if self.path:
-            self._write(self.path, then)
-        else:
-            self.save_as(then)
+    def hand_to(self, name: str, action: Callable[[Tab], object]) -> None:
+        """Turn to a tab, and give it something to open as soon as it can take it."""
 
-    def save_as(self, then: Callable[[], object] | None = None) -> None:
-        problem = self._window.session.problem
-        name = self.path.stem if self.path else problem.title if problem else "project"
-        if path := dialogs.ask_save(self._window, "Save the project", name, PROJECTS):
-            self._write(path if path.suffix == SUFFIX else Path(f"{path}{SUFFIX}"), then)
+        def task() -> Iterator[None]:
+            self._pages.show_tab(name)
+            self.opened.emit()
+            action((yield from self._pages.awaited(name)))
+
+        self._add(task())
+
+    def new(self) -> None:
+        def task() -> Iterator[None]:
+            if (yield from self._leaving("The new project starts")):
+                with self._lock():
+                    yield from until(lambda: self._pages.ready)
+                    yield from self._showing({"window": Overview()}, "The new project")
+                    self._settle_at(None)
+
+        self._add(task())
+
+    def save(self) -> None:
+        self._add(self._storing())
+
+    def save_as(self) -> None:
+        self._add(self._storing(rename=True))
 
     def may_close(self) -> bool:
-        if self._saving.running:
-            self._window.when(lambda: not self._saving.running, self._window.close)
-            return False
-        answer = dialogs.ask_unsaved(self._window) if self.modified else "discard"
-        if answer == "save":
-            self.save(self._window.close)
-        elif answer == "discard":
+        """If not yet, the window is closed later, unless the user decides otherwise."""
+
+        def task() -> Iterator[None]:
+            if (yield from self._leaving("EM Workbench closes", hurried=True)):
+                self._may_close = True
+                self._window.close()
+
+        # The user has already answered for the work that is being replaced.
+        if not (self._may_close or self.restoring):
+            self._add(task())
+        agreed, self._may_close = self._may_close or self.restoring, False
+        if agreed:
             self._mark_saved(self._edits)
-        return answer == "discard"
+        return agreed
 
     def offer_recovery(self) -> None:
         found = RecoveryFile.abandoned()
         if not found:
+            self.recovery_offer.hide()
             return
 
-        def recovered() -> None:
-            self._recovery = found
-            self.mark_edited()
+        def recovering() -> Iterator[None]:
+            if found.claimed and (yield from self._opening(found.path, recovered=True)):
+                self._autosave.adopt(found)
+                self.mark_edited()
+                self.offer_recovery()
 
         def discard() -> None:
             found.discard()
-            self._window.banner.hide()
             self.offer_recovery()
 
-        def recover() -> None:
-            self._after_saving(lambda: self._read(found.path, None, recovered))
-
-        self._window.banner.show(
+        self.recovery_offer.show(
             "EM Workbench was closed before your last work was saved.",
             "warning",
-            button("Recover it", recover, primary=True),
+            button("Recover it", lambda: self._add(recovering()), primary=True),
             button("Discard it", discard),
         )
 
-    def _after_saving(self, action: Callable[[], object]) -> None:
-        answer = dialogs.ask_unsaved(self._window) if self.modified else "discard"
-        if answer == "save":
-            self.save(action)
-        elif answer == "discard":
-            action()
+    def _add(self, task: Iterator[None]) -> None:
+        def reported() -> Iterator[None]:
+            try:
+                yield from task
+            except InputError as error:
+                self._session.runner.failed.emit(error)
 
-    def _sections(self) -> dict[str, Any]:
-        """Views are left out if they show another problem than the one the project will open."""
-        window = self._window
-        in_step = self._has_published(window.session.kind)
-        states = {
-            name: tab.state() if name in SOURCES or (in_step and tab.is_current) else None
-            for name, tab in window.pages.tabs.items()
-        }
-        return states | {"window": Overview(window.pages.name, window.session.kind)}
+        self._queue.add(reported())
 
-    def _has_published(self, kind: Kind) -> bool:
-        session = self._window.session
-        source = self._window.pages.tabs.get("derivation" if kind == "model" else "clustering")
-        shown = session.kind == kind and session.problem is not None
-        return shown and (source is None or source.has_published)
+    def _start_project(self, then: Callable[[], object], sources: Sequence[Path] = ()) -> None:
+        def task() -> Iterator[None]:
+            # Without a file nothing can be overwritten, and Undo brings the earlier work back.
+            if self.path and not (yield from self._settling_unsaved()):
+                return
+            self.path = None
+            self._show_title()
+            for source in sources:
+                self._session.writer.protect(source)
+            then()
 
-    def _can_store(self) -> bool:
-        return self._window.pages.ready and not self.restoring and not self._saving.running
+        self._add(task())
 
-    def _write(self, path: Path, then: Callable[[], object] | None) -> None:
-        def begin() -> None:
-            sections, edits = self._sections(), self._edits
-            self._saving.start(lambda: write_project(path, sections), id, lambda: saved(edits))
+    def _leaving(self, what_follows: str, hurried: bool = False) -> Consent:
+        """Wait for unfinished exports, then ask about unsaved work."""
+        unfinished, answers = self._session.writer.unfinished, list[bool]()
+        if unfinished:
+            names = ", ".join(path.name for path in unfinished)
+            choices = [button("Keep working", lambda: answers.append(False))]
+            if hurried:
+                choices.append(button("Close without it", lambda: answers.append(True)))
+            self.wait_notice.show(f"{what_follows} once {names} is saved.", "info", *choices)
+            errors: list[Exception] = []
+            watch = self._session.writer.refused.connect(errors.append)
+            yield from until(lambda: not unfinished or answers or not self.wait_notice.shown)
+            QObject.disconnect(watch)
+            self.wait_notice.hide()
+            if not (answers[0] if answers else not (unfinished or errors)):
+                return False
+        return (yield from self._settling_unsaved())
 
-        def saved(edits: int) -> None:
-            self.path = path
-            self._mark_saved(edits)
-            remember(path)
-            self._window.session.announced.emit(f"Saved {path.name}")
-            if then:
-                then()
+    def _settling_unsaved(self) -> Consent:
+        # The user can go on typing during the save.
+        while self.modified:
+            answer = dialogs.ask_unsaved(self._window)
+            if answer != "save":
+                return answer == "discard"
+            if not (yield from self._storing()):
+                return False
+        return True
 
-        self._window.when(self._can_store, begin)
+    def _storing(self, rename: bool = False) -> Consent:
+        path, problem = self.path, self._session.problem
+        if not path or rename:
+            name = path.stem if path else problem.title if problem else "project"
+            path = dialogs.ask_save(self._window, "Save the project", name, PROJECTS)
+        elif self._changed_on_disk(path):
+            told = f"{path.name} was changed outside this window."
+            path = path if dialogs.ask_replace(self._window, told) else None
+        if not path:
+            return False
+        stored, edits = sections.taken(self._session, self._pages), self._edits
+        if (yield from self._saving.awaited(lambda: write_project(path, stored))) is None:
+            self._session.announced.emit("The project was not saved.")
+            return False
+        self._settle_at(path, edits)
+        remember(path)
+        self._session.announced.emit(f"Saved {path.name}")
+        return True
 
-    def _keep_aside(self) -> None:
-        if not self._can_store() or self._autosaving.running:
-            self._autosave.start()
-        elif self.modified:
-            self._recovery = self._recovery or RecoveryFile.fresh()
-            path, sections = self._recovery.path, self._sections()
-            self._autosaving.start(
-                lambda: write_project(path, sections),
-                id,
-                failed=lambda error: log.warning("Unsaved work was not kept aside: %s", error),
-            )
+    def _changed_on_disk(self, path: Path) -> bool:
+        known = self._on_disk
+        return bool(known and known[0] == path and _version(path) not in (None, known))
+
+    def _opening(self, source: Path, recovered: bool = False) -> Consent:
+        if not (yield from self._leaving(f"{source.name} opens")):
+            return False
+        with self._lock():
+            yield from until(lambda: self._pages.ready)
+            types = sections.section_types(self._pages.tabs)
+            read = yield from self._reading.awaited(lambda: [read_project(source, types)])
+            if not read:
+                return False
+            yield from self._showing(read[0], source.name)
+            # Saving over the file would drop the sections of a tab that failed to load.
+            self._settle_at(None if recovered or self._pages.failed else source)
+        self.opened.emit()
+        self._session.announced.emit("Recovered" if recovered else f"Opened {source.name}")
+        if absent := " and ".join(TITLES[name] for name in self._pages.failed):
+            raise InputError(f"{source.name} was opened as a copy, without its {absent} tab.")
+        return True
+
+    def _showing(self, wanted: Sections, name: str) -> Iterator[None]:
+        """All of it, or else what was there before."""
+        session, pages = self._session, self._pages
+        before = sections.taken(session, pages)
+        session.runner.cancellable = False
+        try:
+            yield from sections.showing(session, pages, wanted)
+        except Exception as error:
+            log.error("Could not show %s", name, exc_info=error)
+            yield from sections.showing(session, pages, before)
+            raise InputError(f"{name} is damaged: its parts do not fit together.") from error
+        finally:
+            session.runner.cancellable = True
+
+    @contextmanager
+    def _lock(self) -> Iterator[None]:
+        self.restoring = True
+        self.locked.emit(True)
+        try:
+            yield
+        except GeneratorExit:
+            raise  # The window is gone.
+        except Exception:
+            self._unlock()
+            raise
+        self._unlock()
+
+    def _unlock(self) -> None:
+        self.restoring = False
+        self.locked.emit(False)
+
+    def _unsaved(self) -> Sections | None:
+        stored = self.modified and not self.restoring
+        return sections.taken(self._session, self._pages) if stored else None
+
+    def _settle_at(self, path: Path | None, edits: int | None = None) -> None:
+        self.path, self._on_disk = path, _version(path) if path else None
+        self._mark_saved(self._edits if edits is None else edits)
 
     def _mark_saved(self, edits: int) -> None:
         self._saved_edits = edits
-        if self._recovery and not self.modified:
-            self._autosaving.cancel()
-            self._recovery.discard()
-            self._recovery = None
+        if not self.modified:
+            self._autosave.discard()
         self._show_title()
 
     def _show_title(self) -> None:
@@ -198,90 +289,9 @@ class Documents(QObject):
         self._window.setWindowTitle(f"{name}[*] – EM Workbench")
         self._window.setWindowModified(self.modified)
 
-    def _read(
-        self, source: Path, home: Path | None, then: Callable[[], object] | None = None
-    ) -> None:
-        def begin() -> None:
-            types = section_types(self._window.pages.tabs)
-            self._opening.call(lambda: read_project(source, types), read)
 
-        def read(sections: dict[str, Any]) -> None:
-            self._window.when(self._can_store, lambda: show(sections))
-
-        def show(sections: dict[str, Any]) -> None:
-            before = self._sections()
-            self._restore(sections, opened, lambda error: roll_back(before, error))
-
-        def opened() -> None:
-            self.path = home
-            self._mark_saved(self._edits)
-            self._window.banner.hide()
-            self._window.session.announced.emit(f"Opened {source.name}" if home else "Recovered")
-            if then:
-                then()
-
-        def roll_back(before: dict[str, Any], error: Exception) -> None:
-            log.error("Could not show %s", source, exc_info=error)
-            message = InputError(f"{source.name} is damaged: its parts do not fit together.")
-            show_error = self._window.show_error
-            self._restore(before, lambda: show_error(message), show_error)
-
-        self._window.when(self._can_store, begin)
-
-    def _restore(
-        self,
-        sections: dict[str, Any],
-        done: Callable[[], object],
-        failed: Callable[[Exception], object],
-    ) -> None:
-        """Sources first; the views follow once the problems they look at exist again."""
-        window, tabs = self._window, self._window.pages.tabs
-
-        def attempt(names: list[str], then: Callable[[], object]) -> None:
-            try:
-                for name in names:
-                    if name not in SOURCES:
-                        tabs[name].catch_up()
-                    tabs[name].restore(sections[name])
-            except Exception as error:
-                self._set_restoring(False)
-                failed(error)
-            else:
-                then()
-
-        def sources_restored() -> None:
-            window.session.choose(sections["window"].problem)
-            window.when(window.settled, problem_restored)
-
-        def problem_restored() -> None:
-            views = [name for name in tabs if name not in SOURCES and sections[name] is not None]
-            attempt(
-                views if self._has_published(sections["window"].problem) else [], views_restored
-            )
-
-        def views_restored() -> None:
-            self._set_restoring(False)
-            if sections["window"].tab in tabs:
-                window.show_tab(sections["window"].tab)
-            done()
-
-        self._set_restoring(True)
-        window.session.runner.cancel_all()
-        window.show_tab(SOURCES[0])  # A view in sight would work out what is about to be restored.
-        attempt([name for name in tabs if name in SOURCES], sources_restored)
-
-    def _set_restoring(self, restoring: bool) -> None:
-        self.restoring = restoring
-        self._window.session.runner.cancellable = not restoring
-        self._window.header.setDisabled(restoring)
-        self._window.pages.setDisabled(restoring)
-
-
-def recent() -> list[Path]:
-    return [Path(entry) for entry in cast(list[str], QSettings().value("recent", [], list))]
-
-
-def remember(path: Path) -> None:
-    path = path.resolve()
-    paths = [path, *(other for other in recent() if other != path)]
-    QSettings().setValue("recent", [str(entry) for entry in paths[:MOST_RECENT]])
+def _version(path: Path) -> tuple[Path, int] | None:
+    try:
+        return path, path.stat().st_mtime_ns
+    except OSError:
+        return None

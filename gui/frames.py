@@ -1,5 +1,6 @@
 """Work on the GUI thread, done a piece at a time, with the window's other events in between."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 
 from PySide6.QtCore import QObject, QTimer
@@ -49,3 +50,38 @@ class Frames(QObject):
                 return
             self._frame, self._wanted = self._drawing(), False
         self._timer.start()
+
+
+def until(condition: Callable[[], object]) -> Iterator[None]:
+    while not condition():
+        yield
+
+
+class Queue(QObject):
+    """Tasks on the GUI thread, one after the other. A task is a generator that yields to wait."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._tasks: deque[Iterator[None]] = deque()
+        self._timer = QTimer(self, singleShot=True, interval=PAUSE_MS)
+        self._timer.timeout.connect(self._advance)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._tasks)
+
+    def add(self, task: Iterator[None]) -> None:
+        """With no task ahead of it, it begins at once."""
+        self._tasks.append(task)
+        if len(self._tasks) == 1:
+            self._advance()
+
+    def _advance(self) -> None:
+        waiting = False
+        try:
+            waiting = any(True for _ in self._tasks[0])
+        finally:
+            if not waiting:
+                self._tasks.popleft()
+            if self._tasks:
+                self._timer.start()

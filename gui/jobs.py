@@ -66,9 +66,9 @@ class Job(QObject):
     running_changed = Signal(bool)
     cancelled = Signal()
 
-    def __init__(self, runner: "Runner", title: str = "") -> None:
+    def __init__(self, runner: "Runner", title: str = "", writes: bool = False) -> None:
         super().__init__(runner)
-        self.title = title
+        self.title, self.writes = title, writes
         self.progress: float | None = None
         self._runner = runner
         self._run: Run | None = None
@@ -120,6 +120,19 @@ class Job(QObject):
             self._waiting = run
         else:
             self._replace(run)
+
+    def awaited(
+        self, work: Callable[[], Iterable[T | None]]
+    ) -> Generator[None, None, list[T] | None]:
+        """For a task on the GUI thread: every snapshot, or None if cancelled. Errors are raised."""
+        snapshots: list[T] = []
+        ends: list[Exception | None] = []
+        self.collect(work, snapshots.extend, lambda: ends.append(None), ends.append)
+        while self.running:
+            yield
+        if ends and (error := ends[0]):
+            raise InputError(describe(error)) from error
+        return snapshots if ends else None
 
     def cancel(self) -> None:
         """Stop at once as far as the views can tell; the worker leaves at its next yield."""
@@ -207,7 +220,9 @@ class Runner(QObject):
         return [job for job in self._watched if job.running and job.title]
 
     def cancel_visible(self) -> None:
-        for job in self.visible_jobs() if self.cancellable else ():
+        """A file is given up only when there is nothing else to stop."""
+        jobs = self.visible_jobs() if self.cancellable else []
+        for job in [job for job in jobs if not job.writes] or jobs:
             job.cancel()
 
     def cancel_all(self) -> None:

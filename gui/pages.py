@@ -1,12 +1,16 @@
 """The four tabs, loaded behind a window that is already showing."""
 
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Generator, Iterator, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QStackedWidget
 
+from engine.errors import InputError
+from gui.frames import until
+from gui.jobs import describe
 from gui.session import Session
 from gui.widgets.controls import label
 from gui.widgets.layout import column, panel
@@ -21,17 +25,22 @@ TITLES = {
     "clustering": "Clustering",
 }
 COMPILING = "Tuning the clustering code to this computer. This takes half a minute, and only once."
+log = logging.getLogger(__name__)
 
 
 class Pages(QStackedWidget):
     """Tab `name` is the class `NameTab` in `gui.name.tab`."""
 
     added = Signal(str)
-    loaded = Signal()
 
     def __init__(self, session: Session, names: Sequence[str]) -> None:
         super().__init__()
         self.tabs: dict[str, Tab] = {}
+        self.names = tuple(names)
+        # What each tab shows in a new project.
+        self.first_states: dict[str, Any] = {}
+        # Why a tab could not be loaded. The others work without it.
+        self.failed: dict[str, str] = {}
         self.ready = False
         self._session = session
         self._remaining = list(names)
@@ -52,6 +61,24 @@ class Pages(QStackedWidget):
     def tab(self) -> "Tab | None":
         return self.tabs.get(self.name)
 
+    def show_tab(self, name: str) -> None:
+        self.setCurrentIndex(list(TITLES).index(name))
+
+    def awaited(self, name: str) -> Generator[None, None, "Tab"]:
+        yield from until(lambda: name in self.tabs or name in self.failed or self.ready)
+        if name not in self.tabs:
+            raise InputError(self.failed.get(name, f"There is no {TITLES[name]} tab."))
+        return self.tabs[name]
+
+    def settled(self, names: Sequence[str] = ()) -> bool:
+        """Whether all jobs are over, after asking the named tabs to draw their final state."""
+        runner = self._session.runner
+        if self.ready and runner.idle:
+            for tab in filter(None, map(self.tabs.get, names)):
+                tab.catch_up()
+                tab.finish()
+        return self.ready and runner.idle
+
     def _note_wanted(self) -> None:
         self._wanted = self.name
 
@@ -60,23 +87,38 @@ class Pages(QStackedWidget):
         user is looking at goes first."""
         if not self._remaining:
             self.ready = True
-            self.loaded.emit()
             return
         name = min(self._remaining, key=lambda name: name != self._wanted)
         self._remaining.remove(name)
+
+        def failed(error: Exception) -> None:
+            self._give_up(name, error)
+            self._load_next()
+
         self._job.start(
-            lambda: _load(name), lambda news: self._receive(name, news), self._load_next
+            lambda: _load(name), lambda news: self._receive(name, news), self._load_next, failed
         )
 
     def _receive(self, name: str, news: "type[Tab] | str") -> None:
         if isinstance(news, str):
             self._waiting[name].setText(news)
             self._session.announced.emit(news)
-        else:
+            return
+        try:
             self._add(name, news)
+        except Exception as error:
+            log.error("The %s tab could not be built", name, exc_info=error)
+            self._give_up(name, error)
+
+    def _give_up(self, name: str, error: Exception) -> None:
+        self.failed[name] = f"The {TITLES[name]} tab could not be loaded. {describe(error)}"
+        self._waiting[name].setWordWrap(True)
+        self._waiting[name].setText(self.failed[name])
+        self._session.runner.failed.emit(InputError(self.failed[name]))
 
     def _add(self, name: str, tab_class: type["Tab"]) -> None:
-        self.tabs[name] = tab_class(self._session)
+        tab = tab_class(self._session)
+        self.first_states[name], self.tabs[name] = tab.state(), tab
         message = self._waiting.pop(name)
         page = message.parentWidget()
         message.hide()

@@ -62,7 +62,7 @@ def settle(window: Window, names: list[str]) -> None:
     window.session.runner.failed.connect(errors.append)
 
     def over() -> bool:
-        return bool(errors) or (not window.documents.restoring and window.settled(names))
+        return bool(errors) or window.settled(names)
 
     while not over():
         loop.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)

@@ -1,16 +1,20 @@
 """What the tabs share: one model, one fitted table, and which of the two is current."""
 
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from PySide6.QtCore import QObject, Signal
 
+from engine.studies.subject import TypedModel
 from gui.jobs import Job, Runner
-from gui.problems import MixtureProblem, ModelProblem
+from gui.problems import MixtureProblem
+from gui.writing import Writer
 
 if TYPE_CHECKING:
     from engine.symbolic.results import Derivation
 
-Problem = ModelProblem | MixtureProblem
+Problem = TypedModel | MixtureProblem
 Kind = Literal["model", "table"]
 
 
@@ -25,7 +29,10 @@ class Session(QObject):
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.runner = Runner(self)
-        self.model: ModelProblem | None = None
+        self.writer = Writer(self.runner)
+        self.writer.announced.connect(self.announced)
+        self.start_project = self._start_project
+        self.model: TypedModel | None = None
         # The finished derivation of `model`, or None while there is none.
         self.derivation: Derivation | None = None
         self.mixture: MixtureProblem | None = None
@@ -35,15 +42,25 @@ class Session(QObject):
     def problem(self) -> Problem | None:
         return self.model if self.kind == "model" else self.mixture
 
-    def job(self, title: str = "") -> Job:
-        return Job(self.runner, title)
+    def job(self, title: str = "", writes: bool = False) -> Job:
+        return Job(self.runner, title, writes)
+
+    def _start_project(self, then: Callable[[], object], sources: Sequence[Path] = ()) -> None:
+        """An unrelated model or table, read from `sources`, is ready for `then` to show.
+
+        A window puts its own `start_project` here, which first leaves the saved project behind.
+        """
+        for source in sources:
+            self.writer.protect(source)
+        then()
 
     def publish(self, problem: Problem) -> None:
         """Replace the model or the mixture, without changing which of them is current."""
-        if isinstance(problem, ModelProblem):
+        if isinstance(problem, TypedModel):
             self.model, self.derivation = problem, None
         else:
             self.mixture = problem
+            self.writer.sources.add(problem.title.casefold())
         self.problem_changed.emit()
 
     def withdraw_mixture(self) -> None:

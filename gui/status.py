@@ -59,6 +59,10 @@ class Banner:
         self.widget = panel(contents)
         self.hide()
 
+    @property
+    def shown(self) -> bool:
+        return not self.widget.isHidden()
+
     def show(self, text: str, level: Level, *buttons: Part) -> None:
         while (item := self._buttons.takeAt(0)) and (old := item.widget()):
             old.deleteLater()

@@ -17,6 +17,8 @@ class Tab(QWidget):
 
     # The frozen dataclass of plain data that `state` returns and the project file stores.
     State: ClassVar[type]
+    # Whether `state` covers the model and the table, or only the problem that was last shown.
+    keeps_both_problems: ClassVar[bool] = False
     # The user changed something that a project would store.
     edited = Signal()
 

@@ -1,9 +1,9 @@
 """The main window: header, tabs, messages and status."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer, QUrl
+from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QUrl
 from PySide6.QtGui import (
     QCloseEvent,
     QDesktopServices,
@@ -12,7 +12,7 @@ from PySide6.QtGui import (
     QIcon,
     QUndoGroup,
 )
-from PySide6.QtWidgets import QMainWindow
+from PySide6.QtWidgets import QDialog, QMainWindow
 
 import resources
 from engine.errors import InputError
@@ -22,7 +22,7 @@ from gui.export.exporter import Exporter
 from gui.export.request import ExportRequest
 from gui.header import Header
 from gui.jobs import describe
-from gui.menus import build_menus
+from gui.menus import Menus
 from gui.pages import TITLES, Pages
 from gui.session import Session
 from gui.status import Banner, StatusBar
@@ -32,7 +32,6 @@ from gui.widgets.layout import column, panel
 
 DEFAULT_SIZE = (1366, 768)
 FRAME = QSize(20, 60)
-SETTLE_MS = 10
 
 
 class Window(QMainWindow):
@@ -47,22 +46,27 @@ class Window(QMainWindow):
         self.pages = Pages(self.session, tabs)
         self.status = StatusBar(self.session.runner)
         self.undo_group = QUndoGroup(self)
-        self.documents = Documents(self)
-        self.exporter = Exporter(self)
-        body = column(self.header, self.banner.widget, (self.pages, 1), spacing=0)
+        self.documents = Documents(self, self.session, self.pages)
+        self.exporter = Exporter(self, self.session, self.pages)
+        body = column(self.header, self.documents.banners, self.banner.widget, spacing=0)
+        body.addWidget(self.pages, 1)
         self.setCentralWidget(panel(body))
         self.setStatusBar(self.status)
         self.resize(*DEFAULT_SIZE)
-        build_menus(self)
+        self.menus = Menus(self, self.session, self.pages, self.documents, self.exporter)
+        self.menus.build(self.undo_group)
 
         self.header.tabs.currentChanged.connect(self.pages.setCurrentIndex)
+        self.pages.currentChanged.connect(self.header.tabs.setCurrentIndex)
         self.pages.currentChanged.connect(self._follow_tab)
+        self.documents.locked.connect(self._lock)
+        self.documents.opened.connect(self.banner.hide)
         self.pages.added.connect(self._adopt)
         self.session.announced.connect(self.status.say)
         self.session.runner.failed.connect(self.show_error)
 
     def show_tab(self, name: str) -> None:
-        self.header.tabs.setCurrentIndex(list(TITLES).index(name))
+        self.pages.show_tab(name)
 
     def show_error(self, error: BaseException) -> None:
         if isinstance(error, InputError):
@@ -72,21 +76,10 @@ class Window(QMainWindow):
             open_log = button("Show the log", lambda: QDesktopServices.openUrl(log))
             self.banner.show(f"{describe(error)} You can keep working.", "error", open_log)
 
-    def when(self, condition: Callable[[], bool], action: Callable[[], object]) -> None:
-        """Do `action` as soon as `condition` holds, without blocking."""
-        if condition():
-            action()
-        else:
-            QTimer.singleShot(SETTLE_MS, self, lambda: self.when(condition, action))
-
     def settled(self, names: Sequence[str] = ()) -> bool:
         """Whether all work is over, after asking the named tabs to draw their final state."""
-        runner = self.session.runner
-        if self.pages.ready and runner.idle:
-            for name in names:
-                self.pages.tabs[name].catch_up()
-                self.pages.tabs[name].finish()
-        return self.pages.ready and runner.idle
+        busy = self.documents.busy or self.session.writer.unfinished
+        return not busy and self.pages.settled(names)
 
     def restore_layout(self) -> None:
         settings = QSettings()
@@ -126,6 +119,17 @@ class Window(QMainWindow):
             self.undo_group.addStack(tab.undo_stack)
         self._follow_tab()
 
+    def _lock(self, locked: bool) -> None:
+        if locked:
+            for dialog in self.pages.findChildren(QDialog):
+                dialog.reject()
+        self.header.setDisabled(locked)
+        self.pages.setDisabled(locked)
+        for action in self.menus.needing_a_project:
+            action.setDisabled(locked)
+        self._follow_tab()
+
     def _follow_tab(self) -> None:
-        stack = self.pages.tab.undo_stack if self.pages.tab else None
+        tab = None if self.documents.restoring else self.pages.tab
+        stack = tab.undo_stack if tab else None
         self.undo_group.setActiveStack(stack)  # type: ignore[arg-type]

@@ -11,8 +11,8 @@ import tomli_w
 
 from engine.project import VERSION
 from engine.project.schema import CLASS_KEY, FOLDER, ROOT, class_path, declared, schema_of
-from gui.documents import section_types
 from gui.pages import TITLES
+from gui.sections import section_types
 
 
 def sections():

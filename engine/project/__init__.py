@@ -16,7 +16,7 @@ import numpy as np
 import engine
 from engine.arrays import Bools, Ints
 from engine.errors import InputError
-from engine.files import replacing
+from engine.files import refusal, replacing
 from engine.project.migrations import from_version_1
 from engine.project.schema import conform, schema_of
 
@@ -96,7 +96,7 @@ def read_project(path: Path, types: Mapping[str, Any]) -> dict[str, Any]:
         if document["format"] != FORMAT:
             raise ValueError("it is of another format")
         if document["version"] > VERSION:
-            raise _Refusal(
+            raise _Unusable(
                 f"{path.name} was saved by a newer EM Workbench (project format "
                 f"{document['version']}; this one reads up to {VERSION}). Update to open it."
             )
@@ -109,10 +109,10 @@ def read_project(path: Path, types: Mapping[str, Any]) -> dict[str, Any]:
             for name, kind in types.items()
         }
         _validate(sections)
-    except (_Refusal, MemoryError):
+    except (_Unusable, MemoryError):
         raise
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+        raise refusal("read", path, error) from error
     except Exception as error:
         # A damaged file can make a migration or a record's own check fail in any way.
         cause = str(error).rstrip(".")
@@ -120,7 +120,7 @@ def read_project(path: Path, types: Mapping[str, Any]) -> dict[str, Any]:
     return sections
 
 
-class _Refusal(InputError):
+class _Unusable(InputError):
     """The file is not damaged, but cannot be used."""
 
 
@@ -149,7 +149,7 @@ def _check_sizes(path: Path, archive: zipfile.ZipFile) -> None:
     document_bytes = archive.getinfo(DOCUMENT).file_size
     data_bytes = sum(member.file_size for member in archive.infolist()) - document_bytes
     if document_bytes > MOST_DOCUMENT_BYTES or data_bytes > MOST_DATA_BYTES:
-        raise _Refusal(
+        raise _Unusable(
             f"{path.name} is past a project's limits of {MOST_DATA_BYTES >> 30} GB of data "
             f"and {MOST_DOCUMENT_BYTES >> 20} MB of settings and results."
         )

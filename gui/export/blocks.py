@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from PySide6.QtCore import QSize, QSizeF
 from PySide6.QtGui import QPainter
@@ -21,6 +21,27 @@ class Figure(Protocol):
 
 
 @dataclass(frozen=True)
+class Lettering:
+    """The words on an exported plot. An axis title of None stays as it is on screen."""
+
+    legend: bool = True
+    x_title: str | None = None
+    y_title: str | None = None
+
+
+@runtime_checkable
+class Lettered(Protocol):
+    """A figure whose axis titles and legend the export dialog may change."""
+
+    def axis_titles(self) -> tuple[str, str]:
+        """As on screen; empty where there is none to change."""
+
+    def paint_figure(
+        self, painter: QPainter, size: QSizeF, resolution: float, lettering: Lettering = ...
+    ) -> None: ...
+
+
+@dataclass(frozen=True)
 class Heading:
     text: str
 
@@ -32,9 +53,13 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Methods:
-    """Sentences for the report's methods paragraph: settings and seeds."""
+    """Sentences for the report's methods paragraph: settings and seeds.
+
+    `references` are the works that they cite, each written out in full.
+    """
 
     text: str
+    references: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

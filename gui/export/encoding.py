@@ -12,6 +12,8 @@ from gui.export.recording import SCREEN_DPI, Recording
 from gui.theme import FONT_FAMILY
 
 EMBEDDED = re.compile(rb'(<image [^>]*?"data:image/png;base64,)[^"]*')
+# Characters that XML does not allow, and that Qt writes all the same.
+NOT_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]")
 
 
 def png(image: QImage) -> bytes:
@@ -35,6 +37,7 @@ def svg(recording: Recording) -> bytes:
         recording.replay(painter)
     family = f'font-family="{FONT_FAMILY}'.encode()
     text = bytes(buffer.data().data()).replace(family, family + b", Helvetica, Arial, sans-serif")
+    text = NOT_XML.sub("\N{REPLACEMENT CHARACTER}".encode(), text)
     return EMBEDDED.sub(lambda place: place[1] + b64encode(painter.images.pop(0)), text)
 
 

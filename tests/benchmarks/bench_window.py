@@ -18,6 +18,7 @@ from tests.gui.impatient import pump, wait_for, write_table
 START_UP = """
 import os, time
 from gui.application import application
+from gui.frames import spread, until
 from gui.window import Window
 app, window = application(), Window()
 window.show()
@@ -28,13 +29,13 @@ ticks = [time.perf_counter()]
 timer = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
 timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
 timer.start()
-def end():
+def milestones():
+    yield from until(lambda: window.session.derivation)
+    print(time.time())
+    yield from until(window.settled)
     print(time.time(), max(b - a for a, b in zip(ticks, ticks[1:])), flush=True)
     os._exit(0)
-def derived():
-    print(time.time())
-    window.when(window.settled, end)
-window.when(lambda: window.session.derivation, derived)
+spread(window, milestones())
 app.exec()
 """
 

@@ -33,9 +33,7 @@ def settle(qtbot):
     """Wait until a window's jobs are over; the named tabs also skip to their end."""
 
     def wait(window, *tabs):
-        qtbot.waitUntil(
-            lambda: not window.documents.restoring and window.settled(tabs), timeout=PATIENCE_MS
-        )
+        qtbot.waitUntil(lambda: window.settled(tabs), timeout=PATIENCE_MS)
 
     return wait
 

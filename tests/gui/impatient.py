@@ -60,7 +60,7 @@ def pump(seconds):
         time.sleep(0.001)
 
 
-def wait_for(condition, patience=600):
+def wait_for(condition, patience=120):
     """The seconds until `condition` holds, with the event loop running."""
     began = time.perf_counter()
     while not condition():
@@ -168,7 +168,7 @@ class ImpatientUser:
         self.close_dialogs()
         for name in TITLES:
             window.show_tab(name)
-            wait_for(lambda name=name: not window.documents.restoring and window.settled([name]))
+            wait_for(lambda name=name: window.settled([name]))
             assert window.pages.tab.is_current
         pump(0.05)
         assert not window.status.bar.isVisible()

@@ -16,7 +16,7 @@ import resources
 from engine.editing.document import Document
 from engine.project import read_project
 from engine.symbolic.gallery import example
-from gui import dialogs, documents
+from gui import dialogs, recent
 from gui.clustering.tab import TabState
 from gui.derivation.form.draft import Draft
 from gui.pages import TITLES
@@ -71,7 +71,7 @@ def test_a_project_reopens_to_the_same_pictures_without_its_sources(
     for name in TITLES:
         assert np.mean(abs(before[name] - after[name]) > 40) < 0.002, name
     assert not second.isWindowModified()
-    assert documents.recent()[0] == path
+    assert recent.recent()[0] == path
 
 
 def test_a_version_1_project_opens_whole(open_window, settle):
@@ -114,7 +114,8 @@ def test_impatience_cannot_leave_a_project_half_open(open_window, settle):
     window.documents.open(ABO)
     settle(window)
     window.documents.open(VERSION_1)
-    window.when(lambda: window.documents.restoring, window.session.runner.cancel_visible)
+    wait_for(lambda: not window.session.runner.cancellable)
+    window.session.runner.cancel_visible()
     settle(window)
     assert window.documents.path == VERSION_1
     assert "linkage" in window.session.model.title
@@ -212,9 +213,9 @@ def test_closing_asks_and_a_failed_save_keeps_the_window(
 
 KILLED_AT_WORK = """
 import pathlib, sys
-from gui import application, documents, places
+from gui import application, places, recovery
 places.recovery_folder = lambda: pathlib.Path(sys.argv[1])
-documents.AUTOSAVE_MS = 10
+recovery.AUTOSAVE_MS = 10
 application.run(pathlib.Path(sys.argv[2]))
 """
 
@@ -231,7 +232,7 @@ def test_unsaved_work_is_offered_back_after_a_kill(
 
     window = open_window()
     window.documents.offer_recovery()
-    press(qtbot, window.banner.widget, "Recover it")
+    press(qtbot, window.documents.recovery_offer.widget, "Recover it")
     settle(window)
     assert "ABO" in window.session.model.title
     assert window.isWindowModified()

@@ -70,14 +70,16 @@ def test_an_unexpected_error_is_shown_and_logged(open_window, monkeypatch, reque
 
 CLOSED_AT_WORK = """
 import multiprocessing, main
+from gui.frames import spread, until
 from gui.window import Window
 
 def show(window, show=Window.show):
     show(window)
     window.show_tab("accuracy")
-    window.when(lambda: window.session.runner.visible_jobs(), lambda: close(window))
+    spread(window, close(window))
 
 def close(window):
+    yield from until(window.session.runner.visible_jobs)
     print(*(child.pid for child in multiprocessing.active_children()), flush=True)
     window.close()
 
@@ -107,3 +109,30 @@ def test_closing_during_a_job_leaves_no_process(tmp_path):
 def test_commands_load_no_qt():
     script = "import sys, main; main.main(['iterate', 'moon']); sys.exit('PySide6' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
+AS_ON_WINDOWS = """
+import ctypes, sys, types
+from PySide6.QtWidgets import QApplication
+from gui import application
+from gui.window import Window
+
+def show(window):
+    print(QApplication.arguments(), flush=True)
+    application.sys = types.SimpleNamespace(platform="win32", modules=sys.modules)
+
+flush = lambda: print("flushed", flush=True)
+ctypes.windll = types.SimpleNamespace(ole32=types.SimpleNamespace(OleFlushClipboard=flush))
+Window.show, QApplication.exec = show, lambda _: 0
+sys.argv = ["main.py"]
+application.run(None)
+"""
+
+
+@pytest.mark.slow
+def test_qt_knows_the_arguments_and_the_clipboard_outlives_the_window(tmp_path):
+    home = {"XDG_CONFIG_HOME": str(tmp_path), "XDG_STATE_HOME": str(tmp_path)}
+    ended = subprocess.run(
+        [sys.executable, "-c", AS_ON_WINDOWS], env=os.environ | home, capture_output=True, text=True
+    )
+    assert ended.stdout.split() == ["['main.py']", "flushed"], ended.stderr

@@ -1,0 +1,66 @@
+"""A project's sections: taking them from the tabs, and showing them there again."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from gui.frames import until
+from gui.pages import Pages
+from gui.session import Kind, Session
+
+# The tab that holds each kind of problem. The other tabs only look at them.
+HOLDERS: dict[Kind, str] = {"model": "derivation", "table": "clustering"}
+Sections = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Overview:
+    """`sources` are the names of the files that the project's tables were read from."""
+
+    tab: str = "derivation"
+    problem: Kind = "model"
+    sources: tuple[str, ...] = ()
+
+
+def section_types(tabs: Mapping[str, Any]) -> dict[str, Any]:
+    """What a project stores of these tabs, and of the window."""
+    return {name: tab.State | None for name, tab in tabs.items()} | {"window": Overview}
+
+
+def taken(session: Session, pages: Pages) -> Sections:
+    """A tab is left out if it has not loaded, or shows a problem that the project won't open."""
+    in_step = _has_published(session, pages, session.kind)
+    states = {
+        name: tab.state()
+        for name, tab in pages.tabs.items()
+        if name in HOLDERS.values() or (in_step and (tab.is_current or tab.keeps_both_problems))
+    }
+    overview = Overview(pages.name, session.kind, tuple(sorted(session.writer.sources)))
+    return dict.fromkeys(pages.names) | states | {"window": overview}
+
+
+def showing(session: Session, pages: Pages, sections: Sections) -> Iterator[None]:
+    """The problems first; the tabs that look at them follow once they exist again."""
+    overview = sections["window"]
+    session.runner.cancel_all()
+    # A tab in sight would work out what is about to be restored.
+    pages.show_tab(HOLDERS["model"])
+    for name, tab in pages.tabs.items():
+        if name in HOLDERS.values():
+            tab.restore(sections.get(name) or pages.first_states[name])
+    session.choose(overview.problem)
+    session.writer.sources |= set(overview.sources)
+    yield from until(pages.settled)
+    if _has_published(session, pages, overview.problem):
+        for name, tab in pages.tabs.items():
+            if name not in HOLDERS.values() and sections.get(name):
+                tab.catch_up()
+                tab.restore(sections[name])
+    if overview.tab in pages.tabs:
+        pages.show_tab(overview.tab)
+
+
+def _has_published(session: Session, pages: Pages, kind: Kind) -> bool:
+    holder = pages.tabs.get(HOLDERS[kind])
+    shown = session.kind == kind and session.problem is not None
+    return shown and (holder is None or holder.has_published)
