@@ -22,8 +22,8 @@ from engine.work import Work, finish, silently
 from engine.work.processes import ProcessPool
 from engine.work.replicates import random_stream, summarised
 
-# A search costs as much as thirty fits, so it gets one sample for so many of the plan's.
-SAMPLES_A_SEARCH = 5
+# A search costs as much as fifty fits, so it gets one sample for so many of the plan's.
+SAMPLES_A_SEARCH = 8
 # BIC needs each log-likelihood no closer than this.
 GAIN_LEFT = 0.05
 

@@ -85,7 +85,7 @@ def test_sampling_overrules_a_bound_that_small_samples_cannot_meet():
 
 
 def test_overlap_limits_the_rand_index_and_bic_needs_data():
-    truth, _, plan = prepared(pair(2.5), samples=60)
+    truth, _, plan = prepared(pair(2.5), samples=96)
     found = finish(sweep_recovery(truth, np.array([20, 1000]), plan, ALONE))
     cut = 1.25 + math.log(0.7 / 0.3) / 2.5
     table = np.array([[0.7], [0.3]]) * [norm.cdf([cut, -cut]), norm.cdf([cut - 2.5, 2.5 - cut])]
