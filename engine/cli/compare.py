@@ -11,7 +11,8 @@ from engine.cli.text import aligned, paragraph, watched
 from engine.data.scenes import Scene
 from engine.data.selection import observe
 from engine.errors import InputError
-from engine.mixture.structures import structure_code
+from engine.families.registry import FAMILIES, family_named
+from engine.mixture.records import Settings
 from engine.studies.starts import tables
 from engine.studies.starts.cases import table_case
 from engine.studies.starts.export import check_trials_path, writing_trials
@@ -27,8 +28,8 @@ SCENE_OPTIONS = {
     "size": "points in a scene",
 }
 TABLE_OPTIONS = (
-    "covariance", "columns", "ignore", "log", "weights", "label", "sheet", "header", "decimal",
-    "missing", "encoding",
+    "family", "covariance", "columns", "ignore", "log", "weights", "label", "sheet", "header",
+    "decimal", "missing", "encoding",
 )  # fmt: skip
 
 
@@ -42,6 +43,7 @@ def configure(parser: ArgumentParser) -> None:
         default = getattr(Scene, name)
         add(f"--{name}", type=type(default), metavar="X", help=f"{meaning} (default: {default:g})")
     add("--sweep", choices=SWEEPS, help="repeat the study at six values of this")
+    add("--family", choices=FAMILIES, help="fitted to TABLE (default: gaussian)")
     add("--covariance", metavar="CODE", help="the structure fitted to TABLE (default: full)")
     add("--out", type=Path, metavar="F", help="write every trial as .csv")
     add_table_options(parser)
@@ -77,7 +79,7 @@ def _design(arguments: Namespace) -> Design:
             subject = "generated scenes, not to a table" if arguments.table else "a TABLE only"
             raise InputError(f"--{name} applies to {subject}.")
     if arguments.table:
-        Design(Scene(seed=arguments.seed), arguments.trials).check()
+        Design(Scene(seed=arguments.seed), arguments.trials).validate()
         return Design(Scene(seed=arguments.seed), arguments.trials, _case(arguments))
     given = {name: getattr(arguments, name) for name in (*SCENE_OPTIONS, "clusters", "seed")}
     scene = Scene(**{name: value for name, value in given.items() if value is not None})
@@ -89,13 +91,11 @@ def _case(arguments: Namespace) -> Case:
         raise InputError("Say with --clusters how many clusters to seek in the table.")
     table = chosen_table(arguments)
     seen = observe(table, chosen_selection(arguments, table))
-    structure = structure_code(arguments.covariance or "full")
-    rows = (table.name, seen.names, seen.values, seen.weights)
-    return finish(
-        table_case(
-            *rows, arguments.clusters, structure, arguments.seed, seen.row_numbers, seen.notes
-        )
-    )
+    family = family_named(arguments.family or "gaussian")
+    *_, freest = family.variants(seen.columns)
+    variant = family.variant(arguments.covariance or freest, seen.columns)
+    settings = Settings((arguments.clusters,), (variant,), seed=arguments.seed, family=family.name)
+    return finish(table_case(table.name, seen.columns, settings, seen.row_numbers, seen.notes))
 
 
 def _fields(study: Study) -> dict[str, Any]:
@@ -122,5 +122,5 @@ def _paired(pair: Pairing) -> dict[str, Any]:
     return asdict(pair) | {"ratio": pair.ratio, "p_value": pair.p_value}
 
 
-def _printed(cells: tables.Cells) -> str:
-    return f"{cells.title}\n{aligned(list(cells.columns), *cells.rows)}\n{cells.footnote}".strip()
+def _printed(table: tables.TextTable) -> str:
+    return f"{table.title}\n{aligned(list(table.columns), *table.rows)}\n{table.footnote}".strip()

@@ -273,7 +273,7 @@ class AccuracyTab(Tab):
         if not self._drawing.isActive():
             self._drawing.start()
         answer, detail = sentences.answer(results) if results else ("How much data do I need?", "")
-        detail = f"{detail} {sentences.enough_steps(results)}".strip() if results else detail
+        detail = f"{detail}\n{sentences.enough_steps(results)}".strip() if results else detail
         self.answer.setText(answer)
         self.detail.setText(detail)
         self.finding.setText(report.finding(results, view) if results else "")

@@ -5,12 +5,13 @@ import pytest
 from PySide6.QtCore import Qt
 
 from engine.data.scenes import Scene, generate
-from engine.mixture.records import Mixture
+from engine.families.mixture import Mixture
+from engine.mixture.dataset import as_columns
 from engine.project import read_project, write_project
+from engine.studies.subject import FittedTable
 from gui.clustering.starts.panel import StartsPanel
 from gui.clustering.starts.state import Choices, State
 from gui.export.blocks import Grid, Picture
-from gui.problems import MixtureProblem
 from gui.session import Session
 
 LEFT = Qt.MouseButton.LeftButton
@@ -124,7 +125,7 @@ def test_edits_rerun_faults_show_in_place_and_cancel_keeps_what_is_done(visit, q
     assert controls.run.text() == "Cancel"
     user.click(controls.run)
     assert panel.notice.text() == f"Stopped: {len(panel.study.trials)} of 1000 trials done."
-    assert panel.trials.pane.replay.case.values.shape == (200, 2)
+    assert panel.trials.pane.replay.case.table.values.shape == (200, 2)
 
 
 def test_a_setting_of_a_sweep_opens_its_trials(visit):
@@ -146,12 +147,12 @@ def test_the_users_own_table(visit, columns):
     assert "no fitted table" in panel.notice.text()
     sample = generate(Scene(columns, 3, 8, size=150))
     fitted = Mixture(sample.truth.weights, sample.truth.means, sample.truth.covariances)
-    problem = MixtureProblem("mine", tuple("abcde"[:columns]), sample.points, None, "EEE", fitted)
+    problem = FittedTable("mine", as_columns(sample.points), "EEE", fitted)
     user.session.publish(problem)
     user.click(panel.controls.run)
-    assert (panel.study.design.table.structure, len(panel.study.trials)) == ("EEE", 6)
-    np.testing.assert_array_equal(panel.trials.pane.replay.case.values, sample.points)
-    user.session.publish(replace(problem, structure="VVV"))
+    assert (panel.study.design.table.variant, len(panel.study.trials)) == ("EEE", 6)
+    np.testing.assert_array_equal(panel.trials.pane.replay.case.table.values, sample.points)
+    user.session.publish(replace(problem, variant="VVV"))
     assert "has changed" in panel.notice.text()
 
 

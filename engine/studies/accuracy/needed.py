@@ -62,7 +62,8 @@ def checking_bound(truth: Truth, outlook: Outlook, plan: Plan, pool: ProcessPool
             _size_for(max(rmse + side * found.rmse_margin[0, index], 0) * math.sqrt(n), plan)
             for side in (-1, 0, 1)
         )
-        answer = Needed(n, basis, promised.n, share, None, samples, (min(low, n), max(high, n)))
+        interval = min(round_up(low), n), max(round_up(high), n)
+        answer = Needed(n, basis, promised.n, share, None, samples, interval)
         too_many_misses = wilson(share * samples, samples)[1] < plan.level
         if not (too_many_misses or (low > n and share < plan.level)):
             return answer

@@ -64,7 +64,14 @@ class Plots:
             *self._banded(
                 found.n, values, np.maximum(values - margins, values / 4), values + margins
             ),
-            curve(found.n, bound, "ink", "Bound" if results.outlook else "Groups known", 1.0, True),
+            curve(
+                found.n,
+                bound,
+                "ink",
+                "Cramér–Rao" if results.outlook else "Groups known",
+                1.0,
+                True,
+            ),
             curve([plan.first, plan.last], goal, self.colours[2], "Goal", 1.0),
         ]
         needed = results.needed

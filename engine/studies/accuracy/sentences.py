@@ -179,15 +179,16 @@ def sampling_caveats(sampled: Sampled) -> list[str]:
 def choice_of_k(recovery: Recovery, plan: Plan) -> str:
     k = recovery.k
     doubtful = np.flatnonzero(~(recovery.right_k >= plan.level))
-    often = f"BIC picks K = {k} in at least {confidence(plan.level)} of the samples"
+    share = "every sample" if recovery.samples.max() * (1 - plan.level) < 1 else None
+    often = f"BIC picked K = {k} in {share or f'at least {confidence(plan.level)} of the samples'}"
     if not len(doubtful):
         return f"{often} at all these n."
     if doubtful[-1] + 1 < len(recovery.n):
         return f"{often} from n = {recovery.n[doubtful[-1] + 1]:,}."
-    if np.isnan(share := recovery.right_k[-1]):
+    if np.isnan(last := recovery.right_k[-1]):
         return ""
     return (
-        f"At n = {recovery.n[-1]:,}, BIC picks K = {k} in only {percent(share, 0)} of the samples; "
+        f"At n = {recovery.n[-1]:,}, BIC picked K = {k} in only {percent(last, 0)} of the samples; "
         "the answer takes K as known."
     )
 

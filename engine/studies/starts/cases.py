@@ -5,16 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
+from engine.arrays import Ints
+from engine.columns import Columns, Variable
 from engine.data.scenes import axis_names, generate
+from engine.families.dataset import Dataset
+from engine.families.mixture import Mixture
 from engine.mixture import em
-from engine.mixture.dataset import Dataset, prepare
-from engine.mixture.records import MAX_ITERATIONS, TOLERANCE, Fit, Mixture, Settings, Step
+from engine.mixture.dataset import prepare
+from engine.mixture.records import MAX_ITERATIONS, TOLERANCE, Fit, Settings, Step
 from engine.mixture.rows import classifying
-from engine.mixture.runs import Run
 from engine.mixture.search import search
 from engine.studies.starts.records import MAX_ROWS, Case, Design
-from engine.work import Work
+from engine.work import Work, silently
 
 REFERENCE_EFFORT = 5
 
@@ -25,71 +27,53 @@ def trial_seed(random: np.random.Generator) -> int:
 
 
 def trial_case(design: Design, seed: int) -> Work[tuple[Case, Dataset]]:
-    if table := design.table:
-        return table, prepare(table.values, table.weights)
+    if case := design.table:
+        return case, prepare(case.table)
     sample = generate(replace(design.scene, seed=seed))
-    values, data = sample.points, prepare(sample.points)
+    table = Columns(tuple(map(Variable, axis_names(design.scene.dimensions))), sample.points)
     truth = Mixture(sample.truth.weights, sample.truth.means, sample.truth.covariances)
-    labels = (yield from classifying(truth, values)).labels
-    summit = yield from climbing(data, truth, "VVV")
-    names = axis_names(data.d)
-    return Case(names, values, None, "VVV", truth, labels, summit.log_likelihood), data
+    labels = (yield from classifying(truth, table)).labels
+    end = yield from running_plain_em(data := prepare(table), truth, "VVV")
+    return Case(table, "VVV", truth, labels, end.log_likelihood), data
 
 
 def table_case(
     title: str,
-    names: Sequence[str],
-    values: Floats,
-    weights: Floats | None,
-    k: int,
-    structure: str = "VVV",
-    seed: int = 0,
+    table: Columns,
+    settings: Settings,
     row_numbers: Ints | None = None,
     notes: Sequence[str] = (),
 ) -> Work[Case]:
-    """A table with its best fit, less the rows and columns which that fit leaves out."""
-    notes = list(notes)
-    usable = ~np.isnan(values).all(axis=1)
-    rows = np.flatnonzero(usable if weights is None else usable & (weights > 0))
+    """A table with its best fit under `settings`, less the rows and columns that it leaves out."""
+    usable = ~np.isnan(table.values).all(axis=1)
+    rows = np.flatnonzero(usable if table.weights is None else usable & (table.weights > 0))
     if len(rows) > MAX_ROWS:
-        notes.append(f"The study uses {MAX_ROWS:,} of the {len(rows):,} rows, drawn at random.")
+        notes = [*notes, f"The study uses {MAX_ROWS:,} of the {len(rows):,} rows, drawn at random."]
         rows = np.sort(np.random.default_rng(0).choice(rows, MAX_ROWS, replace=False))
     numbers = rows + 1 if row_numbers is None else row_numbers[rows]
-    settings = Settings((k,), (structure,), seed=seed, restarts=REFERENCE_EFFORT)
-    fit = yield from fitting(values[rows], _part(weights, rows), settings, names, numbers)
-    rows = np.delete(rows, fit.set_aside)
-    values = values[rows][:, list(fit.columns)]
-    return Case(
-        tuple(names[column] for column in fit.columns),
-        values,
-        _part(weights, rows),
-        fit.structure,
-        fit.mixture,
-        (yield from classifying(fit.mixture, values)).labels,
-        fit.log_likelihood,
-        title,
-        (*notes, *fit.notes),
+    fit = yield from fitting(
+        table.rows(rows), replace(settings, restarts=REFERENCE_EFFORT), numbers
     )
+    table = table.rows(np.delete(rows, fit.set_aside)).columns(list(fit.columns))
+    # The starts are judged by components, whichever of them the search joined into groups.
+    reference = replace(fit.mixture, groups=())
+    labels = (yield from classifying(reference, table)).labels
+    notes = (*notes, *fit.notes)
+    return Case(table, fit.structure, reference, labels, fit.log_likelihood, title, notes)
 
 
-def climbing(data: Dataset, start: Mixture, structure: str) -> Work[Step]:
-    """Plain EM, as the paper runs it, to its end."""
-    run = Run(data, data.pack(start), structure, accelerate=False)
+def running_plain_em(data: Dataset, start: Mixture, variant: str) -> Work[Step]:
+    """As the paper runs it, without acceleration, to its end."""
+    run = em.running(data, start, variant, accelerate=False)
     return em.snapshot((yield from run.pursue(TOLERANCE, MAX_ITERATIONS)))
 
 
-def fitting(
-    values: Floats,
-    weights: Floats | None,
-    settings: Settings,
-    names: Sequence[str],
-    row_numbers: Ints | None = None,
-) -> Work[Fit]:
-    for found in search(values, settings, weights, names, row_numbers):  # noqa: B007
-        yield
+def fitting(table: Columns, settings: Settings, row_numbers: Ints | None = None) -> Work[Fit]:
+    found = yield from silently(search(table, settings, row_numbers=row_numbers))
     assert found.best is not None
     return found.best
 
 
-def _part(weights: Floats | None, rows: Ints) -> Floats | None:
-    return None if weights is None else weights[rows]
+def settings_like(mixture: Mixture, variant: str, seed: int) -> Settings:
+    """To search for a mixture of the same family, variant and number of components."""
+    return Settings((mixture.k,), (variant,), seed=seed, family=mixture.family)

@@ -30,7 +30,7 @@ def writing_trials(path: Path, studies: Sequence[Study]) -> Work[None]:
             scene = [getattr(study.design.scene, name) for name in settings]
             for number, trial in enumerate(study.trials, 1):
                 writer.writerows(
-                    [*scene, number, method, *(getattr(outcome, name) for name in MEASURES)]
-                    for method, outcome in trial.items()
+                    [*scene, number, method, *(getattr(result, name) for name in MEASURES)]
+                    for method, result in trial.items()
                 )
                 yield

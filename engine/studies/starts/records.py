@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from engine.arrays import Floats, Ints
+from engine.arrays import Floats, Ints, require_shape
+from engine.columns import Columns
 from engine.data.scenes import Scene
-from engine.errors import InputError
-from engine.mixture.records import Mixture
+from engine.errors import InputError, require
+from engine.families.mixture import Mixture
 
 # EM's methods go by the names of their starts.
 METHODS = {
@@ -41,15 +42,16 @@ class Case:
     `log_likelihood` is where EM ends from the reference. Only a table has a `title`.
     """
 
-    names: tuple[str, ...]
-    values: Floats
-    weights: Floats | None
-    structure: str
+    table: Columns
+    variant: str
     reference: Mixture
     labels: Ints  # each row's likeliest component under the reference
     log_likelihood: float
     title: str = ""
     notes: tuple[str, ...] = ()
+
+    def validate(self) -> None:
+        require_shape((len(self.labels), self.reference.d), values=self.table.values)
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Design:
     trials: int = 50
     table: Case | None = None
 
-    def check(self) -> None:
+    def validate(self) -> None:
         scene = self.scene
         scene.check()
         if not 1 <= self.trials <= MAX_TRIALS:
@@ -75,7 +77,7 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Performance:
     """How one method did. `overlap` is that of the reference cluster it found least well.
 
     Only EM has a `shortfall`, the log-likelihood that it ended below the reference's, unless
@@ -98,7 +100,7 @@ class Outcome:
         return self.shortfall is not None and self.shortfall <= LIKELIHOOD_MARGIN
 
 
-Trial = dict[str, Outcome]  # by method
+Trial = dict[str, Performance]  # by method
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,10 @@ class Study:
     def progress(self) -> float:
         return len(self.trials) / self.design.trials
 
+    def validate(self) -> None:
+        whole = all(trial.keys() == METHODS.keys() for trial in self.trials)
+        require(whole and self.progress <= 1, "the trials are not those of the study")
+
 
 @dataclass(frozen=True)
 class Sweep:
@@ -123,6 +129,9 @@ class Sweep:
     @property
     def progress(self) -> float:
         return sum(study.progress for study in self.studies) / len(SWEEPS[self.cause])
+
+    def validate(self) -> None:
+        require(len(self.studies) <= len(SWEEPS[self.cause]), "a sweep has too many studies")
 
 
 @dataclass(frozen=True)
@@ -148,3 +157,13 @@ class Replay:
     rival: str
     centres: Floats
     labels: Ints
+
+    def validate(self) -> None:
+        require(self.start in STARTS and self.rival in ALONE, "a method is unknown")
+        shape = self.case.reference.means.shape
+        require_shape(shape, centres=self.centres)
+        require(
+            {frame.mixture.means.shape for frame in self.frames} == {shape}, "a step is missing"
+        )
+        require_shape(self.case.labels.shape, labels=self.labels)
+        require(0 <= self.labels.min() <= self.labels.max() < shape[0], "a label is out of range")

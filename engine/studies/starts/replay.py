@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from engine.mixture import em, starts
-from engine.mixture.parameters import match, reordered
+from engine.mixture.parameters import match
 from engine.studies.starts.cases import trial_case, trial_seed
 from engine.studies.starts.records import Design, Frame, Replay
 from engine.studies.starts.trials import automatic, first_mixture, partition
@@ -19,7 +19,7 @@ THINNING = 0.02
 def replaying(design: Design, index: int, start: str, rival: str = "kmeans_alone") -> Work[Replay]:
     """It ends exactly where the study's trial `index` did. Clusters are put in the order of the
     reference's, so that they have the same colours in every picture."""
-    design.check()
+    design.validate()
     seed, frames = trial_seed(random_stream(design.scene.seed, index)), list[Frame]()
     case, data = yield from trial_case(design, seed)
     beside = partition(case, rival.removesuffix("_alone"), seed)
@@ -29,14 +29,16 @@ def replaying(design: Design, index: int, start: str, rival: str = "kmeans_alone
         frames.append(Frame(fit.iterations, fit.mixture, fit.log_likelihood))
     else:
         found = None if start == "random" else partition(case, start, seed)
-        for step in em.steps(data, first_mixture(case, data, found, seed), case.structure):
+        for step in em.steps(data, first_mixture(case, data, found, seed), case.variant):
             if step:
                 if len(frames) > 1 and frames[-1].iteration < frames[-2].iteration * (1 + THINNING):
                     frames.pop()
                 frames.append(Frame(step.iteration, step.mixture, step.log_likelihood))
             yield
     order = match(case.reference, frames[-1].mixture)
-    lined_up = tuple(replace(frame, mixture=reordered(frame.mixture, order)) for frame in frames)
-    order = match(case.reference, starts.from_centres(data, beside.centres))
+    lined_up = tuple(replace(frame, mixture=frame.mixture.take(order)) for frame in frames)
+    order = match(
+        case.reference, starts.from_centres(data, beside.centres, case.reference, case.variant)
+    )
     labels = np.argsort(order)[beside.labels]
     return Replay(index, case, start, lined_up, rival, beside.centres[order], labels)

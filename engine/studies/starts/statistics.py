@@ -24,6 +24,10 @@ class Tally:
     mean_seconds: float
     mean_adjusted_rand: float
 
+    @property
+    def rate(self) -> float:
+        return self.successes / self.trials
+
 
 @dataclass(frozen=True)
 class Pairing:
@@ -49,18 +53,18 @@ class Pairing:
 
 def tally(trials: Sequence[Trial], method: str) -> Tally:
     """There must be at least one trial."""
-    outcomes = [trial[method] for trial in trials]
-    successes = sum(outcome.well for outcome in outcomes)
-    iterations = [outcome.iterations for outcome in outcomes if outcome.iterations is not None]
+    results = [trial[method] for trial in trials]
+    successes = sum(result.well for result in results)
+    iterations = [result.iterations for result in results if result.iterations is not None]
     return Tally(
         successes,
         len(trials),
         wilson(successes, len(trials)),
-        None if method in ALONE else sum(outcome.reached for outcome in outcomes),
-        sum(not outcome.converged for outcome in outcomes),
+        None if method in ALONE else sum(result.reached for result in results),
+        sum(not result.converged for result in results),
         float(np.median(iterations)) if iterations else None,
-        sum(outcome.seconds for outcome in outcomes) / len(trials),
-        sum(outcome.adjusted_rand for outcome in outcomes) / len(trials),
+        sum(result.seconds for result in results) / len(trials),
+        sum(result.adjusted_rand for result in results) / len(trials),
     )
 
 

@@ -1,9 +1,11 @@
-"""A study in words and cells, for the terminal, the window and the report."""
+"""A study in words and tables, for the terminal, the window and the report."""
 
 from dataclasses import dataclass
 
 from engine.data.table import listed
+from engine.families.registry import family_of
 from engine.mixture.records import MAX_ITERATIONS
+from engine.numerals import counted, fixed, p_value, percent, significant
 from engine.studies.starts import paper
 from engine.studies.starts.records import (
     LIKELIHOOD_MARGIN,
@@ -17,7 +19,6 @@ from engine.studies.starts.records import (
 from engine.studies.starts.statistics import pairing, start_pairings, tally
 
 LEVEL = 0.05
-NONE = "–"
 START_NAMES = {start: METHODS[start].removeprefix("EM from ") for start in STARTS}
 CAUSES = {
     "clusters": "Number of clusters",
@@ -31,7 +32,7 @@ DEFINITION = (
 
 
 @dataclass(frozen=True)
-class Cells:
+class TextTable:
     """`columns` maps each heading to what it means."""
 
     title: str
@@ -41,13 +42,13 @@ class Cells:
 
 
 def description(design: Design, varied: Cause | None = None) -> str:
-    scene, trials = design.scene, f"{design.trials:,} trial{'s' * (design.trials > 1)}"
-    if table := design.table:
-        rows, columns = table.values.shape
+    scene, trials = design.scene, counted(design.trials, "trial")
+    if case := design.table:
+        rows, columns = case.table.values.shape
         return (
-            f"{trials} on {table.title} ({rows:,} rows by {columns}), with K = "
-            f"{table.reference.k}, covariance {table.structure} and seed {scene.seed}. "
-            "The reference clusters are those of the best fit found."
+            f"{trials} on {case.title} ({rows:,} rows by {columns}), with K = {case.reference.k}, "
+            f"the {family_of(case.reference).title} family, form {case.variant} and seed "
+            f"{scene.seed}. The reference clusters are those of the best fit found."
         )
     sweep = f" The sweep then varies the {CAUSES[varied].lower()}." if varied else ""
     return (
@@ -57,7 +58,7 @@ def description(design: Design, varied: Cause | None = None) -> str:
     )
 
 
-def successes(study: Study) -> Cells:
+def successes(study: Study) -> TextTable:
     columns = {
         "Method": "",
         "Well": f"The trials in which it performed well. {DEFINITION}",
@@ -74,16 +75,16 @@ def successes(study: Study) -> Cells:
             [
                 name,
                 f"{found.successes} of {found.trials}",
-                "{:.0%}–{:.0%}".format(*found.interval),
-                _number(found.reached_likelihood),
-                _number(found.median_iterations),
-                f"{1000 * found.mean_seconds:,.1f} ms",
+                "–".join(percent(end, 0) for end in found.interval),
+                fixed(found.reached_likelihood),
+                fixed(found.median_iterations),
+                f"{fixed(1000 * found.mean_seconds, 1)} ms",
             ]
         )
-    return Cells("Successes", columns, rows)
+    return TextTable("Successes", columns, rows)
 
 
-def against_kmeans(study: Study) -> Cells:
+def against_kmeans(study: Study) -> TextTable:
     """In the form of the paper's tables, with its numbers in brackets where it has any."""
     columns = {
         "EM from": "",
@@ -98,18 +99,18 @@ def against_kmeans(study: Study) -> Cells:
     for start in STARTS if study.trials else ():
         pair = pairing(study.trials, "kmeans_alone", start)
         kmeans, em = pair.both + pair.only_first, pair.both + pair.only_second
-        cells = [*map(str, (pair.neither, pair.both, kmeans, em)), _number(pair.ratio, 2)]
+        cells = [*map(str, (pair.neither, pair.both, kmeans, em)), fixed(pair.ratio, 2)]
         if theirs := reported.get(start):
             both = theirs.kmeans + theirs.em + theirs.neither - paper.TRIALS
-            ratio = f"{theirs.kmeans / theirs.em:.2f}"
+            ratio = fixed(theirs.kmeans / theirs.em, 2)
             printed = (theirs.neither, both, theirs.kmeans, theirs.em, ratio)
             cells = [f"{ours} ({its})" for ours, its in zip(cells, printed, strict=True)]
-        rows.append([START_NAMES[start], *cells, _probability(pair.p_value)])
+        rows.append([START_NAMES[start], *cells, p_value(pair.p_value)])
     brackets = f"In brackets: the paper's numbers, of {paper.TRIALS} trials on its own data."
-    return Cells("EM against k-means alone", columns, rows, brackets if reported else "")
+    return TextTable("EM against k-means alone", columns, rows, brackets if reported else "")
 
 
-def between_starts(study: Study) -> Cells:
+def between_starts(study: Study) -> TextTable:
     columns = {
         "Starts": "",
         "First only": "The trials in which EM performed well from the first start only.",
@@ -121,28 +122,28 @@ def between_starts(study: Study) -> Cells:
         [
             f"{START_NAMES[pair.first]}, {START_NAMES[pair.second]}",
             *map(str, (pair.only_first, pair.only_second)),
-            *map(_probability, (pair.p_value, adjusted)),
+            *map(p_value, (pair.p_value, adjusted)),
         ]
         for pair, adjusted in start_pairings(study.trials)
     ]
-    return Cells("One start against another", columns, rows if study.trials else [])
+    return TextTable("One start against another", columns, rows if study.trials else [])
 
 
 STUDY_TABLES = (successes, against_kmeans, between_starts)
 
 
-def swept(sweep: Sweep) -> Cells:
+def swept(sweep: Sweep) -> TextTable:
     cause = CAUSES[sweep.cause]
     rows = [
         [
-            f"{getattr(study.design.scene, sweep.cause):g}",
+            significant(getattr(study.design.scene, sweep.cause)),
             *(f"{tally(study.trials, m).successes} of {len(study.trials)}" for m in METHODS),
         ]
         for study in sweep.studies
         if study.trials
     ]
     columns = dict.fromkeys([cause, *METHODS.values()], "")
-    return Cells(f"Successes against {cause.lower()}", columns, rows)
+    return TextTable(f"Successes against {cause.lower()}", columns, rows)
 
 
 def verdict(study: Study) -> str:
@@ -176,11 +177,3 @@ def notes(study: Study) -> list[str]:
                 f"the {len(study.trials)} trials, and was judged where it stood."
             )
     return found
-
-
-def _number(value: float | None, places: int = 0) -> str:
-    return NONE if value is None else f"{value:,.{places}f}"
-
-
-def _probability(p: float) -> str:
-    return "< 0.001" if p < 0.001 else f"{p:.3f}"

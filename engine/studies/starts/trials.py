@@ -9,12 +9,20 @@ import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.errors import InputError
+from engine.families.dataset import Dataset
+from engine.families.mixture import Mixture
 from engine.mixture import starts
-from engine.mixture.dataset import Dataset, prepare
-from engine.mixture.records import Fit, Mixture, Partition, Settings, Step
+from engine.mixture.dataset import prepare
+from engine.mixture.records import Fit, Partition, Step
 from engine.mixture.rows import classifying
 from engine.studies.agreement import adjusted_rand, cross_table
-from engine.studies.starts.cases import climbing, fitting, trial_case, trial_seed
+from engine.studies.starts.cases import (
+    fitting,
+    running_plain_em,
+    settings_like,
+    trial_case,
+    trial_seed,
+)
 from engine.studies.starts.records import (
     LIKELIHOOD_MARGIN,
     MAX_ROWS,
@@ -23,7 +31,7 @@ from engine.studies.starts.records import (
     Case,
     Cause,
     Design,
-    Outcome,
+    Performance,
     Study,
     Sweep,
     Trial,
@@ -35,7 +43,7 @@ from engine.work.replicates import replicates
 
 def studying(design: Design) -> Generator[Study, None, Study]:
     """Snapshots of the study, the last of them whole."""
-    design.check()
+    design.validate()
     with ProcessPool(__name__) as pool:
         return (yield from _trials(design, pool))
 
@@ -44,7 +52,7 @@ def sweeping(design: Design, cause: Cause) -> Generator[Sweep, None, Sweep]:
     """The study at each of `SWEEPS[cause]`, on the same seeds. Clusters keep their size."""
     if design.table:
         raise InputError("A sweep varies generated scenes, so it cannot be run on a table.")
-    design.check()
+    design.validate()
     done: tuple[Study, ...] = ()
     with ProcessPool(__name__) as pool:
         for value in SWEEPS[cause]:
@@ -63,7 +71,7 @@ def _trials(design: Design, pool: ProcessPool) -> Generator[Study, None, Study]:
 
 def trial(design: Design, random: np.random.Generator) -> Work[Trial]:
     _warm_up()
-    seed, outcomes = trial_seed(random), {}
+    seed, results = trial_seed(random), {}
     case, data = yield from trial_case(design, seed)
     for method in ("random", "kmeans", "kmedoids"):
         began = time.perf_counter()
@@ -72,33 +80,33 @@ def trial(design: Design, random: np.random.Generator) -> Work[Trial]:
         start = first_mixture(case, data, found, seed)
         started = time.perf_counter() - began
         yield
-        end, seconds = yield from timed(climbing(data, start, case.structure))
-        outcomes[method] = yield from _judged_em(case, end, started + seconds)
+        end, seconds = yield from timed(running_plain_em(data, start, case.variant))
+        results[method] = yield from _judged_em(case, end, started + seconds)
         if found:
-            outcomes[f"{method}_alone"] = _judged(case, found.labels, partitioned)
-    outcomes["auto"] = yield from _judged_em(case, *(yield from timed(automatic(case, seed))))
-    return {method: outcomes[method] for method in METHODS}
+            results[f"{method}_alone"] = _judged(case, found.labels, partitioned)
+    results["auto"] = yield from _judged_em(case, *(yield from timed(automatic(case, seed))))
+    return {method: results[method] for method in METHODS}
 
 
 def partition(case: Case, method: str, seed: int) -> Partition:
     find = starts.kmeans if method == "kmeans" else starts.kmedoids
-    return find(case.values, case.reference.k, seed, case.weights, scaled=True)
+    return find(case.table.values, case.reference.k, seed, case.table.weights, scaled=True)
 
 
 def first_mixture(case: Case, data: Dataset, found: Partition | None, seed: int) -> Mixture:
     """Where EM starts: from a partition, or without one from random rows."""
     if found:
-        return starts.from_centres(data, found.centres)
-    return starts.start(data, case.reference.k, "random", seed)
+        return starts.from_centres(data, found.centres, case.reference, case.variant)
+    return starts.start(data, case.reference.k, "random", seed, case.reference, case.variant)
 
 
 def automatic(case: Case, seed: int) -> Work[Fit]:
-    settings = Settings((case.reference.k,), (case.structure,), seed=seed, keep_outliers=True)
-    fit = yield from fitting(case.values, case.weights, settings, case.names)
+    settings = settings_like(case.reference, case.variant, seed)
+    fit = yield from fitting(case.table, replace(settings, keep_outliers=True))
     if fit.left_out:
-        name = case.names[fit.left_out[0]]
+        name = case.table.names[fit.left_out[0]]
         raise InputError(f"The starts cannot be compared: {name} follows from the other columns.")
-    return fit
+    return replace(fit, mixture=replace(fit.mixture, groups=()))
 
 
 def least_overlap(counts: Floats) -> float:
@@ -109,13 +117,13 @@ def least_overlap(counts: Floats) -> float:
     return float((counts / either).max(axis=1).min())
 
 
-def _judged(case: Case, labels: Ints, seconds: float) -> Outcome:
-    overlap = least_overlap(cross_table(case.labels, labels, case.weights))
-    return Outcome(overlap, adjusted_rand(cross_table(case.labels, labels)), seconds)
+def _judged(case: Case, labels: Ints, seconds: float) -> Performance:
+    overlap = least_overlap(cross_table(case.labels, labels, case.table.weights))
+    return Performance(overlap, adjusted_rand(cross_table(case.labels, labels)), seconds)
 
 
-def _judged_em(case: Case, end: Step | Fit, seconds: float) -> Work[Outcome]:
-    labels = (yield from classifying(end.mixture, case.values)).labels
+def _judged_em(case: Case, end: Step | Fit, seconds: float) -> Work[Performance]:
+    labels = (yield from classifying(end.mixture, case.table)).labels
     shortfall = case.log_likelihood - end.log_likelihood
     # A collapse can lift the likelihood above that of any real fit.
     inflated = end.collapsed and shortfall < -LIKELIHOOD_MARGIN

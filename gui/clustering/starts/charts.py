@@ -1,35 +1,25 @@
 """The study's three charts: every trial, the success rates, and a sweep."""
 
-from typing import Any
-
 import numpy as np
-from PySide6.QtCore import QPointF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
 
-from engine.plots.sketch import (
-    Line,
-    Marks,
-    Shape,
-    Sketch,
-    Symbol,
-    Text,
-    Viewport,
-    Window,
-    box,
-    broken,
-    round_ticks,
-)
+from engine.numerals import significant
+from engine.plots.charts import Axis, Drawn, chart, curve, dots, points
+from engine.plots.scales import WHOLE
+from engine.plots.sketch import Line, Marks, Sketch, Symbol, Viewport, box, broken
 from engine.studies.starts.records import ALONE, METHODS, SWEEPS, Cause, Study, Sweep
 from engine.studies.starts.statistics import tally
 from engine.studies.starts.tables import CAUSES
-from gui.clustering.views.canvas import Canvas
-from gui.clustering.views.view import ARROWS
-from gui.theme import appearance, series_colour
+from gui.theme import series_colour
+from gui.widgets.plot import ARROWS, Plot
 
 ORDER = tuple(METHODS)
 COLOURS = dict(zip(ORDER, map(series_colour, (1, 2, 3, 1, 2, 0)), strict=True))
-ROWS = tuple((float(-row), name) for row, name in enumerate(METHODS.values()))
-BOTTOM, TOP = 0.4 - len(METHODS), 0.6
+BY_METHOD = Axis(
+    span=(0.4 - len(METHODS), 0.6),
+    ticks=tuple((float(-row), name) for row, name in enumerate(METHODS.values())),
+)
 PERCENT = tuple((float(share), f"{share}%") for share in range(0, 101, 25))
 SUCCESS = "Trials in which it performs well"
 NARROWEST_MARK = 5.0  # pixels
@@ -39,31 +29,7 @@ def symbol(method: str) -> Symbol:
     return "ring" if method in ALONE else "disc"
 
 
-class Chart(Canvas):
-    """Always shows the whole of its data."""
-
-    def __init__(self, title: str) -> None:
-        super().__init__(title)
-        self.view.setMouseEnabled(False, False)
-        self.area.show_grid(False)
-
-    def reset_view(self) -> None:
-        self.redraw()
-
-    def choose_at(self, position: QPointF) -> None:
-        """The user has clicked here."""
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        if event.button() == Qt.MouseButton.LeftButton and self.sketch:
-            self.choose_at(event.position())
-        else:
-            super().mousePressEvent(event)
-
-    def mouseDoubleClickEvent(self, event: Any) -> None:
-        self.mousePressEvent(event)
-
-
-class TrialChart(Chart):
+class TrialChart(Plot):
     """A mark for each method in each trial. `chosen(index, method)` follows clicks and keys."""
 
     chosen = Signal(int, str)
@@ -75,6 +41,7 @@ class TrialChart(Chart):
         self._study: Study | None = None
         self._index, self._method = 0, "random"
         self._ringed: tuple[str, ...] = ()
+        self.clicked.connect(lambda across, up: self._choose(round(across) - 1, round(-up)))
 
     def show_study(self, study: Study | None) -> None:
         self._study = study
@@ -95,7 +62,7 @@ class TrialChart(Chart):
         places = np.stack(np.meshgrid(np.arange(len(well)) + 1.0, -np.arange(len(ORDER))), axis=-1)
         well = well.reshape(-1, len(ORDER)).T
         room = viewport.width / total
-        shapes: list[Shape] = []
+        shapes: list[Drawn] = []
         if room >= NARROWEST_MARK:
             shapes.append(Marks(places[well], "disc", "accent", min(0.6 * room, 8)))
             shapes.append(Marks(places[~well], "cross", "error", min(1.25 * room, 12)))
@@ -107,15 +74,10 @@ class TrialChart(Chart):
         for method in self._ringed:
             place = np.array([self._index + 1, -ORDER.index(method)])
             shapes.append(Line(place + box(-half, half, -0.42, 0.42), "ink", 1.5))
-        numbers = tuple(tick for tick in round_ticks(1, total, 6) if tick[0] % 1 == 0)
-        window = Window(0.9 - half - 2 / room, total + 0.1 + half + 6 / room, BOTTOM, TOP)
+        span = (0.9 - half - 2 / room, total + 0.1 + half + 6 / room)
         label = "Trial (dot: performs well; cross: poorly)"
         label = label if room >= NARROWEST_MARK else "Trial (tall stroke: performs poorly)"
-        return Sketch(window, tuple(shapes), (label, ""), (numbers, ROWS))
-
-    def choose_at(self, position: QPointF) -> None:
-        across, up = self.to_plane(position)
-        self._choose(round(across) - 1, round(-up))
+        return chart(Axis(label, span, WHOLE), BY_METHOD, *shapes, grid=False)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if arrow := ARROWS.get(Qt.Key(event.key())):
@@ -129,30 +91,22 @@ class TrialChart(Chart):
             self.chosen.emit(index, self._method)
 
 
-class RateChart(Chart):
+class RateChart(Plot):
     def __init__(self) -> None:
         super().__init__("Success rates")
-        self._study: Study | None = None
 
     def show_study(self, study: Study | None) -> None:
-        self._study = study
-        self.redraw()
-
-    def draw(self, viewport: Viewport) -> Sketch | None:
-        trials = self._study.trials if self._study else ()
-        rules = np.array([[[share, BOTTOM], [share, TOP]] for share, _ in PERCENT])
-        shapes: list[Shape] = [Line(broken(rules), "grid")]
-        for row, method in enumerate(ORDER) if trials else ():
-            found = tally(trials, method)
-            interval = np.array([[100 * end, -row] for end in found.interval])
-            rate = np.array([[100 * found.successes / found.trials, -row]])
-            shapes.append(Line(interval, COLOURS[method], 2.0))
-            shapes.append(Marks(rate, symbol(method), COLOURS[method], 10))
-        labels = (f"{SUCCESS}, with 95% interval", "")
-        return Sketch(Window(-5, 105, BOTTOM, TOP), tuple(shapes), labels, (PERCENT, ROWS))
+        shapes: list[Drawn] = []
+        for row, method in enumerate(ORDER) if study and study.trials else ():
+            assert study
+            found, colour = tally(study.trials, method), COLOURS[method]
+            shapes.append(curve(100 * np.array(found.interval), -row, colour))
+            shapes.append(dots(100 * found.rate, -row, colour, size=10, symbol=symbol(method)))
+        rates = Axis(f"{SUCCESS}, with 95% interval", (-5, 105), ticks=PERCENT)
+        self.show_sketch(chart(rates, BY_METHOD, *shapes))
 
 
-class SweepChart(Chart):
+class SweepChart(Plot):
     """Success rates as one setting varies. `chosen(study)` follows a click on a value."""
 
     chosen = Signal(Study)
@@ -160,48 +114,32 @@ class SweepChart(Chart):
     def __init__(self, cause: Cause, title: str) -> None:
         super().__init__(title)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.clicked.connect(lambda across, _: self.choose(round(across)))
         self.sweep = Sweep(cause)
+        self.show_sketch(_sweep_sketch(self.sweep))
 
     def show_sweep(self, sweep: Sweep) -> None:
         if sweep is not self.sweep:
             self.sweep = sweep
-            self.redraw()
-
-    def draw(self, viewport: Viewport) -> Sketch | None:
-        values = SWEEPS[self.sweep.cause]
-        studies = [study for study in self.sweep.studies if study.trials]
-        window = Window(-0.45, len(values) - 0.55, -4, 104)
-        rules = np.array([[[window.left, share], [window.right, share]] for share, _ in PERCENT])
-        shapes: list[Shape] = [Line(broken(rules), "grid")]
-        for place, method in enumerate(ORDER) if studies else ():
-            found = [tally(study.trials, method) for study in studies]
-            # Side by side, since several methods often score the same.
-            xs = np.arange(len(found)) + 0.09 * (place - (len(ORDER) - 1) / 2)
-            rates = np.column_stack([xs, [100 * each.successes / each.trials for each in found]])
-            ends = 100 * np.array([each.interval for each in found])
-            bars = np.stack([np.broadcast_to(xs[:, None], ends.shape), ends], axis=-1)
-            ink = COLOURS[method]
-            shapes.append(Line(broken(bars), ink, 1.0, 0.4))
-            shapes.append(Line(rates, ink, 1.6, dashed=method in ALONE))
-            shapes.append(Marks(rates, symbol(method), ink, 7))
-        shapes += _key(window, viewport)
-        ticks = tuple((float(place), f"{value:g}") for place, value in enumerate(values))
-        return Sketch(window, tuple(shapes), (CAUSES[self.sweep.cause], SUCCESS), (ticks, PERCENT))
-
-    def choose_at(self, position: QPointF) -> None:
-        self.choose(round(self.to_plane(position)[0]))
+            self.show_sketch(_sweep_sketch(sweep))
 
     def choose(self, place: int) -> None:
         if 0 <= place < len(self.sweep.studies):
             self.chosen.emit(self.sweep.studies[place])
 
 
-def _key(window: Window, viewport: Viewport) -> list[Shape]:
-    """In the lower left corner, where curves seldom go."""
-    line = appearance().pixels(15) / np.abs(window.scales(viewport.width, viewport.height))
-    shapes: list[Shape] = []
-    for place, method in enumerate(reversed(ORDER)):
-        point = np.array([window.left, 0]) + line * [1, 0.8 + place]
-        shapes.append(Marks(point[None], symbol(method), COLOURS[method], 7))
-        shapes.append(Text(point + line * [0.6, 0], METHODS[method], "ink", (0, 0.5)))
-    return shapes
+def _sweep_sketch(sweep: Sweep) -> Sketch:
+    studies = [study for study in sweep.studies if study.trials]
+    shapes: list[Drawn] = []
+    for place, method in enumerate(ORDER) if studies else ():
+        found, colour = [tally(study.trials, method) for study in studies], COLOURS[method]
+        # Side by side, since several methods often score the same.
+        xs = np.arange(len(found)) + 0.09 * (place - (len(ORDER) - 1) / 2)
+        rates = [100 * each.rate for each in found]
+        bars = points(xs[:, None], 100 * np.array([each.interval for each in found]))
+        shapes.append(Line(broken(bars.reshape(-1, 2, 2)), colour, 1.0, 0.4))
+        shapes.append(curve(xs, rates, colour, width=1.6, dashed=method in ALONE))
+        shapes.append(dots(xs, rates, colour, METHODS[method], 7, symbol(method)))
+    ticks = tuple(enumerate(map(significant, SWEEPS[sweep.cause])))
+    settings = Axis(CAUSES[sweep.cause], (-0.45, len(ticks) - 0.55), ticks=ticks)
+    return chart(settings, Axis(SUCCESS, (-4, 104), ticks=PERCENT), *shapes)

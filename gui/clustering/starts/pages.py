@@ -24,8 +24,8 @@ SWEEP_TITLES: dict[Cause, str] = {
 SIX_ROWS = 216  # pixels for a card with a table of the methods
 
 
-def show_cells(view: TableView, cells: tables.Cells) -> None:
-    view.show_rows(list(cells.columns), cells.rows, list(cells.columns.values()))
+def show_table(view: TableView, table: tables.TextTable) -> None:
+    view.show_rows(list(table.columns), table.rows, list(table.columns.values()))
     view.fit_columns()
 
 
@@ -58,13 +58,13 @@ class TrialsPage(QWidget):
     def show_detail(self, detail: str) -> None:
         self.detail.set_value(detail)
         self._stack.setCurrentWidget(self.table if detail in TABLES else self.rates)
-        cells = tables.Cells(self.rates.title, {}, [])
+        table = tables.TextTable(self.rates.title, {}, [])
         if detail in TABLES and self._study:
-            cells = TABLES[detail](self._study)
-        self._results.heading.setText(cells.title)
-        self._footnote.setText(cells.footnote)
-        self._footnote.setVisible(bool(cells.footnote))
-        show_cells(self.table, cells)
+            table = TABLES[detail](self._study)
+        self._results.heading.setText(table.title)
+        self._footnote.setText(table.footnote)
+        self._footnote.setVisible(bool(table.footnote))
+        show_table(self.table, table)
 
     def _resize(self) -> None:
         for card in (self._trials, self._results):
@@ -99,7 +99,7 @@ class SweepsPage(QWidget):
         return next(chart for chart in self.charts if chart.sweep.cause == self.cause.value())
 
     def _show_table(self) -> None:
-        show_cells(self.table, tables.swept(self._listed.sweep))
+        show_table(self.table, tables.swept(self._listed.sweep))
 
     def _open_row(self, index: QModelIndex) -> None:
         self._listed.choose(index.row())

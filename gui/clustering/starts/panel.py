@@ -6,11 +6,13 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from engine.mixture.structures import NAMES
+from engine.families.registry import family_of
+from engine.numerals import counted, significant
 from engine.studies.starts import tables
 from engine.studies.starts.export import writing_trials
 from engine.studies.starts.paper import FIGURES, Illustration
 from engine.studies.starts.records import ALONE, Replay, Study, Sweep
+from engine.studies.subject import FittedTable
 from gui import dialogs
 from gui.clustering.starts import work
 from gui.clustering.starts.controls import Controls
@@ -26,6 +28,7 @@ from gui.widgets.layout import column, row
 
 PAGES = {"trials": "Trials", "sweeps": "Sweeps"}
 FIRST_REPLAY = (0, "kmeans_alone", "random")
+NO_TABLE = "No table has been fitted yet."
 SWEEPS_EXPLAINED = "The paper's three causes of sensitivity, each varied from the scene chosen."
 
 
@@ -75,7 +78,6 @@ class StartsPanel(QWidget):
         )
 
     def restore(self, state: State) -> None:
-        state.check()
         self._forget()
         self.controls.show_choices(state.choices)
         self._fingerprint = state.fingerprint
@@ -268,12 +270,7 @@ class StartsPanel(QWidget):
     def _explain(self) -> None:
         problem, study = self._session.mixture, self.study
         self._save.setEnabled(bool(self._studies()))
-        self.controls.table.setText(
-            f"{problem.title}: {len(problem.values):,} rows, K = {problem.mixture.k}, "
-            f"{problem.structure} ({NAMES[problem.structure]}), as fitted on the first page."
-            if problem
-            else "No table has been fitted yet."
-        )
+        self.controls.table.setText(_described(problem) if problem else NO_TABLE)
         finished = study and study.progress == 1 and self.page.value() == "trials"
         self.controls.show_notes(tables.notes(study) if study and finished else [])
         if self._fault:
@@ -293,7 +290,7 @@ class StartsPanel(QWidget):
         """Where a study that was opened from a sweep differs from the sidebar."""
         shown, chosen = study.design.scene, self.controls.choices().scene
         return [
-            f"From the sweep: {words.lower()} {getattr(shown, cause):g}."
+            f"From the sweep: {words.lower()} {significant(getattr(shown, cause))}."
             for cause, words in tables.CAUSES.items()
             if getattr(shown, cause) != getattr(chosen, cause)
         ]
@@ -304,3 +301,11 @@ class StartsPanel(QWidget):
             self._saving.start(
                 lambda: writing_trials(path, studies), id, lambda: announce(f"Saved {path.name}")
             )
+
+
+def _described(fitted: FittedTable) -> str:
+    mixture, family = fitted.mixture, family_of(fitted.mixture)
+    return (
+        f"{fitted.title}: {counted(len(fitted.table.values), 'row')}, K = {mixture.k}, "
+        f"{family.title} ({family.describe(mixture, fitted.variant)}), as fitted on the first page."
+    )

@@ -4,10 +4,11 @@ import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from engine.numerals import fixed, percent
 from engine.plots.cloud import Cloud
 from engine.plots.display import Display
 from engine.plots.palette import shade
-from engine.studies.starts.records import METHODS, Case, Outcome, Replay, Trial
+from engine.studies.starts.records import METHODS, Case, Performance, Replay, Trial
 from gui.clustering.starts.state import Playback
 from gui.clustering.views.view import ClusterView
 from gui.session import Session
@@ -64,7 +65,7 @@ class ReplayPane(QWidget):
         """Wait at the start."""
         self.replay, case = replay, replay.case
         self._colours = tuple(shade(SERIES, k) for k in range(case.reference.k))
-        self._cloud = Cloud(case.values, case.names, case.weights)
+        self._cloud = Cloud(case.table.values, case.table.names, case.table.weights)
         self._means = np.array([frame.mixture.means for frame in replay.frames])
         for card, method in ((self.alone, replay.rival), (self.em, replay.start)):
             verdict = "performs well" if trial[method].well else "performs poorly"
@@ -73,7 +74,7 @@ class ReplayPane(QWidget):
         self._ending = _scores(trial[replay.start])
         self.views[0].show_display(
             Display(
-                Cloud(case.values, case.names, case.weights),
+                Cloud(case.table.values, case.table.names, case.table.weights),
                 self._colours,
                 labels=replay.labels,
                 centres=replay.centres,
@@ -106,7 +107,7 @@ class ReplayPane(QWidget):
         single_run = replay.start != "auto"
         step = f"Step {frame.iteration:,} of {last.iteration:,}" if single_run else "Best run"
         ending = f". {self._ending}" if frame is last else ""
-        height = f"{frame.log_likelihood:,.1f}".replace("-", "−")
+        height = fixed(frame.log_likelihood, 1)
         self.step.setText(f"{step}: log-likelihood {height}{ending}")
         self.views[1].show_display(
             Display(
@@ -131,5 +132,6 @@ def _reference_name(case: Case) -> str:
     return "Best fit's mean" if case.title else "True mean"
 
 
-def _scores(outcome: Outcome) -> str:
-    return f"Worst overlap {outcome.overlap:.0%}, adjusted Rand {outcome.adjusted_rand:.2f}"
+def _scores(result: Performance) -> str:
+    overlap, rand = percent(result.overlap, 0), fixed(result.adjusted_rand, 2)
+    return f"Worst overlap {overlap}, adjusted Rand {rand}"

@@ -33,11 +33,11 @@ def study_blocks(study: Study | None, page: TrialsPage) -> list[Block]:
 def sweep_blocks(page: SweepsPage) -> list[Block]:
     blocks: list[Block] = []
     for chart in page.charts:
-        if (cells := tables.swept(chart.sweep)).rows:
+        if (table := tables.swept(chart.sweep)).rows:
             first = tables.description(chart.sweep.studies[0].design, chart.sweep.cause)
-            blocks += [Picture(chart, f"{chart.title}. First setting: {first}"), *_table(cells)]
+            blocks += [Picture(chart, f"{chart.title}. First setting: {first}"), *_table(table)]
     return [Heading("What makes the start matter"), *blocks] if blocks else []
 
 
-def _table(cells: tables.Cells) -> list[Block]:
-    return [Paragraph(f"{cells.title}. {cells.footnote}"), Grid(list(cells.columns), cells.rows)]
+def _table(table: tables.TextTable) -> list[Block]:
+    return [Paragraph(f"{table.title}. {table.footnote}"), Grid(list(table.columns), table.rows)]

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from engine.data.scenes import Scene
-from engine.errors import InputError
+from engine.errors import require
 from engine.plots.lens import Lens
-from engine.studies.starts.records import METHODS, Replay, Study, Sweep
+from engine.studies.starts.records import MAX_TRIALS, Replay, Study, Sweep
 
 Page = Literal["trials", "sweeps"]
 Detail = Literal["successes", "rates", "paper", "paired"]
@@ -17,6 +17,10 @@ class Choices:
     own_table: bool = False
     scene: Scene = Scene()  # noqa: RUF009
     trials: int = 50
+
+    def validate(self) -> None:
+        self.scene.check()
+        require(1 <= self.trials <= MAX_TRIALS, "the number of trials is out of range")
 
 
 @dataclass(frozen=True)
@@ -38,14 +42,8 @@ class State:
     playback: Playback = Playback()
     sweeps: tuple[Sweep, ...] = ()
 
-    def check(self) -> None:
-        """A project file may have been edited."""
-        studies = [*filter(None, [self.study]), *(s for each in self.sweeps for s in each.studies)]
-        for study in studies:
-            study.design.check()
-        sound = all(trial.keys() == METHODS.keys() for study in studies for trial in study.trials)
+    def validate(self) -> None:
         if replay := self.playback.replay:
-            sound &= bool(replay.frames) and {replay.rival, replay.start} <= METHODS.keys()
-            sound &= 0 <= replay.index < len(self.study.trials if self.study else ())
-        if not sound:
-            raise InputError("The project's study of starts is damaged.")
+            done = len(self.study.trials) if self.study else 0
+            require(0 <= replay.index < done, "the replay is of no trial")
+            require(0 <= self.playback.position < len(replay.frames), "the replay is at no step")

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from engine.errors import InputError
-from engine.studies.starts.cases import table_case
+from engine.studies.starts.cases import settings_like, table_case
 from engine.studies.starts.records import MAX_ROWS, SWEEPS, Design, Replay, Study, Sweep
 from engine.studies.starts.replay import replaying
 from engine.studies.starts.trials import studying, sweeping
+from engine.studies.subject import FittedTable
 from gui.clustering.starts.state import Choices
-from gui.problems import MixtureProblem
 
 T = TypeVar("T")
 SECONDS_BETWEEN_VIEWS = 0.2
@@ -27,24 +27,26 @@ class Sweeps:
         return sum(sweep.progress for sweep in self.sweeps) / len(SWEEPS)
 
 
-def fingerprint(problem: MixtureProblem | None) -> int:
+def fingerprint(problem: FittedTable | None) -> int:
     """Changes with whatever a study takes from the user's table; quick however large that is."""
     if problem is None:
         return 0
-    step = 1 + problem.values.size // MAX_ROWS
-    facts = (problem.columns, problem.values.shape, problem.mixture.k, problem.structure)
-    weights = b"" if problem.weights is None else problem.weights[::step].tobytes()
-    return zlib.crc32(repr(facts).encode() + problem.values[::step].tobytes() + weights)
+    table, mixture = problem.table, problem.mixture
+    step = 1 + table.values.size // MAX_ROWS
+    facts = (table.names, table.values.shape, mixture.k, problem.variant)
+    # Stored fingerprints of Gaussian fits have no family in them.
+    family = mixture.family.removeprefix("gaussian")
+    weights = b"" if table.weights is None else table.weights[::step].tobytes()
+    return zlib.crc32(f"{facts}{family}".encode() + table.values[::step].tobytes() + weights)
 
 
-def study(choices: Choices, problem: MixtureProblem | None) -> Iterator[Study | None]:
+def study(choices: Choices, problem: FittedTable | None) -> Iterator[Study | None]:
     case = None
     if choices.own_table:
         if problem is None:
             raise InputError("There is no fitted table yet. Open one and find its clusters first.")
-        rows = (problem.title, problem.columns, problem.values, problem.weights)
-        fit = (problem.mixture.k, problem.structure, choices.scene.seed)
-        case = yield from table_case(*rows, *fit)
+        settings = settings_like(problem.mixture, problem.variant, choices.scene.seed)
+        case = yield from table_case(problem.title, problem.table, settings)
     yield from _paced(studying(Design(choices.scene, choices.trials, case)))
 
 

@@ -9,11 +9,13 @@ from sklearn.mixture import GaussianMixture
 
 from engine.data.scenes import Scene, generate
 from engine.intervals import wilson
+from engine.mixture.dataset import as_columns
+from engine.mixture.records import Settings
 from engine.mixture.rows import memberships
 from engine.studies.agreement import cross_table
 from engine.studies.starts import paper, statistics, tables
 from engine.studies.starts.cases import table_case
-from engine.studies.starts.records import METHODS, STARTS, Design, Outcome, Study
+from engine.studies.starts.records import METHODS, STARTS, Design, Performance, Study
 from engine.studies.starts.replay import replaying
 from engine.studies.starts.trials import least_overlap, studying, sweeping
 from engine.work import finish, processes
@@ -22,14 +24,14 @@ HARD = Design(Scene(clusters=6, separation=3.5, size=240), trials=6)
 
 
 def timeless(study):
-    return [{m: replace(outcome, seconds=0) for m, outcome in t.items()} for t in study.trials]
+    return [{m: replace(result, seconds=0) for m, result in t.items()} for t in study.trials]
 
 
 def made_up(**wells):
     """Methods that are not named always do well."""
     count = len(next(iter(wells.values())))
     rows = (
-        {m: Outcome(float(wells[m][i]) if m in wells else 1.0, 0, 0) for m in METHODS}
+        {m: Performance(float(wells[m][i]) if m in wells else 1.0, 0, 0) for m in METHODS}
         for i in range(count)
     )
     return Study(Design(Scene(), count), tuple(rows))
@@ -73,7 +75,7 @@ def test_a_replay_ends_where_its_trial_did(hard, start):
     for index in (0, 5):
         replay, trial = finish(replaying(HARD, index, start, "kmedoids_alone")), hard.trials[index]
         case, last = replay.case, replay.frames[-1]
-        labels = memberships(last.mixture, case.values).labels
+        labels = memberships(last.mixture, case.table.values).labels
         assert least_overlap(cross_table(case.labels, labels)) == trial[start].overlap
         assert case.log_likelihood - last.log_likelihood == pytest.approx(trial[start].shortfall)
         assert trial[start].iterations in (None, last.iteration)
@@ -93,7 +95,7 @@ def test_replayed_steps_are_plain_em():
         weights_init=first.weights,
         means_init=first.means,
         precisions_init=np.linalg.inv(first.covariances),
-    ).fit(replay.case.values)
+    ).fit(replay.case.table.values)
     np.testing.assert_allclose(tenth.mixture.means, peer.means_, atol=1e-8)
 
 
@@ -107,7 +109,7 @@ def test_performing_well_means_finding_every_cluster():
     # One merger in twenty clusters mislabels only 5% of the rows.
     assert overlap(np.maximum(truth, 1)) == 0.5
     assert overlap(np.roll(truth, 10)) == pytest.approx(40 / 60)
-    assert (Outcome(40 / 60, 0, 0).well, Outcome(0.66, 0, 0).well) == (True, False)
+    assert (Performance(40 / 60, 0, 0).well, Performance(0.66, 0, 0).well) == (True, False)
 
 
 @pytest.mark.parametrize(("count", "total"), [(0, 50), (27, 50), (50, 50), (1, 1), (3, 2000)])
@@ -169,8 +171,8 @@ def test_a_table_with_gaps_an_outlier_and_a_constant_column(command, tmp_path):
 
 def test_a_long_table_is_sampled():
     points = generate(Scene(clusters=2, separation=8, size=30_000)).points
-    case = finish(table_case("long", ("a", "b"), points, None, 2))
-    assert (len(case.values), "20,000 of the 30,000" in case.notes[0]) == (20_000, True)
+    case = finish(table_case("long", as_columns(points), Settings((2,), ("VVV",))))
+    assert (len(case.table.values), "20,000 of the 30,000" in case.notes[0]) == (20_000, True)
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def test_a_gaussian_mixture(user):
     assert_full_and_within_the_window(user)
     assert not user.tab.counts.isVisible()
     assert "each mean within ±0.1 standard deviations" in user.tab.answer.text()
-    assert "BIC picks K = 2" in user.tab.finding.text()
+    assert "BIC picked K = 2" in user.tab.finding.text()
     assert user.drawn("rand")["EM"][-1, 1] > 0.95 and user.drawn("right_k")["BIC"][-1, 1] == 100
     user.type(truth=4, last=60)
     assert user.drawn("rand")["EM"][-1, 1] < 0.6
@@ -181,7 +181,7 @@ def test_a_model_that_is_not_identifiable_says_so(user):
     user.click(user.tab.counts.buttons["sampled"])
     assert user.tab.answer.text().startswith("No sample size gives a")
     assert "cannot identify a, b" in user.tab.notes.text()
-    assert "Bound" not in user.drawn("rmse")
+    assert "Cramér–Rao" not in user.drawn("rmse")
     assert "no interval" in user.tab.board.plot("coverage").sketch.message
 
 
