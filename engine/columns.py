@@ -9,6 +9,8 @@ from engine.arrays import Bools, Floats, Ints
 
 VariableType = Literal["number", "count", "rating", "category"]
 
+MAX_VARIABLES = 300
+
 
 @dataclass(frozen=True)
 class Scale:

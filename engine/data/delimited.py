@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, count, islice
+from operator import itemgetter
 
-from engine.data.cells import is_qualified, is_word, read_number
-from engine.data.grid import BATCH_ROWS, HEAD_ROWS, SPACES, Grid, Row
+from engine.data.cells import CELL_BREAK, is_value, is_word, masked, read_number
+from engine.data.sheets import BATCH_ROWS, SPACES, Grid, Row
 from engine.errors import InputError
 
 ONE_COLUMN = "\0"
@@ -26,8 +27,10 @@ _RULE = re.compile(r"```\w*|[-=_*~]{4,}|[-=+]*[-=]\+[-=+]*")
 _MARKUP = re.compile(r'(?i)\s*(?:<(?:!doctype|html|table|\?xml)|\[?\s*\{\s*"[^"\n]*"\s*:)')
 # Spreadsheets copy a cell such as "big" one between tabs, just as it is.
 _LITERAL_QUOTES = re.compile(r'(?:^|\t)"[^"\t]*"[^"\t\r\n]')
-_SNIFFED_LINES = 60
-_SNIFFED_LETTERS = 200_000
+_QUOTED = re.compile(r'(?:^|(?<=[,;\t|]))"(?:[^"]|"")*+"(?=[,;\t|\r\n]|$)', re.MULTILINE)
+_HEAD_LINES = 20_000
+_WINDOW_LINES = 40
+_WINDOW_LETTERS = 50_000
 
 
 def text_grid(text: str, name: str, pasted: bool) -> Grid:
@@ -54,15 +57,24 @@ def unwrapped(grid: Grid, name: str) -> Grid:
 
 
 def _grid(lines: Iterator[str], size: int, name: str, pasted: bool) -> Grid:
-    first = list(islice(lines, HEAD_ROWS))
-    head = [line for line in first if line.strip() and line[0] != "#"]
+    first = list(islice(lines, _HEAD_LINES))
+    # A remark's quotation marks need not close. The last remark may hold the column names.
+    for place in [place for place, line in enumerate(first) if line.startswith("# ")][:-1]:
+        first[place] = first[place].replace('"', "'")
+    head = [line for line in _records(first) if line.strip() and line[0] != "#"]
     declared = re.fullmatch(r'"?sep=([^"])"?\s*', head[0]) if head else None
     if declared:
         first[first.index(head[0])] = ""
-    head = [line for line in head if not _RULE.fullmatch(line.strip())]
     separator = declared[1] if declared else _separator(head, pasted)
-    quoted = separator != "\t" or not any(map(_LITERAL_QUOTES.search, head))
+    quoted = separator != "\t" or not any(_LITERAL_QUOTES.search(h) for h in head if '"' in h)
     return Grid(_batches(_cut(chain(first, lines), separator, quoted), name), size, separator)
+
+
+def _records(lines: list[str]) -> list[str]:
+    """The lines, joined where a quoted cell runs on to the next."""
+    if not any(line.count('"') % 2 for line in lines):
+        return lines
+    return _QUOTED.sub(lambda cell: " ".join(cell[0].splitlines()), "".join(lines)).splitlines(True)
 
 
 def _lines(text: str, name: str) -> Iterator[str]:
@@ -115,34 +127,49 @@ def _batches(rows: Iterator[Row], name: str) -> Iterator[list[Row]]:
 
 
 def _separator(head: Sequence[str], pasted: bool) -> str:
-    """The separator that cuts most lines into equally many cells, with numbers among them."""
-    longest = max(map(len, head), default=1)
-    wanted = min(_SNIFFED_LINES, max(3, _SNIFFED_LETTERS // longest))
-    lines = head[len(head) // 3 :][-wanted:]
+    """Judged where the text is most like a table, since other matter may surround the table."""
+    wanted = min(_WINDOW_LINES, max(3, _WINDOW_LETTERS // max(map(len, head), default=1)))
+    third = len(head) // 3
+    ends = sorted({min(len(head), third + wanted), max(2 * third, wanted), len(head)})
+    windows = (range(max(third, end - wanted), min(end, len(head))) for end in ends)
+    return max((_judged(head, window, pasted) for window in windows), key=itemgetter(0))[1]
+
+
+def _judged(head: Sequence[str], window: range, pasted: bool) -> tuple[float, str]:
+    """The separator that cuts these lines into equally many cells, with values among them, and
+    the strength of the evidence."""
+    near = head[max(0, window.start - 10 * _WINDOW_LINES) : window.stop]
+    near = [line for line in near if not _RULE.fullmatch(line.strip())]
+    lines = [line for line in head[window.start : window.stop] if not _RULE.fullmatch(line.strip())]
     if _is_one_column(head, lines, pasted):
-        return ONE_COLUMN
-    shares = {separator: _number_share(lines, separator) for separator in "\t;|, "}
-    if shares[SPACES] > 0.9:
-        shares[","] = 0  # decimal commas between spaces
-    if head and all(line.rstrip().endswith(";") and '"' not in line for line in head):
-        return ";"
-    found = (separator for separator, share in shares.items() if share > 0)
-    separator = next(found, max(",;\t", key="".join(lines).count))
-    return GAPS if separator in ("\t", SPACES) and _is_lined_up(head, separator) else separator
+        return len(lines), ONE_COLUMN
+    counts = {separator: _count_values(lines, separator) for separator in "\t;|, "}
+    if counts[SPACES][1] > 0.9:
+        del counts[","]  # decimal commas between spaces
+    if near and all(line.rstrip().endswith(";") and '"' not in line for line in near):
+        return len(lines), ";"
+    # Prose has spaces and numbers too, so words alone can settle any other separator.
+    fallback = max(",;\t", key="".join(lines).count)
+    if counts.get(fallback, (0, 0, 0))[2] == 1 and counts[SPACES][2] < 1:
+        del counts[SPACES]
+    separator = next((mark for mark, count in counts.items() if count[0]), fallback)
+    values, share, evenness = counts.get(separator, (0, 0, 0))
+    lined_up = separator in ("\t", SPACES) and _is_lined_up(near, separator)
+    return values * share + evenness, GAPS if lined_up else separator
 
 
 def _is_lined_up(head: Sequence[str], separator: str) -> bool:
     """Whether only gaps cut the data, and the line above it, into equally many cells."""
-    cells = [_GAP.split(line.strip()) for line in head[:_SNIFFED_LINES]]
+    cells = [_GAP.split(line.strip()) for line in head]
     first = next((place for place, row in enumerate(cells) if any(map(read_number, row[:9]))), 0)
     first = max(first - 1, 0)
-    plain = [line.split(separator.strip(" ") or None) for line in head[first:_SNIFFED_LINES]]
+    plain = [line.split(separator.strip(" ") or None) for line in head[first:]]
     widths = set(map(len, cells[first:]))
     return len(widths) == 1 and widths != {1} and len(set(map(len, plain))) > 1
 
 
 def _is_one_column(head: Sequence[str], lines: Sequence[str], pasted: bool) -> bool:
-    numbers = [line for line in lines if read_number(line) and not re.search(r"\d \d", line)]
+    numbers = [line for line in lines if is_value(line) and not re.search(r"\d \d", line)]
     units = {number.unit for number in map(read_number, numbers) if number}
     if 2 * len(numbers) <= len(lines) or len(units - {""}) > 1:
         return False
@@ -158,14 +185,17 @@ def _is_one_column(head: Sequence[str], lines: Sequence[str], pasted: bool) -> b
     return pasted or any(re.match(r"0\d|$", end) for end in endings)
 
 
-def _number_share(lines: Sequence[str], separator: str) -> float:
-    """The share of numbers among the cells, or 0 if the rows are not mostly of one width."""
-    rows: list[list[str]] = []
+def _count_values(lines: Sequence[str], separator: str) -> tuple[int, float, float]:
+    """In the rows of the commonest width: the number of values, their share of the cells, and
+    these rows' share of all. Nothing counts unless the separator cuts most rows."""
+    rows: list[Row] = []
     for line in lines:
         with suppress(csv.Error):
             rows += _cut([line], separator)
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if 2 * widths.total() <= len(rows):
-        return 0
-    cells = [cell for row in rows if len(row) == widths.most_common(1)[0][0] for cell in row[:50]]
-    return sum(bool(read_number(cell)) or is_qualified(cell) for cell in cells) / len(cells)
+        return 0, 0, 0
+    width, count = widths.most_common(1)[0]
+    cells = [cell for row in rows if len(row) == width for cell in row[:50]]
+    values = sum(map(is_value, masked(CELL_BREAK.join(cells)).split(CELL_BREAK)))
+    return values, values / len(cells), count / len(rows)

@@ -4,60 +4,120 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise, zip_longest
 
-from engine.data.cells import is_word, read_number
-from engine.data.grid import SPACES, Numbered, Row, cell_at
+from engine.data.cells import is_date, is_value, is_word, read_number
+from engine.data.profiles import Profile
+from engine.data.sheets import SPACES, Row, cell_at
 
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|.*[%°].{0,2}|\w{1,5}/\w{1,5}|units?|a\.?u\.?|[kcdmµμun]?(?:[gmlsv]|mol|hz|pa)[23²³]?"
+    r"[(\[].*[)\]]|.*[%°].{0,2}|\w{1,5}/\w{1,5}|units?|a\.?u\.?|[-=:+_]+"
+    r"|[kcdmµμun]?(?:[gmlsv]|mol|hz|pa)[23²³]?"
     r"|min|sec|h|hours|days|years|yrs?|counts?|ppm|ppb|bpm|mmhg|usd|eur|lbs?|in|deg|[$€£]",
     re.IGNORECASE,
 )
 _PLACEHOLDER = re.compile(r"(?:column|col|field|spalte|var|[vxf]) ?\d+|[a-z]", re.IGNORECASE)
 
 
-def is_names(row: Row, numeric: Sequence[int], width: int) -> bool:
-    if len(row) == width - 1 > 0:
-        row = ["", *row] if len(row) > 1 or len(numeric) == 1 else row
+def is_names(row: Row, profile: Profile) -> bool:
+    """Whether a row has words, and few numbers, over the columns of numbers."""
+    width, numeric = profile.width, profile.numeric
+    if len(row) == width - 1 > 0 and (len(row) > 1 or len(numeric) == 1):
+        row = ["", *row]
+    if not numeric:
+        return variety(row) >= 0.75 * len(profile.worded) and 2 * profile.support(row) < len(row)
     cells = [cell_at(row, place) for place in numeric]
     words = sum(is_word(cell) or cell == "Na" for cell in cells)  # Sodium is no gap.
-    numbers = sum(read_number(cell) is not None for cell in cells)
     spans = width == 1 or sum(map(bool, row)) > 1 or (len(row) == width and not row[0])
-    return spans and words > numbers and 2 * words >= len(cells)
+    return spans and words > 0 and words > sum(map(is_value, cells)) and 2 * words >= len(cells)
 
 
-def header_among(
-    head: Sequence[Numbered], named: Sequence[int], numeric: Sequence[int], width: int
-) -> tuple[int, Row, int]:
-    """The header's place, its names and the first data row's place, given the rows of names."""
-    top = header = named[-1]
-    while top - 1 in named and head[top - 1][0] == head[top][0] - 1:
-        top -= 1
-    lower, first = head[header][1], header + 1
-    while first < len(head) and _is_decoration(head[first][1], numeric):
-        first += 1
-    # Exports put names first, then units and descriptions. In two columns a row of words is as
-    # likely to be a detail, such as the operator's name.
-    for place in range(top, header) if width > 2 and len(numeric) > 1 else ():
-        row = head[place][1]
-        whole = _variety(row) == len(row) == width and not any(map(read_number, row))
-        if whole and not _is_units(row, numeric) and not all(map(_PLACEHOLDER.fullmatch, row)):
-            return place, row, first
-    if top < header:
-        upper = head[header - 1][1]
-        if _is_units(lower, numeric):
-            return header - 1, upper, first
-        # In a lone number column, a word below the name is more likely a mistake than a header.
-        if len(numeric) == 1 and _variety(upper) >= _variety(lower) and " " not in upper[0].strip():
-            return header - 1, upper, header
-    if header and head[header - 1][0] == head[header][0] - 1:
-        upper, own = head[header - 1][1], [cell_at(lower, place) for place in numeric]
-        if _variety(upper) > 1 and _variety(own) < len(own):
-            return header, _merged(upper, lower), first
-    return header, lower, first
+def is_numbered_names(row: Row, profile: Profile) -> bool:
+    """Whether a row names the columns by values, such as years, wavelengths or dates: they run in
+    order, as names do, and are unlike the values beneath them."""
+    if len(profile.clashes(row) & set(filter(is_value, row))) > max(1, len(profile.numeric) / 2):
+        return profile.support(row) == 0
+    numbers = {place: read_number(cell_at(row, place)) for place in profile.numeric}
+    names = {place: number.value(".") for place, number in numbers.items() if number}
+    steps = [after - before for before, after in pairwise(names.values())]
+    if not steps or len(set(names.values())) < len(names) or len(profile.rows) < 3:
+        return False
+    in_order = min(steps) > 0 or max(steps) < 0
+    even = in_order and max(steps) - min(steps) < 1e-6
+    titled = any(is_word(cell) for cell in profile.clashes(row)) or any(
+        not cell_at(row, place) and all(cell_at(other, place) for other in profile.rows)
+        for place in profile.worded[:1]
+    )
+    if not in_order and not any(map(is_word, row)):
+        return False
+
+    def stands_out(place: int) -> bool:
+        below = (read_number(cell_at(other, place)) for other in profile.rows)
+        values = [number.value(".") for number in below if number]
+        only_whole = names[place].is_integer() and not any(map(float.is_integer, values))
+        if not values or (in_order and only_whole):
+            return True
+        span = max(values) - min(values)
+        return not min(values) - 2 * span <= names[place] <= max(values) + 2 * span
+
+    odd = sum(map(stands_out, names))
+    whole = all(value.is_integer() for value in names.values())
+    # Even steps come by chance only where the columns hold few different values.
+    fine = len({cell for other in profile.rows for cell in other if is_value(cell)}) > 20
+    regular = even and (fine or odd > 0) and (len(names) > 3 or titled or min(names.values()) == 0)
+    years = even and fine and len(names) > 2 and whole and 1800 < min(names.values()) < 2100
+    return regular or years or ((whole or len(names) > 4) and odd == len(names))
 
 
-def _merged(upper: Row, lower: Row) -> Row:
-    """A cell merged across several columns stands above the first of them only."""
+def header_among(rows: Sequence[Row], profile: Profile) -> int:
+    """Which of these adjacent rows of words names the columns best."""
+    # Exports put the names first, then units and descriptions. Over two columns of numbers the
+    # upper row is as likely to be a detail, such as the operator's name.
+    first_wins = profile.width > 2 or len(profile.numeric) == 1
+
+    def score(place: int) -> tuple[float, ...]:
+        row = rows[place]
+        names = [cell for cell in row if not is_value(cell) and not cell.rstrip().endswith(":")]
+        title = profile.width == 1 and " " in row[0].strip() and not is_units(rows[-1], profile)
+        return (
+            not is_units(row, profile),
+            profile.width < 3 or all(cell_at(row, across) for across in profile.numeric),
+            min(variety(names), profile.width) - title,
+            -profile.support(row),
+            not all(map(_PLACEHOLDER.fullmatch, row)) or len(profile.numeric) == 1,
+            -place if first_wins else place,
+        )
+
+    return max(range(len(rows)), key=score)
+
+
+def is_caption(row: Row, profile: Profile) -> bool:
+    """Whether a row between the names and the data gives units or descriptions. In doubt it is
+    data, so that a word in it is refused and not dropped."""
+    cells = [cell for place in profile.numeric if (cell := cell_at(row, place).strip())]
+    if profile.support(row) or any(map(is_date, cells)):
+        return False
+    if is_units(row, profile):
+        return True
+    clashing = [cell for cell in cells if cell in profile.clashes(row)]
+    unnamed = profile.worded and not any(cell_at(row, place) for place in profile.worded)
+    described = variety(clashing) > 1 and not any(map(is_value, clashing))
+    # Survey tools put each question under its column's name.
+    questions = not cells and len(profile.clashes(row)) > max(2, len(profile.worded) / 2)
+    return bool((clashing and unnamed) or described or questions)
+
+
+def is_units(row: Row, profile: Profile) -> bool:
+    cells = [cell.strip() for place in profile.numeric if (cell := cell_at(row, place))]
+    words = [cell for cell in cells if is_word(cell)] or cells
+    units = [word for word in words if _UNIT.fullmatch(word) and word.casefold() != "n/a"]
+    named = any(is_word(cell_at(row, place)) for place in profile.worded)
+    return 2 * len(units) > len(words) and not (named and not any(map(is_word, cells)))
+
+
+def merged(upper: Row, lower: Row, profile: Profile) -> Row:
+    """Names that repeat, joined to the merged cells above, which stand over their first only."""
+    own = [cell_at(lower, place) for place in profile.numeric]
+    if variety(upper) < 2 or variety(own) == len(own):
+        return lower
     pairs = [(a.strip(), b.strip()) for a, b in zip_longest(upper, lower, fillvalue="")]
     groups: Iterator[str] = accumulate((a for a, _ in pairs), lambda last, above: above or last)
     return [
@@ -66,62 +126,21 @@ def _merged(upper: Row, lower: Row) -> Row:
     ]
 
 
-def _variety(row: Row) -> int:
+def variety(row: Row) -> int:
     return len({cell.strip() for cell in row} - {""})
 
 
-def _is_units(row: Row, numeric: Sequence[int]) -> bool:
-    words = [cell.strip() for place in numeric if is_word(cell := cell_at(row, place))]
-    return 2 * sum(_UNIT.fullmatch(word) is not None for word in words) > len(words)
-
-
-def _is_decoration(row: Row, numeric: Sequence[int]) -> bool:
-    """A rule or a row of units, under the header."""
-    if any(map(read_number, row)):
-        return False
-    dashes = re.fullmatch(r"[-=:+_ ]+", "".join(row)) and any(
-        cell_at(row, place) for place in numeric
-    )
-    return bool(dashes) or _is_units(row, numeric)
-
-
-def is_numbered_header(rows: Sequence[Row], numeric: Sequence[int]) -> bool:
-    """Whether the first row names columns by numbers, such as years or wavelengths."""
-    cells = {place: read_number(cell_at(rows[0], place)) for place in numeric}
-    names = {place: number.value(".") for place, number in cells.items() if number}
-    steps = [after - before for before, after in pairwise(names.values())]
-    if not steps or len(set(names.values())) < len(names) or len(rows) < 4:
-        return False
-    rising = min(steps) > 0
-    if not rising and not any(map(is_word, rows[0])):
-        return False
-
-    def stands_out(place: int) -> bool:
-        numbers = (read_number(cell_at(row, place)) for row in rows[1:60])
-        values = [number.value(".") for number in numbers if number]
-        only_whole = names[place].is_integer() and not any(map(float.is_integer, values))
-        if not values or (rising and only_whole):
-            return True
-        span = max(values) - min(values)
-        return not min(values) - 2 * span <= names[place] <= max(values) + 2 * span
-
-    counted = list(names.values()) == list(range(len(names)))
-    whole = all(value.is_integer() for value in names.values())
-    odd = sum(map(stands_out, names))
-    return (counted and odd > 0) or ((whole or len(names) > 4) and odd == len(names))
-
-
-def aligned(header: Row, body: Sequence[Row], width: int, separator: str) -> Row | None:
+def aligned(header: Row, profile: Profile, separator: str) -> Row | None:
     """The header with one name a column, or None if its words cannot be shared out."""
-    names = list(header)
+    names, body, width = list(header), profile.rows, profile.width
     if names[0] in ("#", "%") and len(names) > width:
         del names[0]
     names[0] = re.sub(r"^# (?!of )", "", names[0])
-    if separator == SPACES and len(names) > (widest := max(map(len, body), default=len(names))):
+    if separator == SPACES and len(names) > width:
         names = re.sub(r"\0(?=[(\[])", " ", "\0".join(names)).split("\0")  # Mass (g)
-        return names if len(names) == widest else None
+        return names if len(names) == width else None
     # R and pandas write no name above their row names.
-    firsts, lasts = [row[0] for row in body], [row[-1] for row in body if len(row) == width]
+    firsts, lasts = [row[0] for row in body], [row[-1] for row in body]
     if len(names) == width - 1 and len(set(firsts)) == len(firsts) and any(lasts):
         has_points = any("." in cell for row in body for cell in row[1:20])
         split_at_decimal_commas = separator == "," and "".join(lasts).isdigit() and not has_points

@@ -1,131 +1,295 @@
-"""Where the data lies among titles, headers, units, totals and footnotes."""
+"""Where the tables of a sheet lie, among titles, details, units and footnotes.
+
+The heaviest run of rows of one shape is surely data, and gives a `Profile` of the columns. The
+table grows from it over every row that is consistent with the profile, up to a row of names. What
+is left above and below is searched in the same way.
+"""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 
-from engine.data.cells import is_missing, is_word, read_number
-from engine.data.grid import Numbered, Row, cell_at
-from engine.data.headers import aligned, header_among, is_names, is_numbered_header
-from engine.data.summaries import is_sure_summary, summary_label
+import numpy as np
+
+from engine.arrays import Bools, Ints
+from engine.data import headers
+from engine.data.cells import is_word
+from engine.data.profiles import Profile
+from engine.data.sheets import EMPTY, VALUE, WORD, Row, Sheet, cell_at
+from engine.work import Steps
+
+MAX_TABLES = 50
+PROFILE_ROWS = 60
+# Constants stand in one or two rows under their names, or in a short list.
+CONSTANT_ROWS, DETAIL_ROWS = 2, 30
+
+_COMMENT = re.compile(r"#(?:[ #%]|[^\W\d]*(?:[ :=]|$))")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Layout:
+    """The sheet's rows from `top` to `stop` belong to the table, and `data` marks its data."""
+
     header: Row | None
-    header_number: int
-    first: int  # the place of the first data row among the rows examined
-    width: int
-    numeric: tuple[int, ...]  # the columns that mostly hold numbers
+    top: int
+    stop: int
+    data: Bools
+    numeric: list[int]
+    places: range
+    title: str = ""
+    given: bool = False  # by the user, and so taken as it is
 
 
-def find_layout(head: Sequence[Numbered], separator: str, has_header: bool | None) -> Layout:
-    """Judge from the first rows that are not empty. `has_header` overrules the judgement."""
-    rows = [row for _, row in head]
-    body = [row for row in rows[len(rows) // 3 :][-120:] if any(map(read_number, row))] or rows[-1:]
-    width = Counter(map(len, body)).most_common(1)[0][0]
-    body = [row for row in body if len(row) > width / 2]
-    body = body[:: 1 + len(body) // 40]
-    numeric = tuple(place for place in range(width) if _mostly_numbers(body, place))
-    if details := _details_length(rows, numeric, width):
-        layout = find_layout(head[details:], separator, has_header)
-        return replace(layout, first=layout.first + details)
-    first = _first_data(rows, numeric, width)
-    named = [place for place in range(first) if is_names(rows[place], numeric, width)]
-    if not numeric:
-        header, written, first = 0, rows[0], 1
-    elif named:
-        header, written, first = header_among(head, named, numeric, width)
-    elif has_header or is_numbered_header(rows[first:], numeric):
-        header, written, first = first, rows[first], first + 1
-    else:
-        return Layout(None, 0, first, width, numeric)
-    if has_header is False:
-        return Layout(None, 0, header, width, numeric)
-    data = [row for row in rows[first:] if any(map(read_number, row))] or rows[first:]
-    if (names := aligned(written, data, width, separator)) is None:
-        return Layout(None, 0, first, width, numeric)
-    return Layout(names, head[header][0], first, len(names), numeric)
+def finding_layouts(sheet: Sheet, has_header: bool | None) -> Steps[list[Layout]]:
+    """In the sheet's order. `has_header` overrules the judgement."""
+    layouts: list[Layout] = []
+    regions = [range(len(sheet))]
+    while regions and len(layouts) < MAX_TABLES:
+        regions.sort(key=len)
+        rows = regions.pop()
+        layouts.append(found := (yield from _Region(sheet, rows).growing(has_header)))
+        rest = (range(rows.start, found.top), range(found.stop, rows.stop))
+        regions += [part for part in rest if len(part) > 1]
+    return sorted(layouts, key=lambda layout: layout.top)
 
 
-def footer_length(tail: Sequence[Numbered], layout: Layout) -> int:
-    """How many of the last rows are totals or footnotes."""
-    rows = [row for _, row in tail]
-    labels = [summary_label(row) for row in rows]
-    length, only_remarks = 0, True
-    # A lone "Max" or "SD" may name a person or a state; `summaries` judges it by its numbers.
-    written = [label for label in labels if label]
-    statistics = len(set(written)) == len(written) > 1 and any(map(all, pairwise(labels[-8:])))
-    for place in range(len(tail) - 1, 0, -1):
-        row, label = rows[place], labels[place]
-        short = len(row) < layout.width
-        counts_rows = re.match(r"[(\[]\d+ rows", " ".join(row[:2])) is not None
-        wordy = counts_rows or is_word(row[0])
-        remark = counts_rows or (wordy and not any(map(read_number, row[1:])))
-        alone = remark and sum(map(bool, row)) == 1
-        apart = tail[place][0] > tail[place - 1][0] + 1
-        summary = label and labels.count(label) == 1 and (statistics or is_sure_summary(label))
-        if not summary and _is_plain_data(row, layout):
-            break
-        sentence = alone and layout.width > 1 and 0 in layout.numeric and " " in row[0]
-        if (
-            counts_rows
-            or (apart and (remark or (short and wordy)))
-            or (only_remarks and (summary or (remark and short) or sentence))
-        ):
-            length, only_remarks = len(tail) - place, True
+def given_layout(
+    sheet: Sheet, numbers: range, columns: range, has_header: bool | None
+) -> Layout | None:
+    """The cells that the user chose, if any. Their first row is the header, unless it is data."""
+    rows = range(*sheet.numbers.searchsorted([numbers.start, numbers.stop]))
+    places = range(max(0, columns.start - sheet.left), min(sheet.width, columns.stop - sheet.left))
+    if not rows or not places:
+        return None
+    region = _Region(sheet, rows)
+    first = (sheet.whole_row(rows.start) + [""] * places.stop)[places.start : places.stop]
+    if has_header is None:
+        has_header = region.is_head(0) or all(is_word(cell) for cell in first if cell)
+    data = np.zeros(len(sheet), bool)
+    start = region.below_captions(1) if has_header else 0
+    data[rows.start + start : rows.stop] = ~region.comment[start:]
+    return Layout(
+        first if has_header else None, rows.start, rows.stop, data, [], places, given=True
+    )
+
+
+class _Region:
+    """Some of a sheet's rows, indexed from 0, each scored against the heaviest run among them."""
+
+    def __init__(self, sheet: Sheet, rows: range) -> None:
+        self._sheet, self._offset, self._size = sheet, rows.start, len(rows)
+        shapes = sheet.shapes[rows.start : rows.stop]
+        self._lengths = sheet.lengths[rows.start : rows.stop]
+        words, values = shapes == WORD, shapes == VALUE
+        self._filled = _across(shapes != EMPTY)
+        steps = np.diff(sheet.numbers[rows.start : rows.stop])
+        # Some programs leave an empty line after every row.
+        usual = steps.min() if len(steps) > 3 else 1
+        self._apart = np.append(True, steps > usual)
+        self.comment = self._comments(words[:, 0])
+        counts = _across(values)
+        self._seed = seed = self._heaviest_run(words, counts)
+        valued = counts[seed.start : seed.stop] > 0
+        sure = seed.start + np.flatnonzero(valued | ~valued.any())
+        # The first of them may yet turn out to hold the names.
+        chosen = sure[int(len(sure) > 2 or (len(sure) == 2 and not valued.any())) :]
+        if len(chosen) > PROFILE_ROWS:
+            chosen = np.append(chosen[: PROFILE_ROWS // 2], chosen[-PROFILE_ROWS // 2 :])
+        width = int(self._lengths[seed.start])
+        self.profile = profile = Profile([self._row(row) for row in chosen], width)
+        self._typical = float(np.median(self._filled[chosen]))
+        self._lone = (self._filled == 1) & (_across(words) == 1) & (self._typical > 1)
+        if numeric := profile.numeric:
+            self._fits = _across(values[:, numeric]) > _across(words[:, numeric])
         else:
-            only_remarks &= alone
-    return length
+            self._fits = 2 * self._filled > self._typical
+        self.comment &= ~(self._fits & (self._lengths == width) & bool(numeric))
+        self._fits &= ~self.comment
+        if sheet.separator != "\t":
+            self._fits &= self._lengths > max(numeric, default=0)
+        self._fits[sure] = True
 
+    def growing(self, has_header: bool | None) -> Steps[Layout]:
+        stacks, repeats = yield from self._finding_heads()
+        above = [stack for stack in stacks if stack.start <= self._seed.start]
+        below = [stack.start for stack in stacks if stack.start > self._seed.start]
+        if above:
+            stack = above[-1]
+            top = stack[headers.header_among([self._row(row) for row in stack[:8]], self.profile)]
+            named = True
+        else:
+            top = self._first_row()
+            named = bool(has_header) or (self._size == 1 and not self.profile.numeric)
+            if top and self.comment[top - 1] and self._is_commented_header(top - 1):
+                top, named = top - 1, True
+        header = self._header(top) if named and has_header is not False else None
+        first = top if has_header is False or not named else self.below_captions(top + 1)
+        stop = self._end(first, below[0] if below else self._size, len(above) + len(below) > 1)
+        data = np.zeros(len(self._sheet), bool)
+        own = data[self._offset : self._offset + self._size]
+        own[first:stop] = ~self.comment[first:stop]
+        own[repeats] &= has_header is False
+        title = next(filter(None, self._row(top - 1))) if top and self._lone[top - 1] else ""
+        places = range(len(header) if header else self.profile.width)
+        ends = (self._offset + top, self._offset + max(stop, top + 1))
+        return Layout(header, *ends, data, self.profile.numeric, places, title.strip(" []#*:"))
 
-def _is_plain_data(row: Row, layout: Layout) -> bool:
-    cells = [cell_at(row, place) for place in layout.numeric]
-    fits = len(row) > max(layout.numeric, default=0) and not any(row[layout.width :])
-    return not cells or (fits and any(map(read_number, cells)) and not any(map(is_word, cells)))
+    def is_head(self, row: int) -> bool:
+        return headers.is_names(self._row(row), self.profile) or headers.is_numbered_names(
+            self._row(row), self.profile
+        )
 
+    def below_captions(self, row: int) -> int:
+        while row < self._size - 1 and headers.is_caption(self._row(row), self.profile):
+            row += 1
+        return row
 
-def _details_length(rows: Sequence[Row], numeric: Sequence[int], width: int) -> int:
-    """Instruments list names and values, then a marker such as XYDATA, then bare numbers."""
-    if width == 1 or 0 not in numeric:
+    def _row(self, row: int) -> Row:
+        return self._sheet.row(self._offset + row)
+
+    def _comments(self, worded: Bools) -> Bools:
+        """Neither an identifier such as #12 nor a spreadsheet's #N/A is a comment."""
+        found = np.zeros(self._size, bool)
+        for row in self._sheet.hashed(self._offset, self._offset + self._size) - self._offset:
+            cells = self._row(row)
+            names_a_column = len(cells) > 1 and " " not in cells[0] + self._sheet.separator
+            found[row] = worded[row] and _COMMENT.match(cells[0]) and not names_a_column
+        return found
+
+    def _heaviest_run(self, words: Bools, values: Ints) -> range:
+        """Of adjacent rows with words in the same columns. A value outweighs ten words."""
+        changes = (words[1:] != words[:-1]).any(axis=1) | (np.diff(self._lengths) != 0)
+        starts = np.flatnonzero(self._apart | np.append(True, changes))
+        weights = (10 * values + self._filled) * np.where(self.comment, 1e-6, 1.0)
+        # A lone row shows no consistency.
+        sizes = np.diff(starts, append=self._size)
+        totals = np.add.reduceat(weights, starts) * np.where(sizes > 1, 1, 0.5)
+        best = len(starts) - 1 - int(totals[::-1].argmax())
+        return range(starts[best], starts[best] + sizes[best])
+
+    def _finding_heads(self) -> Steps[tuple[list[range], list[int]]]:
+        """The stacks of adjacent rows of names that each start a table, and the rows that only
+        repeat a header, as on a new page."""
+        opens = self._apart | np.append(True, ~self._fits[:-1] | (np.diff(self._lengths) != 0))
+        opens[self._seed.start] = True
+        stacks: list[range] = []
+        for count, row in enumerate(np.flatnonzero((opens | ~self._fits) & ~self.comment).tolist()):
+            follows = bool(stacks) and stacks[-1].stop == row and not self._apart[row]
+            cells = self._row(row)
+            if headers.is_names(cells, self.profile) and (opens[row] or self.profile.numeric):
+                stacks.append(range(stacks.pop().start if follows else row, row + 1))
+            elif opens[row] and not follows and headers.is_numbered_names(cells, self.profile):
+                stacks.append(range(row, row + 1))
+            if count % 2048 == 2047:
+                yield 1.0
+        kept: list[range] = []
+        repeats: list[int] = []
+        for stack in stacks:
+            if kept and self._repeats(stack, kept[-1]):
+                repeats += stack[: len(kept[-1])]
+            elif self._starts_table(stack, kept[-1] if kept else None):
+                kept.append(stack)
+        return kept, repeats
+
+    def _repeats(self, stack: range, last: range) -> bool:
+        """Under a title of its own, or over the same rows again, a header starts another table."""
+        if self._row(stack.start) != self._row(last.start) or self._lone[stack.start - 1]:
+            return False
+        ended = stack.stop == self._size
+        again = not ended and self._row(stack.stop)[0] == self._row(last.stop)[0]
+        return not (again and self._apart[stack.start])
+
+    def _starts_table(self, stack: range, last: range | None) -> bool:
+        """Whether these rows of words are names, and not rows of failed measurements."""
+        start, since = stack.start, stack.start - (last.stop if last else 0)
+        if last is None and not self._fits[:start].any():
+            return True
+        rows = [row for row in map(self._row, stack[:8]) if self._is_unlike_data(row)]
+        if not rows:
+            return False
+        names, clashes = max(map(headers.variety, rows)), max(map(self._clashes, rows))
+        titled = self._lone[start - 1] and (self._apart[start - 1] or clashes > 1)
+        reshaped = self._lengths[start] != self._lengths[start - 1] and names > 1
+        if self._apart[start] or titled or reshaped or clashes > 2:
+            return True
+        if last is None:
+            return names > 1 and since <= min(DETAIL_ROWS, self._size - start)
+        fuller = names > max(headers.variety(self._row(row)) for row in last[:8])
+        return fuller or (clashes > 1 and since <= CONSTANT_ROWS)
+
+    def _is_unlike_data(self, row: Row) -> bool:
+        distinct = headers.variety(row) > 1 or self.profile.width == 1
+        worded = headers.is_names(row, self.profile)
+        return distinct and (not worded or 4 * self.profile.support(row) < len(row))
+
+    def _clashes(self, row: Row) -> int:
+        return len(self.profile.clashes(row))
+
+    def _first_row(self) -> int:
+        """Of a table without a row of names."""
+        first = self._seed.start
+        for row in np.flatnonzero(~self._fits[:first] | (self._filled[:first] < 3))[::-1].tolist():
+            cells = self._row(row)
+            detail = len(cells) < self.profile.width or self._lone[row] or self.comment[row]
+            if (detail or self._clashes(cells)) and not self._has_data_above(row):
+                return row + 1
         return 0
-    words = next((place for place, row in enumerate(rows) if not is_word(row[0])), 0)
-    markers = [place for place in range(words) if len(rows[place]) == 1]
-    valued = markers and any(read_number(cell_at(row, 1)) for row in rows[: markers[-1]])
-    return markers[-1] + 1 if valued else 0
+
+    def _has_data_above(self, row: int) -> bool:
+        nearest = range(max(0, row - 3), row + 1)
+        return any(
+            self._fits[other]
+            and 2 * self._filled[other] > self._typical
+            and (self.profile.width > 2 or not self._clashes(self._row(other)))
+            for other in nearest
+        )
+
+    def _is_commented_header(self, row: int) -> bool:
+        names = headers.aligned(self._row(row), self.profile, self._sheet.separator)
+        fits = bool(names and len(names) == self.profile.width and names[0])
+        return fits and headers.is_names(names or (), self.profile) and self.profile.width > 1
+
+    def _header(self, row: int) -> Row | None:
+        written: Row = self._sheet.whole_row(self._offset + row)
+        if row and not self._apart[row]:
+            upper = self._sheet.whole_row(self._offset + row - 1)
+            written = headers.merged(upper, written, self.profile)
+        return headers.aligned(written, self.profile, self._sheet.separator)
+
+    def _end(self, first: int, limit: int, stacked: bool) -> int:
+        """Below the last paragraph that is like the data, less the remarks that close it."""
+        stop = min(max(first, self._seed.stop), limit)
+        for paragraph in self._paragraphs_upwards(stop, limit):
+            if self._is_data(paragraph):
+                stop = paragraph.stop
+                break
+        while stop > max(first, self._seed.start + 1) and self._is_remark(stop - 1, stacked):
+            stop -= 1
+        return stop
+
+    def _paragraphs_upwards(self, start: int, stop: int) -> Iterator[range]:
+        starts = start + np.flatnonzero(self._apart[start:stop])
+        edges = dict.fromkeys([stop, *starts[::-1].tolist(), start])
+        return (range(upper, lower) for lower, upper in pairwise(edges))
+
+    def _is_data(self, paragraph: range) -> bool:
+        rows = slice(paragraph.start, paragraph.stop)
+        full = self._fits[rows] & (2 * self._filled[rows] > self._typical)
+        if not self._apart[paragraph.start] or 2 * full.sum() > len(paragraph):
+            return True
+        named = ([cell_at(self._row(row), self.profile.worded[0])] for row in paragraph[:3])
+        return self.profile.worded[:1] == [0] and any(map(self.profile.support, named))
+
+    def _is_remark(self, row: int, stacked: bool) -> bool:
+        cells = self._row(row)
+        if self.comment[row] or re.match(r"[(\[]\d+ rows", " ".join(cells[:2])):
+            return True
+        short = len(cells) < self.profile.width
+        out_of_place = self._lone[row] and (stacked or bool(self.profile.clashes(cells)))
+        return bool(short or out_of_place) and not self.profile.support(cells)
 
 
-def _mostly_numbers(rows: Sequence[Row], place: int) -> bool:
-    cells = [cell for row in rows if not is_missing(cell := cell_at(row, place))]
-    return 2 * sum(read_number(cell) is not None for cell in cells) > len(cells)
-
-
-def _first_data(rows: Sequence[Row], numeric: Sequence[int], width: int) -> int:
-    """The first row that is clearly data, or the first of the flawed rows that lead up to it."""
-
-    def numbers(row: Row) -> int:
-        return sum(read_number(cell_at(row, place)) is not None for place in numeric)
-
-    def is_data(row: Row) -> bool:
-        # Export details are a name and a value, however wide the table is.
-        wide = width <= 2 or any(row[2:]) or not is_word(row[0])
-        return wide and numbers(row) > 0 and not is_names(row, numeric, width)
-
-    def starts_data(place: int) -> bool:
-        row = rows[place]
-        whole = len(row) == width and numbers(row) == len(numeric)
-        beyond_doubt = whole and (width > 2 or not is_word(row[0]))
-        return all(map(is_data, rows[place : place + (1 if beyond_doubt else 3)]))
-
-    first = next(filter(starts_data, range(len(rows))), len(rows) - 1)
-    if any(is_names(row, numeric, width) for row in rows[:first]):
-        return first
-    while (
-        first
-        and len(rows[first - 1]) >= width
-        and (numbers(rows[first - 1]) or not is_word(rows[first - 1][0]))
-    ):
-        first -= 1
-    return first
+def _across(marks: Bools) -> Ints:
+    """The count in each row."""
+    return marks.view(np.uint8).sum(axis=1, dtype=np.int16)

@@ -3,15 +3,23 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from engine.data.assembly import assemble
+import numpy as np
+
+from engine.data import cytometry, surveys, workbooks
+from engine.data.assembly import assembling, check_lengths, skipped_note
 from engine.data.delimited import text_grid, unwrapped
+from engine.data.layout import Layout, finding_layouts, given_layout
+from engine.data.sheets import Grid, Sheet, loading, read_range
 from engine.data.table import Table, find_name, listed
-from engine.data.workbooks import SIGNATURES, Workbook
 from engine.errors import InputError
 from engine.files import decode_text, read_bytes
+from engine.numerals import counted, shortened
 from engine.work import Steps, finish
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".dat", ".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_SUFFIXES = (
+    ".csv", ".tsv", ".txt", ".tab", ".dat", ".ecsv", ".xlsx", ".xlsm", ".xls", ".ods", ".fcs",
+    ".sav", ".zsav", ".dta",
+)  # fmt: skip
 MAX_BYTES = 2**31
 PASTED = "Pasted table"
 # Code pages look too much alike to be told apart, so all but the Western one must be asked for.
@@ -33,6 +41,11 @@ ENCODINGS = {
     "utf-8": "UTF-8",
     "utf-16": "UTF-16",
 }
+# Later sheets are not opened once a table of this many rows has been found.
+ENOUGH_ROWS = 5_000
+# In fewer rows, what stands beside a larger table is a list of details.
+FEWEST_ROWS = 5
+_CONTROLS = bytes({*range(1, 32)} - {*b"\t\n\r\f\x1a"})
 
 
 @dataclass(frozen=True)
@@ -44,6 +57,8 @@ class Source:
     sheet: str | None = None
     has_header: bool | None = None
     encoding: str | None = None  # one of ENCODINGS
+    table: int | None = None  # its place among the tables of the sheet, from 0
+    cells: str | None = None  # a range such as B3:F60, in place of any table found
 
 
 def read_table(path: Path | str, sheet: str | None = None) -> Table:
@@ -55,49 +70,139 @@ def read_text(text: str) -> Table:
 
 
 def reading(source: Source) -> Steps[Table]:
-    """Read step by step. A workbook is known by its content, whatever its name ends in."""
-    name, text = PASTED, source.text
-    if source.path is not None:
-        path = Path(source.path)
-        name, content = path.name, read_bytes(path, MAX_BYTES)
-        if content.startswith(SIGNATURES):
-            return (yield from _reading_workbook(Workbook(content, name), name, source))
-        text = _decoded(content, name, source.encoding)
-        del content
+    """Read step by step. A format is known by its content, whatever the file's name ends in."""
+    name, content = _content(source)
+    if content.startswith(workbooks.SIGNATURES):
+        return (yield from _reading_workbook(workbooks.Workbook(content, name), name, source))
     if source.sheet is not None:
-        raise InputError(f"{name} is text, not a workbook, so it has no sheet “{source.sheet}”.")
-    grid = unwrapped(text_grid(text, name, pasted=source.path is None), name)
-    return (yield from assemble(grid, name, source.has_header))
+        raise InputError(f"{name} is not a workbook, so it has no sheet “{source.sheet}”.")
+    if content.startswith(cytometry.SIGNATURES):
+        _check_whole(source, name)
+        return (yield from cytometry.reading_events(content, name))
+    if content.startswith(surveys.SPSS_SIGNATURES + surveys.STATA_SIGNATURES):
+        _check_whole(source, name)
+        return (yield from surveys.reading_survey(content, name))
+    grid = _text_grid(source, content, name)
+    del content
+    return (yield from _choosing((yield from _loading(grid, name)), name, source)).checked()
 
 
-def _decoded(content: bytes, name: str, encoding: str | None) -> str:
+def reading_cells(source: Source) -> Steps[Sheet]:
+    """All of a text, or of a workbook's sheet, for the user to choose a range from."""
+    name, content = _content(source)
+    if not content.startswith(workbooks.SIGNATURES):
+        return (yield from _loading(_text_grid(source, content, name), name))
+    book = workbooks.Workbook(content, name)
+    yield from book.opening()
+    return (yield from _loading((yield from book.grid(_sheets(book, name, source)[0])), name))
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """A fault counts only in the table that is chosen."""
+
+    table: Table
+    sheet: Sheet
+    layout: Layout
+
+    def checked(self) -> Table:
+        check_lengths(self.sheet, self.layout, self.table.name)
+        return self.table
+
+    @property
+    def worth(self) -> float:
+        """Its measurements in up to three columns. Items and lists of details count for less, and
+        a table that is called the results for more."""
+        columns = self.table.columns
+        types = [column.type for column in columns if not column.identifies]
+        measured = min(3, types.count("number") + types.count("count"))
+        quality = measured or (0.3 if {*types} - {"text", "date"} else 0.01)
+        if len(columns) == 2 and self.table.row_count < 100 and columns[0].type == "text":
+            quality *= 1 if any(map(str.isdigit, columns[0].cell(0)[-1:])) else 0.2
+        results = "result" in f"{self.layout.title} {self.table.sheet}".casefold()
+        return self.table.row_count * quality * (50 if results and self.table.row_count > 9 else 1)
+
+
+class _NoTable(InputError):
+    pass
+
+
+def _content(source: Source) -> tuple[str, bytes]:
+    if source.path is None:
+        return PASTED, b""
+    return Path(source.path).name, read_bytes(Path(source.path), MAX_BYTES)
+
+
+def _check_whole(source: Source, name: str) -> None:
+    if source.cells or source.table or source.has_header is False:
+        raise InputError(f"{name} holds one table with its own column names, and is read whole.")
+
+
+def _text_grid(source: Source, content: bytes, name: str) -> Grid:
+    if source.path is None:
+        return text_grid(source.text, name, pasted=True)
+    start = content[: 2**16].replace(b"\0", b"")
+    wide = source.encoding == "utf-16" or start.startswith((b"\xff\xfe", b"\xfe\xff"))
+    if not wide and len(start.translate(None, _CONTROLS)) < 0.98 * len(start) - 1:
+        raise InputError(
+            f"{name} is a binary file of an unknown format. Export it from its program as CSV, "
+            "xlsx, FCS, SPSS or Stata."
+        )
     try:
-        return content.decode(encoding) if encoding else decode_text(content, name)
+        text = content.decode(source.encoding) if source.encoding else decode_text(content, name)
     except InputError as error:
         raise InputError(f"{error} If it is a table, say which encoding it has.") from error
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"Line {line} of {name} is not in the encoding {encoding}.") from error
+        raise InputError(
+            f"Line {line} of {name} is not in the encoding {source.encoding}."
+        ) from error
+    return text_grid(text, name, pasted=False)
 
 
-def _reading_workbook(book: Workbook, name: str, source: Source) -> Steps[Table]:
-    """The sheet asked for, or else the first that holds a table of numbers."""
-    candidates = book.visible or book.sheets
+def _loading(grid: Grid, name: str) -> Steps[Sheet]:
+    if (sheet := (yield from loading(unwrapped(grid, name), name))) is None:
+        raise _NoTable(f"{name} is empty.")
+    return sheet
+
+
+def _sheets(book: workbooks.Workbook, name: str, source: Source) -> tuple[str, ...]:
     if source.sheet is not None:
-        candidates = (book.sheets[find_name(source.sheet, book.sheets, f"{name} has no sheet")],)
-    tables, faults = [], []
-    for sheet in candidates:
+        return (book.sheets[find_name(source.sheet, book.sheets, f"{name} has no sheet")],)
+    if not book.sheets:
+        raise InputError(f"{name} has no sheets.")
+    return book.visible or book.sheets
+
+
+def _reading_workbook(book: workbooks.Workbook, name: str, source: Source) -> Steps[Table]:
+    yield from book.opening()
+    sheets = _sheets(book, name, source)
+    if len(sheets) > 1 and (source.cells or source.table is not None):
+        likeliest = yield from _reading_workbook(
+            book, name, replace(source, cells=None, table=None)
+        )
+        sheets = (likeliest.sheet or "",)
+    found: list[_Candidate] = []
+    faults: list[InputError] = []
+    for sheet_name in sheets:
+        enough = any(each.worth >= ENOUGH_ROWS for each in found)
+        if enough and "result" not in sheet_name.casefold():
+            continue
         try:
-            table = yield from assemble(unwrapped(book.grid(sheet), name), name, source.has_header)
+            sheet = yield from _loading((yield from book.grid(sheet_name)), name)
+            chosen = yield from _choosing(sheet, name, source)
         except InputError as fault:
+            # The sheet that cannot be read may be the very one that the user means.
+            if not isinstance(fault, _NoTable) and not any(c.worth > FEWEST_ROWS for c in found):
+                raise
             faults.append(fault)
             continue
-        tables.append(replace(table, sheet=sheet, sheets=book.sheets))
-        if _number_count(table) >= 20:
-            break
-    if not tables:
-        raise faults[0] if faults else InputError(f"{name} has no sheets.")
-    table = max(tables, key=_number_count)
+        found.append(
+            replace(chosen, table=replace(chosen.table, sheet=sheet_name, sheets=book.sheets))
+        )
+    if not found:
+        raise faults[0]
+    table = found[_likeliest(found)].checked()
     if source.sheet is None and len(book.sheets) > 1:
         others = listed(f"“{sheet}”" for sheet in book.sheets if sheet != table.sheet)
         note = f"Sheet “{table.sheet}” was read. The workbook also has {others}."
@@ -105,5 +210,52 @@ def _reading_workbook(book: Workbook, name: str, source: Source) -> Steps[Table]
     return table
 
 
-def _number_count(table: Table) -> int:
-    return table.row_count * sum(column.kind == "number" for column in table.columns)
+def _choosing(sheet: Sheet, name: str, source: Source) -> Steps[_Candidate]:
+    """The table asked for, or else the likeliest, with notes on the rest of the sheet."""
+    if source.cells:
+        layout = given_layout(sheet, *read_range(source.cells), source.has_header)
+        if layout is None or not layout.data.any():
+            raise InputError(f"The cells {source.cells} of {name} hold no rows of data.")
+        return _Candidate((yield from assembling(sheet, layout, name)), sheet, layout)
+    layouts = yield from finding_layouts(sheet, source.has_header)
+    layouts = [layout for layout in layouts if _is_table(layout)] or layouts
+    sizes = [int(layout.data.sum()) for layout in layouts]
+    found: list[_Candidate] = []
+    for layout, size in zip(layouts, sizes, strict=True):
+        if size and size >= min(FEWEST_ROWS, max(sizes)):
+            found.append(_Candidate((yield from assembling(sheet, layout, name)), sheet, layout))
+    if not found:
+        raise _NoTable(f"{name} has column names but no rows of data.")
+    if source.table is not None and not 0 <= source.table < len(found):
+        raise InputError(
+            f"{name} has {counted(len(found), 'table')}, so no table {source.table + 1}."
+        )
+    place = _likeliest(found) if source.table is None else source.table
+    chosen, skipped = found[place], np.ones(len(sheet), bool)
+    for each in found:
+        skipped[each.layout.top : each.layout.stop] = each is chosen
+    skipped &= ~np.isin(sheet.numbers, chosen.table.row_numbers, kind="table")
+    skipped[chosen.layout.top] &= not chosen.layout.header
+    titles = tuple(_title(number, each) for number, each in enumerate(found, 1))
+    notes = (*chosen.table.notes, *skipped_note(sheet.numbers[skipped]))
+    if len(found) > 1:
+        others = listed(title for title in titles if title != titles[place])
+        notes = (f"Table {titles[place]} was read. The others are left out: {others}.", *notes)
+    table = replace(chosen.table, notes=notes, tables=titles * (len(found) > 1), place=place)
+    return replace(chosen, table=table)
+
+
+def _is_table(layout: Layout) -> bool:
+    """Beside a table, lines of words are titles or remarks, unless they have column names."""
+    return bool(layout.numeric) or (bool(layout.header) and len(layout.places) > 1)
+
+
+def _likeliest(found: list[_Candidate]) -> int:
+    """The first, unless a later one is worth far more."""
+    worths = [each.worth for each in found]
+    return next(place for place, worth in enumerate(worths) if 2 * worth >= max(worths))
+
+
+def _title(number: int, found: _Candidate) -> str:
+    named = found.layout.title or listed(found.table.names, 3)
+    return f"{number} “{shortened(named, 40)}” ({found.table.cells})"

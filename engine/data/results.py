@@ -4,7 +4,7 @@ import datetime
 import math
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 
 from engine.arrays import Floats, Ints
-from engine.data.cells import read_number
-from engine.data.table import BLOCK_ROWS, CELL_BREAK, Column, Table
+from engine.data.cells import CELL_BREAK, read_number, states_error
+from engine.data.table import BLOCK_ROWS, Column, Table
 from engine.errors import InputError
 from engine.files import replacing
 from engine.spreadsheets import inert
@@ -120,9 +120,11 @@ def _write_workbook(
 
     import xlsxwriter
 
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch, ExitStack() as cleanup:
         book = xlsxwriter.Workbook(draft, {"constant_memory": True, "tmpdir": scratch})
         sheet = book.add_worksheet("Clusters")
+        # Windows cannot delete the file of rows while it is open, as it is after Cancel.
+        cleanup.callback(lambda: sheet.row_data_fh.close())
         day, moment = (
             book.add_format({"num_format": f"yyyy-mm-dd{time}"}) for time in ("", " hh:mm:ss")
         )
@@ -164,13 +166,15 @@ def _typed(column: Column, index: int) -> Sequence[str | float | datetime.dateti
 
 def _sheet_value(cell: str, column: Column) -> str | float | datetime.datetime:
     """A number or date where a sheet can hold it without loss; the text otherwise."""
-    if column.kind == "date" and re.fullmatch(r"(19|2\d)\d\d-\d\d-\d\d( \d\d:\d\d:\d\d)?", cell):
+    if column.type == "date" and re.fullmatch(r"(19|2\d)\d\d-\d\d-\d\d( \d\d:\d\d:\d\d)?", cell):
         with suppress(ValueError):
             return datetime.datetime.fromisoformat(cell)
-    if column.kind != "number":
+    if column.type in ("text", "date") or column.identifies:
         return int(cell) if re.fullmatch("0|[1-9][0-9]{0,10}", cell) else cell
     number, notation = read_number(cell), column.notation
-    if number is None or number.unit or re.fullmatch(r"0\d+|\d{16,}", number.digits):
+    if number is None or number.unit or number.doubtful_sign or states_error(cell):
+        return cell
+    if re.fullmatch(r"0\d+|\d{16,}", number.digits) or (column.type == "category" and "E" in cell):
         return cell
     doubtful = number.ambiguous and notation.mark not in number.digits and not notation.grouped
     value = number.value(notation.mark)

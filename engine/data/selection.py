@@ -1,30 +1,28 @@
 """Which columns play which part, and the arrays that follow from the choice."""
 
-import re
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
-from typing import Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
 from engine.arrays import Bools, Floats, Ints
-from engine.columns import Columns, Scale, Variable, VariableType
-from engine.data.cells import Mark, folded, is_missing, read_number
-from engine.data.numbers import CellError, column_numbers
-from engine.data.table import BLOCK_ROWS, CELL_BREAK, Column, Table, listed
+from engine.columns import MAX_VARIABLES, Columns, Scale, Variable, VariableType
+from engine.data.cells import Mark, Notation
+from engine.data.column_types import holds_words
+from engine.data.levels import reading_levels
+from engine.data.numbers import Brackets, CellError, column_numbers
+from engine.data.roles import Role, default_roles, grid_size
+from engine.data.table import Column, Table, listed
+from engine.data.variables import Reading, reading_numbers, reading_words
 from engine.errors import InputError
 from engine.work import Steps, finish, part
 
-Role = Literal["fit", "weight", "label", "compare", "identifier", "sample", "ignore"]
-
-MAX_KNOWN_LABELS = 1_000
-GAP_CODES = {sign * code for sign in (1, -1) for code in (99, 999, 999.9, 9999, 99999)}
-
-_LABEL_NAME = re.compile(
-    r"(?:(?:true|known) )?(?:truth|labels?|class|species|group|cluster|category|cultivar)"
-)
-_RESULT_NAME = re.compile(r"(?:label|probability_cluster_\d+|uncertainty)(?:_em\d*)?")
+CARRIED = "Carried along, not fitted"
+# The field of a selection that holds each role's columns.
+_SEVERAL: dict[Role, str] = {"fit": "columns", "compare": "compared", "identifier": "identifiers"}
+_SINGLE: tuple[Role, ...] = ("weight", "label", "sample")
 
 
 @dataclass(frozen=True)
@@ -42,17 +40,51 @@ class Selection:
     sample: str | None = None  # says which sample, or file, each row belongs to
     types: dict[str, VariableType] = field(default_factory=dict)  # overrule the columns' own
     arcsinh: dict[str, float] = field(default_factory=dict)  # with their cofactors
+    brackets: Brackets | None = None  # settles cells such as (40.9)
+    keep_codes: bool = False  # far, repeated codes such as -999 are numbers
+    reasons: dict[str, str] = field(default_factory=dict, compare=False)  # for default roles
+
+    def roles(self) -> dict[str, Role]:
+        """Of the columns that are not ignored."""
+        roles = {name: role for role, key in _SEVERAL.items() for name in getattr(self, key)}
+        return roles | {getattr(self, role): role for role in _SINGLE if getattr(self, role)}
 
     def role(self, name: str) -> Role:
-        named: dict[Role, tuple[str | None, ...]] = {
-            "fit": self.columns,
-            "weight": (self.weight,),
-            "label": (self.label,),
-            "sample": (self.sample,),
-            "compare": self.compared,
-            "identifier": self.identifiers,
-        }
-        return next((role for role, names in named.items() if name in names), "ignore")
+        return self.roles().get(name, "ignore")
+
+    def with_roles(self, changes: dict[str, Role], order: Sequence[str]) -> Self:
+        """A column has one role, and a weight, label or sample replaces the one before. Names are
+        put in this `order`."""
+        old = self.roles()
+        taken = set(changes.values()) & set(_SINGLE)
+        roles = {name: role for name, role in old.items() if role not in taken} | changes
+        held: dict[str, Any] = dict.fromkeys(_SINGLE)
+        held |= {role: name for name, role in roles.items() if role in _SINGLE}
+        for role, key in _SEVERAL.items():
+            held[key] = tuple(name for name in order if roles.get(name) == role)
+        return replace(
+            self,
+            log=tuple(name for name in self.log if roles.get(name) == "fit"),
+            arcsinh={name: by for name, by in self.arcsinh.items() if roles.get(name) == "fit"},
+            reasons={
+                name: reason
+                for name, reason in self.reasons.items()
+                if roles.get(name, "ignore") == old.get(name, "ignore")
+            },
+            **held,
+        )
+
+    def with_scale(self, name: str, scale: Scale) -> Self:
+        log = tuple(other for other in self.log if other != name) + (name,) * (scale.kind == "log")
+        arcsinh = {other: by for other, by in self.arcsinh.items() if other != name}
+        arcsinh |= {name: scale.cofactor} if scale.kind == "arcsinh" else {}
+        return replace(self, log=log, arcsinh=arcsinh)
+
+    def type(self, column: Column) -> VariableType:
+        """What it is read as. Dates, text and anything on another scale are read as numbers."""
+        found = self.types.get(column.name, column.type)
+        scaled = column.name in self.log or column.name in self.arcsinh
+        return "number" if found == "text" or found == "date" or scaled else found
 
     def scale(self, name: str) -> Scale:
         if name in self.arcsinh:
@@ -122,164 +154,176 @@ class Observations:
 
 
 def default_selection(table: Table) -> Selection:
-    """Every column of measurements, and the column of known groups if one stands out."""
-    grouping = [column for column in table.columns if _could_be_groups(column)]
-    named = [column for column in grouping if _LABEL_NAME.fullmatch(folded(column.name))]
-    texts = [column for column in grouping if column.kind == "text"]
-    label = named[0].name if named else texts[0].name if len(texts) == 1 else None
-    numbers = [column.name for column in table.columns if column.kind == "number"]
-    unwanted = {column.name for column in named}
-    if any(name.startswith("probability_cluster_1") for name in table.names):
-        unwanted |= set(filter(_RESULT_NAME.fullmatch, numbers))  # an earlier result
-    measured = tuple(name for name in numbers if name not in unwanted)
-    return Selection(measured, label=label) if measured else Selection(tuple(numbers))
+    """Each column in its default role. Dilutions are fitted on a log scale."""
+    found = default_roles(table)
+    chosen = Selection(()).with_roles(
+        {name: role for name, (role, _) in found.items()}, table.names
+    )
+    diluted = {column.name for column in table.columns if column.notation.dilution}
+    return replace(
+        chosen,
+        log=tuple(name for name in chosen.columns if name in diluted),
+        reasons={name: reason for name, (_, reason) in found.items() if reason},
+    )
 
 
-def observe(table: Table, selection: Selection) -> Observations:
-    return finish(observing(table, selection))
+def observe(table: Table, selection: Selection, like: Sequence[Variable] = ()) -> Observations:
+    return finish(observing(table, selection, like))
 
 
-def observing(table: Table, selection: Selection) -> Steps[Observations]:
-    """Read the chosen columns step by step. A cell that cannot be used raises `CellError`."""
-    _check_parts(table, selection)
-    values = np.empty((table.row_count, len(selection.columns)))
+def observing(
+    table: Table, selection: Selection, like: Sequence[Variable] = ()
+) -> Steps[Observations]:
+    """Read the chosen columns step by step. A cell that cannot be used raises `CellError`.
+
+    `like` gives each fitted column the type, scale and levels that it has in a saved model.
+    """
+    _check_roles(table, selection)
+    fitted: list[Reading] = []
     for place, name in enumerate(selection.columns):
-        steps = _measurements(table, name, selection)
-        values[:, place] = yield from part(steps, place, len(selection.columns))
-    weights = (
-        (yield from _weights(table, selection.weight, selection)) if selection.weight else None
-    )
-    known = None
-    known_names: tuple[str, ...] = ()
-    if selection.label:
-        known, known_names = yield from _known_labels(
-            table.column(selection.label), table.row_count
+        steps = _reading(table, name, selection, like[place] if like else None)
+        fitted.append((yield from part(steps, place, len(selection.columns))))
+    notes = [*table.notes, *_notes(table, selection), *(n for read in fitted for n in read.notes)]
+    columns = _together(fitted)
+    compared: list[Reading] = []
+    for name in selection.compared:
+        try:
+            compared.append((yield from _reading(table, name, selection)))
+        except InputError as fault:
+            notes.append(f"Column “{name}” cannot be compared. {fault}")
+    weights, survey = None, False
+    if selection.weight:
+        weights = yield from _weights(table, table.column(selection.weight), selection)
+        stated = selection.types.get(selection.weight)
+        survey = stated == "number" if stated else not _are_counts(weights, columns)
+    groups: list[tuple[Ints | None, tuple[str, ...]]] = []
+    for grouping in (selection.label, selection.sample):
+        column = table.column(grouping) if grouping else None
+        groups.append(
+            (yield from reading_levels(column, table.row_count)) if column else (None, ())
         )
-    variables = tuple(
-        Variable(scale.title(name), scale=scale, column=name)
-        for name, scale in zip(
-            selection.columns, map(selection.scale, selection.columns), strict=True
-        )
-    )
-    names = tuple(variable.name for variable in variables)
-    notes = (*table.notes, *_notes(table, selection), *_codes_for_gaps(names, values))
+    if groups[1][0] is not None and (unplaced := groups[1][0] < 0).any():
+        problem = "names no sample. Every row needs one."
+        raise CellError(table, selection.sample or "", int(unplaced.argmax()), "weight", problem)
     return Observations(
-        names, values, weights, known, known_names, table.row_numbers, notes, variables
+        columns.names,
+        columns.values,
+        weights,
+        *groups[0],
+        table.row_numbers,
+        tuple(notes),
+        columns.variables,
+        columns.bounds,
+        survey,
+        _together(compared) if compared else None,
+        *groups[1],
     )
 
 
-def _check_parts(table: Table, selection: Selection) -> None:
+def _check_roles(table: Table, selection: Selection) -> None:
     if not selection.columns:
-        if any(column.kind == "number" for column in table.columns):
-            raise InputError("No column is left to fit. Choose at least one column of numbers.")
-        kinds = listed(f"“{column.name[:40]}” ({column.kind})" for column in table.columns)
-        raise InputError(f"{table.name} has no column of measurements to fit, only {kinds}.")
-    parts = [*selection.columns, *filter(None, [selection.weight, selection.label])]
-    if len(set(parts)) < len(parts):
-        twice = next(name for name in parts if parts.count(name) > 1)
-        raise InputError(f"Column “{twice}” is chosen twice. A column is fitted, weight or label.")
-    for name in selection.log:
-        if name not in selection.columns:
-            raise InputError(f"Column “{name}” is not fitted, so it takes no logarithm.")
-
-
-def _measurements(table: Table, name: str, selection: Selection) -> Steps[Floats]:
-    values = yield from column_numbers(table, name, selection.decimal_mark, selection.missing)
-    if name not in selection.log:
-        return selection.scale(name).fitted(values)
-    if (values <= 0).any():
-        problem = (
-            "has no logarithm. Fit this column without the log transform, or correct the cell."
+        if any(column.type not in ("text", "date") for column in table.columns):
+            raise InputError("No column is left to fit. Choose at least one.")
+        types = listed(f"“{column.name[:40]}” ({column.type})" for column in table.columns)
+        raise InputError(f"{table.name} has no column of measurements to fit, only {types}.")
+    if len(selection.columns) > MAX_VARIABLES:
+        raise InputError(
+            f"{table.name} has {len(selection.columns):,} columns to fit, past the limit of "
+            f"{MAX_VARIABLES}. Choose fewer."
         )
-        raise CellError(table, name, int(np.argmax(values <= 0)), "log", problem)
-    return np.log10(values)
+    names = [
+        *selection.columns,
+        *selection.compared,
+        *filter(None, [selection.weight, selection.label]),
+    ]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"Column “{twice}” is chosen twice. A column has one role.")
+    for name in (*selection.log, *selection.arcsinh):
+        if name not in selection.columns:
+            raise InputError(f"Column “{name}” is not fitted, so it takes no other scale.")
+        if name in selection.log and name in selection.arcsinh:
+            raise InputError(f"Column “{name}” can have a log or an arcsinh scale, but not both.")
 
 
-def _weights(table: Table, name: str, selection: Selection) -> Steps[Floats]:
-    weights = yield from column_numbers(table, name, selection.decimal_mark, selection.missing)
-    if not (weights >= 0).all():
+def _reading(
+    table: Table, name: str, selection: Selection, like: Variable | None = None
+) -> Steps[Reading]:
+    column, scale = table.column(name), selection.scale(name)
+    variable = like or Variable(scale.title(name), selection.type(column), scale=scale, column=name)
+    itemised = variable.type in ("rating", "category")
+    if not (itemised and holds_words(column)):
+        settled = (selection.missing, selection.brackets, selection.keep_codes)
+        try:
+            notation = _notation(column, selection)
+            return (yield from reading_numbers(table, column, variable, notation, *settled))
+        except CellError:
+            # A word among codes may be a slip, so it becomes a level only if that does no harm.
+            harmless = name in selection.compared or selection.types.get(name) == "category"
+            if not (itemised and harmless):
+                raise
+    return (yield from reading_words(table, column, variable, selection.missing))
+
+
+def _notation(column: Column, selection: Selection) -> Notation:
+    mark, own = selection.decimal_mark, column.notation
+    return (
+        replace(own, mark=mark, grouped=True)
+        if mark and not (own.proven and own.mark != mark)
+        else own
+    )
+
+
+def _together(readings: Sequence[Reading]) -> Columns:
+    values = np.column_stack([read.values for read in readings])
+    bounds = None
+    for place, read in enumerate(readings):
+        if read.bounds is not None:
+            bounds = np.stack([values, values]) if bounds is None else bounds
+            bounds[:, :, place] = read.bounds
+    return Columns(tuple(read.variable for read in readings), values, None, bounds)
+
+
+def _weights(table: Table, column: Column, selection: Selection) -> Steps[Floats]:
+    notation = _notation(column, selection)
+    weights, upper = yield from column_numbers(
+        table, column, notation, selection.missing, selection.brackets
+    )
+    if not (sound := (weights >= 0) & (weights == upper)).all():
         problem = "is not a weight. Every row needs a weight of 0 or more."
-        raise CellError(table, name, int(np.argmin(weights >= 0)), "weight", problem)
+        raise CellError(table, column.name, int(np.argmin(sound)), "weight", problem)
     if not weights.any():
-        raise InputError(f"Every weight in column “{name}” of {table.name} is 0.")
+        raise InputError(f"Every weight in column “{column.name}” of {table.name} is 0.")
     return weights
 
 
-def _known_labels(column: Column, rows: int) -> Steps[tuple[Ints, tuple[str, ...]]]:
-    """Spellings that differ only in case, spacing or a full stop are one label."""
-    known = np.empty(rows, dtype=np.int64)
-    names: list[str] = []
-    by_meaning: dict[str | float, int] = {}
-    by_spelling: dict[str, int] = {}
-    for index, block in enumerate(column.blocks):
-        cells = block.split(CELL_BREAK)
-        for cell in dict.fromkeys(cells):
-            if cell in by_spelling:
-                continue
-            if _is_unlabelled(cell):
-                by_spelling[cell] = -1
-                continue
-            by_spelling[cell] = by_meaning.setdefault(_meaning(cell), len(names))
-            if by_spelling[cell] == len(names):
-                names.append(cell.strip())
-        if len(names) > MAX_KNOWN_LABELS:
-            raise InputError(
-                f"Column “{column.name}” has more than {MAX_KNOWN_LABELS:,} different values, "
-                "too many for known labels. Choose another label column, or none."
-            )
-        known[index * BLOCK_ROWS :][: len(cells)] = list(map(by_spelling.__getitem__, cells))
-        if index % 64 == 63:
-            yield index / len(column.blocks)
-    return known, tuple(names)
-
-
-def _is_unlabelled(cell: str) -> bool:
-    # As a treatment or a test result, these name a group.
-    return is_missing(cell) and folded(cell) not in ("none", "nil", "-")
-
-
-def _meaning(cell: str) -> str | float:
-    number = read_number(cell)
-    return number.value(".") if number and not number.unit else folded(cell).rstrip(".")
-
-
-def _could_be_groups(column: Column) -> bool:
-    if column.kind not in ("text", "number"):
+def _are_counts(weights: Floats, columns: Columns) -> bool:
+    """Counts of rows are whole and thin out to a few, or else they fill a table of frequencies:
+    a grid with each point listed once."""
+    if (weights == np.rint(weights)).all() and weights[weights > 0].min() <= 3:
+        return True
+    binned = columns.bounds is not None and (columns.bounds[0] < columns.bounds[1]).all()
+    points = math.prod(grid_size(values) for values in columns.values.T)
+    if not binned and points > 10 * len(weights):
         return False
-    blocks = column.blocks[:: max(1, len(column.blocks) // 16)]
-    cells = list(islice(CELL_BREAK.join(blocks).split(CELL_BREAK), 20_000))
-    groups = set(cells)
-    return 2 <= len(groups) <= min(100, len(cells) / 2) and (
-        column.kind == "text"
-        or all(re.fullmatch(r"-?\d*([.,]0+)?|NA", group.strip()) for group in groups)
-    )
+    return len(np.unique(columns.values, axis=0)) == len(weights)
 
 
-def _notes(table: Table, selection: Selection) -> Sequence[str]:
-    notes = []
-    used = {*selection.columns, selection.weight, selection.label}
-    carried = [
-        f"{c.name} ({c.kind})" for c in table.columns if c.name not in used and c.kind != "number"
+def _notes(table: Table, selection: Selection) -> Iterator[str]:
+    roles = selection.roles()
+    unfitted = [
+        f"{name} ({reason})"
+        for name, reason in selection.reasons.items()
+        if roles.get(name, "ignore") in ("compare", "identifier", "ignore")
     ]
-    if carried:
-        notes.append(f"Carried along, not fitted: {listed(carried)}.")
+    if unfitted:
+        yield f"{CARRIED}: {listed(unfitted)}."
     if selection.label:
-        notes.append(f"Column “{selection.label}” is taken as known labels and is not fitted.")
+        yield f"Column “{selection.label}” is taken as known labels and is not fitted."
+    if selection.weight in selection.reasons:
+        yield f"Column “{selection.weight}” is taken as how often each row was seen."
     fitted = [table.column(name) for name in selection.columns]
     if not selection.decimal_mark and (
-        commas := [c.name for c in fitted if c.notation.mark == ","]
+        commas := [c.name for c in fitted if c.notation.mark == "," and c.type == "number"]
     ):
-        notes.append(f"The comma is read as the decimal mark in {listed(commas)}.")
-    return notes
-
-
-def _codes_for_gaps(names: Sequence[str], values: Floats) -> Iterator[str]:
-    """Numbers such as -999, if they lie far from the rest of their column."""
-    for name, column in zip(names, values[:: 1 + len(values) // 20_000].T, strict=True):
-        for code in {np.fmin.reduce(column), np.fmax.reduce(column)} & GAP_CODES:
-            others = column[np.isfinite(column) & (column != code)]
-            if len(others) and np.abs(others - code).min() > np.ptp(others):
-                yield (
-                    f"Column “{name}” holds {code:g}, far from its other values. If that stands "
-                    "for a missing value, count it as missing."
-                )
+        yield f"The comma is read as the decimal mark in {listed(commas)}."

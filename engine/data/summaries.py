@@ -1,155 +1,173 @@
-"""Rows of totals, means and the like, known by their labels or by their arithmetic."""
+"""Rows of totals, means and the like. A row is one only if its label and its arithmetic say so."""
 
-import math
 import re
+import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from engine.arrays import Bools, Floats
-from engine.data.cells import folded, is_word, read_number
-from engine.data.grid import Row
-from engine.data.table import Column, Table, packed
+from engine.data.cells import CELL_BREAK, read_number
+from engine.data.numbers import readable_numbers
+from engine.data.table import BLOCK_ROWS, Column, Table
 from engine.work import Steps
 
-# Tables with sums among their rows are made by hand, and so are small.
-MOST_ROWS = 5_000
-CHECKED_COLUMNS = 4
-LAST_ROWS = 3
+Statistic = Callable[[Floats], Floats]
 
-_SURE = re.compile(
-    r"(?:grand |sub-?)?total[es]?|totaal|summe|somme|suma|gesamt(?:ergebnis)?|(?:arith\w* )?mean|"
-    r"average|avg|mittelwert|moyenne|promedio|gemiddelde|m[eé]dian[ae]?|varian(?:ce|z)|"
-    r"st(?:andar)?d?\.? ?(?:dev|err|abw)\w*\.?|[eé]cart.type|(?:min|max)imum"
-)
-_DOUBTFUL = re.compile(r"sum|s\.?[de]\.?|sem|std|min|max|count|n|%?cv%?|media|range|iqr")
-_TOTAL = re.compile(r"(?i)total\b|summe\b|ergebnis")
-_STATISTICS: tuple[Callable[[Floats], Floats], ...] = (
-    lambda rows: np.nansum(rows, axis=0),
-    lambda rows: np.nanmean(rows, axis=0),
-    lambda rows: np.nanstd(rows, axis=0, ddof=1),
-    lambda rows: np.nanstd(rows, axis=0),
-)
-_NAMED: dict[str, Callable[[Floats], Floats]] = {
-    "min": lambda rows: np.nanmin(rows, axis=0),
-    "max": lambda rows: np.nanmax(rows, axis=0),
-    "total": _STATISTICS[0],
-    **dict.fromkeys(("count", "n"), lambda rows: np.isfinite(rows).sum(axis=0)),
+# Subtotals are put in by hand, so a longer table is searched only at its ends.
+SEARCHED_BLOCKS = 10
+CHECKED_COLUMNS = 6
+LAST_ROWS = 12
+
+
+def _sum(rows: Floats) -> Floats:
+    return np.nansum(rows, axis=0)
+
+
+def _mean(rows: Floats) -> Floats:
+    return np.nanmean(rows, axis=0)
+
+
+def _count(rows: Floats) -> Floats:
+    return np.isfinite(rows).sum(axis=0)
+
+
+def _deviation(rows: Floats) -> Floats:
+    return np.nanstd(rows, axis=0, ddof=1)
+
+
+_STATISTICS: dict[str, tuple[Statistic, ...]] = {
+    r".*(?:tota[al]\w*|ergebnis)\b.*|su(?:m|mme|ma)|somme|gesamt|all|overall": (_sum, _mean),
+    r"(?:\w+ )?(?:mean|average|avg)\b.*|mittelwert|moyenne|promedio|gemiddelde|media": (_mean,),
+    r"m[eé]dian[ae]?": (lambda rows: np.nanmedian(rows, axis=0),),
+    r"s\.?d\.?|std|st\w*\.? ?(?:dev|abw)\w*\.?|[eé]cart.type": (
+        _deviation,
+        lambda rows: np.nanstd(rows, axis=0),
+    ),
+    r"s\.?e\.?m?|st\w*\.? ?err\w*\.?": (lambda rows: _deviation(rows) / np.sqrt(_count(rows)),),
+    r"var(?:iance|ianz)?": (lambda rows: _deviation(rows) ** 2,),
+    r"%?cv ?%?": (lambda rows: 100 * _deviation(rows) / _mean(rows),),
+    r"min(?:imum)?": (lambda rows: np.nanmin(rows, axis=0),),
+    r"max(?:imum)?": (lambda rows: np.nanmax(rows, axis=0),),
+    r"count|n": (_count,),
 }
+_LABEL = re.compile(f"(?:{'|'.join(f'({label})' for label in _STATISTICS)})(?: ?\\(.*\\))?:?")
 
 
-def summary_label(row: Row) -> str:
-    """The row's first word, tidied, if it names a statistic."""
-    return _label_of(re.sub(r"\(.*\)", "", folded(next(filter(is_word, row), "")[:60])))
-
-
-def is_sure_summary(label: str) -> bool:
-    return _SURE.fullmatch(label) is not None
-
-
-def without_summaries(table: Table) -> Steps[tuple[Table, list[int]]]:
-    """The table less the rows whose numbers sum up the others, and those rows' numbers."""
-    measured = [column for column in table.columns if column.kind == "number"][:CHECKED_COLUMNS]
-    if not measured or not LAST_ROWS < table.row_count <= MOST_ROWS:
-        return table, []
-    texts = [list(column.cells()) for column in table.columns[:2] if column.kind == "text"]
-    labels: dict[int, str] = {}
-    for cells in texts:
-        labels |= _labels_in(cells)
-        yield 1.0
+def finding_summaries(table: Table) -> Steps[tuple[list[int], tuple[str, ...]]]:
+    """The rows that sum up the others, and a note if the last row only claims to."""
+    count = table.row_count
+    labels = _labels(table)
+    unnamed = [row for row in range(max(4, count - 3), count) if _is_unnamed(table, row)]
+    measured = [c for c in table.columns if c.type not in ("text", "date") and not c.identifies]
+    if not (labels or unnamed) or not (measured := measured[:CHECKED_COLUMNS]):
+        return [], ()
     parsed = []
     for column in measured:
-        parsed.append((yield from _with_rounding(column)))
-    values, rounding = np.transpose(parsed, (2, 1, 0))
-    found = np.zeros(table.row_count, bool)
+        parsed.append(readable_numbers(column.blocks, column.notation))
+        yield 1.0
+    values, plain = np.column_stack(parsed), np.ones(count, bool)
+    plain[[*labels, *unnamed]] = False
+    found: list[int] = []
     for label in set(labels.values()):
         rows = sorted(row for row in labels if labels[row] == label)
-        found[rows] = yield from _all_agree(label, rows, list(labels), values, rounding)
-    named = bool(texts and all(texts[0][:-LAST_ROWS]))
-    for row in range(table.row_count - LAST_ROWS, table.row_count):
-        apart = table.row_numbers[row] > table.row_numbers[row - 1] + 1
-        stands_out = apart or (named and not texts[0][row])
-        above = values[:row][~found[:row]]
-        found[row] |= _beyond_chance(above, values[row], rounding[row], stands_out)
-    return _without(table, found), table.row_numbers[found].tolist()
+        # One that does not agree shows the label to be a name like any other.
+        for before, row in pairwise([0, *rows]):
+            groups = (values[before:row][plain[before:row]], values[plain])
+            if not _agrees(list(_STATISTICS.values())[label], groups, measured, values, row):
+                break
+            yield 1.0
+        else:
+            found += rows
+    found += [row for row in unnamed if _is_unlabelled_summary(values, plain, measured, row)]
+    found = _with_followers(table, found, labels)
+    doubted = labels.get(count - 1) == 0 and count - 1 not in found
+    note = (
+        f"Row {table.row_numbers[-1]} is labelled as a total but is not the sum of the rows above, "
+        "so it is kept."
+    )
+    return (found if len(found) < count else []), (note,) * doubted
 
 
-def _labels_in(cells: Sequence[str]) -> dict[int, str]:
-    """By row. A doubtful label, such as N, counts only once and at the very end."""
-    known = {cell: "total" if _TOTAL.search(cell) else _label_of(cell[:60]) for cell in set(cells)}
+def _labels(table: Table) -> dict[int, int]:
+    """By row, the place in _STATISTICS of what its first or second cell calls it."""
+    labels: dict[int, int] = {}
+    for column in table.columns[1::-1]:
+        last = len(column.blocks) - 1
+        for index in range(last + 1) if last < SEARCHED_BLOCKS else (0, last - 1, last):
+            cells = column.blocks[index].split(CELL_BREAK)
+            words = {cell for cell in set(cells) if len(cell) < 60 and not cell[-1:].isdigit()}
+            known = {cell: _LABEL.fullmatch(cell.strip().casefold()) for cell in words}
+            for row, cell in enumerate(cells, index * BLOCK_ROWS) if any(known.values()) else ():
+                if match := known.get(cell):
+                    labels[row] = (match.lastindex or 1) - 1
+    first = table.columns[0]
     return {
         row: label
-        for row, cell in enumerate(cells)
-        if (label := known[cell])
-        and (is_sure_summary(label) or (row >= len(cells) - LAST_ROWS and cells.count(cell) == 1))
+        for row, label in labels.items()
+        if first.type in ("text", "category", "date") or not read_number(first.cell(row))
     }
 
 
-def _all_agree(
-    label: str, rows: Sequence[int], labelled: Sequence[int], values: Floats, rounding: Floats
-) -> Steps[bool]:
-    """Whether each of these rows sums up those since the one before it, or else the whole table.
-    One that does not shows the label to be a name like any other."""
-    plain = np.ones(len(values), bool)
-    plain[list(labelled)] = False
-    statistics = [_NAMED[label]] if label in _NAMED else _STATISTICS
-    for before, row in pairwise([0, *rows]):
-        groups = (values[before:row][plain[before:row]], values[plain])
-        if not any(_agrees(s, g, values[row], rounding[row]) for g in groups for s in statistics):
-            return False
-        yield 1.0
-    return True
-
-
-def _label_of(cell: str) -> str:
-    label = cell.strip().casefold().rstrip(":")
-    return label if _SURE.fullmatch(label) or _DOUBTFUL.fullmatch(label) else ""
-
-
-def _with_rounding(column: Column) -> Steps[list[tuple[float, float]]]:
-    """Each cell's value, and half a unit in its last written place."""
-    found, mark = [], column.notation.mark
-    for row, number in enumerate(map(read_number, column.cells())):
-        if number is None or not abs(value := number.value(mark)) < 1e100:
-            found.append((math.nan, math.nan))
-        else:
-            digits = re.sub(r"\D", "", number.digits).lstrip("0")[:13]
-            found.append((value, abs(value) / int(digits) / 2 if digits else 0.5))
-        if row % 500 == 0:
-            yield 1.0
-    return found
+def _is_unnamed(table: Table, row: int) -> bool:
+    """A blank among the rows' names, or an empty row above, marks a row as a label does."""
+    first = table.columns[0]
+    named = first.type == "text" or bool(first.identifies)
+    apart = table.row_numbers[row] - table.row_numbers[row - 1] > np.diff(table.row_numbers[:2])[0]
+    return not first.cell(row).strip() if named else bool(apart)
 
 
 def _agrees(
-    statistic: Callable[[Floats], Floats], rows: Floats, values: Floats, rounding: Floats
+    statistics: Sequence[Statistic],
+    groups: Sequence[Floats],
+    columns: Sequence[Column],
+    values: Floats,
+    row: int,
 ) -> bool:
-    given = np.isfinite(values)
-    rows = rows[:, given]
-    if not given.any() or np.isfinite(rows).sum(axis=0).min() < 2:
+    """Whether most of the row's numbers are one statistic of one of the groups, as rounded."""
+    given = np.isfinite(values[row])
+    slack = 1.001 * _rounding(columns, values, row)
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        return any(
+            2 * (np.abs(statistic(group) - values[row]) <= slack).sum() > given.sum()
+            for group in groups
+            if len(group) > 1
+            for statistic in statistics
+        )
+
+
+def _rounding(columns: Sequence[Column], values: Floats, row: int) -> Floats:
+    """Half a unit in the last written place of each of the row's numbers."""
+    numbers = (read_number(column.cell(row)) for column in columns)
+    digits = [re.sub(r"\D", "", n.digits).lstrip("0")[:13] if n else "" for n in numbers]
+    whole = np.array([float(part or "nan") for part in digits])
+    return np.nan_to_num(np.abs(values[row]) / whole / 2, nan=0.5)
+
+
+def _is_unlabelled_summary(
+    values: Floats, plain: Bools, columns: Sequence[Column], row: int
+) -> bool:
+    """Without a word for it, every number must agree, too exactly to be luck."""
+    given = np.isfinite(values[row]) & (_count(values[plain]) > 3)
+    if not given.any():
         return False
-    return bool((np.abs(statistic(rows) - values[given]) <= 1.001 * rounding[given]).all())
+    above, own = values[plain][:, given], values[row, given]
+    slack = 1.001 * _rounding(columns, values, row)[given]
+    with np.errstate(all="ignore"):
+        if (np.abs(_sum(above) - own) <= slack).all():
+            return bool((np.abs(own) > np.nanmax(np.abs(above), axis=0)).any())
+        agrees = any((np.abs(of(above) - own) <= slack).all() for of in (_mean, _deviation))
+        return agrees and bool(np.minimum(1, slack / _deviation(above)).prod() < 1e-2)
 
 
-def _beyond_chance(above: Floats, values: Floats, rounding: Floats, stands_out: bool) -> bool:
-    """Whether a row without a label is a statistic of those above, too exactly to be luck."""
-    agreeing = [s for s in _STATISTICS if _agrees(s, above, values, rounding)]
-    if not agreeing or len(above) < 4:
-        return False
-    given = np.isfinite(values)
-    above = above[:, given]
-    if _STATISTICS[0] in agreeing and (abs(values[given]) > 2.5 * np.nanmax(abs(above), 0)).any():
-        return True
-    chances = rounding[given] / np.maximum(np.nanstd(above, axis=0), rounding[given] + 1e-300)
-    return bool(chances.prod() < (1e-2 if stands_out else 1e-5))
-
-
-def _without(table: Table, rows: Bools) -> Table:
-    if not rows.any():
-        return table
-    columns = tuple(
-        replace(column, blocks=packed(np.array(list(column.cells()), object)[~rows]))
-        for column in table.columns
-    )
-    return replace(table, columns=columns, row_numbers=table.row_numbers[~rows])
+def _with_followers(table: Table, found: list[int], labels: dict[int, int]) -> list[int]:
+    """With the other statistics in a block of them that closes the table."""
+    count, numbers = table.row_count, table.row_numbers
+    for first in sorted(row for row in found if row >= count - LAST_ROWS and row):
+        rest = range(first, count)
+        own_paragraph = numbers[first] > numbers[first - 1] + 1
+        own_paragraph &= numbers[-1] - numbers[first] == len(rest) - 1
+        if own_paragraph or all(row in labels for row in rest):
+            return sorted({*found, *rest})
+    return sorted(found)

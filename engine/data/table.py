@@ -2,31 +2,39 @@
 
 import difflib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Ints
-from engine.data.cells import Mark, Notation, folded
+from engine.columns import VariableType
+from engine.data.cells import CELL_BREAK, Mark, Notation, folded
 from engine.errors import InputError
 
-# Numbers that identify rows, such as 007 or a sample number, are of the kind "row number".
-Kind = Literal["number", "text", "date", "row number"]
+ColumnType = Literal[VariableType, "text", "date"]
 
 # Cells are packed BLOCK_ROWS to a string: a string a cell would take six times the memory.
 BLOCK_ROWS = 512
-CELL_BREAK = "\0"
 
 
 @dataclass(frozen=True)
 class Column:
     name: str  # unique in its table, never empty
     heading: str  # as written in the file
-    kind: Kind
+    type: ColumnType
     blocks: tuple[str, ...]
-    notation: Notation
+    notation: Notation = field(default_factory=Notation)
+    identifies: str = ""  # why it seems to name the rows and not to measure them, if it does
+    value_labels: dict[str, str] = field(default_factory=dict)  # by cell, as the file declares
+    missing: tuple[str, ...] = ()  # cells that the file declares to be missing
+
+    @property
+    def kind(self) -> str:
+        return "row number" if self.identifies else self.type
 
     def cell(self, row: int) -> str:
         block, place = divmod(row, BLOCK_ROWS)
@@ -49,22 +57,32 @@ class Table:
     sheets: tuple[str, ...] = ()
     separator: str = ","
     has_header: bool = True
+    tables: tuple[str, ...] = ()  # all that its sheet holds, if there are several
+    place: int = 0  # among `tables`
+    cells: str = ""  # where it stands in its sheet, such as B3:F60
+    files: tuple[str, ...] = ()  # if it joins several; its first two columns then give the origin
 
     @property
     def row_count(self) -> int:
         return len(self.row_numbers)
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
 
     @property
     def decimal_mark(self) -> Mark:
-        marks = {column.notation.mark for column in self.columns if column.kind == "number"}
+        marks = {column.notation.mark for column in self.columns if column.type == "number"}
         return "," if marks == {","} else "."
 
     def row(self, row: int) -> tuple[str, ...]:
         return tuple(column.cell(row) for column in self.columns)
+
+    def origin(self, row: int) -> tuple[str, str]:
+        """The file that a row comes from, and its number there."""
+        if self.files and (name := self.columns[0].cell(row)):
+            return name, self.columns[1].cell(row)
+        return self.name, str(self.row_numbers[row])
 
     def column(self, name: str) -> Column:
         return self.columns[find_name(name, self.names, f"{self.name} has no column")]
@@ -105,15 +123,9 @@ def unused_name(name: str, taken: set[str]) -> str:
 
 def table_from_arrays(name: str, arrays: Mapping[str, NDArray]) -> Table:
     """A table of generated or hand-drawn points. Float arrays become number columns, exactly
-    and with NaN as an empty cell; all others become text columns."""
+    and with NaN as an empty cell; all others become categories."""
     columns = tuple(
-        Column(
-            title,
-            title,
-            "number" if cells.dtype.kind == "f" else "text",
-            packed(cells),
-            Notation(),
-        )
+        Column(title, title, "number" if cells.dtype.kind == "f" else "category", packed(cells))
         for title, cells in arrays.items()
     )
     return Table(name, columns, np.arange(1, len(next(iter(arrays.values()))) + 1))
@@ -121,5 +133,28 @@ def table_from_arrays(name: str, arrays: Mapping[str, NDArray]) -> Table:
 
 def packed(cells: NDArray) -> tuple[str, ...]:
     blocks = (cells[first : first + BLOCK_ROWS] for first in range(0, len(cells), BLOCK_ROWS))
-    texts = (CELL_BREAK.join(map(str, block.tolist())) for block in blocks)
-    return tuple(text.replace("nan", "") if cells.dtype.kind == "f" else text for text in texts)
+    if cells.dtype.kind != "f":
+        return tuple(CELL_BREAK.join(map(str, block.tolist())) for block in blocks)
+    texts = (msgspec.json.encode(block.tolist()).decode()[1:-1] for block in blocks)
+    return tuple(text.replace("null", "").replace(",", CELL_BREAK) for text in texts)
+
+
+def repacked(pieces: Iterable[tuple[str, int]]) -> tuple[str, ...]:
+    """Blocks from packed cells, each piece with its count. It splits as few cells as it can."""
+    blocks: list[str] = []
+    held: list[str] = []
+    room = BLOCK_ROWS
+    for text, count in pieces:
+        if count > room:
+            count -= room
+            if room < count:
+                cut = len(text) - len(text.split(CELL_BREAK, room)[-1]) - 1
+            else:
+                cut = len(text.rsplit(CELL_BREAK, count)[0])
+            blocks.append(CELL_BREAK.join([*held, text[:cut]]))
+            text, held, room = text[cut + 1 :], [], BLOCK_ROWS
+        held.append(text)
+        if not (room := room - count):
+            blocks.append(CELL_BREAK.join(held))
+            held, room = [], BLOCK_ROWS
+    return (*blocks, CELL_BREAK.join(held)) if held else tuple(blocks)

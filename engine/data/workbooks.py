@@ -2,9 +2,12 @@
 
 import datetime
 import io
+import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import count, islice
+from xml.etree.ElementTree import ParseError
 
 from python_calamine import (
     CalamineError,
@@ -14,39 +17,73 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from engine.data.grid import BATCH_ROWS, Grid, Row
+from engine.data.extents import checking_ods, checking_xlsx
+from engine.data.sheets import BATCH_ROWS, Grid, Row
 from engine.errors import InputError
+from engine.work import Steps
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+MAX_UNPACKED_BYTES = 2**32
+_DAMAGE = (
+    CalamineError, zipfile.BadZipFile, zlib.error, ParseError, EOFError, KeyError, RuntimeError,
+    ValueError,
+)  # fmt: skip
 
 
 class Workbook:
+    """`opening` comes first."""
+
     def __init__(self, content: bytes, name: str) -> None:
-        self._name = name
+        self._content, self._name = content, name
+        self._xlsx: zipfile.ZipFile | None = None
+
+    def opening(self) -> Steps[None]:
         with self._reading():
-            self._book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+            if self._content.startswith(SIGNATURES[0]):
+                archive = zipfile.ZipFile(io.BytesIO(self._content))
+                if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                    limit = f"the limit of {MAX_UNPACKED_BYTES >> 30} GB"
+                    raise InputError(f"Unpacked, {self._name} is past {limit}. Save it as CSV.")
+                if "content.xml" in archive.namelist():
+                    yield from checking_ods(archive, self._name)
+                elif "xl/workbook.xml" in archive.namelist():
+                    self._xlsx = archive
+            self._book = CalamineWorkbook.from_filelike(io.BytesIO(self._content))
         sheets = [s for s in self._book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         self.sheets = tuple(sheet.name for sheet in sheets)
         self.visible = tuple(s.name for s in sheets if s.visible == SheetVisibleEnum.Visible)
 
-    def grid(self, sheet_name: str) -> Grid:
+    def grid(self, sheet_name: str) -> Steps[Grid]:
         with self._reading():
+            if self._xlsx:
+                yield from checking_xlsx(self._xlsx, sheet_name, self._name)
             sheet = self._book.get_sheet_by_name(sheet_name, load_merged_cells=False)
         if sheet.start is None:
             return Grid(iter([]), 1, "\t")
-        return Grid(self._batches(sheet), sheet.total_height + 1, "\t")
+        return Grid(self._batches(sheet), sheet.total_height + 1, "\t", sheet.start[1])
 
     def _batches(self, sheet: CalamineSheet) -> Iterator[list[Row]]:
-        with self._reading():
-            rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
-            while batch := list(map(_texts, islice(rows, BATCH_ROWS))):
-                yield batch
+        rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+        for first in count(1, BATCH_ROWS):
+            batch: list[Row] = []
+            try:
+                batch += map(_texts, islice(rows, BATCH_ROWS))
+            except OverflowError as error:
+                raise InputError(
+                    f"Row {first + len(batch)} of {self._name} has a number that is formatted as a "
+                    "time but is too large for one. Format it as a number."
+                ) from error
+            if not batch:
+                return
+            yield batch
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except CalamineError as error:
+        except InputError:
+            raise
+        except _DAMAGE as error:
             raise InputError(
                 f"{self._name} cannot be read as an xlsx, xls or ods workbook: {error}."
             ) from error
@@ -54,10 +91,10 @@ class Workbook:
 
 def _texts(row: Sequence[object]) -> Row:
     # One stray cell far below a table makes a million empty rows.
-    return [] if row.count("") == len(row) else list(map(_text, row))
+    return [] if row.count("") == len(row) else list(map(cell_text, row))
 
 
-def _text(cell: object) -> str:
+def cell_text(cell: object) -> str:
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
     if isinstance(cell, bool):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from engine.data import assembly, numbers
+from engine.data import numbers, sheets
 from engine.data.cells import Notation
 from engine.data.reader import Source, read_table, read_text, reading
 from engine.data.selection import default_selection, observe
@@ -63,7 +63,10 @@ SAME = {
     "thousands commas": respelled(lambda cell: f"{float(cell):,}".removesuffix(".0"), "\t"),
     "thousands spaces": respelled(lambda cell: european(cell).replace(".", "\u202f")),
     "unicode minus": CLEAN.replace("-", "−"),
-    "accountant": respelled(lambda cell: f"({cell[1:]})" if cell[0] == "-" else cell),
+    "accountant": respelled(lambda cell: f"(${cell[1:]})" if cell[0] == "-" else f"${cell}"),
+    "minus behind": respelled(lambda cell: f"{cell[1:]}-" if cell[0] == "-" else cell),
+    "stated errors": respelled(lambda cell: f"{cell} ± 0.1"),
+    "errors in brackets": respelled(lambda cell: f"{cell}(12)"),
     "exponents": respelled(lambda cell: f"{float(cell):.3E}"),
     "units in cells": respelled(lambda cell: f"{cell} mg"),
     "title": "Assay 12, plate 3\n\n" + CLEAN,
@@ -185,7 +188,7 @@ def test_rows_that_happen_to_equal_a_statistic_are_kept(seed):
     random = np.random.default_rng(seed)
     scores, answers = random.integers(1, 6, 40), random.choice(["Y", "N", "SD", "Total", ""], 40)
     table = read_text("answer,score\n" + "\n".join(map("{},{}".format, answers, scores)))
-    np.testing.assert_array_equal(values(table)[:, 0], scores)
+    assert list(map(int, table.column("score").cells())) == scores.tolist()
 
 
 def test_a_code_for_missing_values_is_pointed_out():
@@ -203,7 +206,7 @@ def test_whole_blocks_are_read_as_their_cells_would_be(cell, notation):
     for fill in (numbers._fill_plain, numbers._fill_regular):
         found = np.empty(1)
         if fill(found, cell, notation):
-            np.testing.assert_array_equal(found[0], numbers._value(cell, notation))
+            np.testing.assert_array_equal(found[0], numbers._ends(notation, None, cell))
 
 
 def test_the_header_can_be_overruled():
@@ -218,11 +221,14 @@ def test_columns_that_are_not_measurements_are_carried_along():
         for i in range(8)
     ]
     table = read_text("n,tube,PatientID,day,seen,date,note,mass,blank\n" + "\n".join(lines))
-    assert [column.kind for column in table.columns] == [
-        *["row number"] * 3, *["date"] * 3, "text", "number", "text",
-    ]  # fmt: skip
+    selection = default_selection(table)
+    assert (selection.columns, selection.identifiers) == (
+        ("mass",),
+        ("n", "tube", "PatientID", "note"),
+    )
+    assert [column.type for column in table.columns[3:6]] == ["date"] * 3
     assert table.row(1)[:4] == ("2", "007", "8987", "2024-03-02")
-    assert "tube (row number)" in observe(table, default_selection(table)).notes[0]
+    assert "tube (named as an identifier)" in observe(table, default_selection(table)).notes[0]
 
 
 @pytest.mark.parametrize(
@@ -248,8 +254,10 @@ def test_columns_that_are_not_measurements_are_carried_along():
         (SAME["decimal commas"].replace("2,5", "1.234"), "Row 3, column “mass” .* ambiguous"),
         (CLEAN.replace("2.5", "2,5"), "Row 3 .* has 5 cells where the header has 4"),
         (CLEAN.replace(",2.5", ""), "Row 3 .* has 3 cells"),
-        (CLEAN.replace("2.5", "<0.01"), "Row 3, column “mass” .* “<0.01”"),
-        (respelled(lambda cell: f"{cell} ± 0.1"), "Row 2, column “mass”"),
+        (CLEAN.replace("2.5", "<LOD"), "Row 3, column “mass” .* “<LOD”"),
+        (CLEAN.replace("2.5", "(2.5)"), "Row 3, column “mass” .* 2.5 or -2.5"),
+        (CLEAN.replace("950", "950-"), "Row 3, column “cells” .* 950 or -950"),
+        (CLEAN.replace("1.25", "n.d.").replace("-0.5,1200", "n.d.,n.d."), "Row 2, column “mass”"),
         ("a;b\n01. Feb;1\n02. Mai;5\n13.25;2\n", "Row 2, column “a” .* into a date"),
         ("id,a\n1,1,25\n2,3,5\n", "Row 2 .* has 3 cells where the header has 2"),
         ('[{"a": 1.5},\n{"a": 2}]', "is HTML, XML or JSON"),
@@ -283,7 +291,7 @@ def test_limits(monkeypatch):
         read_text("1.5," * 6000 + "1\n")
     with pytest.raises(InputError, match=r"Line 2 .* limit of 500,000 characters"):
         read_text("a\n" + "1.5," * 10**6)
-    monkeypatch.setattr(assembly, "MAX_ROWS", 1000)
+    monkeypatch.setattr(sheets, "MAX_ROWS", 1000)
     with pytest.raises(InputError, match="limit of 1,000 rows"):
         read_text("1.5\n" * 2000)
 
