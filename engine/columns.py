@@ -5,7 +5,8 @@ from typing import Literal, Self
 
 import numpy as np
 
-from engine.arrays import Bools, Floats, Ints
+from engine.arrays import Bools, Floats, Ints, require_shape
+from engine.errors import require
 
 VariableType = Literal["number", "count", "rating", "category"]
 
@@ -18,6 +19,9 @@ class Scale:
 
     kind: Literal["linear", "log", "arcsinh"] = "linear"
     cofactor: float = 1.0
+
+    def validate(self) -> None:
+        require(0 < self.cofactor < np.inf, "a cofactor is not positive")
 
     def title(self, name: str) -> str:
         titles = {"log": f"log10({name})", "arcsinh": f"arcsinh({name}/{self.cofactor:g})"}
@@ -52,6 +56,9 @@ class Variable:
     scale: Scale = Scale()
     column: str = ""
 
+    def validate(self) -> None:
+        require(len(self.levels) == len(self.level_names), "levels do not match their names")
+
 
 @dataclass(frozen=True, eq=False)
 class Columns:
@@ -71,6 +78,22 @@ class Columns:
     weights: Floats | None = None
     bounds: Floats | None = None
     survey_weights: bool = False
+
+    def validate(self) -> None:
+        require_shape((None, len(self.variables)), values=self.values)
+        require(self.values.dtype == np.float64, "values are not numbers")
+        require(not np.isinf(self.values).any(), "a value is infinite")
+        if self.weights is not None:
+            require_shape(self.values.shape[:1], weights=self.weights)
+            sound = np.isfinite(self.weights) & (self.weights >= 0)
+            require(bool(sound.all() and self.weights.any()), "weights are not weights")
+        if self.bounds is not None:
+            require_shape((2, *self.values.shape), bounds=self.bounds)
+            require(not (self.bounds[0] > self.bounds[1]).any(), "an interval is reversed")
+        for variable, values in zip(self.variables, self.values.T, strict=True):
+            if variable.type in ("rating", "category"):
+                known = np.isin(values, variable.levels) | np.isnan(values)
+                require(bool(known.all()), "a value is none of its column's levels")
 
     @property
     def names(self) -> tuple[str, ...]:

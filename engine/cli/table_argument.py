@@ -20,6 +20,10 @@ MARKS: dict[str | None, Mark | None] = {"point": ".", "comma": ",", None: None}
 TYPES: dict[str, VariableType] = {name: name for name in get_args(VariableType)}
 # Those that choose columns, which a saved model has chosen already.
 COLUMN_OPTIONS = ("columns", "ignore", "log", "arcsinh", "type", "weights", "label")
+TABLE_OPTIONS = (
+    *COLUMN_OPTIONS, "compare", "id", "sheet", "place", "range", "header", "encoding", "decimal",
+    "brackets", "missing", "keep_codes",
+)  # fmt: skip
 
 
 def add_table_options(parser: ArgumentParser) -> None:

@@ -1,13 +1,17 @@
 """The tables that come with the application."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from engine.data import laboratory
+from engine.data.reader import read_text
 from engine.data.scenes import Components, Sample, Scene, axis_names, draw, generate, sample_table
-from engine.data.selection import Selection
+from engine.data.selection import Selection, default_selection
+from engine.data.several import joining
 from engine.data.table import Table, find_name, table_from_arrays
+from engine.work import finish
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +82,54 @@ def _wine() -> Example:
     )
 
 
+def _invented(title: str, files: dict[str, str], clusters: int, description: str) -> Example:
+    tables = [
+        replace(read_text(text), name=name.removesuffix(".csv")) for name, text in files.items()
+    ]
+    table = tables[0] if len(tables) == 1 else finish(joining(tables, tables[0], []))
+    selection = default_selection(table)
+    return Example(replace(table, name=title), selection, f"Invented data. {description}", clusters)
+
+
+def _serology() -> Example:
+    example = _invented(
+        "Serology",
+        laboratory.serology(),
+        2,
+        "Antibody levels of 400 sera, many below the detection limit. A quarter are positive.",
+    )
+    return replace(example, selection=replace(example.selection, log=example.selection.columns))
+
+
+def _questionnaire() -> Example:
+    return _invented(
+        "Questionnaire",
+        laboratory.questionnaire(),
+        3,
+        "600 people of three kinds answer eight questions. The kinds differ in age and sex.",
+    )
+
+
+def _cytometry() -> Example:
+    example = _invented(
+        "Ten cytometry samples",
+        laboratory.cytometry(),
+        3,
+        "Three populations of cells in ten files. The patients have fewer CD4 cells.",
+    )
+    arcsinh = dict.fromkeys(example.selection.columns, 150.0)
+    return replace(example, selection=replace(example.selection, arcsinh=arcsinh))
+
+
+def _length_frequencies() -> Example:
+    return _invented(
+        "Length frequencies",
+        laboratory.length_frequencies(),
+        3,
+        "1,500 fish of three ages, counted in classes of 2 cm.",
+    )
+
+
 def _round(means: list[list[float]], deviations: float | list[float]) -> Components:
     centres = np.array(means, dtype=float)
     count, dimensions = centres.shape
@@ -127,10 +179,18 @@ FAILURES: dict[str, Callable[[], Example]] = {
     "Collapse": _collapse,
     "Slow convergence": _slow_convergence,
 }
+# One for each everyday job. Iris serves for judging how far to trust any clustering.
+JOBS: dict[str, Callable[[], Example]] = {
+    "Serology": _serology,
+    "Questionnaire": _questionnaire,
+    "Ten cytometry samples": _cytometry,
+    "Length frequencies": _length_frequencies,
+    "Iris": _iris,
+}
 EXAMPLES: dict[str, Callable[[], Example]] = {
     "Four clusters in 2-D": lambda: scene_example(Scene(dimensions=2)),
     "Four clusters in 3-D": lambda: scene_example(Scene(dimensions=3)),
-    "Iris": _iris,
+    **JOBS,
     "Wine": _wine,
     **FAILURES,
 }

@@ -45,18 +45,21 @@ def write_results(path: Path, table: Table, labels: Ints, probabilities: Floats)
     finish(writing_results(path, table, labels, probabilities))
 
 
-def writing_results(path: Path, table: Table, labels: Ints, probabilities: Floats) -> Steps[None]:
+def writing_results(
+    path: Path, table: Table, labels: Ints, probabilities: Floats, names: Sequence[str] = ()
+) -> Steps[None]:
     """Write every row with its label, its probability for each cluster and its uncertainty.
 
-    `labels` count from 0, and the clusters' names, written beside them, from 1. `probabilities`
-    is (rows, clusters); rows labelled -1 get none. `path` changes only once the file is whole.
+    `labels` count from 0, and the clusters' default `names` from 1. `probabilities` is (rows,
+    clusters). A row labelled -1 is background if it has probabilities, and is otherwise set aside.
+    `path` changes only once the file is whole.
     """
     check_result_path(path, table)
     headings = [column.heading if table.has_header else column.name for column in table.columns]
     headings += _result_names(table, probabilities.shape[1])
     with replacing(path) as draft:
         write = _write_workbook if path.suffix.lower() == ".xlsx" else _write_text
-        yield from write(draft, table, headings, _result_blocks(labels, probabilities))
+        yield from write(draft, table, headings, _result_blocks(labels, probabilities, names))
 
 
 def _result_names(table: Table, clusters: int) -> list[str]:
@@ -70,14 +73,18 @@ def _result_names(table: Table, clusters: int) -> list[str]:
     return [name + ending for name in names]
 
 
-def _result_blocks(labels: Ints, probabilities: Floats) -> Iterator[list[list[Any]]]:
+def _result_blocks(
+    labels: Ints, probabilities: Floats, names: Sequence[str]
+) -> Iterator[list[list[Any]]]:
     """For each block of rows, the added columns."""
-    names = [*(f"Cluster {cluster + 1}" for cluster in range(probabilities.shape[1])), "Set aside"]
+    names = names or [f"Cluster {cluster + 1}" for cluster in range(probabilities.shape[1])]
+    names = [*(name.replace(CELL_BREAK, "") for name in names), "Set aside", "Background"]
     for first in range(0, len(labels), BLOCK_ROWS):
         label, shares = (part[first : first + BLOCK_ROWS] for part in (labels, probabilities))
-        added = np.column_stack([shares, 1 - shares.max(axis=1)]).clip(0, 1).round(DECIMALS)
-        added[label < 0] = np.nan
-        yield [label.tolist(), [names[cluster] for cluster in label.tolist()], *added.T.tolist()]
+        largest = np.maximum(shares.max(axis=1), 1 - shares.sum(axis=1))
+        added = np.column_stack([shares, 1 - largest]).clip(0, 1).round(DECIMALS)
+        places = label - ((label < 0) & np.isnan(largest))
+        yield [label.tolist(), [names[place] for place in places.tolist()], *added.T.tolist()]
 
 
 def _write_text(
@@ -97,7 +104,13 @@ def _write_text(
         file.write(separator.join(_csv_cells(CELL_BREAK.join(headings), separator)) + "\n")
         for index, (labels, names, *shares) in enumerate(added):
             originals = [_csv_cells(column.blocks[index], separator) for column in table.columns]
-            rows = zip(*originals, written(labels), names, *map(written, shares), strict=True)
+            rows = zip(
+                *originals,
+                written(labels),
+                _csv_cells(CELL_BREAK.join(names), separator),
+                *map(written, shares),
+                strict=True,
+            )
             file.write("\n".join(map(separator.join, rows)) + "\n")
             yield index * BLOCK_ROWS / table.row_count
 

@@ -57,7 +57,8 @@ def default_roles(table: Table) -> Roles:
     if len(roles) == len(table.columns):
         roles = _with_something_to_fit(table, roles)
     worded = [c.name for c in columns if roles.get(c.name, "fit")[0] == "compare" and _is_worded(c)]
-    if len(worded) == 1 and all(role != "label" for role, _ in roles.values()):
+    items = sum(c.name not in roles and c.type in ("rating", "category") for c in columns)
+    if len(worded) == 1 and not items and all(role != "label" for role, _ in roles.values()):
         roles[worded[0]] = ("label", "the only column of group names")
     return {name: roles.get(name, ("fit", "")) for name in table.names}
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from engine.arrays import Bools, Floats, Ints
+from engine.arrays import Bools, Floats, Ints, require_shape
 from engine.columns import MAX_VARIABLES, Columns, Scale, Variable, VariableType
 from engine.data.cells import Mark, Notation
 from engine.data.column_types import holds_words
@@ -16,7 +16,7 @@ from engine.data.numbers import Brackets, CellError, column_numbers
 from engine.data.roles import Role, default_roles, grid_size
 from engine.data.table import Column, Table, listed
 from engine.data.variables import Reading, reading_numbers, reading_words
-from engine.errors import InputError
+from engine.errors import InputError, require
 from engine.work import Steps, finish, part
 
 CARRIED = "Carried along, not fitted"
@@ -43,6 +43,17 @@ class Selection:
     brackets: Brackets | None = None  # settles cells such as (40.9)
     keep_codes: bool = False  # far, repeated codes such as -999 are numbers
     reasons: dict[str, str] = field(default_factory=dict, compare=False)  # for default roles
+
+    def validate(self) -> None:
+        require(len({*self.columns}) == len(self.columns) > 0, "the fitted columns are amiss")
+        require({*self.log, *self.arcsinh} <= {*self.columns}, "a scale has no fitted column")
+        require(
+            all(0 < by < math.inf for by in self.arcsinh.values()), "a cofactor is not positive"
+        )
+
+    def check_against(self, table: Table) -> None:
+        """For a stored record that holds both."""
+        require(self.roles().keys() <= {*table.names}, "a chosen column is not in the table")
 
     def roles(self) -> dict[str, Role]:
         """Of the columns that are not ignored."""
@@ -110,6 +121,24 @@ class Observations:
     samples: Ints | None = None  # places in `sample_names`
     sample_names: tuple[str, ...] = ()
 
+    def validate(self) -> None:
+        self.columns.validate()
+        require(self.columns.names == self.names, "the columns do not match their names")
+        rows = self.values.shape[:1]
+        require_shape(rows, row_numbers=self.row_numbers)
+        require(rows[0] > 0 and self.row_numbers.dtype.kind == "i", "there are no rows")
+        require(not self.compared or len(self.compared.values) == rows[0], "compared rows differ")
+        for places, least, names in (
+            (self.known, -1, self.known_names),
+            (self.samples, 0, self.sample_names),
+        ):
+            if places is not None:
+                require_shape(rows, places=places)
+                named = places.dtype.kind == "i" and least <= places.min() <= places.max() < len(
+                    names
+                )
+                require(bool(named), "a label or sample has no name")
+
     @property
     def columns(self) -> Columns:
         """What a family fits."""
@@ -131,6 +160,7 @@ class Observations:
 
     def moved(self, values: Floats) -> Self:
         """With other values. An interval whose point has moved becomes that exact value."""
+        values = self._possible(values)
         if self.bounds is None:
             return replace(self, values=values)
         bounds = np.where(values == self.values, self.bounds, values)
@@ -138,7 +168,7 @@ class Observations:
 
     def extended(self, values: Floats, row_numbers: Ints) -> Self:
         """With exact rows added, of typical weight, in the last sample and with no known label."""
-        count, old = len(values), len(self.values)
+        count, old, values = len(values), len(self.values), self._possible(values)
         longer = self.rows(np.arange(old + count).clip(max=old - 1))
         longer.values[old:], longer.row_numbers[old:] = values, row_numbers
         if longer.bounds is not None:
@@ -151,6 +181,18 @@ class Observations:
         if longer.compared:
             longer.compared.values[old:] = np.nan
         return longer
+
+    def _possible(self, values: Floats) -> Floats:
+        """The nearest values that counts, ratings and categories can have."""
+        values = values.copy()
+        for variable, column in zip(self.variables, values.T, strict=False):
+            if variable.type == "count":
+                column[:] = np.rint(column).clip(min=0)
+            elif variable.levels:
+                levels = np.array(variable.levels)
+                nearest = levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, column)]
+                np.copyto(column, nearest, where=~np.isnan(column))
+        return values
 
 
 def default_selection(table: Table) -> Selection:

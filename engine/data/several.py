@@ -60,7 +60,7 @@ def reading_several(
         notes.append(f"{table.name} is left out. {found}")
     if usual not in kept:
         usual = kept[0]
-    return (yield from _joining(kept, usual, notes))
+    return (yield from joining(kept, usual, notes))
 
 
 def _names(sources: Sequence[Source]) -> Iterator[str]:
@@ -73,7 +73,7 @@ def _names(sources: Sequence[Source]) -> Iterator[str]:
         yield name
 
 
-def _joining(tables: Sequence[Table], usual: Table, notes: list[str]) -> Steps[Table]:
+def joining(tables: Sequence[Table], usual: Table, notes: list[str]) -> Steps[Table]:
     files = np.repeat(np.array([t.name for t in tables], object), [t.row_count for t in tables])
     numbers = np.concatenate([table.row_numbers for table in tables])
     by_name = [{folded(column.name): column for column in table.columns} for table in tables]

@@ -10,10 +10,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Ints
+from engine.arrays import Ints, require_shape
 from engine.columns import VariableType
 from engine.data.cells import CELL_BREAK, Mark, Notation, folded
-from engine.errors import InputError
+from engine.errors import InputError, require
 
 ColumnType = Literal[VariableType, "text", "date"]
 
@@ -65,6 +65,18 @@ class Table:
     @property
     def row_count(self) -> int:
         return len(self.row_numbers)
+
+    def validate(self) -> None:
+        require_shape((None,), row_numbers=self.row_numbers)
+        whole, rest = divmod(self.row_count, BLOCK_ROWS)
+        breaks = [BLOCK_ROWS - 1] * whole + [rest - 1] * bool(rest)
+        for column in self.columns:
+            found = [block.count(CELL_BREAK) for block in column.blocks]
+            require(found == breaks, "a column does not have one cell a row")
+        require(self.row_count > 0 and self.row_numbers.dtype.kind == "i", "a table has no rows")
+        require(bool((np.diff(self.row_numbers) > 0).all()), "rows are out of order")
+        require(len({*self.names}) == len(self.names) > 2 * bool(self.files), "columns are amiss")
+        require(self.separator in (",", ";"), "the separator is unknown")
 
     @cached_property
     def names(self) -> tuple[str, ...]:

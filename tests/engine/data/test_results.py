@@ -1,21 +1,24 @@
 import csv
 import datetime
+import shutil
 
 import numpy as np
 import openpyxl
 import pytest
+import xlsxwriter
 
 from engine.data.reader import read_table, read_text
 from engine.data.results import write_results, writing_results
 from engine.data.selection import default_selection
 from engine.errors import InputError
+from engine.work import finish
 
 TABLE = read_text(
     "id,day,=note,mass\n007,2024-03-01,=1+1,-1.50\n008,2024-03-02,@home,2.5\n"
     '009,2024-03-03,"é, ""b""",NA\n'
 )
 LABELS = np.array([1, 0, -1])
-PROBABILITIES = np.array([[0.25, 0.75], [1, 0], [0.5, 0.5]])
+PROBABILITIES = np.array([[0.25, 0.75], [1, 0], [np.nan, np.nan]])
 ADDED = ["label", "cluster", "probability_cluster_1", "probability_cluster_2", "uncertainty"]
 
 
@@ -66,3 +69,33 @@ def test_cancelling_leaves_the_old_file(tmp_path, name):
 def test_an_unknown_format_is_refused(tmp_path):
     with pytest.raises(InputError, match="end its name in"):
         write_results(tmp_path / "out.ods", TABLE, LABELS, PROBABILITIES)
+
+
+def test_groups_keep_their_names_and_the_background_its_probabilities(tmp_path):
+    shares = np.array([[0.25, 0.75], [1, 0], [0.125, 0.125]])
+    finish(writing_results(tmp_path / "out.csv", TABLE, LABELS, shares, ["=A, B", "C"]))
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.reader(file))[1:]
+    assert [row[5] for row in rows] == ["C", "'=A, B", "Background"]
+    assert rows[2][6:] == ["0.125", "0.125", "0.25"]
+
+
+def test_a_cancelled_workbook_closes_its_rows_before_they_are_deleted(tmp_path, monkeypatch):
+    """Windows refuses to delete an open file."""
+    sheets, open_at_deletion = [], []
+    add, remove = xlsxwriter.Workbook.add_worksheet, shutil.rmtree
+
+    def adding(*arguments):
+        sheets.append(add(*arguments))
+        return sheets[-1]
+
+    def removing(*arguments, **options):
+        open_at_deletion.append(not sheets[0].row_data_fh.closed)
+        remove(*arguments, **options)
+
+    monkeypatch.setattr(xlsxwriter.Workbook, "add_worksheet", adding)
+    monkeypatch.setattr(shutil, "rmtree", removing)
+    steps = writing_results(tmp_path / "out.xlsx", TABLE, LABELS, PROBABILITIES)
+    next(steps)
+    steps.close()
+    assert open_at_deletion == [False]
