@@ -54,7 +54,6 @@ class StepTable(Card):
         self.view = StepView("Steps", session)
         super().__init__("Steps and expected counts", (self.view, 1), tip=TIPS["count"])
         self._session = session
-        self._saving = session.job("Saving the steps")
         self._shown: tuple[Run, bool, tuple[int, ...]] | None = None
         self._algorithm: Algorithm
         self._following = False
@@ -104,13 +103,10 @@ class StepTable(Card):
         if not self._shown or not (problem := self._session.problem):
             return
         algorithm, run = self._algorithm, self._shown[0]
-        name, announce = f"{problem.title} steps", self._session.announced.emit
-        if path := dialogs.ask_save(self, "Save the steps", name, {"CSV": ".csv"}):
-            self._saving.start(
-                lambda: table.write_csv(path, algorithm, run),
-                id,
-                lambda: announce(f"Saved {path.name}"),
-            )
+        if path := dialogs.ask_save(
+            self, "Save the steps", f"{problem.title} steps", {"CSV": ".csv"}
+        ):
+            self._session.writer.write(path, lambda: table.write_csv(path, algorithm, run))
 
     def clear(self) -> None:
         self._shown = None

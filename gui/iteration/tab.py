@@ -37,6 +37,7 @@ WAITING = {
 
 class IterationTab(Tab):
     State = Scenes
+    keeps_both_problems = True
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)

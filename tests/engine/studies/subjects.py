@@ -9,6 +9,8 @@ from engine.columns import Columns, Variable
 from engine.families.mixture import Mixture
 from engine.mixture import em
 from engine.mixture.dataset import prepare
+from engine.mixture.records import Settings
+from engine.mixture.search import best_fit
 from engine.studies.subject import FittedTable
 from engine.symbolic.jobs import compile_model, shared_service
 from engine.symbolic.model_file import parse_model
@@ -49,3 +51,22 @@ def fitted(rows=300, columns=2, k=3, structure="VVV", apart=4.0, gaps=0.0):
 def fitted_table(rows=300, columns=2, k=3, structure="VVV", **shape):
     values, names, fit = fitted(rows, columns, k, structure, **shape)
     return FittedTable("Three", Columns(tuple(map(Variable, names)), values), structure, fit)
+
+
+def family_table(family, rows=400, k=2):
+    """A table of a kind that the family describes, and its best fit."""
+    random = np.random.default_rng(0)
+    groups = random.integers(2, size=(rows, 1))
+    if family == "categorical":
+        values = random.binomial(2, 0.25 + 0.5 * groups, (rows, 5))
+        kind = {"type": "category", "levels": (0, 1, 2), "level_names": ("no", "maybe", "yes")}
+    elif family in ("poisson", "negative-binomial"):
+        values = random.poisson(random.gamma(8, (2 + 10 * groups) / 8, (rows, 2)))
+        kind = {"type": "count"}
+    else:
+        values, kind = random.standard_t(4, (rows, 2)) + 7 * groups, {}
+        values = np.exp(values / 6) if family == "skew" else values
+    variables = tuple(Variable(f"q{index + 1}", **kind) for index in range(values.shape[1]))
+    table = Columns(variables, values.astype(float))
+    fit = best_fit(table, Settings(ks=(k,), family=family, keep_outliers=True))
+    return FittedTable(family, table, fit.structure, fit.mixture)

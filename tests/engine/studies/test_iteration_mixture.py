@@ -10,6 +10,7 @@ from scipy.stats import multivariate_normal
 from engine.errors import InputError
 from engine.families.gaussian.structures import STRUCTURES
 from engine.families.mixture import Locks, Mixture
+from engine.families.registry import FAMILIES
 from engine.mixture.dataset import prepare
 from engine.studies.iteration import landscape
 from engine.studies.iteration.mixture import MixtureAlgorithm
@@ -17,7 +18,7 @@ from engine.studies.iteration.run import running
 from engine.studies.iteration.verdict import verdict
 from engine.symbolic.results import Supremum
 from engine.work import finish
-from tests.engine.studies.subjects import fitted, fitted_table
+from tests.engine.studies.subjects import family_table, fitted, fitted_table
 
 
 def algorithm_of(structure="VVV", start=None, locks=Locks(), **shape):  # noqa: B008
@@ -123,3 +124,39 @@ def test_siblings_are_one_parameter_of_every_component():
     label, names = algorithm.siblings(algorithm.parameters.index("variance 2 (x2)"))
     assert label == "variance (x2)"
     assert [algorithm.parameters[i] for i in names] == [f"variance {j} (x2)" for j in (1, 2, 3)]
+
+
+@pytest.mark.parametrize("origin", ["near", "random"])
+@pytest.mark.parametrize("k", [1, 2])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_family_climbs_under_a_touching_bound_to_its_fit(family, k, origin):
+    subject = family_table(family, k=k)
+    algorithm = MixtureAlgorithm(subject, prepare(subject.table))
+    run = ran(algorithm, origin=origin, accelerate=origin == "random")
+    assert run.stop in ("converged", "boundary")
+    assert np.diff(run.log_likelihoods).min() > -1e-7
+    assert run.log_likelihoods[-1] == pytest.approx(algorithm.best_log_likelihood, abs=1e-2)
+    cut = landscape.section(algorithm, run, 0, (0, 1))
+    assert np.nanmin(cut.log_likelihood - cut.bound) > -1e-6
+    assert [cut.touches[1], cut.reached[1]] == pytest.approx(run.log_likelihoods[:2])
+    spans = [landscape.window(algorithm, [run], index) for index in algorithm.axes]
+    assert len(finish(landscape.backdrop(algorithm, run, algorithm.axes, spans)).points) > 50
+
+
+def test_a_latent_class_step_is_the_textbooks_and_moved_answers_still_add_up():
+    subject = family_table("categorical")
+    algorithm = MixtureAlgorithm(subject, prepare(subject.table))
+    first, second = (algorithm.axes[0] + place for place in range(2))
+    run = ran(algorithm, steps=1, moved={first: Fraction(1, 2)})
+    table = algorithm.table
+    chances = [
+        np.array([point[(table.components == j) & (table.simplexes > 0)] for j in range(2)])
+        for point in run.points
+    ]
+    assert run.points[0, first] == 0.5 != run.points[0, second]
+    assert chances[0].reshape(2, 5, 3).sum(axis=2) == pytest.approx(1)
+    answers = (subject.table.values[..., None] == np.arange(3)).reshape(-1, 15)
+    joint = run.points[0, :2] * np.exp(answers @ np.log(chances[0]).T)
+    shares = joint / joint.sum(axis=1, keepdims=True)
+    assert run.log_likelihoods[0] == pytest.approx(np.log(joint.sum(axis=1)).sum())
+    assert chances[1] == pytest.approx(shares.T @ answers / shares.sum(axis=0)[:, None])
