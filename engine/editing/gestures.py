@@ -2,19 +2,21 @@
 time with the whole path so far: points (m, 2) in the plane of the view."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from engine.arrays import Bools, Floats
 from engine.data.selection import Observations
 from engine.editing import tasks
-from engine.editing.components import Plane, replaced, reshaped
 from engine.editing.document import Document
-from engine.editing.points import only_rows, with_rows
-from engine.mixture import em
-from engine.mixture.dataset import Dataset, prepare
-from engine.mixture.records import Locks
-from engine.mixture.runs import pass_seconds
+from engine.editing.dragging import Plane
+from engine.families.dataset import Dataset
+from engine.families.interface import Draggable
+from engine.families.mixture import Locks
+from engine.families.registry import family_of
+from engine.mixture import em, fits
+from engine.mixture.dataset import prepare
 from engine.work import finish
 
 BRUSH_PIXELS = 18
@@ -29,32 +31,34 @@ class Gesture:
 
     name = ""
 
-    def __init__(self, document: Document, plane: Plane, structure: str, following: bool) -> None:
+    def __init__(self, document: Document, plane: Plane, variant: str, following: bool) -> None:
         assert document.fit
-        self.document = replace(document, film=None, findings=None, intervals=None, by_hand=True)
+        self.document = replace(document, history=None, tally=None, intervals=None, by_hand=True)
         self.fit, self.plane = document.fit, plane
-        self.structure, self._following = structure, following
+        self.variant, self._following = variant, following
         self._taken = 0
 
     def advance(self, path: Floats) -> Document:
         self._take(path)
         data = self._data()
-        most = min(MOST_STEPS, int(MOST_SECONDS / pass_seconds(data, self.fit.k)) + 1)
+        seconds = em.kernel_for(data, self.fit.mixture).step_seconds(
+            self.fit.components, self.variant
+        )
+        most = min(MOST_STEPS, int(MOST_SECONDS / seconds) + 1)
         step = em.converge(
             data,
             self.fit.mixture,
-            self.structure,
+            self.variant,
             self._locks(),
             accelerate=False,
             max_iterations=most * self._following,
         )
-        self.fit = tasks.step_fit(step, self.structure, data, self.fit)
+        self.fit = fits.of_step(step, self.variant, data, self.fit)
         return replace(self.document, fit=self.fit)
 
     def release(self, path: Floats) -> tasks.Task:
         self._take(path)
-        document = replace(self.document, fit=self.fit)
-        yield from tasks.continuing(document, self.fit.mixture, self.structure)
+        yield from tasks.continuing(replace(self.document, fit=self.fit), self.variant)
 
     def _take(self, path: Floats) -> None:
         if len(path) > self._taken:
@@ -72,38 +76,49 @@ class Gesture:
 
 
 class Holding(Gesture):
-    """A component stays as the pointer puts it, while the others make room."""
+    """A group stays as the pointer puts it, while the others make room."""
 
     def __init__(
-        self, document: Document, plane: Plane, structure: str, following: bool, component: int
+        self, document: Document, plane: Plane, variant: str, following: bool, group: int
     ) -> None:
-        super().__init__(document, plane, structure, following)
-        self.component = component
-        self.mean = self.fit.mixture.means[component]
-        self.covariance = self.fit.mixture.covariances[component]
+        super().__init__(document, plane, variant, following)
+        self._before, self._held = self.fit.mixture, document.components_of(group)
+        self.centre = self._before.group_moments().means[group]
 
-    def _put(self, mean: Floats, covariance: Floats) -> None:
-        mixture = replaced(self.fit.mixture, self.component, mean, covariance)
+    def _put(self, centre: Floats, change: Floats) -> None:
+        """Move the group's centre, and multiply what lies around it by `change`."""
+        mixture, family = self.fit.mixture, family_of(self._before)
+        assert isinstance(family, Draggable)
+        for k in self._held:
+            mean = centre + (self._before.means[k] - self.centre) @ change
+            covariance = change.T @ self._before.covariances[k] @ change
+            mixture = family.moved(mixture, k, mean, (covariance + covariance.T) / 2)
         self.fit = replace(self.fit, mixture=mixture)
 
     def _locks(self) -> Locks:
-        held = (*self.document.locked, self.component)
-        return Locks((self.component,), held, held)
+        fixed = (*self.document.locks.means, *self._held)
+        return Locks(self._held, fixed, fixed)
 
 
 class Moving(Holding):
-    name = "Move a cluster"
+    name = "Move a group"
 
     def _apply(self, path: Floats, first_new: int) -> None:
-        self._put(self.mean + self.plane.lifted(path[-1] - path[0]), self.covariance)
+        self._put(self.centre + self.plane.lifted(path[-1] - path[0]), np.eye(len(self.centre)))
 
 
 class Reshaping(Holding):
-    name = "Reshape a cluster"
+    """An outline drawn freely fits no constrained variant, so the freest takes over."""
+
+    name = "Reshape a group"
 
     def _apply(self, path: Floats, first_new: int) -> None:
-        grip, pull = path[[0, -1]] - self.plane.panel.place(self.mean[None])
-        self._put(self.mean, reshaped(self.covariance, self.plane, grip, pull))
+        if not first_new:
+            family = family_of(self._before)
+            variants = reversed(list(family.variants(self._data().table)))
+            self.variant = max(variants, key=partial(family.parameter_count, self._before))
+        grip, pull = path[[0, -1]] - self.plane.panel.place(self.centre[None])
+        self._put(self.centre, self.plane.stretching(grip, pull))
 
 
 class Brushing(Gesture):
@@ -111,16 +126,23 @@ class Brushing(Gesture):
 
     @property
     def rows(self) -> Observations:
-        return self.document.subject.observations
+        return self.document.data.observations
 
     def _change(self, rows: Observations) -> None:
         aside = np.isin(rows.row_numbers, self.rows.row_numbers[list(self.fit.set_aside)])
         self.fit = replace(self.fit, set_aside=tuple(np.flatnonzero(aside).tolist()))
-        subject = replace(self.document.subject, observations=rows, edited=True)
-        self.document = replace(self.document, subject=subject, search=None)
+        data = replace(self.document.data, observations=rows, edited=True)
+        self.document = replace(self.document, data=data, search=None)
 
     def _data(self) -> Dataset:
-        return prepare(self.rows.values, self.rows.weights, self.fit)
+        return prepare(self.rows.columns, fit=self.fit)
+
+    def _possible(self, values: Floats) -> Floats:
+        """Counts stay counts."""
+        for column, variable in enumerate(self.rows.columns.variables):
+            if variable.type == "count" and variable.scale.kind == "linear":
+                values[:, column] = values[:, column].round().clip(0)
+        return values
 
     def _shown(self) -> list[int]:
         """The observations' columns that the view shows, x first."""
@@ -160,7 +182,8 @@ class Painting(Brushing):
         places, shown = rng.normal(dabs, BRUSH_PIXELS / 2) / self.plane.scales, self._shown()
         values = np.full((len(dabs), len(self.rows.names)), np.nan)
         values[:, shown] = places[:, : len(shown)]
-        self._change(with_rows(self.document.subject, values))
+        first = max(self.document.data.table.row_numbers[-1], self.rows.row_numbers[-1]) + 1
+        self._change(self.rows.extended(self._possible(values), first + np.arange(len(values))))
 
 
 class Erasing(Brushing):
@@ -169,7 +192,7 @@ class Erasing(Brushing):
     def _apply(self, path: Floats, first_new: int) -> None:
         kept = ~self._under(path[max(first_new - 1, 0) :])
         if FEWEST_ROWS + len(self.fit.set_aside) <= np.count_nonzero(kept) < len(kept):
-            self._change(only_rows(self.rows, kept))
+            self._change(self.rows.rows(kept))
 
 
 class Shifting(Brushing):
@@ -183,7 +206,7 @@ class Shifting(Brushing):
         if carried.any() and move.any():
             values = values.copy()
             values[np.flatnonzero(carried)[:, None], shown] += move[: len(shown)]
-            self._change(replace(self.rows, values=values))
+            self._change(self.rows.moved(self._possible(values)))
             # An outlier that is put somewhere on purpose is fitted there.
             aside = tuple(row for row in self.fit.set_aside if not carried[row])
             self.fit = replace(self.fit, set_aside=aside)

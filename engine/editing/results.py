@@ -18,13 +18,13 @@ from engine.work import Progress, with_progress
 
 def writing_rows(document: Document, path: Path) -> Generator[Progress | None, None, None]:
     """Every row of the table with its label. Rows erased by hand stay, as set aside."""
-    subject, table = document.subject, document.subject.table
+    data, table = document.data, document.data.table
     assert document.fit
     check_result_path(path, table)
-    result = yield from concluding(subject.observations, document.fit)
+    result = yield from concluding(data.observations, document.fit)
     labels, probabilities = result.labels, result.probabilities
-    if subject.edited:
-        table, rows = (yield from with_progress(edited_table(subject))), table_rows(subject)
+    if data.edited:
+        table, rows = (yield from with_progress(edited_table(data))), table_rows(data)
         labels = np.full(table.row_count, SET_ASIDE)
         probabilities = np.full((table.row_count, document.fit.k), np.nan)
         labels[rows], probabilities[rows] = result.labels, result.probabilities
@@ -34,7 +34,7 @@ def writing_rows(document: Document, path: Path) -> Generator[Progress | None, N
 def model_of(document: Document) -> SavedModel:
     fit = document.fit
     assert fit
-    return saved_model(document.subject.selection, fit.mixture, fit.structure, fit.columns)
+    return saved_model(document.data.selection, fit.mixture, fit.structure, fit.columns)
 
 
 def labelling_file(

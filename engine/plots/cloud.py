@@ -1,41 +1,112 @@
 """The rows to draw. Making a cloud costs nothing; its properties are worked out on first use."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
 from engine.arrays import Bools, Floats, Ints
+from engine.columns import Columns, Scale, Variable
+from engine.plots.charts import Axis
 from engine.plots.projections import Projection, principal
+from engine.plots.scales import LINEAR, LOG, WHOLE
 
 T = TypeVar("T")
 SAMPLE_ROWS = 50_000
 PIECE_ROWS = 1 << 15
+# Counts up to this are drawn as levels, each with a bar of its own.
+MOST_COUNT_LEVELS = 25
+JITTER = 0.3
+# A logarithmic axis must spread the rows over this many times as much of its length.
+LEAST_SPREAD_GAIN = 1.3
 
 
 class Cloud:
-    """The `columns` of `values` (all by default), whose `names` cover every column of `values`."""
+    """The `columns` of `table` (all by default).
+
+    `values` are where the rows are drawn. They differ from the table's in columns of a few levels,
+    which are jittered, and with `log_axes` in those that such an axis shows better.
+    """
 
     def __init__(
         self,
-        values: Floats,
-        names: Sequence[str],
-        weights: Floats | None = None,
-        columns: Sequence[int] | None = None,
-        set_aside: Sequence[int] = (),
+        table: Any,
+        columns: Any = None,
+        set_aside: Any = (),
+        log_axes: bool = False,
     ) -> None:
-        self._whole, self.weights = values, weights
-        self._columns = list(range(len(names)) if columns is None else columns)
-        self.names = tuple(names[column] for column in self._columns)
+        if not isinstance(table, Columns):  # Until the starts panel has moved.
+            table = Columns(tuple(map(Variable, columns)), table, set_aside)
+            columns, set_aside = None, ()
+        self._whole, self.weights, self.log_axes = table, table.weights, log_axes
+        self._columns = list(range(len(table.variables)) if columns is None else columns)
+        self.variables = tuple(table.variables[column] for column in self._columns)
+        self.names = tuple(variable.column or variable.name for variable in self.variables)
         self.set_aside = np.array(set_aside, dtype=np.int64)
-        self.n, self.d = len(values), len(self.names)
+        self.n, self.d = len(table.values), len(self.names)
         self._memory: dict[str, tuple[Hashable, Any]] = {}
+
+    @property
+    def axes(self) -> Hashable:
+        """Equal for clouds in which a zoom means the same."""
+        return self.names, self.log_axes
+
+    @cached_property
+    def table(self) -> Columns:
+        everything = self._columns == list(range(len(self._whole.variables)))
+        return self._whole if everything else self._whole.columns(self._columns)
+
+    @cached_property
+    def levels(self) -> dict[int, Floats]:
+        """The values of each column that has only a few."""
+        found = {}
+        for column, variable in enumerate(self.variables):
+            if variable.levels:
+                found[column] = np.array(variable.levels, float)
+            elif variable.type == "count" and variable.scale == LINEAR:
+                counts = self.table.values[self.kept, column]
+                low, high = np.fmin.reduce(counts), np.fmax.reduce(counts)
+                if high - low <= MOST_COUNT_LEVELS:
+                    found[column] = np.arange(round(low), high + 0.5)
+        return found
+
+    @cached_property
+    def warps(self) -> dict[int, Scale]:
+        """The scale of each column that is drawn on another than it was fitted on."""
+        scales = {
+            column: _roomiest(self.table.values[self.sample, column])
+            for column, variable in enumerate(self.variables)
+            if self.log_axes and variable.scale == LINEAR and column not in self.levels
+        }
+        return {column: scale for column, scale in scales.items() if scale != LINEAR}
+
+    def shown(self, values: Floats) -> Floats:
+        """Where these values (..., d) of the table's columns are drawn; NaN if nowhere."""
+        drawn = values.astype(float) if self.warps else values
+        for column, scale in self.warps.items():
+            placed = scale.fitted(values[..., column])
+            drawn[..., column] = np.where(np.isinf(placed), np.nan, placed)
+        return drawn
+
+    def axis(self, column: int) -> Axis:
+        """The column's axis in the table's own units, without a span."""
+        variable = self.variables[column]
+        if variable.levels:
+            names = variable.level_names or [f"{level:g}" for level in variable.levels]
+            return Axis(self.names[column], ticks=tuple(zip(variable.levels, names, strict=True)))
+        scale = self.warps.get(column, variable.scale)
+        whole = variable.type == "count" and scale == LINEAR
+        return Axis(self.names[column], scale=WHOLE if whole else scale)
 
     @cached_property
     def values(self) -> Floats:
-        everything = self._columns == list(range(self._whole.shape[1]))
-        return self._whole if everything else self._whole[:, self._columns]
+        values, rng = self.shown(self.table.values), np.random.default_rng(0)
+        values = values.astype(float) if self.levels else values
+        for column, levels in self.levels.items():
+            reach = JITTER * (np.diff(levels).min() if len(levels) > 1 else 1.0)
+            values[:, column] += rng.uniform(-reach, reach, self.n)
+        return values
 
     @cached_property
     def kept(self) -> Bools:
@@ -91,3 +162,20 @@ class Cloud:
         if known is None or known[0] != key:
             known = self._memory[topic] = (key, make())
         return known[1]
+
+
+def _roomiest(values: Floats) -> Scale:
+    """The scale on which the values fill their axis most evenly."""
+    values = values[np.isfinite(values)]
+    if not len(values) or not np.ptp(values):
+        return LINEAR
+
+    def filling(scale: Scale) -> float:
+        """The effective number of bins in use: the exponential of their entropy."""
+        shares = np.histogram(scale.fitted(values), 30)[0] / len(values)
+        return float(np.exp(-shares @ np.log(shares + 1e-300)))
+
+    top = int(np.log10(abs(values).max()))
+    bent = [Scale("arcsinh", 10.0**power) for power in range(top, top - 4, -1)]
+    best = LOG if values.min() > 0 else max(bent, key=filling)
+    return best if filling(best) > LEAST_SPREAD_GAIN * filling(LINEAR) else LINEAR

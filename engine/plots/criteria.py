@@ -1,159 +1,171 @@
 """The BIC of every fit of a search, as curves or as a grid, and the climb of one run."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 
 from engine.arrays import Floats
+from engine.families.registry import family_of
 from engine.mixture.records import Fit, Search
-from engine.plots.scales import padded, round_ticks
-from engine.plots.sketch import (
-    Limits,
-    Line,
-    Marks,
-    Shape,
-    Sketch,
-    Symbol,
-    Text,
-    Viewport,
-    box,
-    broken,
-    legend_entry,
-)
-from engine.plots.wording import structure_name
+from engine.plots.charts import Axis, Drawn, chart, curve, dots, points
+from engine.plots.scales import WHOLE, extent
+from engine.plots.sketch import Line, Marks, Sketch, Text, Viewport, box, broken
 
-MOST_TICKS = 10
-NAME_PIXELS = 200
 FEWEST_ROWS = 6
 MOST_CLIMB_POINTS = 200
+# For the kinds of mixture that are not on show; unlike the groups' first colours.
+KIND_COLOURS = ("#cc79a7", "#999933", "#7a68c9", "#44aa99", "#cc6677", "#8c8c8c", "#aa4499")
 
 
 @dataclass(frozen=True, eq=False)
-class Chart:
+class FitsChart:
+    """`places` are where the `fits` are drawn."""
+
     sketch: Sketch
     fits: tuple[Fit, ...]
     places: Floats
 
 
-def without_repeats(search: Search) -> Search:
-    """In one column the 14 structures are two, under many names."""
-    if not search.best or len(search.best.columns) > 1:
-        return search
-    kinds = {code[0]: code for code in (*reversed(search.structures), search.best.structure)}
-    structures = tuple(sorted(kinds.values()))
-    fits = tuple(fit for fit in search.fits if fit.structure in structures)
-    return replace(search, structures=structures, fits=fits)
+def form(fit: Fit) -> str:
+    """The fit's variant in plain words."""
+    return family_of(fit.mixture).describe(fit.mixture, fit.structure)
 
 
-def draw_curves(search: Search, chosen: Fit | None) -> Chart:
-    """A curve for each structure. The range holds the best fit of each K, and `chosen`."""
-    fits = search.fits
-    places = np.array([[fit.k, fit.bic] for fit in fits]).reshape(-1, 2)
-    sound = np.array([fit.sound for fit in fits], dtype=bool)
-    believed = places[sound] if sound.any() else places
-    heights = [believed[believed[:, 0] == k, 1].min() for k in np.unique(believed[:, 0])]
-    heights = list(believed[:, 1]) if len(heights) == 1 else heights
-    heights += [chosen.bic] if chosen else []
-    ys = padded(min(heights, default=0), max(heights, default=1), 0.12)
-    limits = Limits(search.ks[0] - 0.4, search.ks[-1] + 0.4, *ys)
-    rows = {code: np.full((len(search.ks), 2), np.nan) for code in search.structures}
-    for fit, place in zip(fits, places, strict=True):
-        rows[fit.structure][search.ks.index(fit.k)] = place if fit.sound else np.nan
-    shapes: list[Shape] = [
-        Line(broken(np.array(list(rows.values()))), "muted", 1.0, 0.35),
-        Marks(places[sound], "disc", "muted", 3.5),
-        Marks(places[~sound], "cross", "muted", 5),
-    ]
-    key: list[tuple[Symbol, str, str]] = []
-    if followed := chosen or search.best:
-        curve = rows[followed.structure]
-        shapes += [Line(curve, "accent", 2.0), Marks(curve, "disc", "accent", 6)]
-        key.append(("disc", "accent", followed.structure))
-    if len(rows) > 1:
-        key.append(("disc", "muted", "Other shapes"))
-    shapes += _marked(search, chosen, places, "ink")
-    ticks = (_ticks(search.ks, search.ks), None)
-    labels = ("Number of clusters", "BIC (lower is better)")
-    shapes += [legend_entry(text, colour, symbol) for symbol, colour, text in key]
-    return Chart(Sketch(limits, tuple(shapes), labels, ticks), fits, places)
-
-
-def draw_grid(search: Search, chosen: Fit | None, viewport: Viewport) -> Chart:
-    """A cell for each fit, the stronger the nearer its BIC is to the best."""
-    fits, across = search.fits, len(search.ks)
-    places = np.array(
-        [[search.ks.index(fit.k), -search.structures.index(fit.structure)] for fit in fits], float
-    ).reshape(-1, 2)
-    names = min(NAME_PIXELS, 0.64 * viewport.width)
-    left = -0.5 - across * names / (viewport.width - names)
-    limits = Limits(left, across - 0.5, 0.5 - max(len(search.structures), FEWEST_ROWS), 0.5)
-    size = min(0.8, viewport.height / len(search.structures) / 15)
-    shapes: list[Shape] = []
-    for down, code in enumerate(search.structures):
-        ink = "accent" if chosen and chosen.structure == code else "ink"
-        start, indent = np.array([left, -down]), np.array([35 * size * (-0.5 - left) / names, 0])
-        shapes.append(Text(start, code, ink, (0, 0.5), scale=size))
-        shapes.append(
-            Text(
-                start + indent,
-                structure_name(code, len(fits[0].columns)),
-                "muted",
-                (0, 0.5),
-                names - 29,
-                scale=size,
-            )
-        )
-    sound = np.array([fit.sound for fit in fits], dtype=bool)
-    behind = np.log1p(
-        np.array([fit.bic - search.best.bic for fit in fits if search.best]).clip(0) / 5
+def is_same(fit: Fit, other: Fit | None) -> bool:
+    """Whether the two are fits of one model."""
+    return other is not None and (fit.components, *_model(fit)) == (
+        other.components,
+        *_model(other),
     )
-    strengths = 0.05 + 0.95 * (1 - behind / (behind[sound].max(initial=0) or 1.0)) ** 2
-    cell = box(-0.46, 0.46, -0.45, 0.45)
-    for place, strength in zip(places[sound], strengths[sound], strict=True):
-        shapes.append(Line(place + cell, "accent", 0, fill=strength))
-    shapes += [Marks(places[~sound], "cross", "muted", 6), *_marked(search, chosen, places, None)]
-    ticks = (_ticks(search.ks, tuple(range(across))), ())
-    labels = ("Number of clusters (stronger colour: lower BIC)", "")
-    return Chart(Sketch(limits, tuple(shapes), labels, ticks), fits, places)
+
+
+def counterpart(search: Search | None, fit: Fit) -> Fit | None:
+    """The search's fit of the same model."""
+    return next((each for each in search.fits if is_same(each, fit)), None) if search else None
+
+
+def distinct_fits(search: Search) -> list[Fit]:
+    """With one group or one column, several variants are the same fit. Best first."""
+    ranked = sorted(search.fits, key=lambda fit: (fit is not search.best, fit.bic))
+    unique = {(f.title, f.components, f.df, round(f.bic, 6)): f for f in reversed(ranked)}
+    return sorted(unique.values(), key=lambda fit: (fit is not search.best, fit.bic))
+
+
+def objection(fit: Fit) -> str:
+    """Why the fit cannot win, whatever its BIC."""
+    if fit.passed_over or fit.sound:
+        return fit.passed_over
+    return "A group has no spread left." if fit.collapsed else "A group rests on too few rows."
+
+
+def draw_curves(search: Search, chosen: Fit | None) -> FitsChart:
+    """Every fit, with a line along the best of each kind of mixture. The range holds the best fit
+    of each K, and `chosen`; a fit beyond it is a triangle at the edge."""
+    fits, followed = search.fits, chosen or search.best or search.fits[0]
+    ks, bics = np.array([[fit.components, fit.bic] for fit in fits]).T
+    doubted = np.array([bool(objection(fit)) for fit in fits])
+    eligible = np.where(doubted & ~doubted.all(), np.inf, bics)
+    heights = [eligible[ks == k].min() for k in np.unique(ks)] if np.ptp(ks) else [*eligible]
+    low, high = extent(heights, followed.bic, share=0.12)
+    inside = bics.clip(low + 0.025 * (high - low), high - 0.025 * (high - low))
+    places, beyond = points(ks, inside), inside != bics
+
+    def best_of(among: list[bool]) -> Floats:
+        lowest = [np.where(among & (ks == k), eligible, np.inf).min() for k in np.unique(ks)]
+        return points(np.unique(ks), lowest)
+
+    models = [_model(fit) for fit in fits]
+    each = [best_of([other == model for other in models]) for model in dict.fromkeys(models)]
+    shapes: list[Drawn] = [
+        Line(broken(np.array(each)), "muted", 1.0, 0.2),
+        Marks(places[~doubted & ~beyond], "disc", "muted", 3),
+        Marks(places[~doubted & beyond], "up", "muted", 5),
+    ]
+    kinds = list(dict.fromkeys(fit.title for fit in fits))
+    for kind, colour in zip(kinds, cycle(KIND_COLOURS)):
+        if kind != followed.title:
+            line = best_of([fit.title == kind for fit in fits])
+            shapes += [Line(line, colour, 1.4), Marks(line, "disc", colour, 5, kind)]
+    line = best_of([fit.title == followed.title for fit in fits])
+    shapes += [Line(line, "accent", 2.2), Marks(line, "disc", "accent", 6, followed.title)]
+    shapes += [Marks(places[doubted], "cross", "muted", 6, "Passed over")] * bool(doubted.any())
+    shapes += _marked(fits, search.best, chosen, places, framed=False)
+    x = Axis(_across(fits), (ks.min() - 0.4, ks.max() + 0.4), WHOLE)
+    return FitsChart(chart(x, Axis("BIC (lower is better)", (low, high)), *shapes), fits, places)
+
+
+def draw_grid(search: Search, chosen: Fit | None, viewport: Viewport) -> FitsChart:
+    """A cell for each variant of the kind of mixture on show, and for the best variant of each
+    other kind. The nearer its BIC is to the best, the stronger its colour."""
+    followed, cells = chosen or search.best or search.fits[0], dict[tuple[str, int], Fit]()
+    for fit in search.fits:
+        own = fit.title == followed.title
+        key = (_capital(form(fit)) if own else f"{fit.title}, best form", fit.components)
+        rivals = [fit, cells.get(key, fit)]
+        cells[key] = min(rivals, key=lambda f: (not is_same(f, chosen), bool(objection(f)), f.bic))
+    rows, fits = list(dict.fromkeys(name for name, _ in cells)), tuple(cells.values())
+    places = np.array([[k, -rows.index(name)] for name, k in cells], float)
+    doubted = np.array([bool(objection(fit)) for fit in fits])
+    behind = np.log1p(np.clip([fit.bic - (search.best or fit).bic for fit in fits], 0, None) / 5)
+    strengths = 0.05 + 0.95 * (1 - behind / (behind[~doubted].max(initial=0) or 1.0)) ** 2
+    shapes: list[Drawn] = [
+        Line(place + box(-0.46, 0.46, -0.45, 0.45), "accent", 0, fill=strength)
+        for place, strength in zip(places[~doubted], strengths[~doubted], strict=True)
+    ]
+    shapes.append(Marks(places[doubted], "cross", "muted", 6))
+    shapes += _marked(fits, search.best, chosen, places, framed=True)
+    first, last = places[:, 0].min() - 0.5, places[:, 0].max() + 0.5
+    left, size = first - 1.4 * (last - first), min(0.8, viewport.height / len(rows) / 14)
+    for row, name in enumerate(rows):
+        room = 0.57 * viewport.width
+        shapes.append(Text(np.array([left, -row]), name, "ink", (0, 0.5), room, scale=size))
+    ks = tuple((k, f"{k:g}") for k in np.unique(places[:, 0]))
+    x = Axis(f"{_across(fits)} (stronger: lower BIC)", (left, last), ticks=ks)
+    y = Axis(span=(0.5 - max(len(rows), FEWEST_ROWS), 0.5))
+    return FitsChart(chart(x, y, *shapes, grid=False), fits, places)
 
 
 def draw_climb(log_likelihoods: Floats, iteration: int, rival: float | None) -> Sketch:
     """A run's log-likelihood up to `iteration`, under the `rival` that the search reached."""
-    points = np.column_stack([np.arange(len(log_likelihoods)), log_likelihoods])
-    last = max(len(points) - 1, 1)
+    steps, last = np.arange(len(log_likelihoods)), max(len(log_likelihoods) - 1, 1)
+    early = np.unique(np.geomspace(1, len(steps), MOST_CLIMB_POINTS).round().astype(int)) - 1
+    past, span = [*early[early < iteration], iteration], (-0.03 * last, 1.03 * last)
+    level = np.nan if rival is None else rival
     # The start is often so poor that it would flatten the rest.
-    heights = [*log_likelihoods[min(iteration, 1) :], *([] if rival is None else [rival])]
-    limits = Limits(-0.03 * last, 1.03 * last, *padded(min(heights), max(heights), 0.14))
-    early = np.unique(np.geomspace(1, len(points), MOST_CLIMB_POINTS).round().astype(int)) - 1
-    shapes: list[Shape] = [
-        Line(points[early], "muted", 1.0, 0.4),
-        Line(points[[*early[early < iteration], iteration]], "accent", 2.0),
-        Marks(points[iteration, None], "disc", "accent", 8),
-    ]
-    if rival is not None:
-        level = np.array([[limits.left, rival], [limits.right, rival]])
-        name = Text(level[1], "The search's fit", anchor=(1.0, 1.0))
-        shapes += [Line(level, "muted", dashed=True), name]
-    ticks = tuple(tick for tick in round_ticks(0, last, 6) if tick[0].is_integer())
-    return Sketch(limits, tuple(shapes), ("Iteration", "Log-likelihood"), (ticks, None))
+    heights = extent(log_likelihoods[min(iteration, 1) :], level, share=0.14)
+    return chart(
+        Axis("Iteration", span, WHOLE),
+        Axis("Log-likelihood", heights),
+        curve(early, log_likelihoods[early], "muted", width=1.0, opacity=0.4),
+        curve(span, level, "muted", "The search's fit", 1.0, dashed=True),
+        curve(past, log_likelihoods[past], "accent"),
+        dots(iteration, log_likelihoods[iteration], "accent", size=8),
+    )
 
 
-def is_same(fit: Fit, other: Fit | None) -> bool:
-    return other is not None and (fit.k, fit.structure) == (other.k, other.structure)
+def _model(fit: Fit) -> tuple[str, str]:
+    return fit.title, fit.structure
 
 
-def _marked(search: Search, chosen: Fit | None, places: Floats, ring: str | None) -> list[Shape]:
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _across(fits: tuple[Fit, ...]) -> str:
+    joined = any(fit.k != fit.components for fit in fits)
+    return "Number of components" if joined else "Number of groups"
+
+
+def _marked(
+    fits: tuple[Fit, ...], best: Fit | None, chosen: Fit | None, places: Floats, framed: bool
+) -> list[Drawn]:
     """A star on the best fit, and a ring or a frame around the one chosen."""
-    shapes: list[Shape] = []
-    for fit, place in zip(search.fits, places, strict=True):
-        if is_same(fit, search.best):
+    shapes: list[Drawn] = []
+    for fit, place in zip(fits, places, strict=True):
+        if is_same(fit, best):
             shapes.append(Marks(place[None], "star", "ink", 9))
         if is_same(fit, chosen):
             frame = Line(place + box(-0.5, 0.5, -0.5, 0.5), "ink", 2.0)
-            shapes.append(Marks(place[None], "ring", ring, 16) if ring else frame)
+            shapes.append(frame if framed else Marks(place[None], "ring", "ink", 16))
     return shapes
-
-
-def _ticks(ks: tuple[int, ...], places: tuple[int, ...]) -> tuple[tuple[float, str], ...]:
-    every = 1 + (len(ks) - 1) // MOST_TICKS
-    return tuple((float(place), str(k)) for place, k in zip(places, ks, strict=True))[::every]

@@ -1,20 +1,25 @@
 """Where one column's groups part, and how often deciding by that errs under the mixture."""
 
-import math
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import pairwise
 
 import numpy as np
 
 from engine.arrays import Floats
-from engine.mixture.records import Mixture
+from engine.families.interface import Marginals
+from engine.families.mixture import Mixture
+from engine.families.registry import family_of
+
+DRAWS_A_COMPONENT = 400
+# A group gets a stretch of its own only if that puts this share of all rows right.
+LEAST_GAIN = 1e-4
 
 
 @dataclass(frozen=True)
 class Cutoff:
-    """Component `below` is the likeliest just under `value`, and `above` just over it.
+    """Values up to `value` go to the group `below`, and higher ones to `above`.
 
-    `rises` is the share of `below` that lands in `above`'s stretch, and `falls` the reverse.
+    `rises` is the share of `below` that lies above the value, and `falls` the reverse.
     """
 
     value: float
@@ -24,75 +29,67 @@ class Cutoff:
     falls: float
 
 
-@dataclass(frozen=True)
-class Marginal:
-    """One column of a mixture."""
-
-    weights: Floats
-    means: Floats
-    deviations: Floats
-
-    @classmethod
-    def of(cls, mixture: Mixture, column: int) -> "Marginal":
-        deviations = np.sqrt(mixture.covariances[:, column, column])
-        return cls(mixture.weights, mixture.means[:, column], deviations)
-
-    def log_densities(self, xs: Floats) -> Floats:
-        """(K, m): each component's, weighted, at `xs` (m,) or at its own row of `xs` (K, m)."""
-        peaks = np.log(np.maximum(self.weights, 1e-300) / self.deviations / math.sqrt(math.tau))
-        return peaks[:, None] - ((xs - self.means[:, None]) / self.deviations[:, None]) ** 2 / 2
-
-    def share(self, k: int, low: float, high: float) -> float:
-        """How much of component `k` lies between two values, accurately even in its tails."""
-        a, b = (np.array([low, high]) - self.means[k]) / (self.deviations[k] * math.sqrt(2))
-        a, b = (-b, -a) if b < 0 else (a, b)
-        return (math.erfc(a) - math.erfc(b)) / 2
+def shares_below(mixture: Mixture, column: int, xs: Floats) -> Floats:
+    """(groups, m): the share of all rows that is in each group and at most x."""
+    family = family_of(mixture)
+    assert isinstance(family, Marginals)
+    return mixture.by_group(mixture.weights[:, None] * family.cumulative(mixture, column, xs))
 
 
-def cutoffs(marginal: Marginal, low: float, high: float) -> tuple[list[Cutoff], float]:
-    """The cut-offs from `low` to `high`, and the share of all rows that go to a wrong cluster."""
-    ends, winners = _stretches(marginal)
-    found = [
-        Cutoff(
-            ends[i],
-            winners[i - 1],
-            winners[i],
-            marginal.share(winners[i - 1], ends[i], ends[i + 1]),
-            marginal.share(winners[i], ends[i - 1], ends[i]),
-        )
-        for i in range(1, len(winners))
-        if low <= ends[i] <= high
-    ]
-    right = sum(
-        marginal.weights[k] * marginal.share(k, ends[i], ends[i + 1]) for i, k in enumerate(winners)
-    )
-    return found, max(1 - float(right), 0.0)
+def cutoffs(mixture: Mixture, column: int) -> tuple[list[Cutoff], float]:
+    """The cut-offs that err least, and the share of the groups' rows that they put wrong.
+
+    The groups take their stretches in the order of their medians, so a wide group never takes
+    both tails. Values are on the scale that the column was fitted on.
+    """
+    family, weights = family_of(mixture), mixture.by_group(mixture.weights)
+    unordered = bool(mixture.variables) and mixture.variables[column].type == "category"
+    if not isinstance(family, Marginals) or unordered or len(weights) == 1:
+        return [], 0.0
+    components = np.arange(mixture.k).repeat(DRAWS_A_COMPONENT)
+    seen = np.unique(family.sample(mixture, components, np.random.default_rng(0)).values[:, column])
+    xs = np.concatenate([seen[:1] - 1, (seen[1:] + seen[:-1]) / 2, seen[-1:] + 1])
+    below = shares_below(mixture, column, xs)
+    order = np.abs(below / np.maximum(weights, 1e-300)[:, None] - 0.5).argmin(axis=1).argsort()
+    stretches = _stretches(below[order])
+    found = []
+    for (a, _), (b, start) in pairwise(stretches):
+        low, high = int(order[a]), int(order[b])
+        value = _best_between(mixture, column, low, high, xs, start)
+        shares = shares_below(mixture, column, np.array([value]))[:, 0] / weights
+        found.append(Cutoff(value, low, high, max(1 - shares[low], 0.0), shares[high]))
+    cuts = shares_below(mixture, column, np.array([cut.value for cut in found]))
+    parts = np.diff(np.column_stack([0 * weights, cuts, weights]), axis=1)
+    right = sum(parts[order[group], place] for place, (group, _) in enumerate(stretches))
+    return found, max(1 - float(right / weights.sum()), 0.0)
 
 
-def _stretches(marginal: Marginal) -> tuple[list[float], list[int]]:
-    """The ends of the stretches in which one component is the likeliest, and which that is."""
-    pairs = combinations(range(len(marginal.weights)), 2)
-    crossings = np.unique([x for a, b in pairs for x in _crossings(marginal, a, b)])
-    if not len(crossings):
-        return [-math.inf, math.inf], [int(marginal.weights.argmax())]
-    reach = marginal.deviations.max()
-    between = [crossings[0] - reach, *(crossings[1:] + crossings[:-1]) / 2, crossings[-1] + reach]
-    winners = marginal.log_densities(np.array(between)).argmax(axis=0)
-    changes = np.flatnonzero(np.diff(winners))
-    ends = [-math.inf, *crossings[changes].tolist(), math.inf]
-    return ends, [int(winners[0]), *winners[changes + 1].tolist()]
+def _stretches(below: Floats) -> list[tuple[int, int]]:
+    """The groups that get a stretch, each with the place where it starts, by dynamic programming.
+
+    `right[g]` is the most that the first g groups can put right up to each place.
+    """
+    right = [np.zeros(below.shape[1])]
+    for own in below:
+        with_own = own + np.maximum.accumulate(right[-1] - own) - LEAST_GAIN
+        right.append(np.maximum(right[-1], with_own))
+    found, end = [], below.shape[1] - 1
+    for group in reversed(range(len(below))):
+        if right[group + 1][end] > right[group][end]:
+            end = int((right[group] - below[group])[: end + 1].argmax())
+            found.append((group, end))
+    return found[::-1]
 
 
-def _crossings(marginal: Marginal, a: int, b: int) -> list[float]:
-    """Where two weighted densities are equal: a quadratic in z, measured in `a`'s deviations."""
-    mean, deviation = marginal.means[a], marginal.deviations[a]
-    ratio = (deviation / marginal.deviations[b]) ** 2
-    apart = (marginal.means[b] - mean) / deviation
-    at_mean = marginal.log_densities(np.array([mean]))[:, 0]
-    square, linear, constant = (1 - ratio) / 2, ratio * apart, at_mean[b] - at_mean[a]
-    discriminant = linear**2 - 4 * square * constant
-    if discriminant <= 0:
-        return []
-    q = -(linear + math.copysign(math.sqrt(discriminant), linear)) / 2
-    roots = [constant / q, *([q / square] if abs(square) > 1e-9 else [])]
-    return [float(mean + deviation * z) for z in roots]
+def _best_between(
+    mixture: Mixture, column: int, low: int, high: int, xs: Floats, place: int
+) -> float:
+    """The best value near `xs[place]`. Where a whole stretch is as good, its middle."""
+    first, last = xs[max(place - 1, 0)], xs[min(place + 1, len(xs) - 1)]
+    for _ in range(3):
+        finer = np.linspace(first, last, 65)
+        below = shares_below(mixture, column, finer)
+        gains = below[low] - below[high]
+        best = np.flatnonzero(gains >= gains.max() - 1e-13)
+        first, last = finer[max(best[0] - 1, 0)], finer[min(best[-1] + 1, 64)]
+    return float(first + last) / 2

@@ -1,144 +1,157 @@
-"""One column: its histogram, each component's curve, and the cut-offs between them."""
+"""One column: its histogram, each group's curve, and the cut-offs between them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
-from engine.mixture.dataset import rounding_steps
-from engine.numerals import percent, to_scale
+from engine.arrays import Floats
+from engine.columns import Scale
+from engine.families.interface import Marginals
+from engine.families.mixture import Mixture
+from engine.families.registry import family_of
+from engine.numerals import percent, significant, to_scale
+from engine.plots import overlays
+from engine.plots.bins import Bins, binned
+from engine.plots.charts import points
 from engine.plots.cloud import Cloud
-from engine.plots.cutoffs import Marginal, cutoffs
+from engine.plots.cutoffs import Cutoff, cutoffs, shares_below
 from engine.plots.display import Display
-from engine.plots.outlines import PLANE_RADIUS, draw_badges, draw_legend, draw_marks
-from engine.plots.points import GREY, draw_outliers, row_shares, unplaced
+from engine.plots.geometry import moments
+from engine.plots.points import draw_outliers, row_shares, unplaced
 from engine.plots.projections import onto_columns
-from engine.plots.scales import padded
-from engine.plots.sketch import Grips, Limits, Line, Shape, Sketch, Text, Viewport
+from engine.plots.scales import LINEAR, padded, places, values_at
+from engine.plots.sketch import Limits, Line, Marks, Shape, Sketch, Text, Viewport, broken
 
-FEWEST_BINS, MOST_BINS = 12, 140
-WITNESSES_A_BIN, MOST_WITNESSES = 100, 20_000
 HEADROOM = 1.22
 LABEL_PIXELS = 110
-
-
-@dataclass(frozen=True, eq=False)
-class Bins:
-    """`witnesses` are rows that stand for their bin, `homes`, when its bar is split by colour."""
-
-    edges: Floats
-    densities: Floats
-    witnesses: Ints
-    homes: Ints
+# An outer bar is marked if the fit puts this share of the rows beyond it.
+LEAST_PILE = 0.02
 
 
 def draw_histogram(display: Display, viewport: Viewport, column: int) -> Sketch:
-    cloud, panel = display.cloud, onto_columns(display.cloud.d, column)
-    bins = cloud.remember("bins", column, lambda: binned(cloud, column))
-    marginal = Marginal.of(display.mixture, column) if display.mixture else None
-    limits = viewport.limits or _whole(bins, marginal)
-    shapes, grips, caption = _bars(display, bins), None, ""
-    if marginal:
-        own = marginal.means[:, None] + marginal.deviations[:, None] * np.linspace(-4, 4, 129)
-        curves = np.stack([own, np.exp(marginal.log_densities(own))], axis=-1)
-        xs = np.union1d(np.linspace(limits.left, limits.right, 400), own[:, ::8])
-        whole = np.column_stack([xs, np.exp(marginal.log_densities(xs)).sum(axis=0)])
-        shapes.append(Line(whole, "ink", 1.2, 0.6))
-        for k, curve in enumerate(curves):
-            shapes.append(Line(curve, display.colour(k), 3.0 if k == display.selected else 2.0))
-        held = np.abs(np.linspace(-4, 4, 129)) <= PLANE_RADIUS
-        grips = Grips(
-            np.minimum(curves[:, 64], [np.inf, 0.86 * limits.top]), curves[:, held], cloud.units
-        )
-        rules, error = _cutoffs(marginal, cloud.extent[:, column], limits, viewport.width)
-        shapes += rules + draw_badges(display, grips.centres)
-        if rules:
-            caption = f"Under the fit, {percent(error)} of rows fall on the wrong side. "
+    cloud, mixture, panel = display.cloud, display.mixture, onto_columns(display.cloud.d, column)
+    bins, axis = cloud.remember("bins", column, lambda: binned(cloud, column)), cloud.axis(column)
+    span = (
+        viewport.limits.spans[0] if viewport.limits else padded(bins.edges[0], bins.edges[-1], 0.04)
+    )
+    tallest, grips, sentences = bins.heights.max() or 1.0, None, []
+    shapes = _bars(display, bins) + overlays.draw_legend(display)
+    if not (mixture and isinstance(family_of(mixture), Marginals)):
+        limits = viewport.limits or Limits(*span, 0.0, HEADROOM * tallest)
+    else:
+        xs, curves = _curves(cloud, mixture, column, bins, span)
+        tallest = np.clip(curves.sum(axis=0).max(), tallest, 1.5 * tallest)
+        limits = viewport.limits or Limits(*span, 0.0, float(HEADROOM * tallest))
+        shapes.append(Line(points(xs, curves.sum(axis=0)), "ink", 1.2, 0.6))
+        lines = np.array([points(xs, np.where(y > y.max() / 1e3, y, np.nan)) for y in curves[:-1]])
+        for group, line in enumerate(lines):
+            shapes.append(Line(line, display.colour(group), 2.0 + (group == display.selected)))
+            if column in cloud.levels:
+                shapes.append(Marks(line, "disc", display.colour(group), 6))
+        peaks = curves[:-1].argmax(axis=1)
+        tops = points(xs[peaks], np.minimum(curves[:-1].max(axis=1), 0.86 * limits.top))
+        grips = replace(overlays.grips(display, tops, lines), groups=np.arange(len(lines)))
+        piles = _piles(cloud, mixture, column, bins)
+        found, error = cutoffs(mixture, column)
+        shapes += piles + _rules(cloud, mixture, column, found, limits, viewport.width)
+        shapes += overlays.draw_badges(display, tops)
+        sentences += ["A dash marks the fit's count at or beyond a limit."] * bool(piles)
+        sentences += [f"Under the fit, {percent(error)} fall on the wrong side."] * bool(found)
     floor = replace(panel, offset=np.array([0, 0.04 * limits.top]))
-    shapes += draw_marks(replace(display, mixture=None, trails=None), floor)
-    shapes += draw_outliers(cloud, floor, limits) + draw_legend(display)
-    caption = (caption + unplaced(cloud, floor, limits)).strip()
-    labels = (cloud.names[column], "Density")
-    return Sketch(limits, tuple(shapes), labels, caption=caption, panels=(panel,), grips=grips)
+    shapes += overlays.draw_marks(replace(display, mixture=None, trails=None), floor)
+    shapes += draw_outliers(cloud, floor, limits)
+    return Sketch(
+        limits,
+        tuple(shapes),
+        (axis.label, "Count" if bins.even else "Count, scaled to bins of one width"),
+        (axis.ticks, None),
+        (axis.scale, LINEAR),
+        caption=" ".join([*sentences, unplaced(cloud, floor, limits)]).strip(),
+        panels=(panel,),
+        grips=grips,
+    )
 
 
-def binned(cloud: Cloud, column: int) -> Bins:
-    edges = _edges(cloud, column)
-    counts = np.zeros(len(edges) - 1)
-    witnesses, homes = [], []
-    taken = np.zeros(len(counts), dtype=np.int64)
-    sampled = np.zeros(cloud.n, dtype=bool)
-    sampled[cloud.sample[:: 1 + len(cloud.sample) // MOST_WITNESSES]] = True
-    for first, piece in cloud.pieces():
-        rows = np.flatnonzero(cloud.kept[first : first + len(piece)] & ~np.isnan(piece[:, column]))
-        places = (edges.searchsorted(piece[rows, column], "right") - 1).clip(0, len(counts) - 1)
-        weights = None if cloud.weights is None else cloud.weights[first + rows]
-        counts += np.bincount(places, weights, len(counts))
-        # Rows of the fixed sample speak for the full bins; a sparse bin keeps all of its own.
-        wanted = sampled[first + rows]
-        sparse = np.bincount(places, minlength=len(counts)) + taken <= WITNESSES_A_BIN
-        wanted |= sparse[places]
-        taken += np.bincount(places[wanted], minlength=len(counts))
-        witnesses.append(first + rows[wanted])
-        homes.append(places[wanted])
-    densities = counts / (counts.sum() or 1.0) / np.diff(edges)
-    return Bins(edges, densities, np.concatenate(witnesses), np.concatenate(homes))
+def cutoff_text(scale: Scale, mixture: Mixture, column: int, cut: Cutoff) -> str:
+    """In the table's own units."""
+    if scale != LINEAR:
+        return significant(float(values_at(scale, cut.value)), 3)
+    deviations = mixture.group_moments().deviations[[cut.below, cut.above], column]
+    return to_scale(cut.value, deviations.min() or deviations.max(), 2)
 
 
-def _edges(cloud: Cloud, column: int) -> Floats:
-    """Bins hold whole numbers of the step that values were rounded to, or they would comb."""
-    low, high = cloud.extent[:, column]
-    count = np.clip(2.6 * cloud.n**0.4, FEWEST_BINS, MOST_BINS)
-    width = (high - low) / count or 1.0
-    step = rounding_steps(cloud.values[cloud.sample, column][None])[0]
-    if step > width / 20:
-        width, low = step * max(round(width / step), 1), low - step / 2
-    return low + width * np.arange(int((high - low) / width) + 2)
+def _curves(
+    cloud: Cloud, mixture: Mixture, column: int, bins: Bins, span: tuple[float, float]
+) -> tuple[Floats, Floats]:
+    """Places (m,), and the heights (groups + 1, m) there of each group and of the background.
+
+    They come from the share of rows between close edges, which is right on any axis.
+    """
+    warp, edges = cloud.warps.get(column, LINEAR), bins.edges
+    if column not in cloud.levels:
+        groups = moments(cloud, mixture)
+        # A group on a single value would be a spike of any height; it is spread over a bar.
+        reach = np.maximum(groups.deviations[:, column, None], bins.width / 8)
+        near = groups.means[:, column, None] + reach * np.linspace(-4, 4, 64)
+        edges = np.union1d(np.linspace(*span, 200), near.clip(*span))
+        edges = edges[np.diff(edges, prepend=-np.inf) > reach.min() / 50]
+    values = values_at(warp, edges)
+    if cloud.variables[column].type == "count" and cloud.variables[column].scale == LINEAR:
+        values = np.unique(np.floor(values) + 0.5)
+        values = values[np.isfinite(places(warp, values))]
+        edges = places(warp, values)
+    low, high = values_at(warp, cloud.extent[:, column])
+    background = mixture.noise * values.clip(low, high) / (high - low or 1.0)
+    shares = np.diff(np.vstack([shares_below(mixture, column, values), background]), axis=1)
+    return (edges[1:] + edges[:-1]) / 2, shares / np.diff(edges) * bins.width * bins.total
 
 
-def _whole(bins: Bins, marginal: Marginal | None) -> Limits:
-    tallest = bins.densities.max() or 1.0
-    if marginal:
-        peak = np.exp(marginal.log_densities(marginal.means)).sum(axis=0).max()
-        tallest = np.clip(peak, tallest, 1.5 * tallest)
-    return Limits(*padded(bins.edges[0], bins.edges[-1], 0.04), 0.0, float(HEADROOM * tallest))
+def _piles(cloud: Cloud, mixture: Mixture, column: int, bins: Bins) -> list[Shape]:
+    """Where rows pile up at a limit, how many the fit expects in that outer bar and beyond it."""
+    if column in cloud.levels or len(bins.edges) < 4:
+        return []
+    edges = bins.edges[[0, 1, -2, -1]]
+    below = shares_below(mixture, column, values_at(cloud.warps.get(column, LINEAR), edges))
+    first, second, third, last = below.sum(axis=0) / mixture.weights.sum()
+    shapes: list[Shape] = []
+    for ends, beyond, share in ((edges[:2], first, second), (edges[2:], 1 - last, 1 - third)):
+        if beyond > LEAST_PILE:
+            height = share * bins.total * bins.width / np.ptp(ends)
+            shapes.append(Line(points(ends, height), "ink", 2.0))
+    return shapes
 
 
 def _bars(display: Display, bins: Bins) -> list[Shape]:
     """The bars, each split among the colours of its rows."""
-    cloud, rows, count = display.cloud, bins.witnesses, len(bins.densities)
+    cloud, rows, count = display.cloud, bins.examples, len(bins.heights)
     shares, colours = row_shares(display, rows)
     if cloud.weights is not None:
         shares = shares * cloud.weights[rows]
     parts = np.array([np.bincount(bins.homes, share, count) for share in shares])
-    totals = parts.sum(axis=0)
-    tops = (parts / np.where(totals > 0, totals, 1.0)).cumsum(axis=0) * bins.densities
-    levels = np.vstack([np.zeros(count), tops, bins.densities]).repeat(2, axis=1)
-    xs = bins.edges.repeat(2)[1:-1]
+    parts[-1, parts.sum(axis=0) == 0] = 1.0
+    tops = (parts / parts.sum(axis=0)).cumsum(axis=0) * bins.heights
+    inset = np.diff(bins.edges) * (0.04 if count <= 30 else 0)
+    xs = np.column_stack([bins.edges[:-1] + inset, bins.edges[1:] - inset])[:, [0, 1, 1, 0]]
     shapes: list[Shape] = []
-    for bottom, top, colour in zip(levels[:-1], levels[1:], (*colours, GREY), strict=True):
-        if len(used := np.flatnonzero(top - bottom > 1e-3 * bins.densities.max())):
-            part = slice(used[0], used[-1] + 1)
-            there, back = (np.column_stack([xs, level])[part] for level in (top, bottom))
-            shapes.append(Line(np.vstack([there, back[::-1]]), colour, 0, fill=0.38))
+    for bottom, top, colour in zip([0 * tops[0], *tops[:-1]], tops, colours, strict=True):
+        corners = np.stack([xs, np.column_stack([bottom, bottom, top, top])], axis=-1)
+        shapes.append(Line(broken(corners[top - bottom > top / 200]), colour, 0, fill=0.38))
     return shapes
 
 
-def _cutoffs(
-    marginal: Marginal, extent: Floats, limits: Limits, width: float
-) -> tuple[list[Shape], float]:
+def _rules(
+    cloud: Cloud, mixture: Mixture, column: int, found: list[Cutoff], limits: Limits, width: float
+) -> list[Shape]:
     """A dashed line at each cut-off, with its value and errors where there is room for them."""
-    found, error = cutoffs(marginal, *extent)
-    scale, height = width / (limits.right - limits.left), limits.top - limits.bottom
+    room = LABEL_PIXELS * (limits.right - limits.left) / width
+    top, last = limits.top - 0.11 * (limits.top - limits.bottom), -np.inf
     shapes: list[Shape] = []
-    last = -np.inf
     for cut in found:
-        labelled = (cut.value - last) * scale > LABEL_PIXELS
-        top = limits.top - 0.11 * height
-        shapes.append(Line(np.array([[cut.value, 0], [cut.value, top]]), "muted", 1.2, dashed=True))
-        if labelled:
-            last, point = cut.value, np.array([cut.value, top])
-            value = Text(point, to_scale(cut.value, marginal.deviations.min()), "ink", (0.5, 2.0))
+        x = float(places(cloud.warps.get(column, LINEAR), cut.value))
+        shapes.append(Line(points(x, [0, top]), "muted", 1.2, dashed=True))
+        if x - last > room and limits.left < x < limits.right:
+            last = np.clip(x, limits.left + room / 2, limits.right - room / 2)
             errors = f"← {percent(cut.falls)}   {percent(cut.rises)} →"
-            shapes += [value, replace(value, text=errors, colour="muted", anchor=(0.5, 1.0))]
-    return shapes, error
+            value = cutoff_text(cloud.variables[column].scale, mixture, column, cut)
+            shapes.append(Text(np.array([last, top]), f"{value}\n{errors}", "ink", (0.5, 0.9)))
+    return shapes

@@ -20,7 +20,7 @@ MOST_SHARE = 0.3
 
 
 @dataclass(frozen=True)
-class Lettering:
+class TextMetrics:
     """`width(text, scale)` and a line's `height` at scale 1, in pixels."""
 
     width: Callable[..., float]
@@ -44,20 +44,19 @@ def margins(
     sketch: Sketch,
     limits: Limits,
     size: tuple[float, float],
-    lettering: Lettering,
-    printing: bool = False,
+    metrics: TextMetrics,
     least_left: float = 0.0,
 ) -> Margins:
     """The layout of `sketch`, showing `limits`, in a figure of this `size`."""
-    (width, height), line = size, lettering.height * SMALL_TEXT
-    small, large = (partial(lettering.width, scale=scale) for scale in (SMALL_TEXT, LABEL_TEXT))
+    (width, height), line = size, metrics.height * SMALL_TEXT
+    small, large = (partial(metrics.width, scale=scale) for scale in (SMALL_TEXT, LABEL_TEXT))
     has_x, has_y = (bool(a or b) for a, b in zip(sketch.labels, sketch.ticks, strict=True))
-    shapes = _legend(sketch, printing, size, small, line)
+    shapes = _legend(sketch, size, small, line)
     top = max([line / 2, *(s.point[1] + line / 2 + GAP for s in shapes if isinstance(s, Text))])
 
     def label(text: str, room: float) -> tuple[str, float]:
-        (shown,) = fitted([text], large, room - 2 * EDGE, 2)
-        return shown, len(shown.splitlines()) * lettering.height * LABEL_TEXT
+        (shown,) = fitted([text.strip()], large, room - 2 * EDGE, 2)
+        return shown, len(shown.splitlines()) * metrics.height * LABEL_TEXT
 
     def along(axis: int, count: float) -> Ticks:
         low, high = limits.spans[axis]
@@ -134,15 +133,13 @@ def _names(
     return names, max(map(width, short)) * sine + line * cosine, width(short[0]) * cosine + GAP
 
 
-def _legend(
-    sketch: Sketch, printing: bool, size: tuple[float, float], width: Width, line: float
-) -> list[Shape]:
+def _legend(sketch: Sketch, size: tuple[float, float], width: Width, line: float) -> list[Shape]:
     """Rows of entries above the picture, where they hide nothing."""
     entries: dict[str, list[Line | Marks]] = {}
     for shape in sketch.shapes:
         if isinstance(shape, Line | Marks) and shape.legend:
             entries.setdefault(shape.legend, []).append(shape)
-    names = [name for name in entries if printing or name not in sketch.printed_only]
+    names = [name for name in entries if name not in sketch.printed_only]
     most_rows, shapes = max(int(MOST_SHARE * size[1] / line), 1), list[Shape]()
     x, row = float(EDGE), 0
     for place, text in enumerate(fitted(names, width, size[0] - SAMPLE - 3 * GAP)):

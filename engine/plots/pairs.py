@@ -6,12 +6,13 @@ from itertools import permutations
 import numpy as np
 
 from engine.arrays import Floats
-from engine.numerals import to_scale
+from engine.numerals import significant, to_scale
 from engine.plots.display import Display
-from engine.plots.outlines import ellipses, stroke
+from engine.plots.geometry import outlines
+from engine.plots.overlays import draw_legend, draw_outlines
 from engine.plots.points import draw_points
 from engine.plots.projections import Projection
-from engine.plots.scales import padded
+from engine.plots.scales import padded, values_at
 from engine.plots.sketch import (
     Limits,
     Line,
@@ -42,35 +43,39 @@ def draw_pairs(display: Display, viewport: Viewport, columns: Sequence[int]) -> 
     frames = np.array([panel.offset + square for panel in panels])
     shapes = [Line(broken(frames), "border"), *draw_points(display, panels, viewport, limits)]
     if mixture := display.mixture:
-        outlines = np.stack([_inside(ellipses(p.marginal(mixture)), p) for p in panels], axis=1)
-        for k, outline in enumerate(outlines):
-            width = 2.2 if k == display.selected else 1.0
-            shapes.append(stroke(display, k, broken(outline[:, ::2]), width))
+        found = np.stack([_inside(outlines(cloud, mixture, p), p) for p in panels], axis=1)
+        shapes += draw_outlines(display, np.array([broken(each[:, ::2]) for each in found]), 1.0)
     if len(cloud.set_aside):
         aside = cloud.values[cloud.set_aside]
         places = [p.place(aside).clip(p.offset - 0.45, p.offset + 0.45) for p in panels]
-        shapes.append(Marks(np.concatenate(places), "cross", "error", 7))
+        shapes.append(Marks(np.concatenate(places), "cross", "error", 7, "Set aside"))
     room = FILL * limits.pixels(viewport.width, viewport.height)[0] - 6
     for place, column in enumerate(columns):
         shapes += _name(display, column, np.array([place, -place], dtype=float), square, room)
     caption = "A column runs along the panels above and below its name, and up those beside it."
     if count < cloud.d:
         caption += f" {count} of {cloud.d} columns are shown."
-    return Sketch(limits, tuple(shapes), caption=caption, panels=tuple(panels))
+    return Sketch(limits, (*shapes, *draw_legend(display)), caption=caption, panels=tuple(panels))
 
 
-def _inside(outlines: Floats, panel: Projection) -> Floats:
-    beyond = (np.abs(outlines - panel.offset) > FILL / 2).any(axis=-1, keepdims=True)
-    return np.where(beyond, np.nan, outlines)
+def _inside(curves: Floats, panel: Projection) -> Floats:
+    beyond = (np.abs(curves - panel.offset) > FILL / 2).any(axis=-1, keepdims=True)
+    return np.where(beyond, np.nan, curves)
 
 
 def _name(
     display: Display, column: int, centre: Floats, square: Floats, room: float
 ) -> list[Shape]:
-    low, high = display.cloud.extent[:, column]
-    span = " to ".join(to_scale(end, high - low, 2) for end in (low, high))
+    cloud, axis = display.cloud, display.cloud.axis(column)
+    low, high = values_at(axis.scale, cloud.levels.get(column, cloud.extent[:, column])[[0, -1]])
+    if axis.ticks:
+        span = f"{axis.ticks[0][1]} to {axis.ticks[-1][1]}"
+    elif axis.scale.kind == "linear":
+        span = " to ".join(to_scale(end, high - low, 2) for end in (low, high))
+    else:
+        span = f"{significant(low, 2)} to {significant(high, 2)}, {axis.scale.kind}"
     return [
         Line(centre + square, "sunken", 0, fill=1.0),
-        Text(centre, display.cloud.names[column], "ink", (0.5, 1.0), room, scale=0.92, lines=2),
+        Text(centre, axis.label, "ink", (0.5, 1.0), room, scale=0.92, lines=2),
         Text(centre, span, anchor=(0.5, 0.0), room=room, lines=2),
     ]

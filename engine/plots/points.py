@@ -11,7 +11,8 @@ from functools import partial
 import numpy as np
 
 from engine.arrays import Floats, Ints
-from engine.mixture.rows import memberships, reports
+from engine.columns import Columns
+from engine.mixture.rows import memberships
 from engine.mixture.starts import nearest
 from engine.numerals import counted
 from engine.plots.cloud import Cloud
@@ -37,7 +38,7 @@ class Footprint:
     opacities: Pixels
     owners: Ints
     rows: Ints
-    values: Floats
+    table: Columns
 
 
 def draw_points(
@@ -55,7 +56,7 @@ def draw_points(
     key = (viewport, *(panel.key for panel in panels))
     found = cloud.remember("footprint", key, lambda: footprint(cloud, panels, viewport, radius))
     pixels = np.zeros(found.shape, dtype=np.uint32)
-    colours = row_colours(display, found.rows, found.values)
+    colours = row_colours(display, found.rows, found.table)
     pixels.reshape(-1)[found.cells] = colours.take(found.owners) | found.opacities
     return [Raster(pixels, limits)]
 
@@ -64,47 +65,38 @@ def draw_outliers(cloud: Cloud, panel: Projection, limits: Limits) -> list[Shape
     """Crosses on the rows set aside; one that lies out of sight is marked at the edge."""
     if not len(cloud.set_aside):
         return []
-    return [Marks(within(panel.place(cloud.values[cloud.set_aside]), limits), "cross", "error")]
+    places = within(panel.place(cloud.values[cloud.set_aside]), limits)
+    return [Marks(places, "cross", "error", legend="Set aside")]
 
 
 def dot_radius(count: int) -> float:
     return float(np.clip(8.5 * max(count, 1) ** -0.18, 0.6, 3.4))
 
 
-def row_colours(display: Display, rows: Ints, values: Floats) -> Pixels:
-    """0x00RRGGBB for these rows of the cloud, whose values are given."""
-    if display.labels is not None:
-        return _by_label(display.labels[rows], display.label_colours or display.colours)
-    if display.centres is not None:
-        return _by_label(nearest(values, display.centres, display.cloud.units)[0], display.colours)
-    colours = np.full(len(rows), _code(GREY), dtype=np.uint32)
-    if display.shading is not None:
-        codes = [_code(display.colour(k)) for k in range(display.shading.k)]
-        channels = (np.array(codes) >> np.array([[16], [8], [0]]) & 255).astype(float)
-        for part, report in reports(display.shading, values, range(values.shape[1])):
-            blend = np.einsum("ck,kn->cn", channels, report[:-1]) + 0.5
-            red, green, blue = blend.astype(np.uint32)
-            colours[part] = red << 16 | green << 8 | blue
-    return colours
+def row_colours(display: Display, rows: Ints, table: Columns) -> Pixels:
+    """0x00RRGGBB for these rows of the cloud, which `table` holds."""
+    shares, colours = row_shares(display, rows, table)
+    codes = np.array([int(colour[1:], 16) for colour in colours])
+    channels = (codes >> np.array([[16], [8], [0]]) & 255).astype(float)
+    red, green, blue = (np.einsum("ck,kn->cn", channels, shares) + 0.5).astype(np.uint32)
+    return red << 16 | green << 8 | blue
 
 
-def row_shares(display: Display, rows: Ints) -> tuple[Floats, tuple[str, ...]]:
-    """How much (colours, rows) of each of these rows has each colour."""
-    values, colours = display.cloud.values[rows], display.colours
+def row_shares(
+    display: Display, rows: Ints, table: Columns | None = None
+) -> tuple[Floats, tuple[str, ...]]:
+    """How much (colours, rows) of each of these rows has each colour. The last is grey."""
+    cloud, colours, shares = display.cloud, display.colours, np.empty((0, len(rows)))
     if display.labels is not None:
-        colours = display.label_colours or colours
-        labels = np.where(
-            display.labels[rows] < 0, len(colours), display.labels[rows] % len(colours)
-        )
-        return np.eye(len(colours) + 1)[:, labels], (*colours, GREY)
-    if display.centres is not None:
-        labels = nearest(values, display.centres, display.cloud.units)[0]
-        shares = np.eye(len(display.centres))[:, labels]
+        colours, labels = display.label_colours or colours, display.labels[rows]
+        shares = (labels % len(colours) == np.c_[: len(colours)]) & (labels >= 0)
+    elif display.centres is not None:
+        labels = nearest(cloud.values[rows], cloud.shown(display.centres), cloud.units)[0]
+        shares = labels == np.c_[: len(display.centres)]
     elif display.shading is not None and len(rows):
-        shares = memberships(display.shading, values).responsibilities.T
-    else:
-        return np.ones((1, len(rows))), (GREY,)
-    return shares, tuple(display.colour(k) for k in range(len(shares)))
+        shares = memberships(display.shading, table or cloud.table.rows(rows)).responsibilities.T
+    own = (colours[k % len(colours)] for k in range(len(shares)))
+    return np.vstack([shares, np.clip(1.0 - shares.sum(axis=0), 0, 1)]), (*own, GREY)
 
 
 def footprint(
@@ -141,7 +133,7 @@ def footprint(
         _opacities(covered[cells]),
         owners[inside].ravel()[cells],
         rows,
-        cloud.values.take(rows, axis=0),
+        cloud.table.rows(rows),
     )
 
 
@@ -169,11 +161,11 @@ def unplaced(cloud: Cloud, panel: Projection, limits: Limits) -> str:
     """Sentences on the rows that are not drawn where they lie, if there are any."""
 
     def count() -> int:
-        used = np.flatnonzero(panel.axes.any(axis=1))
+        used = panel.columns
         return sum(int(np.isnan(piece.T[used]).any(axis=0).sum()) for _, piece in cloud.pieces())
 
     sentences = []
-    if rows := cloud.remember("unplaced", panel.axes.any(axis=1).tobytes(), count):
+    if rows := cloud.remember("unplaced", tuple(panel.columns), count):
         fate = "drawn at the column's mean" if panel.fills_gaps else "not drawn"
         sentences.append(f"{counted(rows, 'row with a gap is', 'rows with gaps are')} {fate}.")
     outliers = panel.place(cloud.values[cloud.set_aside])
@@ -192,7 +184,7 @@ def _dots(display: Display, panel: Projection, radius: float) -> Dots:
     radii = np.full(len(rows), radius)
     if cloud.weights is not None:
         radii *= np.sqrt(cloud.weights[rows] / cloud.weights.mean()).clip(0.35, 2.5)
-    colours = row_colours(display, np.arange(cloud.n), cloud.values)[rows]
+    colours = row_colours(display, np.arange(cloud.n), cloud.table)[rows]
     return Dots(places[rows], colours | np.uint32(round(255 * DOT_OPACITY) << 24), radii)
 
 
@@ -240,15 +232,6 @@ def _opacities(cover: np.ndarray) -> Pixels:
 
 def _shuffle(rows: Ints) -> Ints:
     return rows * 2654435761 >> 8 & 0xFFFFFF
-
-
-def _by_label(labels: Ints, colours: Sequence[str]) -> Pixels:
-    codes = np.array([_code(colour) for colour in (*colours, GREY)], dtype=np.uint32)
-    return codes[np.where(labels < 0, -1, labels % max(len(colours), 1))]
-
-
-def _code(colour: str) -> int:
-    return int(colour[1:], 16)
 
 
 def within(points: Floats, limits: Limits) -> Floats:

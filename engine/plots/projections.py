@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from engine.arrays import Floats
-from engine.mixture.records import Mixture
+from engine.families.mixture import Mixture
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,11 @@ class Projection:
         return self.axes.tobytes() + self.centre.tobytes() + self.offset.tobytes()
 
     @property
+    def columns(self) -> list[int]:
+        """Those in use."""
+        return np.flatnonzero(self.axes.any(axis=1)).tolist()
+
+    @property
     def flat(self) -> bool:
         """Whether only x means anything, as in a histogram."""
         return not self.axes[:, 1].any()
@@ -39,8 +44,9 @@ class Projection:
         return self._along(self.depth[:, None], values)[0]
 
     def marginal(self, mixture: Mixture) -> Mixture:
+        """Each component's mean and covariance in the plane, as a Gaussian."""
         spreads = self.axes.T @ mixture.covariances @ self.axes
-        return Mixture(mixture.weights, self.place(mixture.means), spreads)
+        return Mixture(mixture.weights / mixture.weights.sum(), self.place(mixture.means), spreads)
 
     def lifting(self, units: Floats) -> Floats:
         """(2, d): the shortest move, in `units`, that shows as a given one in the plane."""

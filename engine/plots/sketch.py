@@ -11,11 +11,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Ints
 from engine.columns import Scale
+from engine.errors import require
 from engine.plots.projections import Projection
 from engine.plots.scales import LINEAR, Span, Ticks
-from engine.plots.scales import round_ticks as round_ticks
 
 Pixels = NDArray[np.uint32]  # 0xAARRGGBB
 Symbol = Literal["disc", "ring", "cross", "plus", "star", "diamond", "square", "up", "down"]
@@ -44,10 +44,8 @@ class Limits:
         """Pixels per unit along x and y; y is negative, because pixels count downwards."""
         return np.array([width / (self.right - self.left), height / (self.bottom - self.top)])
 
-    scales = pixels
-
-
-Window = Limits
+    def validate(self) -> None:
+        require(all(0 < high - low < np.inf for low, high in self.spans), "a zoom is empty")
 
 
 @dataclass(frozen=True)
@@ -139,12 +137,14 @@ Shape = Line | Marks | Badge | Text | Dots | Raster | Later
 
 @dataclass(frozen=True, eq=False)
 class Grips:
-    """Where components can be taken hold of: `centres` (K, 2) and `outlines` (K, m, 2).
-    `units` are the cloud's, by which a drag is shared among the columns."""
+    """Where groups can be selected, and if `movable` dragged: at their `centres`, and at `outlines`
+    (count, m, 2), whose `groups` are given. By `units` a drag is shared among the columns."""
 
     centres: Floats
     outlines: Floats
+    groups: Ints
     units: Floats
+    movable: bool
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,23 +6,14 @@ from itertools import product
 import numpy as np
 
 from engine.arrays import Floats
-from engine.mixture.records import Mixture
+from engine.families.gaussian.family import CIRCLE
+from engine.plots import geometry, overlays
+from engine.plots.charts import Axis
 from engine.plots.display import Display
-from engine.plots.outlines import (
-    CIRCLE,
-    MANY,
-    SPACE_RADIUS,
-    draw_legend,
-    draw_marks,
-    draw_outlines,
-    ellipses,
-    stroke,
-)
 from engine.plots.points import draw_outliers, draw_points, unplaced
 from engine.plots.projections import Projection, rotation
-from engine.plots.scales import padded, round_ticks
+from engine.plots.scales import padded, ticks
 from engine.plots.sketch import (
-    Grips,
     Limits,
     Line,
     Shape,
@@ -41,32 +32,29 @@ LATITUDES = (-0.6, 0.0, 0.6)
 def draw_space(
     display: Display,
     viewport: Viewport,
-    columns: tuple[int, int, int],
+    chosen: list[int],
     azimuth: float,
     elevation: float,
 ) -> Sketch:
-    cloud, chosen = display.cloud, list(columns)
+    cloud = display.cloud
     ends = np.array([padded(low, high, 0.03) for low, high in cloud.extent.T[chosen]])
     turn = rotation(azimuth, elevation)
     boxing, centre = np.zeros((cloud.d, 3)), np.zeros(cloud.d)
     boxing[chosen, range(3)], centre[chosen] = 2 / np.ptp(ends, axis=1), ends.mean(axis=1)
     panel = Projection(boxing @ turn[:, :2], centre, depth=boxing @ turn[:, 2])
     limits = viewport.limits or _whole(viewport, elevation)
-    shapes = _box(turn, ends, [cloud.names[column] for column in columns])
-    shapes += draw_points(display, [panel], viewport, limits)
+    shapes = _box(turn, ends, [cloud.axis(column) for column in chosen])
+    shapes += draw_points(display, [panel], viewport, limits) + overlays.draw_legend(display)
     grips, caption = None, ""
     if mixture := display.mixture:
-        flat = panel.marginal(mixture)
-        grips = Grips(flat.means, ellipses(flat, SPACE_RADIUS), cloud.units)
-        if mixture.k <= MANY:
-            spreads = boxing.T @ mixture.covariances @ boxing
-            shapes += _wires(display, Mixture(mixture.weights, flat.means, spreads), turn)
-        shapes += draw_outlines(display, grips.outlines)
-        caption = "Ellipsoids hold 95% of a cluster. "
-    shapes += (
-        draw_outliers(cloud, panel, limits) + draw_marks(display, panel) + draw_legend(display)
-    )
-    caption = (caption + unplaced(cloud, panel, limits)).strip()
+        outlines = geometry.outlines(cloud, mixture, panel)
+        grips = overlays.grips(display, overlays.centres(display, panel), outlines)
+        if mixture.k <= overlays.MANY and grips.movable and np.isfinite(outlines).all():
+            shapes += _wires(display, outlines, panel, boxing, turn)
+        shapes += overlays.draw_outlines(display, outlines)
+        caption = overlays.outlines_caption(display, outlines)
+    shapes += draw_outliers(cloud, panel, limits) + overlays.draw_marks(display, panel)
+    caption = f"{caption} {unplaced(cloud, panel, limits)}".strip()
     return Sketch(limits, tuple(shapes), caption=caption, panels=(panel,), grips=grips)
 
 
@@ -79,31 +67,37 @@ def _whole(viewport: Viewport, elevation: float) -> Limits:
     return Limits(-across, across, -up, up)
 
 
-def _wires(display: Display, boxed: Mixture, turn: Floats) -> list[Shape]:
-    """Rings around each ellipsoid, fainter behind. `boxed` has the means in the plane and the
-    covariances in the box."""
+def _wires(
+    display: Display, outlines: Floats, panel: Projection, boxing: Floats, turn: Floats
+) -> list[Shape]:
+    """Rings around the ellipsoid that has each outline, fainter behind."""
+    mixture = display.mixture
+    assert mixture
     x, y = CIRCLE.T
     rings = [[np.sqrt(1 - z * z) * x, np.sqrt(1 - z * z) * y, z + 0 * x] for z in LATITUDES]
     sphere = np.transpose([*rings, [x, 0 * x, y], [0 * x, x, y]], (0, 2, 1))
-    variances, directions = np.linalg.eigh(boxed.covariances)
+    variances, directions = np.linalg.eigh(boxing.T @ mixture.covariances @ boxing)
     shapes: list[Shape] = []
-    for k, centre in enumerate(boxed.means):
-        root = SPACE_RADIUS * (directions[k] * np.sqrt(np.abs(variances[k]))).T @ turn
+    for k, centre in enumerate(panel.place(mixture.means)):
+        root = (directions[k] * np.sqrt(np.abs(variances[k]))).T @ turn
+        root *= np.ptp(outlines[k, :, 0]) / (2 * np.linalg.norm(root[:, 0]) or 1.0)
         points = centre + sphere @ root[:, :2]
         towards = np.cross(root[:, 0], root[:, 1])
         facing = sphere @ towards * np.sign(towards @ root[:, 2]) >= 0
         front = np.where(facing[..., None], points, np.nan)
         for wires, opacity in ((points, 0.12), (front, 0.45)):
-            shapes.append(replace(stroke(display, k, broken(wires), 1.0), opacity=opacity))
+            line = overlays.stroke(display, mixture.group_of[k], broken(wires), 1.0)
+            shapes.append(replace(line, opacity=opacity))
     return shapes
 
 
-def _box(turn: Floats, ends: Floats, names: list[str]) -> list[Shape]:
+def _box(turn: Floats, ends: Floats, axes: list[Axis]) -> list[Shape]:
     """The three far walls with their grid, and each axis's numbers along an outer edge."""
     flat, far = turn[:, :2], np.where(turn[:, 2] > 0, -1.0, 1.0)
     unit = np.eye(3)
     walls, grid, texts = [], [], list[Shape]()
-    for axis, name in enumerate(names):
+    for axis, shown in enumerate(axes):
+        name = shown.label
         u, v = unit[axis - 1], unit[axis - 2]
         square = [(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)]
         walls.append([far * unit[axis] + a * u + b * v for a, b in square])
@@ -115,7 +109,7 @@ def _box(turn: Floats, ends: Floats, names: list[str]) -> list[Shape]:
         outward /= np.linalg.norm(outward) or 1.0
         anchor = (0.5 - 0.5 * outward[0], 0.5 + 0.5 * outward[1])
         readable = np.linalg.norm(flat[axis]) > 0.25
-        for value, text in round_ticks(ends[axis, 0], ends[axis, 1], 4):
+        for value, text in shown.ticks or ticks(shown.scale, ends[axis, 0], ends[axis, 1], 4):
             place = unit[axis] * np.interp(value, ends[axis], (-1, 1))
             grid.append([place + far * (u - v), place + far * (u + v), place + far * (v - u)])
             if readable:

@@ -9,23 +9,23 @@ from PySide6.QtWidgets import QToolTip
 
 from engine.editing.document import Document
 from engine.mixture.records import Fit, Search
+from engine.numerals import fixed
 from engine.plots import criteria
 from engine.plots.sketch import Sketch, Viewport
 from gui import glossary
 from gui.clustering.grids import fit_name
-from gui.clustering.views.view import ARROWS
 from gui.widgets.controls import Segmented, explain
-from gui.widgets.plot import Plot, PlotCard
+from gui.widgets.plot import ARROWS, Plot, PlotCard
 
 CHARTS = {
     "curves": ("BIC", "BIC of each fit", f"{glossary.BIC} Click a point to see that fit."),
-    "grid": ("Grid", "BIC of each fit", "Every shape and number of clusters. Click to see a fit."),
+    "grid": ("Grid", "BIC of each fit", "Every shape and number of groups. Click to see a fit."),
     "climb": ("Run", "Log-likelihood", glossary.LOG_LIKELIHOOD),
 }
 REACH_PIXELS = 24
 
 
-class Chart(Plot):
+class FitsPlot(Plot):
     fit_chosen = Signal(Fit)
 
     def __init__(self, kind: str = "curves") -> None:
@@ -39,11 +39,11 @@ class Chart(Plot):
         if self.kind != "climb":
             chart = self.fits_drawn(viewport)
             return chart.sketch if chart else None
-        if not (document and document.film and (fit := document.fit)):
+        if not (document and document.history and (fit := document.fit)):
             return None
-        rival = document.search.cell(fit.k, fit.structure) if document.search else None
+        rival = criteria.counterpart(document.search, fit)
         level = rival.log_likelihood if rival and rival.sound else None
-        return criteria.draw_climb(document.film.log_likelihoods, fit.iterations, level)
+        return criteria.draw_climb(document.history.log_likelihoods, fit.iterations, level)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and (fit := self._fit_at(event.position())):
@@ -54,29 +54,33 @@ class Chart(Plot):
         self.viewport().setCursor(shapes.PointingHandCursor if fit else shapes.ArrowCursor)
         text = ""
         if fit:
-            doubt = "" if fit.sound else "<br>Cannot win: a cluster is collapsed or spurious"
-            text = f"<nobr>{html.escape(fit_name(fit))}</nobr><br>BIC {fit.bic:,.1f}{doubt}"
+            lines = (fit_name(fit), f"BIC {fixed(fit.bic, 1)}", criteria.objection(fit))
+            text = "".join(f"<div>{html.escape(line)}</div>" for line in lines)
         QToolTip.showText(event.globalPosition().toPoint(), text, self)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Left and right change the number of components, and up and down the model."""
         search, arrow = self._search(), ARROWS.get(Qt.Key(event.key()))
-        if not (arrow and search and search.best):
+        if not (arrow and search and (now := self._chosen() or search.best)):
             super().keyPressEvent(event)
             return
-        now = self._chosen() or search.best
-        down = (search.structures.index(now.structure) + arrow[1]) % len(search.structures)
-        if fit := search.cell(now.k + arrow[0], search.structures[down]):
-            self.fit_chosen.emit(fit)
+        if arrow[0]:
+            fits = [f for f in search.fits if (f.title, f.structure) == (now.title, now.structure)]
+        else:
+            fits = [fit for fit in search.fits if fit.components == now.components]
+        if (own := criteria.counterpart(search, now)) is not None:
+            place = [fit is own for fit in fits].index(True) + sum(arrow)
+            if 0 <= place < len(fits):
+                self.fit_chosen.emit(fits[place])
 
     def _search(self) -> Search | None:
-        search = self.document.search if self.document else None
-        return criteria.without_repeats(search) if search else None
+        return self.document.search if self.document else None
 
     def _chosen(self) -> Fit | None:
         document = self.document
-        return document.fit if document and not document.film else None
+        return document.fit if document and not document.history else None
 
-    def fits_drawn(self, viewport: Viewport) -> criteria.Chart | None:
+    def fits_drawn(self, viewport: Viewport) -> criteria.FitsChart | None:
         search = self._search()
         if not search or not search.fits or self.kind == "climb":
             return None
@@ -97,25 +101,25 @@ class ChartCard(PlotCard):
     """Turns to the run when one begins, and back to BIC when the fit is the search's again."""
 
     def __init__(self) -> None:
-        self.chart = Chart()
+        self.chart = FitsPlot()
         self.kinds = Segmented("Chart", {kind: name for kind, (name, _, _) in CHARTS.items()})
         for kind, (_, _, tip) in CHARTS.items():
             explain(self.kinds.buttons[kind], tip)
         super().__init__(self.chart, controls=[self.kinds])
-        self._of_search, self._filmed = "curves", False
+        self._of_search, self._watched = "curves", False
         self.kinds.chosen.connect(self.turn_to)
 
     def show_document(self, document: Document) -> None:
-        if document.by_hand and not document.film:
+        if document.by_hand and not document.history:
             return  # A drag is under way, and has nothing to chart yet.
         self.chart.document = document
-        filmed = document.film is not None
+        watched = document.history is not None
         kind = self.chart.kind
-        if filmed != self._filmed or not filmed or not document.search:
-            kind = "climb" if filmed else self._of_search
-        self._filmed = filmed
+        if watched != self._watched or not watched or not document.search:
+            kind = "climb" if watched else self._of_search
+        self._watched = watched
         for name, choice in self.kinds.buttons.items():
-            choice.setEnabled(filmed if name == "climb" else bool(document.search) or not filmed)
+            choice.setEnabled(watched if name == "climb" else bool(document.search) or not watched)
         self.turn_to(kind)
 
     def turn_to(self, kind: str) -> None:

@@ -1,6 +1,6 @@
 """Results out: labelled rows, the parameters, and another table labelled by the fit."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -8,90 +8,96 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
-from engine.data.reader import TABLE_SUFFIXES
 from engine.editing import results
 from engine.editing.document import Document
+from engine.errors import InputError
 from engine.studies.saved_model import write_model
-from engine.work import Progress
 from gui import dialogs
+from gui.clustering.workspace import Workspace
 from gui.jobs import describe
 from gui.session import Session
-from gui.widgets.controls import Level
 
-TABLES = {"Tables": " ".join(TABLE_SUFFIXES)}
 RESULTS = {"CSV": ".csv", "Excel workbook": ".xlsx"}
 
 
 class Exports(QObject):
-    """`document` gives the fit on show. While one export runs, no other is offered."""
+    """Each export is of the fit on show, which `shown` gives. Work under way is waited for."""
 
     said = Signal(str, str)
+    _labelled = Signal(str)
 
     def __init__(
-        self, session: Session, parent: QWidget, document: Callable[[], Document | None]
+        self,
+        session: Session,
+        parent: QWidget,
+        workspace: Workspace,
+        shown: Callable[[], Document | None],
     ) -> None:
         super().__init__(parent)
-        self._session, self._parent, self._document = session, parent, document
-        self._job = session.job("Saving the results")
-        self._fitted = False
-        self._job.running_changed.connect(lambda: self.offer(self._fitted))
+        self._session, self._parent = session, parent
+        self._workspace, self._shown = workspace, shown
         self.rows = self._action("Save labelled rows…", self._save_rows)
         self.parameters = self._action("Save parameters as JSON…", self._save_parameters)
         self.another = self._action("Label another table…", self._label_another)
         self.actions = [self.rows, self.parameters, self.another]
+        self._labelled.connect(lambda text: self.said.emit(text, "info"))
+        workspace.changed.connect(self._offer)
 
-    def offer(self, fitted: bool) -> None:
-        self._fitted = fitted
+    def _offer(self) -> None:
         for action in self.actions:
-            action.setEnabled(fitted and not self._job.running)
+            action.setEnabled(bool(self._workspace.document and self._workspace.document.fit))
 
-    def _action(self, text: str, act: Callable[[Document], None]) -> QAction:
+    def _action(self, text: str, act: Callable[[str], None]) -> QAction:
         def triggered() -> None:
-            if (document := self._document()) and document.fit:
-                act(document)
+            if document := self._workspace.document:
+                act(document.data.table.name)
 
         action = QAction(text, self)
         action.setEnabled(False)
         action.triggered.connect(triggered)
         return action
 
-    def _save_rows(self, document: Document) -> None:
-        if path := self._ask(document.subject.table.name, "clusters", RESULTS):
-            work = partial(results.writing_rows, document, path)
-            self._job.start(work, id, lambda: self._saved(path), self._failed)
+    def _save_rows(self, name: str) -> None:
+        if path := self._ask(name, "groups", RESULTS):
+            self._write(path, lambda document: results.writing_rows(document, path))
 
-    def _save_parameters(self, document: Document) -> None:
-        if path := self._ask(document.subject.table.name, "mixture", {"JSON": ".json"}):
-            model = results.model_of(document)
-            self._job.call(
-                lambda: write_model(path, model), lambda _: self._saved(path), self._failed
-            )
+    def _save_parameters(self, name: str) -> None:
+        if path := self._ask(name, "mixture", {"JSON": ".json"}):
+            self._write(path, lambda document: write_model(path, results.model_of(document)))
 
-    def _label_another(self, document: Document) -> None:
-        source = dialogs.ask_open(self._parent, "Choose the table to label", TABLES)
-        if not source or not (path := self._ask(source.name, "clusters", RESULTS)):
+    def _label_another(self, _: str) -> None:
+        source = dialogs.ask_open(self._parent, "Choose the table to label", dialogs.TABLES)
+        if not source or not (path := self._ask(source.name, "groups", RESULTS)):
             return
 
-        def work() -> Iterator[Progress | str | None]:
+        def work(document: Document) -> Iterator[object]:
             result = yield from results.labelling_file(document, source, path)
             labelled = f"Labelled {len(result.labels):,} rows of {source.name}, in {path.name}."
-            yield " ".join([labelled, *result.notes])
+            self._labelled.emit(" ".join([labelled, *result.notes]))
 
-        def show(news: Progress | str) -> None:
-            if isinstance(news, str):
-                self._say(news, "info")
+        self._session.writer.protect(source)
+        self._write(path, work)
 
-        self._job.start(work, show, failed=self._failed)
+    def _write(self, path: Path, work: Callable[[Document], Iterable[object] | None]) -> None:
+        workspace = self._workspace
+        asked, waited = workspace.document, workspace.busy
+
+        def prepare() -> Callable[[], Iterable[object] | None] | None:
+            if workspace.busy:
+                return None
+            document = self._shown()
+            same = document and asked and document.data.table is asked.data.table
+            if not (document and document.fit and same and (document.tally or not waited)):
+                raise InputError(f"{path.name} was not saved: the fit was stopped before its end.")
+            return partial(work, document)
+
+        self.said.emit("", "info")
+        if waited:
+            self._session.announced.emit(f"{path.name} will be saved when the fit has finished")
+        self._session.writer.write_later(path, prepare, self._failed)
 
     def _ask(self, name: str, what: str, kinds: dialogs.Kinds) -> Path | None:
         return dialogs.ask_save(self._parent, "Save", f"{Path(name).stem} {what}", kinds)
 
-    def _saved(self, path: Path) -> None:
-        self._say("", "info")
-        self._session.announced.emit(f"Saved {path.name}")
-
     def _failed(self, error: Exception) -> None:
-        self._say(describe(error), "error")
-
-    def _say(self, text: str, level: Level) -> None:
-        self.said.emit(text, level)
+        self.said.emit(describe(error), "error")

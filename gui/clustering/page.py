@@ -8,19 +8,18 @@ from pathlib import Path
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QSplitter, QWidget
 
-from engine.arrays import Floats
 from engine.data.examples import EXAMPLES, FAILURES, load_example, scene_example
 from engine.data.reader import Source
 from engine.data.scenes import Scene
 from engine.data.selection import Observations, Selection
 from engine.data.table import Table
 from engine.editing import tasks
-from engine.editing.document import Document, Subject
+from engine.editing.document import Document, OpenTable
 from engine.mixture.records import Fit
 from gui import dialogs
 from gui.clustering.charts import ChartCard
 from gui.clustering.choices import FitCard
-from gui.clustering.exports import TABLES
+from gui.clustering.group_menu import GroupMenu
 from gui.clustering.picture import RUNNING, PictureCard
 from gui.clustering.source import SourceCard
 from gui.clustering.summary import NotesCard, ResultCard
@@ -31,21 +30,27 @@ from gui.session import Session
 from gui.theme import GAP
 from gui.widgets.layout import Sidebar, column, row
 
-SEARCHING = "Finding clusters"
+SEARCHING = "Finding groups"
 # The picture follows every frame; the cards around it need not.
 CARDS_MS = 120
 
 
-class ClustersPage(QWidget):
+class GroupsPage(QWidget):
     def __init__(self, session: Session, workspace: Workspace, parent: QWidget) -> None:
         super().__init__(parent)
         self._session, self.workspace = session, workspace
         self.importer: ImportDialog | None = None
-        self._followed: tuple[int, str] | None = None
+        self._followed: tuple[object, ...] = ()
+        self._offered: object = None
+        self._sources: list[Path] = []
+        self._reading = session.job("Reading the table")
         self.source, self.fit = SourceCard(), FitCard()
-        self.picture = PictureCard(session, workspace, self.fit.steering)
-        self.result, self.charts, self.notes = ResultCard(), ChartCard(), NotesCard()
+        self.picture = PictureCard(session, workspace, self.fit)
+        self.result = ResultCard(self._choose_from_search, self._try_more)
+        self.charts, self.notes = ChartCard(), NotesCard()
         self.tables = TablesCard()
+        self.group_menu = GroupMenu(workspace, self.picture, self)
+        self.tables.offer(self.group_menu)
         self._cards = QTimer(self, singleShot=True, interval=CARDS_MS)
         self._cards.timeout.connect(self.show_cards)
         self._lay_out()
@@ -55,15 +60,22 @@ class ClustersPage(QWidget):
         self.workspace.run(SEARCHING, self._example(next(iter(EXAMPLES))))
 
     def open_example(self, title: str) -> None:
-        self.fit.show_mode("steps" if title in FAILURES else "automatic")
-        self.workspace.edit(f"Open {title}", SEARCHING, self._example(title))
+        def show() -> None:
+            self.fit.show_mode("steps" if title in FAILURES else "automatic")
+            self.workspace.edit(f"Open {title}", SEARCHING, self._example(title))
+
+        self._session.start_project(show)
 
     def open_unasked(self, path: Path) -> None:
-        self.workspace.begin("Open a table")
-        work = partial(tasks.opening, path, self.fit.choices().settings())
-        self.workspace.run(SEARCHING, work, in_place=False)
+        def show(news: object) -> None:
+            if isinstance(news, OpenTable):
+                self._sources = [path]
+                self.open_table(news.table, news.selection, news.observations)
+
+        self._reading.start(partial(tasks.opening, path), show)
 
     def preview(self, source: Source) -> None:
+        self._sources = [Path(source.path)] if source.path else []
         self._importer().open_source(source)
 
     def finish(self) -> None:
@@ -71,25 +83,24 @@ class ClustersPage(QWidget):
         if self._cards.isActive():
             self.show_cards()
 
-    def cut(self) -> tuple[int, Floats] | None:
-        """The histogram's column and its extent, while that view is shown."""
-        stage = self.picture.stage
-        if stage.kind != "histogram" or not stage.display:
+    def histogram_column(self) -> int | None:
+        """Its place among the fitted columns, while that view is shown."""
+        plot = self.picture.plot
+        if plot.kind != "histogram" or not plot.display:
             return None
-        column = stage.lens.columns_of(stage.display.cloud.d)[0]
-        return column, stage.display.cloud.extent[:, column]
+        return plot.choice.columns_of(plot.display.cloud.d)[0]
 
     def show_cards(self) -> None:
         self._cards.stop()
         workspace, shown = self.workspace, self.picture.shown
         if not shown or not workspace.document:
             return
-        self.source.show_subject(shown.subject)
+        self.source.show_table(shown.data)
         self.result.show_document(shown, workspace.busy)
         self.charts.show_document(shown)
         self.notes.show_document(workspace.document)
         idle = not (workspace.busy or workspace.resampling)
-        self.tables.show_document(shown, self.picture.selected, self.cut(), idle)
+        self.tables.show_document(shown, self.picture.selected, self.histogram_column(), idle)
 
     def _lay_out(self) -> None:
         # From the outside in: Qt restyles a widget's whole family each time it gets a new parent.
@@ -113,19 +124,25 @@ class ClustersPage(QWidget):
         source.columns_asked.connect(self._choose_columns)
         source.example_chosen.connect(self.open_example)
         source.scene_chosen.connect(self._change_scene)
-        self.fit.search_asked.connect(lambda: self._search("Find clusters"))
+        self.fit.search_asked.connect(lambda: self._search("Find groups"))
         self.fit.run_asked.connect(self._run)
         self.charts.chart.fit_chosen.connect(self._choose_fit)
         self.notes.outliers_toggled.connect(self._toggle_outliers)
         self.tables.picked.connect(self.picture.select)
+        self.tables.rename_asked.connect(self.group_menu.rename)
+        self.tables.fit_chosen.connect(self._choose_fit)
         self.tables.turned.connect(self.show_cards)
         self.tables.intervals_asked.connect(workspace.resample)
 
     def _follow_fit(self) -> None:
-        fit = self.workspace.document.fit if self.workspace.document else None
-        if fit and (fit.k, fit.structure) != self._followed:
-            self._followed = (fit.k, fit.structure)
-            self.fit.follow_fit(*self._followed)
+        if not (document := self.workspace.document):
+            return
+        if (document.data.table, document.data.selection) != self._offered:
+            self._offered = (document.data.table, document.data.selection)
+            self.fit.show_table(document.data.observations.columns)
+        if (fit := document.fit) and (fit.components, fit.family, fit.structure) != self._followed:
+            self._followed = (fit.components, fit.family, fit.structure)
+            self.fit.follow_fit(fit)
 
     def _example(self, title: str) -> Callable[[], tasks.Task]:
         settings = self.fit.choices().settings()
@@ -146,17 +163,28 @@ class ClustersPage(QWidget):
         return self.importer
 
     def _ask_for_table(self) -> None:
-        if path := dialogs.ask_open(self, "Open a table", TABLES):
+        if path := dialogs.ask_open(self, "Open a table", dialogs.TABLES):
             self.preview(Source(str(path)))
 
     def _choose_columns(self) -> None:
         if document := self.workspace.document:
-            self._importer().edit(document.subject.table, document.subject.selection)
+            self._importer().edit(document.data.table, document.data.selection)
 
     def open_table(self, table: Table, selection: Selection, observations: Observations) -> None:
-        self.fit.show_mode("automatic")
-        document = Document(Subject(table, selection, observations), self.fit.choices().settings())
-        self.workspace.edit("Open a table", SEARCHING, partial(tasks.searching, document))
+        """Another table starts another project. The same one, read as before, changes nothing."""
+
+        def show() -> None:
+            self.fit.show_mode("automatic")
+            self.fit.show_table(observations.columns)
+            data = OpenTable(table, selection, observations)
+            document = Document(data, self.fit.choices().settings())
+            self.workspace.edit("Open a table", SEARCHING, partial(tasks.searching, document))
+
+        before = self.workspace.document
+        if not before or table is not before.data.table:
+            self._session.start_project(show, self._sources)
+        elif selection != before.data.selection:
+            show()
 
     def _search(self, text: str, toggling: bool = False) -> None:
         if document := self.workspace.document:
@@ -167,12 +195,19 @@ class ClustersPage(QWidget):
     def _toggle_outliers(self) -> None:
         self._search("Change the outliers", toggling=True)
 
+    def _try_more(self) -> None:
+        self.fit.most.setValue(0)
+        self._search("Try more groups")
+
+    def _choose_from_search(self, which: str) -> None:
+        if (document := self.workspace.document) and (fit := getattr(document.search, which, None)):
+            self._choose_fit(fit)
+
     def _run(self) -> None:
         if document := self.workspace.document:
             choices = self.fit.choices()
-            work = partial(
-                tasks.running, document, choices.k, choices.shape, choices.start, choices.seed
-            )
+            model = (choices.k, self.fit.run_family, choices.shape)
+            work = partial(tasks.running, document, *model, choices.start, choices.seed)
             self.workspace.edit("Run EM", RUNNING, work)
 
     def _choose_fit(self, fit: Fit) -> None:
@@ -182,7 +217,7 @@ class ClustersPage(QWidget):
         if (
             document
             and search
-            and search.cell(fit.k, fit.structure) is fit
+            and any(fit is each for each in (*search.fits, search.best, search.rival))
             and (search.done or not self.workspace.busy)
         ):
             self.workspace.begin("Choose a fit", merge=True)

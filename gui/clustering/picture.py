@@ -1,6 +1,5 @@
 """The picture with its tools and its player: where edits by hand begin."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -9,16 +8,16 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QButtonGroup, QFrame, QLayout
 
 from engine.arrays import Floats
-from engine.editing import gestures, tasks
-from engine.editing.components import mean_at
+from engine.editing import gestures, groups
 from engine.editing.document import Document
-from engine.plots.lens import Lens
+from engine.errors import require
 from engine.plots.sketch import Limits
-from gui.clustering.choices import MOST_CLUSTERS
-from gui.clustering.displays import Displays, Layers, describe_row
-from gui.clustering.lens_bar import AXES, LensBar
+from engine.plots.views import View
+from gui.clustering.choices import MOST_GROUPS, FitCard
+from gui.clustering.displays import Displays, Layers, describe_row, is_draggable
+from gui.clustering.editable_plot import EditablePlot, Tool
 from gui.clustering.player import Player, narrate
-from gui.clustering.stage import Stage, Tool
+from gui.clustering.view_bar import AXES, ViewBar
 from gui.clustering.workspace import Workspace
 from gui.session import Session
 from gui.theme import GAP
@@ -29,7 +28,7 @@ RUNNING = "Running EM"
 # With more rows than this, people wait for the result rather than study each step.
 HURRIED_ROWS = 20_000
 TOOLS: dict[Tool, tuple[str, str, str]] = {
-    "select": ("pointer", "Move and reshape clusters (V)", ""),
+    "select": ("pointer", "Move and reshape groups (V)", ""),
     "paint": ("paint", "Paint points (P)", "Click or drag to add points."),
     "erase": ("erase", "Erase points (E)", "Drag over points to erase them."),
     "shift": ("move", "Move points (M)", "Drag to carry the points under the ring."),
@@ -37,8 +36,8 @@ TOOLS: dict[Tool, tuple[str, str, str]] = {
 BRUSHES = {"paint": gestures.Painting, "erase": gestures.Erasing, "shift": gestures.Shifting}
 HINTS = {
     "histogram": "Drag a number or a curve: the fit follows.",
-    "plane": "Drag a number or an ellipse: the fit follows.",
-    "principal": "Drag a number or an ellipse: the fit follows.",
+    "plane": "Drag a number or an outline: the fit follows.",
+    "principal": "Drag a number or an outline: the fit follows.",
     "space": "Drag to turn the view.",
 }
 
@@ -47,32 +46,33 @@ HINTS = {
 class Viewing:
     """How the document is being looked at."""
 
-    lens: Lens = field(default_factory=Lens)
+    view: View = field(default_factory=View)
     held: Limits | None = None
     layers: Layers = field(default_factory=Layers)
     position: int | None = None
     selected: int | None = None
 
+    def validate(self) -> None:
+        require(min(self.position or 0, self.selected or 0) >= 0, "a position is negative")
+
 
 class PictureCard(QFrame):
-    """`steering` is the Fit card's. `moved` fires whenever `shown` may have changed."""
+    """`moved` fires whenever `shown` may have changed."""
 
     moved = Signal()
 
-    def __init__(
-        self, session: Session, workspace: Workspace, steering: Callable[[str], tuple[str, bool]]
-    ) -> None:
+    def __init__(self, session: Session, workspace: Workspace, fit: FitCard) -> None:
         super().__init__()
         self.setObjectName("card")
         self.selected: int | None = None
-        self._workspace, self._steering = workspace, steering
+        self._workspace, self._fit = workspace, fit
         self._displays = Displays()
         self._gesture: gestures.Gesture | None = None
-        self._subject: object = None
-        self.stage, self.bar, self.player = Stage(session), LensBar(), Player()
+        self._data: object = None
+        self.plot, self.bar, self.player = EditablePlot(session), ViewBar(), Player()
         self.complaint, self.hint = Notice(), ElidedLabel(look="muted")
         self._save = IconButton("save", "Save or copy this picture", self._open_menu, flat=True)
-        middle = row(self._tool_strip(), (self.stage, 1), spacing=6)
+        middle = row(self._tool_strip(), (self.plot, 1), spacing=6)
         self.bar.top.addWidget(self._save)
         whole = column(self.bar, self.complaint, (middle, 1), self.player, self.hint, spacing=4)
         whole.setContentsMargins(GAP, GAP, GAP, GAP - 2)
@@ -82,15 +82,15 @@ class PictureCard(QFrame):
         workspace.changed.connect(self._load)
         workspace.rested.connect(lambda: self._load(True))
         workspace.complained.connect(lambda text: self.complaint.say(text, "error"))
-        self.bar.lens_chosen.connect(self._look_through)
+        self.bar.view_chosen.connect(self._show_view)
         self.bar.layers_chosen.connect(self._show)
         self.player.moved.connect(self._show)
-        self.stage.sketched.connect(self._show_hint)
-        self.stage.picked.connect(self.select)
-        self.stage.began.connect(self._begin)
-        self.stage.dragged.connect(self._drag)
-        self.stage.ended.connect(self._release)
-        self.stage.double_clicked.connect(self._add)
+        self.plot.sketched.connect(self._sketched)
+        self.plot.picked.connect(self.select)
+        self.plot.began.connect(self._begin)
+        self.plot.dragged.connect(self._drag)
+        self.plot.ended.connect(self._release)
+        self.plot.double_clicked.connect(self._add)
 
     @property
     def shown(self) -> Document | None:
@@ -98,51 +98,50 @@ class PictureCard(QFrame):
         return document.at(self.player.position) if document else None
 
     def viewing(self) -> Viewing:
-        stage, position = self.stage, None if self.player.playing else self.player.position
-        return Viewing(stage.lens, stage.held, self.bar.layers, position, self.selected)
+        plot, position = self.plot, None if self.player.playing else self.player.position
+        return Viewing(plot.choice, plot.held, self.bar.layers, position, self.selected)
 
     def restore(self, viewing: Viewing) -> None:
-        self.bar.layers, self.selected = viewing.layers, viewing.selected
+        self.bar.show_layers(viewing.layers)
+        self.selected = viewing.selected
         self.player.jump(self.player.last if viewing.position is None else viewing.position)
-        self.stage.look_through(viewing.lens, viewing.held)
+        self.plot.show_view(viewing.view, viewing.held)
         self._show()
 
     def finish(self) -> None:
         if self.player.playing:
             self.player.jump(self.player.last)
 
-    def select(self, component: int | None) -> None:
-        if component != self.selected:
-            self.selected = component
+    def select(self, group: int | None) -> None:
+        if group != self.selected:
+            self.selected = group
             self._show()
 
     def _tool_strip(self) -> QLayout:
-        group = QButtonGroup(self)
+        exclusive = QButtonGroup(self)
         self.tools = {}
         for tool, (icon, name, _) in TOOLS.items():
             self.tools[tool] = IconButton(icon, name, partial(self._take_up, tool))
             self.tools[tool].setCheckable(True)
-            group.addButton(self.tools[tool])
+            exclusive.addButton(self.tools[tool])
         self.tools["select"].setChecked(True)
-        self.add = IconButton("add", "Add a cluster (A), or double-click where it goes", self._add)
-        self.remove = IconButton("remove", "Remove the selected cluster (Delete)", self._remove)
-        self.lock = IconButton(
-            "lock", "Lock the selected cluster's place and shape (L)", self._lock
-        )
+        self.add = IconButton("add", "Add a group (A), or double-click where it goes", self._add)
+        self.remove = IconButton("remove", "Remove the selected group (Delete)", self._remove)
+        self.lock = IconButton("lock", "Lock the selected group's place and shape (L)", self._lock)
         self.lock.setCheckable(True)
-        self.whole = IconButton("fit", "Show all points (Home)", self.stage.reset_view)
+        self.whole = IconButton("fit", "Show all points (Home)", self.plot.reset_view)
         keys = dict(zip("VPEM", self.tools.values(), strict=True))
         keys |= {"A": self.add, "Del": self.remove, "L": self.lock, "Home": self.whole}
         keys |= {"Space": self.player.toggle, ",": self.player.back, ".": self.player.forward}
         for key, target in keys.items():
-            shortcut = QShortcut(QKeySequence(key), self.stage, target.click)
+            shortcut = QShortcut(QKeySequence(key), self.plot, target.click)
             shortcut.setContext(Qt.ShortcutContext.WidgetShortcut)
-        groups = (
+        sections = (
             self.tools.values(),
             (self.add, self.remove, self.lock),
             (self.whole,),
         )
-        return column(*(column(*buttons, spacing=2) for buttons in groups), None)
+        return column(*(column(*buttons, spacing=2) for buttons in sections), None)
 
     def _load(self, fresh: bool) -> None:
         document = self._workspace.document
@@ -150,101 +149,98 @@ class PictureCard(QFrame):
             return
         if self._gesture and not self._workspace.dragging:
             self._gesture = None
-            self.stage.let_go()
-        subject = (document.subject.table, document.subject.selection)
-        if subject != self._subject:
-            self._subject, self.selected = subject, None
-            same = (
-                self.stage.display
-                and self.stage.display.cloud.names == document.subject.observations.names
-            )
-            self.stage.look_through(self.stage.lens if same else Lens())
-        film = document.film
+            self.plot.let_go()
+        data = (document.data.table, document.data.selection)
+        if data != self._data:
+            self._data, self.selected = data, None
+            variables, display = document.data.observations.columns.variables, self.plot.display
+            same = display and display.cloud.variables == variables
+            self.plot.show_view(self.plot.choice if same else View())
+        history = document.history
         # After an edit the rows are already shaded, so play goes on from the first E step.
         position = int(document.by_hand) if fresh else None
-        play = fresh and (self._following() or not document.by_hand)
-        self.player.hurried = len(document.subject.observations.values) > HURRIED_ROWS
-        self.player.load(film, self._workspace.busy, position, play)
+        play = fresh and (self._fit.follows_edits or not document.by_hand)
+        self.player.hurried = len(document.data.observations.values) > HURRIED_ROWS
+        self.player.load(history, self._workspace.busy, position, play)
         if not self._gesture:
-            self.player.setVisible(film is not None)
+            self.player.setVisible(history is not None)
         self._show()
 
     def _show(self) -> None:
         document = self._workspace.document
         if document is None:
             return
-        if self.selected is not None and self.selected >= len(document.slots):
+        if self.selected is not None and self.selected >= len(document.styles):
             self.selected = None
         display = self._displays.of(document, self.player.position, self.bar.layers, self.selected)
-        names, lens = display.cloud.names, self.stage.lens
-        shown = lens.columns_of(len(names))[: AXES.get(lens.view_of(len(names)))]
-        self.stage.describe = partial(describe_row, document, display, shown)
-        if display is not self.stage.display:
-            self.stage.show_display(display)
+        cloud, view = display.cloud, self.plot.choice
+        shown = view.columns_of(cloud.d)[: AXES.get(view.kind_for(cloud))]
+        self.plot.describe = partial(describe_row, document, display, shown)
+        if display is not self.plot.display:
+            self.plot.show_display(display)
         if not self._gesture:
-            self.bar.show_lens(lens, names)
+            self.bar.show_view(view, cloud)
             self._offer(document)
         self.moved.emit()
 
     def _offer(self, document: Document) -> None:
         """Enable what can be done now."""
-        subject, k, chosen = document.subject, len(document.slots), self.selected is not None
-        self.bar.switches["true_means"].setEnabled(subject.true_means is not None)
-        self.bar.switches["known_labels"].setEnabled(subject.observations.known is not None)
-        self.bar.switches["contours"].setEnabled(self.stage.kind in ("plane", "principal"))
-        for tool in list(TOOLS)[1:]:
-            self.tools[tool].setEnabled(self.stage.kind in ("histogram", "plane"))
-        if not self.tools[self.stage.tool].isEnabled():
-            self.tools["select"].click()
-        self.add.setEnabled(0 < k < MOST_CLUSTERS)
+        data, k, chosen = document.data, len(document.styles), self.selected is not None
+        self.bar.switches["true_means"].setEnabled(data.true_means is not None)
+        self.bar.switches["known_labels"].setEnabled(data.observations.known is not None)
+        self.bar.switches["contours"].setEnabled(self.plot.kind in ("plane", "principal"))
+        self.add.setEnabled(0 < k < MOST_GROUPS)
         self.remove.setEnabled(chosen and k > 1)
-        self.lock.setEnabled(chosen)
+        self.lock.setEnabled(chosen and is_draggable(document))
         self.lock.setChecked(self.selected in document.locked)
 
+    def _sketched(self) -> None:
+        if not self._gesture and not self._workspace.busy:
+            for tool in list(TOOLS)[1:]:
+                self.tools[tool].setEnabled(self.plot.can_brush)
+            if not self.tools[self.plot.tool].isEnabled():
+                self.tools["select"].click()
+        self._show_hint()
+
     def _show_hint(self) -> None:
-        stage, film, position = self.stage, self.player.film, self.player.position
-        if film and position < film.last:
-            text = narrate(film, film.frame(position))
+        plot, history, position = self.plot, self.player.history, self.player.position
+        if history and position < history.last:
+            text = narrate(history, history.frame(position))
         else:
-            hint = (
-                HINTS.get(stage.kind or "", "") if stage.display and stage.display.mixture else ""
-            )
-            caption = stage.sketch.caption if stage.sketch else ""
-            text = f"{caption} {TOOLS[stage.tool][2] or hint}".strip()
+            grips = plot.sketch.grips if plot.sketch else None
+            usable = plot.kind == "space" or (grips and grips.movable)
+            hint = HINTS.get(plot.kind or "", "") if usable else ""
+            caption = plot.sketch.caption if plot.sketch else ""
+            text = f"{caption} {TOOLS[plot.tool][2] or hint}".strip()
         self.hint.setText(text)
         self.hint.setToolTip(text)
 
-    def _look_through(self, lens: Lens) -> None:
-        turned = self.stage.lens
-        self.stage.look_through(Lens(lens.view, lens.columns, turned.azimuth, turned.elevation))
+    def _show_view(self, view: View) -> None:
+        turned = self.plot.choice
+        self.plot.show_view(View(view.kind, view.columns, turned.azimuth, turned.elevation))
         self._show()
 
     def _take_up(self, tool: Tool) -> None:
-        self.stage.tool = tool
+        self.plot.tool = tool
         self._show_hint()
 
-    def _structure(self) -> str:
+    def variant(self) -> str:
+        """The one for EM to go on with after an edit."""
         document = self._workspace.document
-        return self._steering(document.fit.structure if document and document.fit else "VVV")[0]
-
-    def _following(self) -> bool:
-        return self._steering("VVV")[1]
+        assert document and document.fit
+        return self._fit.variant_for(document.fit)
 
     def _open_menu(self) -> None:
-        self.stage.actions_menu().popup(self._save.mapToGlobal(self._save.rect().bottomLeft()))
+        self.plot.actions_menu().popup(self._save.mapToGlobal(self._save.rect().bottomLeft()))
 
-    def _begin(self, kind: str, component: int) -> None:
+    def _begin(self, kind: str, group: int) -> None:
         document = self.shown
         assert document
-        # An ellipse drawn freely fits no narrower structure.
-        structure = "VVV" if kind == "reshape" else self._structure()
-        setting = (document, self.stage.plane(), structure, self._following())
+        setting = (document, self.plot.plane(), self.variant(), self._fit.follows_edits)
         if kind in BRUSHES:
             gesture: gestures.Gesture = BRUSHES[kind](*setting)
         else:
-            gesture = (gestures.Moving if kind == "move" else gestures.Reshaping)(
-                *setting, component
-            )
+            gesture = (gestures.Moving if kind == "move" else gestures.Reshaping)(*setting, group)
         self.player.pause()
         self._workspace.begin(gesture.name, dragging=True)
         self._gesture = gesture
@@ -260,21 +256,19 @@ class PictureCard(QFrame):
 
     def _add(self, point: Floats | None = None) -> None:
         document = self.shown
-        if document and document.fit and document.fit.k < MOST_CLUSTERS:
-            mean = (
-                None if point is None else mean_at(document.fit.mixture, self.stage.plane(), point)
-            )
-            work = partial(tasks.adding, document, self._structure(), mean)
-            self._workspace.edit("Add a cluster", RUNNING, work)
+        if document and document.fit and document.fit.components < MOST_GROUPS:
+            mean = None if point is None else self.plot.plane().mean_at(document.fit.mixture, point)
+            work = partial(groups.adding, document, self.variant(), mean)
+            self._workspace.edit("Add a group", RUNNING, work)
 
     def _remove(self) -> None:
         if (document := self.shown) and self.selected is not None:
-            work = partial(tasks.removing, document, self._structure(), self.selected)
+            work = partial(groups.removing, document, self.variant(), self.selected)
             self.select(None)
-            self._workspace.edit("Remove a cluster", RUNNING, work)
+            self._workspace.edit("Remove a group", RUNNING, work)
 
     def _lock(self) -> None:
         if (document := self.shown) and self.selected is not None:
-            text = "Unlock a cluster" if self.selected in document.locked else "Lock a cluster"
-            work = partial(tasks.locking, document, self._structure(), self.selected)
+            text = "Unlock a group" if self.selected in document.locked else "Lock a group"
+            work = partial(groups.locking, document, self.variant(), self.selected)
             self._workspace.edit(text, RUNNING, work)

@@ -1,6 +1,6 @@
-"""The transport over an EM run's film, and the words for each frame."""
+"""The transport over an EM run's history, and the words for each frame."""
 
-from engine.editing.film import Film, Frame
+from engine.editing.run_history import Frame, RunHistory
 from gui.widgets.transport import Transport
 
 START_NAMES = {"random": "random", "kmeans": "k-means", "kmedoids": "k-medoids"}
@@ -13,23 +13,25 @@ class Player(Transport):
 
     def __init__(self) -> None:
         super().__init__(PACES[0][1])
-        self.film: Film | None = None
+        self.history: RunHistory | None = None
         self.hurried = False
         self._paced = True
         self.speed.activated.connect(self._leave_the_pace)
         self.moved.connect(self._pace)
 
-    def load(self, film: Film | None, growing: bool, position: int | None, play: bool) -> None:
-        """A new film starts at `position`, or else at its end; the same one only grows."""
-        same = film and self.film and film.origin is self.film.origin
-        self.film = film
-        self.set_last(film.last if film else 0, growing)
+    def load(
+        self, history: RunHistory | None, growing: bool, position: int | None, play: bool
+    ) -> None:
+        """A new history starts at `position`, or else at its end; the same one only grows."""
+        same = history and self.history and history.start is self.history.start
+        self.history = history
+        self.set_last(history.last if history else 0, growing)
         if not same:
             self.jump(self.last if position is None else position)
             self._pace(self.position)
-            if film and play:
+            if history and play:
                 self.play()
-        self.setEnabled(film is not None)
+        self.setEnabled(history is not None)
 
     def _pace(self, position: int) -> None:
         if self._paced:
@@ -41,19 +43,19 @@ class Player(Transport):
         self._paced = False
 
 
-def narrate(film: Film, frame: Frame) -> str:
+def narrate(history: RunHistory, frame: Frame) -> str:
     match frame.phase:
         case "centres" if frame.step == 0:
             return (
-                f"The {START_NAMES[film.origin.method]} start: first centres are drawn far apart."
+                f"The {START_NAMES[history.start.method]} start: first centres are drawn far apart."
             )
-        case "centres" if film.origin.method == "kmeans":
+        case "centres" if history.start.method == "kmeans":
             return f"k-means, step {frame.step}: each centre moves to the mean of its nearest rows."
         case "centres":
             return f"k-medoids, swap {frame.step}: a centre gives way to a better placed row."
         case "start":
-            return "The start. No row belongs to a cluster yet."
+            return "The start. No row belongs to a group yet."
         case "E":
-            return f"E step {frame.step:,}: each row is shared among the clusters, which stay put."
+            return f"E step {frame.step:,}: each row is shared among the groups, which stay put."
         case "M":
-            return f"M step {frame.step:,}: each cluster moves to fit its share of the rows."
+            return f"M step {frame.step:,}: each group moves to fit its share of the rows."

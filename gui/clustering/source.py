@@ -8,16 +8,16 @@ from PySide6.QtWidgets import QGridLayout, QMenu, QSlider
 
 from engine.data.examples import EXAMPLES, FAILURES
 from engine.data.scenes import Scene
-from engine.editing.document import Subject
+from engine.editing.document import OpenTable
 from engine.numerals import counted
 from gui.widgets.controls import ElidedLabel, button, explain, label, menu_button
 from gui.widgets.layout import Card, column, panel, row
 
 # A scene's field -> its name, least and most steps, the size of a step, and its tooltip.
 SLIDERS = {
-    "clusters": ("Clusters", 1, 9, 1, "How many clusters the points are drawn from."),
+    "clusters": ("Groups", 1, 9, 1, "How many groups the points are drawn from."),
     "separation": ("Separation", 5, 80, 0.1, "The least distance between two true means."),
-    "spread": ("Spread", 2, 30, 0.1, "The typical standard deviation of a cluster."),
+    "spread": ("Spread", 2, 30, 0.1, "The typical standard deviation of a group."),
 }
 
 
@@ -30,7 +30,7 @@ class SourceCard(Card):
 
     def __init__(self) -> None:
         super().__init__("Table")
-        self._subject: Subject | None = None
+        self._data: OpenTable | None = None
         self.size_line = ElidedLabel(" ", "muted")
         self.open = button(
             "Open…",
@@ -72,20 +72,20 @@ class SourceCard(Card):
         buttons = row((self.open, 1), self.paste, menu_button("Examples", self.examples), spacing=4)
         self.body.addLayout(column(self.size_line, buttons, self._scene, spacing=6))
 
-    def show_subject(self, subject: Subject) -> None:
-        if subject is self._subject:
+    def show_table(self, data: OpenTable) -> None:
+        if data is self._data:
             return
-        self._subject = subject
-        self.heading.setText(subject.table.name)
-        explain(self.heading, subject.table.name)
-        rows, columns = subject.observations.values.shape
+        self._data = data
+        self.heading.setText(data.table.name)
+        explain(self.heading, data.table.name)
+        rows, columns = data.observations.values.shape
         size = f"{counted(rows, 'row', 'rows')} × {counted(columns, 'column', 'columns')}"
-        self.size_line.setText(size + ", edited" * subject.edited)
-        self._scene.setVisible(subject.scene is not None)
-        if subject.scene and not any(slider.isSliderDown() for slider in self.sliders.values()):
+        self.size_line.setText(size + ", edited" * data.edited)
+        self._scene.setVisible(data.scene is not None)
+        if data.scene and not any(slider.isSliderDown() for slider in self.sliders.values()):
             for name, slider in self.sliders.items():
                 with QSignalBlocker(slider):
-                    slider.setValue(round(getattr(subject.scene, name) / SLIDERS[name][3]))
+                    slider.setValue(round(getattr(data.scene, name) / SLIDERS[name][3]))
             self._read()
 
     def _read(self) -> dict[str, float]:
@@ -95,5 +95,5 @@ class SourceCard(Card):
         return values
 
     def _slid(self) -> None:
-        if self._subject and self._subject.scene:
-            self.scene_chosen.emit(replace(self._subject.scene, **self._read()))  # type: ignore[arg-type]
+        if self._data and self._data.scene:
+            self.scene_chosen.emit(replace(self._data.scene, **self._read()))  # type: ignore[arg-type]

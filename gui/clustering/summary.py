@@ -1,29 +1,48 @@
 """The result in a few words and numbers, and what was noticed on the way."""
 
 import html
+from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QTextBrowser
 
 from engine.editing.document import Document
-from engine.numerals import counted
-from engine.plots.criteria import is_same
+from engine.numerals import counted, fixed
+from engine.plots.criteria import distinct_fits, is_same, objection
 from gui import glossary
 from gui.clustering import grids
-from gui.clustering.player import START_NAMES
 from gui.theme import appearance
-from gui.widgets.controls import ElidedLabel, Level, Notice, button, set_look
-from gui.widgets.layout import Card, Statistic, row
+from gui.widgets.controls import Level, Notice, button, explain, label, set_look
+from gui.widgets.layout import Card, Statistic, column, row
+
+CAUTIONS = {"close": "Close call", "poor": "Fits badly"}
 
 
 class ResultCard(Card):
-    def __init__(self) -> None:
-        self.shape, self.verdict = ElidedLabel(" ", "muted"), Notice()
+    """The headline, why this fit was chosen, and a button for any remedy.
+
+    `show` is called with the name of a fit of the search: its "rival" or its "best".
+    """
+
+    def __init__(self, show: Callable[[str], None], try_more: Callable[[], None]) -> None:
+        self.model, self.why = label(" ", "muted", wrap=True), label(wrap=True)
+        self.verdict = Notice()
         self.bic = Statistic("BIC", glossary.BIC)
         self.likelihood = Statistic("Log-likelihood", glossary.LOG_LIKELIHOOD)
         self.agreement = Statistic("Agreement", f"With the known labels. {glossary.ADJUSTED_RAND}")
-        numbers = (self.bic, self.likelihood, self.agreement)
-        super().__init__("Result", self.shape, row(*((number, 1) for number in numbers)))
+        self.rival = button("Show the runner-up", partial(show, "rival"))
+        self.best = button("Show the best fit", partial(show, "best"))
+        self.more = button("Try more groups", try_more)
+        numbers, remedies = (
+            (self.bic, self.likelihood, self.agreement),
+            (self.rival, self.best, self.more),
+        )
+        for remedy in remedies:
+            remedy.setStyleSheet("padding: 2px 9px;")
+            remedy.hide()
+        words = column(self.model, self.why, row(*remedies, None, spacing=4), spacing=3)
+        super().__init__("Result", words, row(*((number, 1) for number in numbers)))
         set_look(self.heading, "figure")
         for statistic in numbers:
             set_look(statistic.value, "title")
@@ -32,50 +51,67 @@ class ResultCard(Card):
         self.layout().setSpacing(0)  # type: ignore[union-attr]
 
     def show_document(self, document: Document, busy: bool) -> None:
-        fit, findings = document.fit, document.findings
-        self.heading.setText(counted(fit.k, "cluster", "clusters") if fit else "No fit yet")
-        shape = grids.shape_name(fit) if fit else " "
-        self.shape.setText(shape[0].upper() + shape[1:])
+        fit, tally, search = document.fit, document.tally, document.search
+        self.heading.setText(counted(fit.k, "group") if fit else "No fit yet")
+        joined = f"; {fit.components} components" if fit and fit.components > fit.k else ""
+        self.model.setText(grids.model_name(fit) + joined if fit else " ")
         self.verdict.say(*verdict(document, busy))
+        self.why.setText(why := explanation(document))
+        self.why.setVisible(bool(why))
+        explain(self.verdict, why)
+        chosen, done = is_chosen(document), bool(search and search.done)
+        self.rival.setVisible(chosen and bool(search and search.rival))
+        self.more.setVisible(chosen and grids.stopped_at_the_top(document))
+        self.best.setVisible(done and not chosen and not document.by_hand and not document.history)
         self.bic.value.setText(_large(fit.bic) if fit else "–")
         self.likelihood.value.setText(_large(fit.log_likelihood) if fit else "–")
-        agreement = findings.agreement if findings else None
-        self.agreement.value.setText(
-            "–" if agreement is None else f"{agreement:z.2f}".replace("-", "−")
-        )
-        self.agreement.setVisible(document.subject.observations.known is not None)
+        self.agreement.value.setText(fixed(tally.agreement if tally else None, 2))
+        self.agreement.setVisible(document.data.observations.known is not None)
+
+
+def is_chosen(document: Document) -> bool:
+    """Whether the fit is the one that a finished search chose."""
+    fit, search = document.fit, document.search
+    edited = document.history or document.by_hand or document.regrouped
+    return bool(fit and search and search.done and not edited and is_same(fit, search.best))
+
+
+def explanation(document: Document) -> str:
+    """Why the fit was chosen and what speaks against it, or why it was passed over."""
+    fit, search = document.fit, document.search
+    if not (fit and search and is_chosen(document)):
+        return objection(fit) if fit and not document.history and not document.by_hand else ""
+    top = f"No more than {search.ks[-1]} were tried, and more may fit better."
+    sentences = (search.reason, search.caution, top * grids.stopped_at_the_top(document))
+    return " ".join(filter(None, sentences))
 
 
 def verdict(document: Document, busy: bool) -> tuple[str, Level]:
     fit, search = document.fit, document.search
     if not fit:
         return ("Searching…" if busy else ""), "info"
-    if fit.collapsed or fit.spurious:
+    if not fit.sound:
         return ("Collapsed" if fit.collapsed else "May be spurious"), "warning"
-    if document.film:
+    if document.history:
         return ("Converged", "good") if fit.converged else (f"Iteration {fit.iterations:,}", "info")
-    if document.by_hand or not search or not search.best:
+    if document.by_hand or document.regrouped or not search or not search.best:
         return "By hand", "info"
     if not search.done:
         return ("Best so far…", "info") if busy else ("Search stopped early", "warning")
+    if not is_same(fit, search.best):
+        behind = f"BIC {fit.bic - search.best.bic:+,.1f} from the best"
+        return ("Passed over", "warning") if fit.passed_over else (behind, "info")
+    if search.verdict in CAUTIONS:
+        return CAUTIONS[search.verdict], "warning"
+    if grids.stopped_at_the_top(document):
+        return "Perhaps more", "warning"
     if len(search.fits) == 1:
         return ("Converged", "good") if fit.converged else ("Not converged", "warning")
-    if is_same(fit, search.best):
-        return f"Best of {len(grids.distinct_fits(search)):,} fits", "good"
-    return f"BIC {fit.bic - search.best.bic:+,.1f} from the best", "info"
-
-
-def origin(document: Document) -> str:
-    """How a run that was watched began."""
-    assert document.film
-    method = document.film.origin.method
-    if method in START_NAMES:
-        return f"a {START_NAMES[method]} start (seed {document.film.origin.seed})"
-    return "components placed by hand" if method == "hand" else "the example's start"
+    return f"Best of {len(distinct_fits(search)):,} fits", "good"
 
 
 def _large(value: float) -> str:
-    return f"{value:,.{int(abs(value) < 1e6)}f}".replace("-", "−")
+    return fixed(value, int(abs(value) < 1e6))
 
 
 class NotesCard(Card):
@@ -105,8 +141,8 @@ class NotesCard(Card):
         self.outliers.setText("Set outliers aside" if kept else back)
         self.outliers.setVisible(kept or count > 0)
         notes = ["Outliers, if any, are fitted like all other rows."] * kept + grids.notes(document)
-        if (notes, document.subject.description) != self._shown:
-            self._shown = (notes, document.subject.description)
+        if (notes, document.data.description) != self._shown:
+            self._shown = (notes, document.data.description)
             self._write()
 
     def _write(self) -> None:

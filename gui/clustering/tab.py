@@ -1,5 +1,6 @@
-"""The Clustering tab: from a table to its clusters, and which start finds them best."""
+"""The Clustering tab: from a table to its groups, and which start finds them best."""
 
+import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,23 +11,27 @@ from PySide6.QtWidgets import QApplication, QMenu, QStackedWidget, QTabBar
 
 from engine.data.reader import Source
 from engine.editing.document import Document
-from gui.clustering import grids, report
+from engine.errors import require
+from engine.studies.subject import FittedTable
+from gui.clustering import report
+from gui.clustering.charts import CHARTS
 from gui.clustering.choices import Choices
+from gui.clustering.displays import colours
 from gui.clustering.exports import Exports
-from gui.clustering.page import ClustersPage
+from gui.clustering.page import GroupsPage
 from gui.clustering.picture import Viewing
 from gui.clustering.starts.panel import StartsPanel
 from gui.clustering.starts.state import State as StartsState
+from gui.clustering.tables import PAGES as TABLES
 from gui.clustering.workspace import Workspace
 from gui.export.blocks import Block, Figure
-from gui.problems import MixtureProblem
 from gui.session import Session
 from gui.tab import Tab
 from gui.theme import GAP
 from gui.widgets.controls import IconButton, button, menu_button
 from gui.widgets.layout import column, panel, row
 
-PAGES = ("Find clusters", "Which start is best?")
+PAGES = ("Find groups", "Which start is best?")
 
 
 @dataclass(frozen=True)
@@ -35,9 +40,13 @@ class TabState:
     choices: Choices = field(default_factory=Choices)
     viewing: Viewing = field(default_factory=Viewing)
     chart: str = "curves"
-    table: str = "clusters"
+    table: str = "groups"
     page: int = 0
     starts: StartsState | None = None
+
+    def validate(self) -> None:
+        require(self.chart in CHARTS and self.table in TABLES, "a chart or table is unknown")
+        require(0 <= self.page < len(PAGES), "a page is unknown")
 
 
 class ClusteringTab(Tab):
@@ -48,17 +57,16 @@ class ClusteringTab(Tab):
         self.workspace = Workspace(session, self)
         self.undo_stack = self.workspace.stack
         self._stack = QStackedWidget(self)
-        self.page = ClustersPage(session, self.workspace, self._stack)
+        self.page = GroupsPage(session, self.workspace, self._stack)
         self.starts: StartsPanel | None = None
-        self.exports = Exports(session, self, self._exported)
+        self.exports = Exports(session, self, self.workspace, self._exported)
         self._publishing = session.job()
-        self._published: object = None
-        self._plates = report.Plates(session, self)
+        self._published: tuple[object, ...] = ()
+        self._figures = report.Figures(session, self)
         self._build()
         self.workspace.touched.connect(lambda: session.choose("table"))
         self.workspace.edited.connect(self.edited)
         self.workspace.rested.connect(self._publish)
-        self.workspace.changed.connect(self._offer)
         self.exports.said.connect(self.page.picture.complaint.say)
         self.page.fit.changed.connect(self.edited)
         self.page.source.paste_asked.connect(lambda: self.paste(QApplication.clipboard().text()))
@@ -96,9 +104,7 @@ class ClusteringTab(Tab):
 
     def restore(self, state: TabState) -> None:
         page = self.page
-        if state.document:
-            state.document.check()
-        self._published = None
+        self._published = ()
         self.workspace.reset(state.document)
         page.fit.show_choices(state.choices)
         page.picture.restore(state.viewing)
@@ -128,8 +134,8 @@ class ClusteringTab(Tab):
         shown = self.page.picture.shown
         own: Iterable[Block] = ()
         if shown:
-            pictures = self._plates.pictures(shown, self.page.picture.stage)
-            own = report.blocks(shown, pictures, self.page.cut())
+            pictures = self._figures.pictures(shown, self.page.picture.plot)
+            own = report.blocks(shown, pictures, self.page.histogram_column())
         return [*own, *(self.starts.report() if self.starts else ())]
 
     def _build(self) -> None:
@@ -139,7 +145,7 @@ class ClusteringTab(Tab):
             self.pages.addTab(title)
         self.pages.currentChanged.connect(self._turn_to)
         self._stack.addWidget(self.page)
-        tip = "Your rows, in order, each with its cluster, probabilities and uncertainty."
+        tip = "Your rows, in order, each with its group, probabilities and uncertainty."
         self.save = button(self.exports.rows.text(), self.exports.rows.trigger, tip)
         self.save.setEnabled(False)
         self.exports.rows.enabledChanged.connect(self.save.setEnabled)
@@ -168,9 +174,6 @@ class ClusteringTab(Tab):
             self._stack.addWidget(self.starts)
         return self.starts
 
-    def _offer(self) -> None:
-        self.exports.offer(bool(self.workspace.document and self.workspace.document.fit))
-
     def _exported(self) -> Document | None:
         """What is on show, once a run that is playing has been taken to its end."""
         self.page.finish()
@@ -178,30 +181,32 @@ class ClusteringTab(Tab):
 
     def _publish(self) -> None:
         document = self.workspace.document
-        if document and document.fit and document.fit is not self._published:
-            self._published = document.fit
-            self._publishing.call(lambda: _problem(document), self.session.publish)
-        elif document and not document.fit:
-            self._published = None
+        if document and document.fit:
+            parts = (document.fit, document.styles)
+            if self._published and all(map(operator.is_, parts, self._published)):
+                return
+            self._published = parts
+            self._publishing.call(lambda: _problem(document), self.session.publish)  # type: ignore[misc]
+        elif document:
+            self._published = ()
             self._publishing.cancel()
             self.session.withdraw_mixture()
 
 
-def _problem(document: Document) -> MixtureProblem:
-    rows, fit = document.subject.observations, document.fit
+def _problem(document: Document) -> FittedTable:
+    table, fit = document.data.observations.columns, document.fit
     assert fit
-    values = rows.values[:, list(fit.columns)] if fit.left_out else rows.values
-    weights, aside = rows.weights, list(fit.set_aside)
-    if aside:
-        values = np.delete(values, aside, axis=0)
-        weights = None if weights is None else np.delete(weights, aside)
-    return MixtureProblem(
-        document.subject.table.name,
-        tuple(grids.column_names(document)),
-        values,
-        weights,
+    if len(fit.columns) < len(table.variables):
+        table = table.columns(list(fit.columns))
+    if fit.set_aside:
+        table = table.rows(np.delete(np.arange(len(table.values)), list(fit.set_aside)))
+    return FittedTable(
+        document.data.table.name,
+        table,
         fit.structure,
         fit.mixture,
-        document.film.origin.start if document.film else None,
+        document.history.start.mixture if document.history else None,
         document.locks,
+        group_names=document.group_names * document.renamed,
+        colours=colours(document),
     )

@@ -1,137 +1,186 @@
-"""The card under the picture: the clusters' numbers, known labels and cut-offs."""
+"""The card under the picture: the fit's numbers, one table at a time."""
+
+from collections.abc import Sequence
 
 from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter
-from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtWidgets import QMenu, QStyledItemDelegate, QStyleOptionViewItem
 
-from engine.arrays import Floats
 from engine.editing import tasks
 from engine.editing.document import Document
+from engine.mixture.records import Fit
+from engine.plots.criteria import distinct_fits
 from engine.plots.display import number
 from gui.clustering import grids
 from gui.clustering.displays import colours
 from gui.export.blocks import Grid
-from gui.widgets.controls import Segmented, button, explain
+from gui.widgets.controls import IconButton, Segmented, button, explain, menu_button
 from gui.widgets.layout import Card
 from gui.widgets.table import Index, TableView
 
+# A page -> its button, its heading, and its tooltip.
 PAGES = {
-    "clusters": ("Clusters", "Each cluster's share of the rows, mean and standard deviation."),
-    "known": ("Known labels", "How the known labels fall among the clusters."),
-    "cutoffs": ("Cut-offs", "Where the histogram's groups part, and how often that errs."),
+    "groups": ("Groups", "Groups", "Each group's share of the rows, means and spreads."),
+    "answers": ("Answers", "Probability of each answer", "Item probabilities, group by group."),
+    "cutoffs": ("Cut-offs", "Cut-offs", "Where the groups part, and how often that errs."),
+    "known": ("Known labels", "Rows of each known label", "Known labels against the groups."),
+    "fits": ("All fits", "All fits, best first", "Every fit tried. Double-click one to see it."),
+    "parameters": ("Parameters", "Parameters", "The numbers that define the mixture."),
+}  # fmt: skip
+GRIDS = {
+    "answers": grids.answers_grid,
+    "known": grids.known_grid,
+    "parameters": grids.parameters_grid,
 }
+# These have a row for each group.
+BY_GROUP = ("groups", "known")
 INTERVALS = "A 95% bootstrap interval is the range of the estimate over refits to resampled rows."
-WIDEST_COLUMN = 260
+WIDEST_COLUMN = 380
 TIPS = (
-    "Select a cluster to pick it out in the picture.",
-    "The rows for which this cluster is the likeliest.",
-    "The cluster's weight in the mixture.",
+    "Select a group to pick it out in the picture, and double-click it to rename it.",
+    "The rows for which this group is the likeliest.",
+    "The group's estimated share of all rows. Rows that could belong to two count partly in each.",
 )
 
 
 class _Swatches(QStyledItemDelegate):
-    """Puts each cluster's colour at the end of its first cell."""
+    """Puts each group's colour before its name."""
 
     colours: tuple[str, ...] = ()
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        super().initStyleOption(option, index)
+        if self.colours:
+            option.features |= option.ViewItemFeature.HasDecoration
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         super().paint(painter, option, index)
         if index.row() < len(self.colours):
-            cell = option.rect
+            radius = option.rect.height() / 4.2
+            centre = QPointF(option.rect.left() + 2.6 * radius, option.rect.center().y() + 1)
             painter.save()
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(QColor(self.colours[index.row()]))
-            radius = cell.height() / 4.5
-            painter.drawEllipse(
-                QPointF(cell.left() + 7 * radius, cell.center().y() + 1), radius, radius
-            )
+            painter.drawEllipse(centre, radius, radius)
             painter.restore()
 
 
 class TablesCard(Card):
     picked = Signal(object)
+    rename_asked = Signal(int)
+    fit_chosen = Signal(Fit)
     intervals_asked = Signal()
     turned = Signal()
 
     def __init__(self) -> None:
-        self.table = TableView("Clusters")
-        super().__init__("Clusters", (self.table, 1))
+        self.table = TableView("Groups")
+        super().__init__("Groups", (self.table, 1))
         self._swatches = _Swatches(self)
+        self._shown: tuple[object, ...] = ()
         self._measured: object = None
+        self._fits: Sequence[Fit] = ()
         self._selecting = False
         self.table.setItemDelegateForColumn(0, self._swatches)
         self.table.setMinimumHeight(60)
         self.table.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.table.horizontalHeader().setMaximumSectionSize(WIDEST_COLUMN)
-        self.pages = Segmented("Table", {page: name for page, (name, _) in PAGES.items()})
-        for page, (_, tip) in PAGES.items():
+        self.pages = Segmented("Table", {page: name for page, (name, _, _) in PAGES.items()})
+        for page, (_, _, tip) in PAGES.items():
             explain(self.pages.buttons[page], tip)
         self.resample = button("Add 95% intervals", self.intervals_asked.emit, INTERVALS)
         self.resample.setStyleSheet("padding: 3px 9px;")
         self.resample.hide()
-        self.header.addWidget(self.resample)
-        self.header.addWidget(self.pages)
+        self._save = IconButton("save", "Save or copy this table", self._open_menu, flat=True)
+        for part in (self.resample, self.pages, self._save):
+            self.header.addWidget(part)
         self.pages.chosen.connect(self.turned)
         self.table.selectionModel().selectionChanged.connect(self._pick)
+        self.table.doubleClicked.connect(self._activate)
+
+    def offer(self, menu: QMenu) -> None:
+        edit = menu_button("Edit groups", menu, "Rename, recolour, reorder, join or split a group.")
+        edit.setStyleSheet("padding-top: 3px; padding-bottom: 3px;")
+        self.header.insertWidget(2, edit)
 
     def show_document(
-        self, document: Document, selected: int | None, cut: tuple[int, Floats] | None, idle: bool
+        self, document: Document, selected: int | None, column: int | None, idle: bool
     ) -> None:
-        """`cut` is the histogram's column and its extent, while that view is shown."""
-        offered = {"known": document.subject.observations.known is not None, "cutoffs": bool(cut)}
+        """`column` is the histogram's, while that view is shown."""
+        observations = document.data.observations
+        offered = {
+            "answers": any(variable.levels for variable in observations.variables),
+            "cutoffs": column is not None,
+            "known": observations.known is not None,
+            "fits": document.search is not None,
+        }
         for page, there in offered.items():
             self.pages.buttons[page].setVisible(there)
         if not offered.get(self.pages.value(), True):
-            self.pages.set_value("clusters")
-        self.pages.setVisible(any(offered.values()))
+            self.pages.set_value("groups")
         page = self.pages.value()
         self.resample.setVisible(idle and not document.intervals and tasks.can_resample(document))
-        self._swatches.colours = () if page == "cutoffs" else colours(document)
         self._selecting = True
-        if not document.fit:
-            self._show_grid("Clusters", None)
-        elif page == "known":
-            self._show_grid("Rows of each known label", grids.known_grid(document))
-        elif page == "cutoffs" and cut:
-            self._show_grid("Cut-offs", grids.cutoff_grid(document, *cut))
-        else:
-            self._show_clusters(document)
-        measured = (page, document.intervals is None, document.findings)
+        if (document, page, column) != self._shown:
+            self._shown = (document, page, column)
+            self._show_page(document, page, column or 0)
+        measured = (page, document.intervals is None, document.tally, document.styles)
         if measured != self._measured:
             self._measured = measured
             self.table.fit_columns()
-        if page != "cutoffs" and selected != self._selected():
+        if page in BY_GROUP and selected != self._selected():
             self.table.clearSelection() if selected is None else self.table.selectRow(selected)
         self._selecting = False
 
-    def _show_grid(self, title: str, grid: Grid | None) -> None:
-        self.heading.setText(title)
-        self.table.show_rows(*((grid.headers, grid.rows) if grid else ((), ())))
+    def _show_page(self, document: Document, page: str, column: int) -> None:
+        ranged, search = page == "groups" and bool(document.intervals), document.search
+        self.heading.setText(PAGES[page][1] + ", with 95% intervals" * ranged)
+        explain(self.heading, INTERVALS * ranged)
+        self.table.setAccessibleName(PAGES[page][0])
+        self._swatches.colours = colours(document) if page in BY_GROUP else ()
+        grid = Grid((), ())
+        if not document.fit:
+            pass
+        elif page == "groups":
+            self._show_groups(document)
+            return
+        elif page == "fits" and search and search.best:
+            self._fits = distinct_fits(search)
+            grid = grids.fits_grid(search, self._fits)
+        elif page == "cutoffs":
+            grid = grids.cutoff_grid(document, column)
+        elif page in GRIDS:
+            grid = GRIDS[page](document)
+        self.table.show_rows(grid.headers, grid.rows)
 
-    def _show_clusters(self, document: Document) -> None:
-        self.heading.setText("Clusters, with 95% intervals" if document.intervals else "Clusters")
-        explain(self.heading, INTERVALS if document.intervals else "")
-        estimates, names = grids.Estimates(document), grids.column_names(document)
-        headers = ["Cluster", "Rows", "Share"]
-        headers += [f"{what} {name}" for what in ("Mean", "SD") for name in names]
+    def _show_groups(self, document: Document) -> None:
+        """Cells are worked out only as they come into view, since a table may be very wide."""
+        shares, measures = grids.shares(document), grids.measures(document)
+        titles = [title for title, _ in measures]
 
         def cell(k: int, place: int) -> str:
             if place < len(TIPS):
-                return (number, estimates.rows, estimates.share)[place](k)
-            spread, column = divmod(place - len(TIPS), len(names))
-            return (estimates.deviation if spread else estimates.mean)(k, column)
+                named = not place and k < len(document.styles) and document.styles[k].name
+                return f"{number(k)} {named}" if named else shares[k][place]
+            return measures[place - len(TIPS)][1](k) if k < len(document.styles) else ""
 
-        tips = [
-            *TIPS,
-            *(f"{w} of {name}" for w in ("Mean", "Standard deviation") for name in names),
-        ]
-        self.table.show_cells(headers, len(document.slots), cell, tips)
+        self.table.show_cells(
+            ["Group", "Rows", "Share", *titles], len(shares), cell, [*TIPS, *titles]
+        )
 
     def _selected(self) -> int | None:
         rows = self.table.selectionModel().selectedRows()
         return rows[0].row() if len(rows) == 1 else None
 
     def _pick(self) -> None:
-        if not self._selecting and self.pages.value() != "cutoffs":
+        if not self._selecting and self.pages.value() in BY_GROUP:
             self.picked.emit(self._selected())
+
+    def _activate(self, index: Index) -> None:
+        if self.pages.value() in BY_GROUP:
+            self.rename_asked.emit(index.row())
+        elif self.pages.value() == "fits":
+            self.fit_chosen.emit(self._fits[index.row()])
+
+    def _open_menu(self) -> None:
+        self.table.actions_menu().popup(self._save.mapToGlobal(self._save.rect().bottomLeft()))

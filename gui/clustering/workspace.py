@@ -14,16 +14,16 @@ from gui.session import Session
 
 UNDO_LIMIT = 60
 # A job's title and its work.
-Errand = tuple[str, Callable[[], Task]]
+Pending = tuple[str, Callable[[], Task]]
 
 
 class _Swap(QUndoCommand):
     """Holds the document on the other side of an edit, and the work that was under way on it."""
 
-    def __init__(self, text: str, workspace: "Workspace", errand: Errand | None) -> None:
+    def __init__(self, text: str, workspace: "Workspace", pending: Pending | None) -> None:
         super().__init__(text)
         self._swap = workspace.swap
-        self._other = (workspace.document, errand)
+        self._other = (workspace.document, pending)
         self._made = False
 
     def redo(self) -> None:
@@ -56,8 +56,8 @@ class Workspace(QObject):
         self._resampling = session.job("Estimating intervals")
         self._job.cancelled.connect(self._cancelled)
         self._resampling.running_changed.connect(lambda: self.changed.emit(False))
-        self._errand: Errand | None = None
-        self._unrecorded: tuple[str, Errand | None] | None = None
+        self._pending: Pending | None = None
+        self._unrecorded: tuple[str, Pending | None] | None = None
         self._by_user = self.dragging = False
 
     @property
@@ -78,10 +78,10 @@ class Workspace(QObject):
         self.touched.emit()
         self.complained.emit("")
 
-    def run(self, title: str, work: Callable[[], Task], in_place: bool = True) -> None:
-        """Errors go to `complained`, or to the window if not `in_place`."""
-        self._errand, self._job.title, self.dragging = (title, work), title, False
-        self._job.start(work, self._arrived, self._done, self._failed if in_place else None)
+    def run(self, title: str, work: Callable[[], Task]) -> None:
+        """Errors go to `complained`."""
+        self._pending, self._job.title, self.dragging = (title, work), title, False
+        self._job.start(work, self._arrived, self._done, self._failed)
 
     def edit(self, text: str, title: str, work: Callable[[], Task]) -> None:
         self.begin(text)
@@ -96,14 +96,14 @@ class Workspace(QObject):
             self._resampling.start(lambda: tasks.resampling(document), self._arrived)
 
     def swap(
-        self, document: Document | None, errand: Errand | None
-    ) -> tuple[Document | None, Errand | None]:
+        self, document: Document | None, pending: Pending | None
+    ) -> tuple[Document | None, Pending | None]:
         before = (self.document, self._stop())
         self._by_user = True
         self.touched.emit()
         self._show(document)
-        if errand:
-            self.run(*errand)
+        if pending:
+            self.run(*pending)
         else:
             self._done()
         return before
@@ -121,12 +121,12 @@ class Workspace(QObject):
         self.complained.emit("")
         self.changed.emit(False)
 
-    def _stop(self) -> Errand | None:
+    def _stop(self) -> Pending | None:
         """Drop the work under way, and say how to do it again."""
-        errand, self._errand = self._errand if self._job.running else None, None
+        pending, self._pending = self._pending if self._job.running else None, None
         self._resampling.cancel()
         self._job.cancel()
-        return None if self._unrecorded else errand
+        return None if self._unrecorded else pending
 
     def _arrived(self, snapshot: Any) -> None:
         if not isinstance(snapshot, Document):
@@ -146,8 +146,8 @@ class Workspace(QObject):
         self.rested.emit()
 
     def _cancelled(self) -> None:
-        if self._errand:
-            self._errand = self._unrecorded = None
+        if self._pending:
+            self._pending = self._unrecorded = None
             self.rested.emit()
 
     def _failed(self, error: Exception) -> None:

@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPainterPath,
 
 from engine.arrays import Floats
 from engine.plots.labels import fitted
-from engine.plots.margins import Lettering
+from engine.plots.margins import TextMetrics
 from engine.plots.sketch import (
     Badge,
     Dots,
@@ -44,17 +44,17 @@ def colour(name: str, opacity: float = 1.0) -> QColor:
     return made
 
 
-def lettering() -> Lettering:
-    return _lettering(appearance().zoom)
+def text_metrics() -> TextMetrics:
+    return _text_metrics(appearance().zoom)
 
 
 @lru_cache(1)
-def _lettering(zoom: float) -> Lettering:
+def _text_metrics(zoom: float) -> TextMetrics:
     @lru_cache(4096)
     def width(text: str, scale: float) -> float:
         return QFontMetricsF(appearance().font(scale)).horizontalAdvance(text)
 
-    return Lettering(width, QFontMetricsF(appearance().font()).height())
+    return TextMetrics(width, QFontMetricsF(appearance().font()).height())
 
 
 class Canvas:
@@ -190,6 +190,6 @@ def _fitted(texts: list[Text]) -> dict[Text, str]:
     for (room, scale, lines), group in alike.items():
         words = [text.text for text in group]
         if room is not None:
-            words = fitted(words, partial(lettering().width, scale=scale), room, lines)
+            words = fitted(words, partial(text_metrics().width, scale=scale), room, lines)
         shown.update(zip(group, words, strict=True))
     return shown

@@ -16,17 +16,18 @@ from engine.plots.charts import reading
 from engine.plots.margins import margins
 from engine.plots.scales import Span, padded, values_at
 from engine.plots.sketch import SMALL_TEXT, Limits, Shape, Sketch, Text, Viewport
+from gui.export.blocks import Lettering
 from gui.export.recording import export_mode
 from gui.export.request import request_export
 from gui.theme import appearance
 from gui.widgets.controls import IconButton
 from gui.widgets.layout import Card, Part, row
-from gui.widgets.painting import colour as colour
-from gui.widgets.painting import lettering
+from gui.widgets.painting import colour, text_metrics
 from gui.widgets.plot_items import AxisItem, ShapesItem
 
 MOST_EXPORTED_DOTS = 10_000
 BLANK = Sketch(Limits(0, 1, 0, 1), ())
+AS_SHOWN = Lettering()
 LEFT = Qt.MouseButton.LeftButton
 ARROWS = {
     Qt.Key.Key_Left: (-1, 0),
@@ -59,7 +60,8 @@ class Plot(pg.GraphicsView):
         self.held: Limits | None = None
         # Plots in one column, whose left axes line up with this one's.
         self.aligned: Sequence[Plot] = ()
-        self.picking = self._dragging = self._printing = False
+        self.picking = self._dragging = False
+        self._printing: Lettering | None = None
         self._left, self._laid_out = 0.0, object()
         self.setAccessibleName(title)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
@@ -164,11 +166,16 @@ class Plot(pg.GraphicsView):
     def is_inside(self, position: QPointF) -> bool:
         return bool(self.view.sceneBoundingRect().contains(self.mapToScene(position.toPoint())))
 
-    def paint_figure(self, painter: QPainter, size: QSizeF, resolution: float) -> None:
+    def axis_titles(self) -> tuple[str, str]:
+        return (self.sketch or self.draw(replace(self.port(), later=True)) or BLANK).labels
+
+    def paint_figure(
+        self, painter: QPainter, size: QSizeF, resolution: float, lettering: Lettering = AS_SHOWN
+    ) -> None:
         """Paint as if the plot were `size` pixels large, rasters `resolution` times finer."""
         area, geometry, sketch = QRectF(QPointF(), size), self._whole.geometry(), self.sketch
         painter.fillRect(area, colour("surface"))
-        self._printing = True
+        self._printing = lettering
         try:
             self._whole.setGeometry(area)
             # The first sketch gives the axes, and so the room for the second.
@@ -178,7 +185,7 @@ class Plot(pg.GraphicsView):
                 self.scene().render(painter, area, area)
         finally:
             self._whole.setGeometry(geometry)
-            self._printing = False
+            self._printing = None
             self.adopt(sketch)
 
     def actions_menu(self) -> QMenu:
@@ -248,7 +255,14 @@ class Plot(pg.GraphicsView):
         limits, peers = self.held or sketch.limits, () if self._printing else self.aligned
         if limits != self.limits:
             self.view.setRange(xRange=limits.spans[0], yRange=limits.spans[1], padding=0)
-        setting = (sketch, limits, (size.width(), size.height()), lettering(), self._printing)
+        if words := self._printing:
+            titles = zip((words.x_title, words.y_title), sketch.labels, strict=True)
+            x, y = (own if title is None else title for title, own in titles)
+            # A blank stands for a title that was removed, so that its axis stays.
+            x, y = (new or " " * bool(old) for new, old in zip((x, y), sketch.labels, strict=True))
+            shapes = sketch.shapes * words.legend
+            sketch = replace(sketch, shapes=shapes, labels=(x, y), printed_only=frozenset())
+        setting = (sketch, limits, (size.width(), size.height()), text_metrics())
         found, before = margins(*setting), self._left
         self._left = before if self._printing else found.left
         if (widest := max((plot._left for plot in peers), default=0.0)) > found.left:
@@ -284,7 +298,7 @@ def _in_pixels(size: QSizeF) -> Limits:
 class PlotCard(Card):
     """A plot under its title, with the picture menu. `controls` go in the header."""
 
-    def __init__(self, plot: Any, tip: str = "", controls: Sequence[Part] = ()) -> None:
+    def __init__(self, plot: Plot, tip: str = "", controls: Sequence[Part] = ()) -> None:
         super().__init__(plot.title, (plot, 1), tip=tip)
         self.plot = plot
         self._menu = IconButton("save", "Save or copy this picture", self._open_menu, flat=True)

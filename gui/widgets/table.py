@@ -2,21 +2,32 @@
 
 import html
 import io
+import logging
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QApplication, QHeaderView, QTableView
+from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QHeaderView, QMenu, QTableView
 
+from engine.files import replacing
+from engine.numerals import Estimate, plain
 from engine.spreadsheets import write_rows
+from gui import dialogs
 from gui.session import Session
 from gui.theme import appearance
 
 Index = QModelIndex | QPersistentModelIndex
 Cell = Callable[[int, int], str]
 ROOT = QModelIndex()
+# So many rows are looked at to tell which columns have intervals.
+PROBED_ROWS = 60
+_DISPLAYED = re.compile(r"(−?[0-9][0-9,]*(?:\.[0-9]+)?)(?:×10([⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+))?")
+_TYPED = str.maketrans("−⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "--0123456789", ",")
+log = logging.getLogger(__name__)
 
 
 class _Cells(QAbstractTableModel):
@@ -24,7 +35,7 @@ class _Cells(QAbstractTableModel):
         super().__init__()
         self.headers: tuple[str, ...] = ()
         self.tips: Sequence[str] = ()
-        self.rows = 0
+        self.rows, self.failed = 0, False
         self.cell: Cell = lambda row, column: ""
 
     def rowCount(self, parent: Index = ROOT) -> int:
@@ -34,24 +45,32 @@ class _Cells(QAbstractTableModel):
         return len(self.headers)
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if role == Qt.ItemDataRole.DisplayRole:
-            return self.cell(index.row(), index.column())
-        return None
+        if role != Qt.ItemDataRole.DisplayRole:
+            return None
+        try:
+            return str(self.cell(index.row(), index.column()))
+        except Exception:
+            # Qt cannot pass an exception on, and may crash on what it gets instead.
+            if not self.failed:
+                log.exception("A table's cell cannot be shown")
+            self.failed = True
+            return "?"
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
     ) -> Any:
-        if orientation != Qt.Orientation.Horizontal or section >= len(self.headers):
+        if orientation != Qt.Orientation.Horizontal or not 0 <= section < len(self.headers):
             return None
         if role == Qt.ItemDataRole.DisplayRole:
             return self.headers[section]
-        if role == Qt.ItemDataRole.ToolTipRole and self.tips and self.tips[section]:
+        if role == Qt.ItemDataRole.ToolTipRole and any(self.tips[section : section + 1]):
             return f"<p>{html.escape(self.tips[section])}</p>"
         return None
 
 
 class TableView(QTableView):
     """Ctrl+C copies the selected rows, with the headers, ready to paste into a spreadsheet.
+    The context menu copies or saves them all, as numbers.
 
     A table that may be long needs the `session`, to be copied in a job.
     """
@@ -114,7 +133,7 @@ class TableView(QTableView):
             (chosen.at(i).top(), chosen.at(i).bottom() + 1) for i in range(chosen.count())
         )
         spans = [range(*each) for each in ends if not everything] or [range(self._cells.rows)]
-        written = _written(self._cells.headers, self._cells.cell, chain(*spans))
+        written = self._written(chain(*spans), "\t")
 
         def copied(text: str) -> None:
             QApplication.clipboard().setText(text)
@@ -127,6 +146,27 @@ class TableView(QTableView):
         else:
             copied("".join(filter(None, written)))
 
+    def save(self) -> None:
+        session = self._session or self.window().findChild(Session)
+        path = dialogs.ask_save(self, "Save the table", self.accessibleName(), {"CSV": ".csv"})
+        if path and session:
+            written = self._written(range(self._cells.rows), ",")
+            session.writer.write(path, lambda: _saving(written, path))
+
+    def actions_menu(self) -> QMenu:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addAction("Copy table", lambda: self.copy(everything=True))
+        menu.addAction("Save table…", self.save)
+        return menu
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self.actions_menu().popup(event.globalPos())
+
+    def _written(self, rows: Iterable[int], separator: str) -> Iterator[str | None]:
+        cells = self._cells
+        return _as_numbers(cells.headers, cells.rows, cells.cell, rows, separator)
+
     def keyboardSearch(self, search: str) -> None:
         """Typing would read every row."""
 
@@ -137,7 +177,37 @@ class TableView(QTableView):
             super().keyPressEvent(event)
 
 
-def _written(headers: Sequence[str], cell: Cell, rows: Iterable[int]) -> Iterator[str | None]:
+def _as_numbers(
+    headers: Sequence[str], count: int, cell: Cell, rows: Iterable[int], separator: str
+) -> Iterator[str | None]:
+    """Pauses, and then the text."""
+    parts: list[tuple[str, int, int]] = []
+    for column, header in enumerate(headers):
+        probed = (cell(row, column) for row in range(min(count, PROBED_ROWS)))
+        ranged = any(isinstance(c, Estimate) and c.low is not None for c in probed)
+        endings = ("", ", lower", ", upper")[: 3 if ranged else 1]
+        parts += [(header + ending, column, part) for part, ending in enumerate(endings)]
+        yield None
+
+    def number(row: int, place: int) -> str:
+        _, column, part = parts[place]
+        shown = cell(row, column)
+        if isinstance(shown, Estimate):
+            value = (shown.value, shown.low, shown.high)[part]
+            return "" if value is None else plain(float(value), 12)
+        if not part and (found := _DISPLAYED.fullmatch(shown)):
+            return "e".join(filter(None, found.groups())).translate(_TYPED)
+        return "" if part else shown
+
     text = io.StringIO()
-    yield from write_rows(text, headers, cell, rows, "\t")
+    yield from write_rows(text, [header for header, _, _ in parts], number, rows, separator)
     yield text.getvalue()
+
+
+def _saving(written: Iterator[str | None], path: Path) -> Iterator[None]:
+    for text in written:
+        if text is not None:
+            with replacing(path) as draft:
+                # Excel needs the byte-order mark to recognise UTF-8.
+                draft.write_text(text, "utf-8" if text.isascii() else "utf-8-sig")
+        yield None

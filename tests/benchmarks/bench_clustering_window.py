@@ -21,20 +21,20 @@ SECONDS = 3.0
 class Frames(QObject):
     """Counts the paints that put a new sketch on the screen."""
 
-    def __init__(self, stage):
+    def __init__(self, plot):
         super().__init__()
-        self.count, self._stage, self._sketch = 0, stage, stage.sketch
-        stage.viewport().installEventFilter(self)
+        self.count, self._plot, self._sketch = 0, plot, plot.sketch
+        plot.viewport().installEventFilter(self)
 
     def eventFilter(self, watched, event):
-        if event.type() == QEvent.Type.Paint and self._stage.sketch is not self._sketch:
-            self.count, self._sketch = self.count + 1, self._stage.sketch
+        if event.type() == QEvent.Type.Paint and self._plot.sketch is not self._sketch:
+            self.count, self._sketch = self.count + 1, self._plot.sketch
         return False
 
 
-def watch(stage, act=lambda: None, going=lambda: True):
+def watch(plot, act=lambda: None, going=lambda: True):
     """Frames a second, while `act` is called like a moving mouse."""
-    frames, began = Frames(stage), time.perf_counter()
+    frames, began = Frames(plot), time.perf_counter()
     while time.perf_counter() - began < SECONDS and going():
         act()
         pump(0.008)
@@ -58,32 +58,31 @@ def figures():
 def window_figures(window):
     settle(window, ["clustering"])
     page = window.pages.tab.page
-    stage, workspace = page.picture.stage, page.workspace
+    plot, workspace = page.picture.plot, page.workspace
 
     def measured(name, target, *how, **more):
         gaps = Gaps()
-        yield Figure(name, watch(stage, *how, **more), "frames/s", target=target)
+        yield Figure(name, watch(plot, *how, **more), "frames/s", target=target)
         yield gaps.longest("meanwhile")
 
     def circling(centre, radius):
         turns = count()
-        return lambda: hand.move(stage, centre + radius * np.sin(next(turns) / 30 + np.r_[0, 1.5]))
+        return lambda: hand.move(plot, centre + radius * np.sin(next(turns) / 30 + np.r_[0, 1.5]))
 
     load(page, 100_000, 2)
     gaps = Gaps()
-    watch(stage, going=lambda: workspace.busy)
+    watch(plot, going=lambda: workspace.busy)
     yield gaps.longest("searching 100,000 points")
     page.fit.fewest.setValue(4)
     page.fit.most.setValue(4)
+    hand.pick(page.fit.family, "gaussian")
     hand.pick(page.fit.shapes, "VVV")
     hand.click(page.fit.search)
     settle(window, ["clustering"])
     mean = workspace.document.fit.mixture.means[1]
-    hand.press(stage, mean)
-    yield from measured(
-        "Dragging a cluster over 100,000 points", "at least 30", circling(mean, 2.0)
-    )
-    hand.release(stage, mean)
+    hand.press(plot, mean)
+    yield from measured("Dragging a group over 100,000 points", "at least 30", circling(mean, 2.0))
+    hand.release(plot, mean)
 
     for dimensions in (2, 3):
         load(page, 1_000_000, dimensions)
@@ -95,4 +94,4 @@ def window_figures(window):
         yield from measured(name, "at least 20", going=lambda: workspace.busy)
         window.session.runner.cancel_all()
         settle(window, ["clustering"])
-    yield from measured("Turning 1,000,000 points in 3-D", "", lambda: stage.turn(1, 0))
+    yield from measured("Turning 1,000,000 points in 3-D", "", lambda: plot.turn(1, 0))

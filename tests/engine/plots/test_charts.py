@@ -4,11 +4,11 @@ import pytest
 from engine.columns import Scale
 from engine.plots.charts import Axis, band, chart, curve, dots, reading
 from engine.plots.labels import fitted
-from engine.plots.margins import Lettering, margins
+from engine.plots.margins import TextMetrics, margins
 from engine.plots.scales import LINEAR, LOG, LOG_WITH_ZERO, WHOLE, extent, places, ticks, values_at
 from engine.plots.sketch import Text
 
-LETTERS = Lettering(lambda text, scale: 7 * scale * len(text), 16)
+LETTERS = TextMetrics(lambda text, scale: 7 * scale * len(text), 16)
 
 
 def texts(scale, low, high, most=6):

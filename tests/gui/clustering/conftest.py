@@ -2,14 +2,15 @@ from types import SimpleNamespace
 
 import pytest
 
+from engine.mixture.records import Settings
 from gui.clustering import choices
 
 
 @pytest.fixture
 def ui(open_window, settle, monkeypatch):
     """The tab on its opening example. The search is narrowed, to keep the tests quick."""
-    monkeypatch.setattr(choices, "STRUCTURES", ("EII", "VII", "EEE", "VVV"))
-    monkeypatch.setattr(choices.FitCard, "DEFAULTS", choices.Choices(most=5))
+    monkeypatch.setattr(choices, "AUTOMATIC", Settings(structures=("EII", "VII", "EEE", "VVV")))
+    monkeypatch.setattr(choices.FitCard, "DEFAULTS", choices.Choices(family="gaussian", most=5))
     window = open_window("clustering")
     tab = window.pages.tabs["clustering"]
 
@@ -22,5 +23,5 @@ def ui(open_window, settle, monkeypatch):
     rest()
     page = tab.page
     return SimpleNamespace(
-        window=window, tab=tab, page=page, picture=page.picture, stage=page.picture.stage, rest=rest
+        window=window, tab=tab, page=page, picture=page.picture, plot=page.picture.plot, rest=rest
     )

@@ -25,25 +25,25 @@ def pick(box, data):
         QTest.keyClick(box, Qt.Key.Key_Down if steps > 0 else Qt.Key.Key_Up)
 
 
-def spot(stage, point):
-    return stage.to_widget(np.asarray(point, dtype=float)).toPoint()
+def spot(plot, point):
+    return plot.to_widget(np.asarray(point, dtype=float)).toPoint()
 
 
-def press(stage, point):
-    QTest.mousePress(stage.viewport(), LEFT, pos=spot(stage, point))
+def press(plot, point):
+    QTest.mousePress(plot.viewport(), LEFT, pos=spot(plot, point))
 
 
-def move(stage, point):
-    QTest.mouseMove(stage.viewport(), spot(stage, point))
+def move(plot, point):
+    QTest.mouseMove(plot.viewport(), spot(plot, point))
 
 
-def release(stage, point):
-    QTest.mouseRelease(stage.viewport(), LEFT, pos=spot(stage, point))
+def release(plot, point):
+    QTest.mouseRelease(plot.viewport(), LEFT, pos=spot(plot, point))
 
 
-def drag(stage, start, end, let_go=True):
-    press(stage, start)
+def drag(plot, start, end, let_go=True):
+    press(plot, start)
     for point in np.linspace(start, end, 8)[1:]:
-        move(stage, point)
+        move(plot, point)
     if let_go:
-        release(stage, end)
+        release(plot, end)

@@ -19,49 +19,49 @@ def open_example(ui, title):
 def test_a_dragged_mean_stays_under_the_pointer_while_the_others_follow(ui):
     before = ui.rest()
     means = before.fit.mixture.means
-    drag(ui.stage, means[1], [-4, -3], let_go=False)
+    drag(ui.plot, means[1], [-4, -3], let_go=False)
     held = ui.rest().fit.mixture
     assert held.means[1] == pytest.approx([-4, -3], abs=0.1)
     assert np.abs(held.means[[0, 2, 3]] - means[[0, 2, 3]]).max() > 0.3
-    release(ui.stage, [-4, -3])
+    release(ui.plot, [-4, -3])
     after = ui.rest()
-    assert after.fit.converged and after.slots == before.slots
+    assert after.fit.converged and after.styles == before.styles
     assert ui.window.session.mixture.start.means[1] == pytest.approx([-4, -3], abs=0.1)
     assert ui.tab.undo_stack.count() == 1
-    QTest.keyClick(ui.stage, Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+    QTest.keyClick(ui.plot, Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
     assert ui.rest() is before
     click(ui.tab.redo)
     assert ui.rest() is after
 
 
 def test_a_reshaped_ellipse_passes_through_the_pointer(ui):
-    drag(ui.stage, ui.stage.sketch.grips.outlines[1, 0], [3, 4], let_go=False)
+    drag(ui.plot, ui.plot.sketch.grips.outlines[1, 0], [3, 4], let_go=False)
     fit = ui.rest().fit
     reach = np.array([3, 4]) - fit.mixture.means[1]
     distance = reach @ np.linalg.solve(fit.mixture.covariances[1], reach)
     assert (fit.structure, distance) == ("VVV", pytest.approx(5.991, rel=0.06))
-    release(ui.stage, [3, 4])
+    release(ui.plot, [3, 4])
 
 
 def test_components_are_added_locked_moved_and_removed_with_keys(ui):
     start = ui.rest()
-    ui.stage.setFocus()
-    QTest.keyClicks(ui.stage, "2l")
+    ui.plot.setFocus()
+    QTest.keyClicks(ui.plot, "2l")
     assert ui.rest().locked == (1,)
     assert ui.page.tables.table.selectionModel().selectedRows()[0].row() == 1
-    QTest.keyClick(ui.stage, Key.Key_Right)
+    QTest.keyClick(ui.plot, Key.Key_Right)
     moved = ui.rest().fit.mixture.means[1]
     assert moved - start.fit.mixture.means[1] == pytest.approx(
-        [8 / ui.stage.pixels()[0], 0], rel=0.02
+        [8 / ui.plot.pixels()[0], 0], rel=0.02
     )
-    QTest.keyClicks(ui.stage, "1")
-    QTest.keyClick(ui.stage, Key.Key_Delete)
+    QTest.keyClicks(ui.plot, "1")
+    QTest.keyClick(ui.plot, Key.Key_Delete)
     fewer = ui.rest()
-    assert (fewer.locked, fewer.slots) == ((0,), start.slots[1:])
+    assert (fewer.locked, fewer.styles) == ((0,), start.styles[1:])
     assert fewer.fit.mixture.means[0] == pytest.approx(moved)
-    QTest.mouseDClick(ui.stage.viewport(), LEFT, pos=spot(ui.stage, [-6, 5.5]))
-    assert ui.rest().film.origin.start.means[3] == pytest.approx([-6, 5.5], abs=0.1)
-    QTest.keyClicks(ui.stage, "a")
+    QTest.mouseDClick(ui.plot.viewport(), LEFT, pos=spot(ui.plot, [-6, 5.5]))
+    assert ui.rest().history.start.mixture.means[3] == pytest.approx([-6, 5.5], abs=0.1)
+    QTest.keyClicks(ui.plot, "a")
     assert ui.rest().fit.k == 5
     for _ in range(5):
         click(ui.tab.undo)
@@ -69,10 +69,10 @@ def test_components_are_added_locked_moved_and_removed_with_keys(ui):
 
 
 def test_points_under_the_ring_are_carried_along(ui):
-    before = ui.rest().subject.observations.values
+    before = ui.rest().data.observations.values
     click(ui.picture.tools["shift"])
-    drag(ui.stage, [0, 0], [-3, -2])
-    moves = ui.rest().subject.observations.values - before
+    drag(ui.plot, [0, 0], [-3, -2])
+    moves = ui.rest().data.observations.values - before
     carried = moves.any(axis=1)
     assert 3 < carried.sum() < 60 and np.abs(before[carried]).max() < 1
     assert np.abs(moves[carried] - [-3, -2]).max() < 0.1
@@ -86,27 +86,27 @@ def test_the_start_forms_and_then_e_and_m_steps_alternate_both_ways(ui, start):
     ui.rest(to_the_end=False)
     player = ui.picture.player
     click(player.first)
-    assert ui.stage.display.centres.shape == (4, 2) and ui.stage.display.mixture is None
-    while ui.stage.display.centres is not None:
+    assert ui.plot.display.centres.shape == (4, 2) and ui.plot.display.mixture is None
+    while ui.plot.display.centres is not None:
         click(player.forward)
-    begun = ui.stage.display
+    begun = ui.plot.display
     assert begun.shading is None
     click(player.forward)
-    assert np.array_equal(ui.stage.display.shading.means, begun.mixture.means)
+    assert np.array_equal(ui.plot.display.shading.means, begun.mixture.means)
     click(player.forward)
     ui.rest()
     assert ui.picture.hint.text().startswith("M step 1")
-    assert np.array_equal(ui.stage.display.shading.means, begun.mixture.means)
-    assert not np.array_equal(ui.stage.display.mixture.means, begun.mixture.means)
+    assert np.array_equal(ui.plot.display.shading.means, begun.mixture.means)
+    assert not np.array_equal(ui.plot.display.mixture.means, begun.mixture.means)
     click(player.back)
-    assert np.array_equal(ui.stage.display.mixture.means, begun.mixture.means)
+    assert np.array_equal(ui.plot.display.mixture.means, begun.mixture.means)
 
 
 def test_without_following_a_dropped_component_waits(ui):
     means = ui.rest().fit.mixture.means
     click(ui.page.fit.mode.buttons["steps"])
     click(ui.page.fit.following)
-    drag(ui.stage, means[1], [-4, -3])
+    drag(ui.plot, means[1], [-4, -3])
     shown = ui.rest().fit.mixture.means
     assert shown[1] == pytest.approx([-4, -3], abs=0.1)
     assert shown[[0, 2, 3]] == pytest.approx(means[[0, 2, 3]])
@@ -132,11 +132,11 @@ def test_a_click_on_the_bic_chart_shows_that_fit_and_colours_stay(ui):
         QTest.mouseClick(chart.viewport(), LEFT, pos=spot(chart, place))
         shown = ui.rest()
         assert shown.fit is best.search.cell(k, structure)
-    for slot, mean in zip(best.slots, best.fit.mixture.means, strict=True):
-        assert np.linalg.norm(shown.fit.mixture.means[shown.slots.index(slot)] - mean) < 1.2
+    for slot, mean in zip(best.styles, best.fit.mixture.means, strict=True):
+        assert np.linalg.norm(shown.fit.mixture.means[shown.styles.index(slot)] - mean) < 1.2
     QTest.keyClick(chart, Key.Key_Left)
     assert ui.rest().fit is best.search.cell(4, "EEE")
-    assert ui.window.session.mixture.structure == "EEE"
+    assert ui.window.session.mixture.variant == "EEE"
 
 
 def test_the_sliders_regenerate_the_scene_as_one_edit(ui):
@@ -149,13 +149,13 @@ def test_the_sliders_regenerate_the_scene_as_one_edit(ui):
 
 
 def test_hovering_names_the_row_and_its_probabilities(ui):
-    values = ui.rest().subject.observations.values
+    values = ui.rest().data.observations.values
     row = int(values[:, 0].argmax())
-    move(ui.stage, values[row])
+    move(ui.plot, values[row])
     ui.rest()
-    lines = ui.stage.tip.text().splitlines()
+    lines = ui.plot.tip.text().splitlines()
     assert lines[:2] == [f"Row {row + 1}", f"x: {values[row, 0]:.6g}"]
-    assert lines[-1].startswith("Cluster") and lines[-1].endswith("100.0%")
+    assert lines[-1].startswith("Group") and lines[-1].endswith(("100.0%", ">99.9%"))
 
 
 def test_a_cancelled_search_says_so_and_redo_finishes_an_undone_one(ui, qtbot):

@@ -47,7 +47,7 @@ def saved_rows(ui, choose_file, path, separator=","):
 
 
 def test_it_opens_on_a_worked_example_without_taking_over_the_session(ui):
-    assert ui.page.result.heading.text() == "4 clusters"
+    assert ui.page.result.heading.text() == "4 groups"
     assert float(ui.page.result.agreement.value.text()) > 0.95
     session = ui.window.session
     assert (session.kind, session.mixture.mixture.k) == ("model", 4)
@@ -79,9 +79,9 @@ def test_a_messy_file_gives_the_commands_labels_for_the_clean_one(
 
 def test_pasting_and_dropping_open_a_table_and_undo_brings_the_last_one_back(ui, tmp_path):
     QApplication.clipboard().setText("mass\n" + "\n".join(map(str, VALUES[:, 0])))
-    ui.stage.setFocus()
-    QTest.keyClick(ui.stage, Qt.Key.Key_V, Qt.KeyboardModifier.ControlModifier)
-    assert (accept_preview(ui).fit.k, ui.stage.kind) == (3, "histogram")
+    ui.plot.setFocus()
+    QTest.keyClick(ui.plot, Qt.Key.Key_V, Qt.KeyboardModifier.ControlModifier)
+    assert (accept_preview(ui).fit.k, ui.plot.kind) == (3, "histogram")
     click(ui.page.tables.pages.buttons["cutoffs"])
     cells = ui.page.tables.table.model()
     found = [float(cells.index(row, 0).data()) for row in range(cells.rowCount())]
@@ -91,9 +91,9 @@ def test_pasting_and_dropping_open_a_table_and_undo_brings_the_last_one_back(ui,
     files.setUrls([QUrl.fromLocalFile(clean(tmp_path))])
     no_keys = (Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier)
     ui.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, files, *no_keys))
-    assert accept_preview(ui).subject.table.name == "clean.csv"
+    assert accept_preview(ui).data.table.name == "clean.csv"
     click(ui.tab.undo)
-    assert ui.rest().subject.observations.names == ("mass",)
+    assert ui.rest().data.observations.names == ("mass",)
 
 
 def test_an_outlier_is_marked_and_one_click_puts_it_back(ui, choose_file, tmp_path):
@@ -102,12 +102,12 @@ def test_an_outlier_is_marked_and_one_click_puts_it_back(ui, choose_file, tmp_pa
     ui.tab.open_file(clean(tmp_path, values), ask=False)
     assert ui.rest().fit.set_aside == (4,)
     assert "Row 6" in ui.page.notes.text.toPlainText()
-    assert ui.stage.sketch.window.top < 20 and "at the edge" in ui.picture.hint.text()
-    assert len(ui.window.session.mixture.values) == 89
+    assert ui.plot.sketch.limits.top < 20 and "at the edge" in ui.picture.hint.text()
+    assert len(ui.window.session.mixture.table.values) == 89
     assert saved_rows(ui, choose_file, tmp_path / "out.csv")[4]["label"] == "-1"
     click(ui.page.notes.outliers)
     assert ui.rest().fit.set_aside == ()
-    assert ui.stage.sketch.window.top > 9000
+    assert ui.plot.sketch.limits.top > 9000
     assert saved_rows(ui, choose_file, tmp_path / "out.csv")[4]["label"] != "-1"
 
 
@@ -115,11 +115,11 @@ def test_erased_rows_keep_their_place_in_the_results(ui, choose_file, tmp_path):
     ui.tab.open_file(clean(tmp_path), ask=False)
     ui.rest()
     click(ui.picture.tools["erase"])
-    drag(ui.stage, VALUES[7], VALUES[7])
-    left = len(ui.rest().subject.observations.values)
+    drag(ui.plot, VALUES[7], VALUES[7])
+    left = len(ui.rest().data.observations.values)
     click(ui.picture.tools["paint"])
-    drag(ui.stage, [16, 1], [16, 0])
-    painted = len(ui.rest().subject.observations.values) - left
+    drag(ui.plot, [16, 1], [16, 0])
+    painted = len(ui.rest().data.observations.values) - left
     rows = saved_rows(ui, choose_file, tmp_path / "out.csv")
     assert painted and len(rows) == 90 + painted
     assert [float(row["length"]) for row in rows[:90]] == VALUES[:, 0].tolist()

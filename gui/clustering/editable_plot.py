@@ -9,26 +9,32 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent
 
 from engine.arrays import Floats
-from engine.editing.components import Plane
+from engine.editing.dragging import Plane
 from engine.editing.gestures import BRUSH_PIXELS
 from engine.plots.display import Display
 from engine.plots.points import nearest_row, within
 from engine.plots.sketch import Marks
-from gui.clustering.views.view import ARROWS, ClusterView
+from gui.clustering.mixture_plot import MixturePlot
 from gui.session import Session
 from gui.theme import appearance
 from gui.widgets.controls import Notice
+from gui.widgets.plot import ARROWS
 
 Tool = Literal["select", "paint", "erase", "shift"]
 Grip = tuple[Literal["move", "reshape"], int]
 CENTRE_REACH, OUTLINE_REACH, ROW_REACH = 11, 5, 9
 DRAG_PIXELS, KEY_PIXELS = 3, 8
 LEFT = Qt.MouseButton.LeftButton
-CURSORS = {"move": Qt.CursorShape.OpenHandCursor, "reshape": Qt.CursorShape.SizeAllCursor}
+CURSORS = {
+    "move": Qt.CursorShape.OpenHandCursor,
+    "reshape": Qt.CursorShape.SizeAllCursor,
+    "select": Qt.CursorShape.PointingHandCursor,
+    "": Qt.CursorShape.ArrowCursor,
+}
 
 
-class Stage(ClusterView):
-    """A drag is `began` (move, reshape or the tool; the component), `dragged` and `ended`; the last
+class EditablePlot(MixturePlot):
+    """A drag is `began` (move, reshape or the tool; the group), `dragged` and `ended`; the last
     two bring the path so far. `describe` words a row for the pointer, in a worker."""
 
     began = Signal(str, int)
@@ -53,7 +59,13 @@ class Stage(ClusterView):
 
     @property
     def can_brush(self) -> bool:
-        return self.kind in ("histogram", "plane") and bool(self.display and self.display.mixture)
+        """Only in one or two measured columns, on the axes that they were fitted on."""
+        if not (self.kind in ("histogram", "plane") and self.sketch and self._can_drag()):
+            return False
+        assert self.display
+        return not any(
+            self.display.cloud.variables[c].levels for c in self.sketch.panels[0].columns
+        )
 
     def plane(self) -> Plane:
         assert self.sketch and self.sketch.grips
@@ -73,15 +85,15 @@ class Stage(ClusterView):
         point = self.to_plane(event.position())
         if event.button() != LEFT or self._grip or not self.is_inside(event.position()):
             super().mousePressEvent(event)
-        elif self.tool != "select" and self.can_brush and self._grips_hold():
+        elif self.tool != "select" and self.can_brush:
             self.held = self.limits
             self._grip, self._path = (self.tool, 0), [point]
             self._drag()
         else:
             grip = self._grip_at(point)
             self.picked.emit(grip[1] if grip else None)
-            self._grip, self._path = grip, [point]
-            if not grip:
+            self._grip, self._path = grip if self._can_drag() else None, [point]
+            if not self._grip:
                 super().mousePressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -104,7 +116,7 @@ class Stage(ClusterView):
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         point = self.to_plane(event.position())
-        free = self.tool == "select" and self._grips_hold() and not self._grip_at(point)
+        free = self.tool == "select" and self._can_drag() and not self._grip_at(point)
         if free and event.button() == LEFT and self.is_inside(event.position()):
             self.double_clicked.emit(point)
         else:
@@ -120,12 +132,12 @@ class Stage(ClusterView):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, display = Qt.Key(event.key()), self.display
-        count = display.mixture.k if display and display.mixture else 0
+        count = display.mixture.group_count if display and display.mixture else 0
         selected = display.selected if display else None
         if Qt.Key.Key_0 <= key <= Qt.Key.Key_9:
             number = key - Qt.Key.Key_0
             self.picked.emit(number - 1 if 0 < number <= count else None)
-        elif key in ARROWS and selected is not None and self._grips_hold():
+        elif key in ARROWS and selected is not None and self._can_drag():
             reshaping = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
             self._nudge(selected, np.array(ARROWS[key]), reshaping)
         else:
@@ -137,14 +149,15 @@ class Stage(ClusterView):
         else:
             super().keyReleaseEvent(event)
 
-    def _nudge(self, component: int, arrow: Floats, reshaping: bool) -> None:
+    def _nudge(self, group: int, arrow: Floats, reshaping: bool) -> None:
         """Holding an arrow key is a drag of the centre, or with Shift of the right or top edge."""
         assert self.sketch and self.sketch.grips
         if not self._grip:
             grips = self.sketch.grips
-            edge = grips.outlines[component, grips.outlines[component, :, abs(arrow[1])].argmax()]
-            self._grip = ("reshape" if reshaping else "move", component)
-            self._path = [edge if reshaping else grips.centres[component]]
+            outline = grips.outlines[grips.groups == group].reshape(-1, 2)
+            edge = outline[np.nan_to_num(outline[:, abs(arrow[1])], nan=-np.inf).argmax()]
+            self._grip = ("reshape" if reshaping else "move", group)
+            self._path = [edge if reshaping else grips.centres[group]]
         self._path.append(self._path[-1] + KEY_PIXELS * arrow / self.pixels())
         self._drag()
 
@@ -161,12 +174,17 @@ class Stage(ClusterView):
             self.ended.emit(path)
 
     def _grips_hold(self) -> bool:
-        """Whether what is on screen, which lags a frame, still has the display's components."""
+        """Whether what is on screen, which lags a frame, still has the display's groups."""
         sketch, display = self.sketch, self.display
         if not (sketch and sketch.grips and display and display.mixture):
             return False
         drawn = (len(sketch.grips.centres), len(sketch.panels[0].axes))
-        return drawn == display.mixture.means.shape
+        return drawn == (display.mixture.group_count, display.mixture.d)
+
+    def _can_drag(self) -> bool:
+        return self._grips_hold() and bool(
+            self.sketch and self.sketch.grips and self.sketch.grips.movable
+        )
 
     def _grip_at(self, point: Floats) -> Grip | None:
         if not self._grips_hold():
@@ -178,14 +196,15 @@ class Stage(ClusterView):
             return "move", int(distances.argmin())
         distances = _distances((grips.outlines - point) * scales)
         if self.kind != "space" and distances.min() <= OUTLINE_REACH:
-            return "reshape", int(distances.argmin())
+            return "reshape", int(grips.groups[distances.argmin()])
         return None
 
     def _hover(self, position: QPointF, point: Floats) -> None:
         sketch, display, inside = self.sketch, self.display, self.is_inside(position)
         brushing = self.tool != "select" and self.can_brush
         grip = self._grip_at(point) if inside and not brushing else None
-        self.viewport().setCursor(CURSORS[grip[0]] if grip else Qt.CursorShape.ArrowCursor)
+        cursor = CURSORS[grip[0] if self._can_drag() else "select"] if grip else CURSORS[""]
+        self.viewport().setCursor(cursor)
         if (
             brushing
             or not (inside and sketch and display and sketch.panels)
@@ -229,4 +248,5 @@ def _distances(lines: Floats) -> Floats:
     """From the origin to each of the lines (K, m, 2)."""
     starts, steps = lines[:, :-1], np.diff(lines, axis=1)
     along = -(starts * steps).sum(axis=-1) / np.maximum((steps**2).sum(axis=-1), 1e-12)
-    return np.linalg.norm(starts + along.clip(0, 1)[..., None] * steps, axis=-1).min(axis=1)
+    lengths = np.linalg.norm(starts + along.clip(0, 1)[..., None] * steps, axis=-1)
+    return np.nan_to_num(lengths, nan=np.inf).min(axis=1)

@@ -1,0 +1,81 @@
+"""Groups named, coloured, ordered and joined, and their numbers taken out."""
+
+import csv
+
+import numpy as np
+import pytest
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QApplication, QColorDialog, QInputDialog
+
+from gui.export.blocks import Grid, Methods
+from tests.gui.clustering.hand import click
+from tests.gui.clustering.test_files import VALUES, clean
+
+
+def choose(ui, group, *texts):
+    ui.picture.select(group)
+    menu = ui.page.group_menu
+    menu.fill()
+    for text in texts:
+        (action,) = [each for each in menu.actions() if each.text() == text]
+        menu = action.menu()
+    action.trigger()
+    return ui.rest()
+
+
+def copied(ui):
+    ui.page.tables.table.copy(everything=True)
+    return list(csv.DictReader(QApplication.clipboard().text().splitlines(), delimiter="\t"))
+
+
+def test_a_name_colour_and_order_reach_every_table_and_export(
+    ui, monkeypatch, choose_file, tmp_path
+):
+    ui.tab.open_file(clean(tmp_path), ask=False)
+    ui.rest()
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: ("=Sick & <b>", True))
+    monkeypatch.setattr(QColorDialog, "getColor", lambda *_: QColor("#123456"))
+    for text in ("Rename…", "Colour…", "Move up"):
+        choose(ui, 1, text)
+    assert (ui.plot.display.colours[0], ui.plot.display.names[0]) == ("#123456", "1 =Sick & <b>")
+    fitted = ui.window.session.mixture
+    assert (fitted.group_names[0], fitted.colours[0]) == ("=Sick & <b>", "#123456")
+    assert fitted.mixture.means[0] == pytest.approx([8, 8], abs=0.5)
+    assert next(b for b in ui.tab.report() if isinstance(b, Grid)).rows[0][0] == "=Sick & <b>"
+    path = choose_file(tmp_path / "out.csv")
+    click(ui.tab.save)
+    ui.rest()
+    row = list(csv.DictReader(path.read_text().splitlines()))[1]
+    assert row["label"] == "0"
+
+
+def test_groups_are_joined_and_split_by_hand_and_the_report_says_so(ui):
+    before = ui.rest()
+    joined = choose(ui, 0, "Join with", "Group 3")
+    assert (ui.page.result.heading.text(), ui.page.result.verdict.text()) == ("3 groups", "By hand")
+    assert joined.tally.sizes.sum() == 400 and len(ui.plot.sketch.grips.centres) == 3
+    (methods,) = [block.text for block in ui.tab.report() if isinstance(block, Methods)]
+    assert "3 groups from 4 components" in methods and "by hand" in methods
+    parted = choose(ui, 0, "Split into its 2 components")
+    assert parted.tally.sizes.tolist() == before.tally.sizes.tolist()
+    assert choose(ui, 0, "Split in two").fit.k == 5
+
+
+def test_shares_and_methods_account_for_every_row(ui, choose_file, tmp_path):
+    values = VALUES.copy()
+    values[4, 1], values[7], values[9, 0] = 9000, np.nan, np.nan
+    ui.tab.open_file(clean(tmp_path, values), ask=False)
+    shown = ui.rest()
+    rows = copied(ui)
+    assert sum(float(row["Rows"]) for row in rows) == 90 and rows[-1]["Group"] == "Set aside"
+    assert sum(float(row["Share"]) for row in rows) == pytest.approx(1)
+    mean = [float(rows[0][f"Mean length{end}"]) for end in (", lower", "", ", upper")]
+    assert mean[0] < mean[1] == pytest.approx(shown.fit.mixture.means[0, 0], rel=1e-10)
+    assert mean[1] < mean[2]
+    (methods,) = [block for block in ui.tab.report() if isinstance(block, Methods)]
+    assert "to 88 rows" in methods.text and "Missing values, in 1 row" in methods.text
+    assert len(methods.references) == 4
+    path = choose_file(tmp_path / "groups.csv")
+    ui.page.tables.table.save()
+    ui.rest()
+    assert list(csv.DictReader(path.read_text().splitlines())) == rows
