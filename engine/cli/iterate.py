@@ -4,7 +4,8 @@ import argparse
 import time
 
 from engine.cli import Answer, report_progress
-from engine.cli.model_argument import add_model_argument, numeric_model, whole_number
+from engine.cli.model_argument import add_model_argument, numeric_model
+from engine.cli.text import whole_number
 from engine.numerals import plain
 
 MOST_STEPS = 1_000_000

@@ -1,14 +1,29 @@
-"""Tables, paragraphs and progress for the terminal."""
+"""Typed numbers, tables, paragraphs and progress in the terminal."""
 
+import argparse
 import textwrap
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from engine.cli import report_progress
+from engine.errors import InputError
+from engine.numerals import read_whole
 
 T = TypeVar("T")
 PROGRESS_SECONDS = 2.0
+
+
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    """The type of an option."""
+
+    def read(text: str) -> int:
+        try:
+            return read_whole(text, "this", least, most)
+        except InputError as error:
+            raise argparse.ArgumentTypeError(str(error).removesuffix(".")) from None
+
+    return read
 
 
 def aligned(*rows: Sequence[str]) -> str:

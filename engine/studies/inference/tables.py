@@ -1,0 +1,228 @@
+"""The results as tables of text, each with how to read it and how it was made."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from engine.intervals import Z_95
+from engine.numerals import (
+    ABSENT,
+    Estimate,
+    counted,
+    fixed,
+    p_value,
+    percent,
+    significant,
+    to_scale,
+)
+from engine.studies.inference.comparisons import Comparison
+from engine.studies.inference.group_count import SIGNIFICANCE, GroupCounts
+from engine.studies.inference.samples import Sample
+from engine.studies.inference.shares import Interval, Shares, Threshold
+from engine.studies.inference.stability import DISSOLVED, DOUBTFUL, STABLE, Stability
+
+Names = Sequence[str]
+EFRON = "Efron, B. & Tibshirani, R. J. (1993). An Introduction to the Bootstrap. Chapman & Hall."
+RAMASWAMY = (
+    "Ramaswamy, V., DeSarbo, W. S., Reibstein, D. J. & Robinson, W. T. (1993). An empirical "
+    "pooling approach for estimating marketing mix elasticities with PIMS data. Marketing Science, "
+    "12, 103–124."
+)
+MCLACHLAN = (
+    "McLachlan, G. J. (1987). On bootstrapping the likelihood ratio test statistic for the number "
+    "of components in a normal mixture. Applied Statistics, 36, 318–324."
+)
+BCH = (
+    "Bolck, A., Croon, M. & Hagenaars, J. (2004). Estimating latent structure models with "
+    "categorical variables: one-step versus three-step estimators. Political Analysis, 12, 3–27.",
+    "Vermunt, J. K. (2010). Latent class modeling with covariates: two improved three-step "
+    "approaches. Political Analysis, 18, 450–469.",
+)
+HENNIG = (
+    "Hennig, C. (2007). Cluster-wise assessment of cluster stability. Computational Statistics & "
+    "Data Analysis, 52, 258–271."
+)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`finding` is the table in a sentence, and `methods` goes into a paper."""
+
+    title: str
+    headers: Names
+    rows: Sequence[Names]
+    finding: str = ""
+    methods: str = ""
+    references: Names = ()
+    warning: bool = False
+
+
+def shares(found: Shares, names: Names) -> Summary:
+    rows = [(name, _ranged(each, percent)) for name, each in zip(names, found.groups, strict=True)]
+    methods = (
+        f"Intervals are the 2.5th and 97.5th percentiles over {found.resamples:,} bootstrap "
+        "resamples of the rows, each fitted again (Efron & Tibshirani 1993)."
+    )
+    finding = ""
+    if len(found.groups) == 2 and found.thresholds:
+        above = found.thresholds[0].above
+        finding = f"The higher group, {names[above]}, is {rows[above][1]} of the rows."
+    return Summary("Shares", ("Group", "Share (95% interval)"), rows, finding, methods, [EFRON])
+
+
+def thresholds(found: Sequence[Threshold], names: Names, column: str) -> Summary:
+    headers = ("Between", f"Cut-off for {column}", "Sensitivity", "Specificity")
+    rows = [
+        (
+            f"{names[each.below]} and {names[each.above]}",
+            _ranged(each.cutoff, _precise_enough(each.cutoff)),
+            _ranged(each.sensitivity, percent),
+            _ranged(each.specificity, percent),
+        )
+        for each in found
+    ]
+    finding = "Sensitivity is the share of the higher group above the cut-off, and specificity "
+    finding += "the share of the lower group at or below it."
+    methods = (
+        "Cut-offs minimise the expected share of misplaced rows, with the groups in the order of "
+        "their medians. Sensitivity and specificity are those of the fitted groups at the cut-off."
+    )
+    return Summary("Cut-offs (95% intervals)", headers, rows, finding, methods)
+
+
+def group_counts(found: GroupCounts) -> Summary:
+    headers = ["K", "Log-likelihood", "Parameters", "BIC", "AIC", "ICL", "Entropy", "Smallest"]
+    headers += ["2 × gain of K + 1", "p"] * bool(found.resamples)
+    rows = [
+        [
+            Estimate(f"{each.k}{' *' * (each.k == found.chosen)}{' !' * (not each.sound)}", each.k),
+            _number(each.log_likelihood, 2),
+            _number(each.parameters, 0),
+            *(_number(value, 1) for value in (each.bic, each.aic, each.icl)),
+            _number(each.entropy, 3),
+            Estimate(percent(each.smallest_share), each.smallest_share),
+            _number(each.statistic, 2),
+            _p(each.p),
+        ][: len(headers)]
+        for each in found.candidates
+    ]
+    sentences = ["* marks the present fit. Lower BIC, AIC and ICL are better."]
+    if not all(each.sound for each in found.candidates):
+        sentences.append("! marks a fit with a component that is collapsed or nearly empty.")
+    methods = "Entropy is the relative entropy of Ramaswamy et al. (1993)."
+    if tested := [(each.k, each.p) for each in found.candidates if each.p is not None]:
+        sentences.insert(0, _test_finding(tested, found.resamples))
+        methods += (
+            " Each K was tested against K + 1 by the parametric bootstrap likelihood-ratio test "
+            f"(McLachlan 1987), with {found.resamples:,} simulated tables."
+        )
+    title, cited = "Fits for each number of groups", [RAMASWAMY, *[MCLACHLAN] * bool(tested)]
+    return Summary(title, headers, rows, " ".join(sentences), methods, cited)
+
+
+def _test_finding(tested: Sequence[tuple[int, float]], resamples: int) -> str:
+    if 1 / (resamples + 1) > SIGNIFICANCE:
+        return "With fewer than 19 resamples the test cannot reach the 5% level."
+    if enough := [k for k, p in tested if p > SIGNIFICANCE]:
+        return (
+            f"At the 5% level, the test finds no need for more than {counted(enough[0], 'group')}."
+        )
+    return f"At the 5% level, the test finds more than {counted(tested[-1][0], 'group')}."
+
+
+def comparisons(found: Sequence[Comparison], names: Names) -> Summary:
+    rows = []
+    for each in found:
+        labels = [each.variable.name]
+        if each.of_shares:
+            labels = [f"{each.variable.name}: {level}" for level in each.variable.level_names]
+        for place, label in enumerate(labels):
+            values, errors = each.estimates[:, place], each.standard_errors[:, place]
+            scale = float(np.fmin.reduce(errors))
+            write = percent if each.of_shares else partial(to_scale, scale=scale, digits=2)
+            ends = values + Z_95 * np.outer([-1, 1], errors)
+            ends = ends.clip(0, 1) if each.of_shares else ends
+            cells = [_ranged(Interval(*trio), write) for trio in zip(values, *ends, strict=True)]
+            rows.append((label, *cells, "" if place else _p(each.p)))
+    finding = (
+        "Means or shares, with 95% intervals, corrected for uncertain membership. "
+        "A small p says that the groups differ."
+    )
+    methods = (
+        "Groups were compared on columns that were not fitted by the BCH method with proportional "
+        "assignment (Bolck, Croon & Hagenaars 2004; Vermunt 2010). Standard errors are sandwich "
+        "estimates plus the bootstrap variance due to the fit; p-values are from score tests."
+    )
+    return Summary("Groups compared", ("Column", *names, "p"), rows, finding, methods, BCH)
+
+
+def samples(found: Sequence[Sample], names: Names) -> Summary:
+    rest = any(each.unassigned > 1e-9 for each in found)
+    rows = [
+        (
+            each.name + " !" * bool(each.warning),
+            _number(each.rows, 0),
+            *(Estimate(percent(s), s) for s in [*each.shares, *[each.unassigned] * rest]),
+        )
+        for each in found
+    ]
+    flagged = [f"{each.name}: {each.warning}" for each in found if each.warning]
+    finding = "\n".join(flagged) or "The common model suits every sample."
+    methods = (
+        f"One mixture was fitted to all {len(found):,} samples. Each sample's shares were then "
+        "estimated by maximum likelihood, with the groups held fixed."
+    )
+    headers = ("Sample", "Rows", *names, *["In no group"] * rest)
+    return Summary("Shares in each sample", headers, rows, finding, methods, (), bool(flagged))
+
+
+def stability(found: Stability, names: Names) -> Summary:
+    verdicts = [_stability_verdict(mean) for mean in found.means]
+    rows = [
+        (name, _number(mean, 2), Estimate(percent(lost, 0), lost), verdict)
+        for name, mean, lost, verdict in zip(
+            names, found.means, found.dissolved, verdicts, strict=True
+        )
+    ]
+    weak = [name for name, mean in zip(names, found.means, strict=True) if not mean >= DOUBTFUL]
+    finding = f"Not to be trusted: {', '.join(weak)}. " if weak else ""
+    finding += "An overlap of 1 means that every resample finds exactly the same rows in the group."
+    methods = (
+        f"A group's stability is its mean Jaccard index with the closest group of a new fit, over "
+        f"{len(found.overlaps):,} bootstrap resamples (Hennig 2007). It counts as lost at "
+        f"{DISSOLVED} or less."
+    )
+    headers = ("Group", "Overlap (Jaccard)", "Lost in", "Verdict")
+    title = "Stability under resampling"
+    return Summary(title, headers, rows, finding, methods, [HENNIG], bool(weak))
+
+
+def _stability_verdict(overlap: float) -> str:
+    if overlap >= STABLE:
+        return "Stable"
+    return "Found again, with uncertain members" if overlap >= DOUBTFUL else "Not to be trusted"
+
+
+def _ranged(interval: Interval, write: Callable[[float], str]) -> Estimate:
+    value, lower, upper = map(float, (interval.value, interval.lower, interval.upper))
+    if math.isnan(value + lower + upper):
+        return Estimate(write(value), value)
+    return Estimate(f"{write(value)} ({write(lower)} to {write(upper)})", value, lower, upper)
+
+
+def _precise_enough(interval: Interval) -> Callable[[float], str]:
+    """Three digits, or more if the interval is narrow beside its value."""
+    width = interval.upper - interval.lower
+    more = math.log10(abs(interval.value) / width) if abs(interval.value) > width > 0 else 0
+    return partial(significant, digits=3 + int(more))
+
+
+def _number(value: float | None, places: int) -> str:
+    return ABSENT if value is None or math.isnan(value) else Estimate(fixed(value, places), value)
+
+
+def _p(p: float | None) -> str:
+    return ABSENT if p is None or math.isnan(p) else Estimate(p_value(p), p)
