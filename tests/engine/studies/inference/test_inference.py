@@ -21,7 +21,7 @@ from engine.studies.inference.goodness import binning
 from engine.studies.inference.group_count import counting_groups
 from engine.studies.inference.samples import sharing_out
 from engine.studies.inference.shares import estimating_shares
-from engine.studies.inference.stability import assessing_stability
+from engine.studies.inference.stability import DOUBTFUL, STABLE, assessing_stability
 from engine.work import finish
 from tests.engine.studies.inference import simulations
 from tests.engine.studies.inference.simulations import TITRE, analysed, normal_groups
@@ -158,7 +158,7 @@ def test_real_groups_are_stable_and_slices_of_one_cloud_are_not():
     values = np.vstack([rng.normal(size=(200, 6)), rng.normal(12, 1, (40, 6))])
     assert finish(assessing_stability(analysed(values, 2), 30)).means == pytest.approx(1, abs=0.01)
     *slices, real = finish(assessing_stability(analysed(values, 3, "EII"), 30)).means
-    assert max(slices) < 0.7 and real > 0.9
+    assert min(slices) < DOUBTFUL and max(slices) < STABLE < real
 
 
 def test_the_data_stay_in_the_band_of_a_right_fit_and_leave_that_of_a_wrong_one():
