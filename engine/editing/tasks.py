@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from engine.data.examples import Example
-from engine.data.reader import Source, reading
+from engine.data.reader import Source
 from engine.data.selection import Observations, default_selection, observing
+from engine.data.several import reading_several
 from engine.data.table import listed
 from engine.editing.document import Document, OpenTable, Tally
 from engine.editing.run_history import Method, Start, forming, recording
@@ -35,9 +35,9 @@ QUICK_BOOTSTRAP = 3_000_000
 _screened: WeakKeyDictionary[Observations, Screened] = WeakKeyDictionary()
 
 
-def opening(path: Path) -> Iterator[OpenTable | Progress | None]:
-    """Read a file with the defaults."""
-    table = yield from with_progress(reading(Source(str(path))))
+def opening(sources: Sequence[Source]) -> Iterator[OpenTable | Progress | None]:
+    """Read one file, or several as one table, with the defaults."""
+    table = yield from with_progress(reading_several(sources))
     selection = default_selection(table)
     yield OpenTable(table, selection, (yield from with_progress(observing(table, selection))))
 

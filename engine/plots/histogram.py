@@ -22,8 +22,8 @@ from engine.plots.projections import onto_columns
 from engine.plots.scales import LINEAR, padded, places, values_at
 from engine.plots.sketch import Limits, Line, Marks, Shape, Sketch, Text, Viewport, broken
 
-HEADROOM = 1.22
-LABEL_PIXELS = 110
+# The room for a cut-off's label.
+LABEL_PIXELS, TEXT_PIXELS = 110, 30
 # An outer bar is marked if the fit puts this share of the rows beyond it.
 LEAST_PILE = 0.02
 
@@ -34,14 +34,15 @@ def draw_histogram(display: Display, viewport: Viewport, column: int) -> Sketch:
     span = (
         viewport.limits.spans[0] if viewport.limits else padded(bins.edges[0], bins.edges[-1], 0.04)
     )
+    headroom = 1.04 / max(1 - TEXT_PIXELS / viewport.height, 0.5)
     tallest, grips, sentences = bins.heights.max() or 1.0, None, []
     shapes = _bars(display, bins) + overlays.draw_legend(display)
     if not (mixture and isinstance(family_of(mixture), Marginals)):
-        limits = viewport.limits or Limits(*span, 0.0, HEADROOM * tallest)
+        limits = viewport.limits or Limits(*span, 0.0, headroom * tallest)
     else:
         xs, curves = _curves(cloud, mixture, column, bins, span)
         tallest = np.clip(curves.sum(axis=0).max(), tallest, 1.5 * tallest)
-        limits = viewport.limits or Limits(*span, 0.0, float(HEADROOM * tallest))
+        limits = viewport.limits or Limits(*span, 0.0, float(headroom * tallest))
         shapes.append(Line(points(xs, curves.sum(axis=0)), "ink", 1.2, 0.6))
         lines = np.array([points(xs, np.where(y > y.max() / 1e3, y, np.nan)) for y in curves[:-1]])
         for group, line in enumerate(lines):
@@ -49,11 +50,11 @@ def draw_histogram(display: Display, viewport: Viewport, column: int) -> Sketch:
             if column in cloud.levels:
                 shapes.append(Marks(line, "disc", display.colour(group), 6))
         peaks = curves[:-1].argmax(axis=1)
-        tops = points(xs[peaks], np.minimum(curves[:-1].max(axis=1), 0.86 * limits.top))
+        tops = points(xs[peaks], np.minimum(curves[:-1].max(axis=1), limits.top / headroom))
         grips = replace(overlays.grips(display, tops, lines), groups=np.arange(len(lines)))
         piles = _piles(cloud, mixture, column, bins)
         found, error = cutoffs(mixture, column)
-        shapes += piles + _rules(cloud, mixture, column, found, limits, viewport.width)
+        shapes += piles + _rules(cloud, mixture, column, found, limits, viewport)
         shapes += overlays.draw_badges(display, tops)
         sentences += ["A dash marks the fit's count at or beyond a limit."] * bool(piles)
         sentences += [f"Under the fit, {percent(error)} fall on the wrong side."] * bool(found)
@@ -93,8 +94,9 @@ def _curves(
         # A group on a single value would be a spike of any height; it is spread over a bar.
         reach = np.maximum(groups.deviations[:, column, None], bins.width / 8)
         near = groups.means[:, column, None] + reach * np.linspace(-4, 4, 64)
-        edges = np.union1d(np.linspace(*span, 200), near.clip(*span))
-        edges = edges[np.diff(edges, prepend=-np.inf) > reach.min() / 50]
+        finest = min(reach.min() / 10, (span[1] - span[0]) / 1000)
+        edges = np.append(np.linspace(*span, 200), near.clip(*span))
+        edges = span[0] + finest * np.unique(np.round((edges - span[0]) / finest))
     values = values_at(warp, edges)
     if cloud.variables[column].type == "count" and cloud.variables[column].scale == LINEAR:
         values = np.unique(np.floor(values) + 0.5)
@@ -140,11 +142,12 @@ def _bars(display: Display, bins: Bins) -> list[Shape]:
 
 
 def _rules(
-    cloud: Cloud, mixture: Mixture, column: int, found: list[Cutoff], limits: Limits, width: float
+    cloud: Cloud, mixture: Mixture, column: int, found: list[Cutoff], limits: Limits, port: Viewport
 ) -> list[Shape]:
     """A dashed line at each cut-off, with its value and errors where there is room for them."""
-    room = LABEL_PIXELS * (limits.right - limits.left) / width
-    top, last = limits.top - 0.11 * (limits.top - limits.bottom), -np.inf
+    across, down = limits.pixels(port.width, port.height)
+    room = LABEL_PIXELS / across
+    top, last = limits.top + TEXT_PIXELS / down, -np.inf
     shapes: list[Shape] = []
     for cut in found:
         x = float(places(cloud.warps.get(column, LINEAR), cut.value))
@@ -153,5 +156,5 @@ def _rules(
             last = np.clip(x, limits.left + room / 2, limits.right - room / 2)
             errors = f"← {percent(cut.falls)}   {percent(cut.rises)} →"
             value = cutoff_text(cloud.variables[column].scale, mixture, column, cut)
-            shapes.append(Text(np.array([last, top]), f"{value}\n{errors}", "ink", (0.5, 0.9)))
+            shapes.append(Text(np.array([last, limits.top]), f"{value}\n{errors}", "ink", (0.5, 0)))
     return shapes

@@ -28,6 +28,7 @@ from engine.plots.sketch import (
 MOST_COLUMNS = 5
 # Each panel fills this much of its unit square.
 FILL = 0.95
+LINE_PIXELS = 14
 
 
 def draw_pairs(display: Display, viewport: Viewport, columns: Sequence[int]) -> Sketch:
@@ -49,9 +50,9 @@ def draw_pairs(display: Display, viewport: Viewport, columns: Sequence[int]) -> 
         aside = cloud.values[cloud.set_aside]
         places = [p.place(aside).clip(p.offset - 0.45, p.offset + 0.45) for p in panels]
         shapes.append(Marks(np.concatenate(places), "cross", "error", 7, "Set aside"))
-    room = FILL * limits.pixels(viewport.width, viewport.height)[0] - 6
+    pixels = np.abs(limits.pixels(viewport.width, viewport.height))
     for place, column in enumerate(columns):
-        shapes += _name(display, column, np.array([place, -place], dtype=float), square, room)
+        shapes += _name(display, column, np.array([place, -place], dtype=float), square, pixels)
     caption = "A column runs along the panels above and below its name, and up those beside it."
     if count < cloud.d:
         caption += f" {count} of {cloud.d} columns are shown."
@@ -64,7 +65,7 @@ def _inside(curves: Floats, panel: Projection) -> Floats:
 
 
 def _name(
-    display: Display, column: int, centre: Floats, square: Floats, room: float
+    display: Display, column: int, centre: Floats, square: Floats, pixels: Floats
 ) -> list[Shape]:
     cloud, axis = display.cloud, display.cloud.axis(column)
     low, high = values_at(axis.scale, cloud.levels.get(column, cloud.extent[:, column])[[0, -1]])
@@ -74,8 +75,11 @@ def _name(
         span = " to ".join(to_scale(end, high - low, 2) for end in (low, high))
     else:
         span = f"{significant(low, 2)} to {significant(high, 2)}, {axis.scale.kind}"
+    room, lines = FILL * pixels[0] - 4, int(FILL * pixels[1] / LINE_PIXELS)
+    above, below = 1 + (lines > 2), min(lines // 2, 2)
+    point = centre - np.array([0, (above - below) * LINE_PIXELS / 2 / pixels[1]])
     return [
         Line(centre + square, "sunken", 0, fill=1.0),
-        Text(centre, axis.label, "ink", (0.5, 1.0), room, scale=0.92, lines=2),
-        Text(centre, span, anchor=(0.5, 0.0), room=room, lines=2),
+        Text(point, axis.label, "ink", (0.5, 1.0), room, lines=above),
+        Text(point, span * bool(below), anchor=(0.5, 0.0), room=room, scale=0.78, lines=below),
     ]

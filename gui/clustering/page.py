@@ -1,6 +1,6 @@
 """The tab's first page: the cards around the picture, and what their buttons start."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -66,17 +66,18 @@ class GroupsPage(QWidget):
 
         self._session.start_project(show)
 
-    def open_unasked(self, path: Path) -> None:
+    def open_sources(self, sources: Sequence[Source], ask: bool = True) -> None:
+        """Several files make one table. With `ask`, the preview comes first."""
+
         def show(news: object) -> None:
             if isinstance(news, OpenTable):
-                self._sources = [path]
                 self.open_table(news.table, news.selection, news.observations)
 
-        self._reading.start(partial(tasks.opening, path), show)
-
-    def preview(self, source: Source) -> None:
-        self._sources = [Path(source.path)] if source.path else []
-        self._importer().open_source(source)
+        self._sources = [Path(source.path) for source in sources if source.path]
+        if ask:
+            self._importer().open_source(*sources)
+        else:
+            self._reading.start(partial(tasks.opening, sources), show)
 
     def finish(self) -> None:
         self.picture.finish()
@@ -164,7 +165,7 @@ class GroupsPage(QWidget):
 
     def _ask_for_table(self) -> None:
         if path := dialogs.ask_open(self, "Open a table", dialogs.TABLES):
-            self.preview(Source(str(path)))
+            self.open_sources([Source(str(path))])
 
     def _choose_columns(self) -> None:
         if document := self.workspace.document:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QGridLayout, QMenu, QSlider
+from PySide6.QtWidgets import QGridLayout, QMenu, QPushButton, QSlider
 
 from engine.data.examples import EXAMPLES, FAILURES
 from engine.data.scenes import Scene
@@ -35,7 +35,7 @@ class SourceCard(Card):
         self.open = button(
             "Open…",
             self.open_asked.emit,
-            "Open a CSV, text, Excel or OpenDocument table. You can also drop it on the window.",
+            "Open a table, or several as samples of one. You can also drop them on the window.",
         )
         self.paste = button(
             "Paste", self.paste_asked.emit, "Cells copied from a spreadsheet (Ctrl+V)."
@@ -46,6 +46,7 @@ class SourceCard(Card):
             "Choose the fitted columns, weights, known labels and logarithms.",
         )
         self.columns.setStyleSheet("padding: 1px 8px;")
+        self.samples = QPushButton("Shares in each sample", autoDefault=False)
         self.examples = QMenu(self)
         for title in EXAMPLES:
             if title == next(iter(FAILURES)):
@@ -68,9 +69,10 @@ class SourceCard(Card):
                 grid.addWidget(part, place, across)
         grid.setColumnMinimumWidth(2, 20)
         self._scene = panel(grid)
+        self.samples.hide()
         self.header.addWidget(self.columns)
         buttons = row((self.open, 1), self.paste, menu_button("Examples", self.examples), spacing=4)
-        self.body.addLayout(column(self.size_line, buttons, self._scene, spacing=6))
+        self.body.addLayout(column(self.size_line, buttons, self.samples, self._scene, spacing=6))
 
     def show_table(self, data: OpenTable) -> None:
         if data is self._data:
@@ -81,6 +83,7 @@ class SourceCard(Card):
         rows, columns = data.observations.values.shape
         size = f"{counted(rows, 'row', 'rows')} × {counted(columns, 'column', 'columns')}"
         self.size_line.setText(size + ", edited" * data.edited)
+        self.samples.setVisible(bool(data.observations.sample_names))
         self._scene.setVisible(data.scene is not None)
         if data.scene and not any(slider.isSliderDown() for slider in self.sliders.values()):
             for name, slider in self.sliders.items():

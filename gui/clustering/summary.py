@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QTextBrowser
 
 from engine.editing.document import Document
 from engine.numerals import counted, fixed
-from engine.plots.criteria import distinct_fits, is_same, objection
+from engine.plots.criteria import distinct_fits, form, is_same, objection
 from gui import glossary
 from gui.clustering import grids
 from gui.theme import appearance
@@ -58,6 +58,7 @@ class ResultCard(Card):
         self.verdict.say(*verdict(document, busy))
         self.why.setText(why := explanation(document))
         self.why.setVisible(bool(why))
+        self.model.setVisible(not (fit and why.startswith(fit.title) and form(fit) in why))
         explain(self.verdict, why)
         chosen, done = is_chosen(document), bool(search and search.done)
         self.rival.setVisible(chosen and bool(search and search.rival))

@@ -1,9 +1,10 @@
-"""The Clustering tab: from a table to its groups, and which start finds them best."""
+"""The Clustering tab: from a table to its groups, how sure they are, and which start is best."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from PySide6.QtGui import QAction
@@ -25,13 +26,17 @@ from gui.clustering.starts.state import State as StartsState
 from gui.clustering.tables import PAGES as TABLES
 from gui.clustering.workspace import Workspace
 from gui.export.blocks import Block, Figure
+from gui.inference.panel import InferencePanel, InferenceState
 from gui.session import Session
 from gui.tab import Tab
 from gui.theme import GAP
 from gui.widgets.controls import IconButton, button, menu_button
 from gui.widgets.layout import column, panel, row
 
-PAGES = ("Find groups", "Which start is best?")
+Page = Literal["groups", "inference", "starts"]
+PAGES: dict[Page, str] = {
+    "groups": "Find groups", "inference": "How sure is it?", "starts": "Which start is best?",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -41,12 +46,12 @@ class TabState:
     viewing: Viewing = field(default_factory=Viewing)
     chart: str = "curves"
     table: str = "groups"
-    page: int = 0
+    page: Page = "groups"
     starts: StartsState | None = None
+    inference: InferenceState | None = None
 
     def validate(self) -> None:
         require(self.chart in CHARTS and self.table in TABLES, "a chart or table is unknown")
-        require(0 <= self.page < len(PAGES), "a page is unknown")
 
 
 class ClusteringTab(Tab):
@@ -59,6 +64,7 @@ class ClusteringTab(Tab):
         self._stack = QStackedWidget(self)
         self.page = GroupsPage(session, self.workspace, self._stack)
         self.starts: StartsPanel | None = None
+        self.inference: InferencePanel | None = None
         self.exports = Exports(session, self, self.workspace, self._exported)
         self._publishing = session.job()
         self._published: tuple[object, ...] = ()
@@ -67,21 +73,31 @@ class ClusteringTab(Tab):
         self.workspace.touched.connect(lambda: session.choose("table"))
         self.workspace.edited.connect(self.edited)
         self.workspace.rested.connect(self._publish)
+        self.workspace.rested.connect(self._inform)
+        self.workspace.changed.connect(lambda: self._inform() if self.workspace.busy else None)
+        self.page.source.samples.clicked.connect(self._show_samples)
         self.exports.said.connect(self.page.picture.complaint.say)
         self.page.fit.changed.connect(self.edited)
         self.page.source.paste_asked.connect(lambda: self.paste(QApplication.clipboard().text()))
         self.page.open_first_example()
 
     def open_file(self, path: Path, ask: bool = True) -> None:
-        self.pages.setCurrentIndex(0)
-        if ask:
-            self.page.preview(Source(str(path)))
-        else:
-            self.page.open_unasked(path)
+        self.open_files([path], ask)
+
+    def open_files(self, paths: Sequence[Path], ask: bool = True) -> None:
+        self.turn_to("groups")
+        self.page.open_sources([Source(str(path)) for path in paths], ask)
+
+    def open_example(self, title: str) -> None:
+        self.turn_to("groups")
+        self.page.open_example(title)
+
+    def turn_to(self, page: Page) -> None:
+        self.pages.setCurrentIndex(list(PAGES).index(page))
 
     def paste(self, text: str) -> None:
-        self.pages.setCurrentIndex(0)
-        self.page.preview(Source(text=text))
+        self.turn_to("groups")
+        self.page.open_sources([Source(text=text)])
 
     def state(self) -> TabState:
         page = self.page
@@ -91,8 +107,9 @@ class ClusteringTab(Tab):
             page.picture.viewing(),
             page.charts.chart.kind,
             page.tables.pages.value(),
-            self.pages.currentIndex(),
+            self._page,
             self.starts.state() if self.starts else None,
+            self.inference.state() if self.inference else None,
         )
 
     @property
@@ -113,18 +130,21 @@ class ClusteringTab(Tab):
         page.charts.turn_to(state.chart)
         if state.starts or self.starts:
             self._starts().restore(state.starts or StartsState())
-        self.pages.setCurrentIndex(state.page)
+        if state.inference or self.inference:
+            self._inference().restore(state.inference or InferenceState())
+            self._inform()
+        self.turn_to(state.page)
         if state.document is None:
             page.open_first_example()
 
     def finish(self) -> None:
         self.page.finish()
-        if self.starts:
-            self.starts.finish()
+        for other in self._others():
+            other.finish()
 
     def figures(self) -> list[Figure]:
-        if self.starts and self.pages.currentIndex():
-            return self.starts.figures()
+        if self._page != "groups":
+            return (self._starts() if self._page == "starts" else self._inference()).figures()
         return super().figures()
 
     def export_actions(self) -> list[QAction]:
@@ -136,14 +156,14 @@ class ClusteringTab(Tab):
         if shown:
             pictures = self._figures.pictures(shown, self.page.picture.plot)
             own = report.blocks(shown, pictures, self.page.histogram_column())
-        return [*own, *(self.starts.report() if self.starts else ())]
+        return [*own, *(block for other in self._others() for block in other.report())]
 
     def _build(self) -> None:
         self.pages = QTabBar(expanding=False)
         self.pages.setAccessibleName("Clustering pages")
-        for title in PAGES:
+        for title in PAGES.values():
             self.pages.addTab(title)
-        self.pages.currentChanged.connect(self._turn_to)
+        self.pages.currentChanged.connect(self._turned)
         self._stack.addWidget(self.page)
         tip = "Your rows, in order, each with its group, probabilities and uncertainty."
         self.save = button(self.exports.rows.text(), self.exports.rows.trigger, tip)
@@ -163,9 +183,43 @@ class ClusteringTab(Tab):
         whole.setContentsMargins(GAP, GAP - 3, GAP, GAP)
         self.setLayout(whole)
 
-    def _turn_to(self, index: int) -> None:
-        self._stack.setCurrentWidget(self._starts() if index else self.page)
-        self._saving.setVisible(not index)
+    @property
+    def _page(self) -> Page:
+        return list(PAGES)[self.pages.currentIndex()]
+
+    def _turned(self) -> None:
+        others = {"inference": self._inference, "starts": self._starts}
+        self._stack.setCurrentWidget(others[self._page]() if self._page in others else self.page)
+        self._saving.setVisible(self._page != "starts")
+
+    def _others(self) -> list[InferencePanel | StartsPanel]:
+        """The other pages that have been seen, or that compared columns or samples call for."""
+        rows = self.workspace.document.data.observations if self.workspace.document else None
+        if rows and (rows.compared or rows.sample_names):
+            self._inference()
+        return [other for other in (self.inference, self.starts) if other]
+
+    def _inference(self) -> InferencePanel:
+        if self.inference is None:
+            self.inference = InferencePanel(self.session)
+            self.inference.edited.connect(self.edited)
+            self.inference.columns_asked.connect(self.page.source.columns_asked)
+            self.inference.open_asked.connect(self.page.source.open_asked)
+            self._stack.addWidget(self.inference)
+            self._inform()
+        return self.inference
+
+    def _inform(self) -> None:
+        """Inference is only for a finished fit."""
+        document = self.workspace.document
+        if self.inference and document and document.tally:
+            self.inference.show_document(document, colours(document))
+        elif self.inference:
+            self.inference.show_document(None)
+
+    def _show_samples(self) -> None:
+        self._inference().topics.set_value("samples")
+        self.turn_to("inference")
 
     def _starts(self) -> StartsPanel:
         if self.starts is None:

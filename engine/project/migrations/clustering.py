@@ -22,6 +22,12 @@ def _run_history(old: Record) -> Record:
     return {"start": old["origin"], "steps": steps, "log_likelihoods": old["log_likelihoods"]}
 
 
+def _tab(old: Record) -> Record:
+    page = {0: "groups", 1: "starts"}[old["page"]]
+    table = old["table"].replace("clusters", "groups")
+    return old | {"page": page, "table": table, "inference": None}
+
+
 FROM_1 = {
     "clustering.Choices": lambda old: old | {"family": "gaussian"},
     "clustering.Document": lambda old: _renamed(
@@ -33,6 +39,6 @@ FROM_1 = {
     "clustering.Lens": lambda old: _renamed(old, view="kind"),
     "clustering.Origin": lambda old: _renamed(old, start="mixture"),
     "clustering.Palette": lambda old: _styled(old) | {"ordered": False},
-    "clustering.TabState": lambda old: old | {"table": old["table"].replace("clusters", "groups")},
+    "clustering.TabState": _tab,
     "clustering.Viewing": lambda old: _renamed(old, lens="view"),
 }

@@ -170,3 +170,12 @@ def test_failures_are_told_in_place_and_lose_nothing(ui, choose_file, tmp_path):
     assert "fewer than K=9" in ui.picture.complaint.text()
     click(ui.tab.undo)
     assert ui.rest().fit is fitted.fit and not ui.picture.complaint.isVisible()
+
+
+def test_several_files_are_one_table_whose_shares_are_a_click_away(ui, tmp_path):
+    ui.tab.open_files([clean(tmp_path, VALUES[n::2], f"{n}.csv") for n in range(2)], ask=False)
+    shown = ui.rest()
+    assert (shown.fit.k, len(shown.data.observations.sample_names)) == (3, 2)
+    click(ui.page.source.samples)
+    ui.rest()
+    assert ui.tab.state().page == "inference" and ui.tab.inference.pages["samples"].answer

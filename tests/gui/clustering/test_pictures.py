@@ -101,8 +101,8 @@ def test_the_report_has_figures_tables_and_the_settings(ui):
     assert sum(int(row[1]) for row in clusters.rows) == 400
 
 
-def test_the_second_page_is_built_when_first_seen(ui):
+def test_the_starts_page_is_built_when_first_seen(ui):
     assert ui.tab.starts is None and ui.tab.state().starts is None
-    QTest.mouseClick(ui.tab.pages, LEFT, pos=ui.tab.pages.tabRect(1).center())
+    QTest.mouseClick(ui.tab.pages, LEFT, pos=ui.tab.pages.tabRect(2).center())
     assert ui.tab.starts.isVisible() and not ui.tab.save.isVisible()
     assert ui.tab.state().starts is not None
