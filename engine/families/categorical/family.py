@@ -9,7 +9,6 @@ from engine.arrays import Floats, Ints
 from engine.columns import Columns, Variable
 from engine.errors import InputError
 from engine.families.categorical.theory import STAGES
-from engine.families.dataset import Dataset
 from engine.families.interface import Block
 from engine.families.mixture import Mixture
 from engine.families.product.family import ProductFamily
@@ -47,7 +46,7 @@ class Categories(Part):
             found.append(variable)
         return tuple(found)
 
-    def kernel(self, table: Columns, like: Mixture, data: Dataset | None) -> PartKernel:
+    def kernel(self, table: Columns, like: Mixture, steps: Floats | None) -> PartKernel:
         from engine.families.categorical.kernel import CategoriesKernel
 
         return CategoriesKernel(table, like)

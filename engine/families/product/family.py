@@ -81,31 +81,35 @@ class ProductFamily(Family, Marginals, Outlines, Explained):
     def kernel(self, data: Dataset, options: Options = PLAIN) -> Kernel:
         from engine.families.product.kernel import ProductKernel
 
-        like = options.like or self._blank(data.table, options)
+        like = options.like or self._blank(data, options)
         like = replace(like, family=self.name, groups=())
-        model = self._model(like, data.table, data)
+        model = self._model(like, data.table, np.sqrt(12 * data.rounding) * data.units)
         return ProductKernel(self, data, model, partial(self._assembled, like), options.prior)
 
-    def _blank(self, table: Columns, options: Options) -> Mixture:
+    def _blank(self, data: Dataset, options: Options) -> Mixture:
         """A mixture with no components yet, but with all that is fixed before fitting."""
-        d, variables = len(table.variables), list(table.variables)
+        table, d, variables = data.table, data.d, list(data.variables)
         shared = {BOX: background.box(table)} if options.noise else {}
         for part, columns in self.parts(variables):
             own = table if len(columns) == d else table.columns(columns)
             for column, variable in zip(columns, part.typed(own), strict=True):
                 variables[column] = variable
-            shared |= part.fixed(own, options)
+            shared |= part.fixed(data, columns, options)
         nothing = np.empty(0), np.empty((0, d)), np.empty((0, d, d))
         return Mixture(*nothing, self.name, {}, shared, tuple(variables))
 
-    def _model(self, like: Mixture, table: Columns, data: Dataset | None) -> "Model":
+    def _model(self, like: Mixture, table: Columns, steps: Floats | None) -> "Model":
         from engine.families.product.kernel import Model
 
         views = self.views(like)
         if len(table.variables) != like.d:
             raise InputError(f"The mixture has {like.d} columns, not {len(table.variables)}.")
         kernels = [
-            part.kernel(table if len(views) == 1 else table.columns(columns), view, data)
+            part.kernel(
+                table if len(views) == 1 else table.columns(columns),
+                view,
+                None if steps is None else steps[columns],
+            )
             for part, columns, view in views
         ]
         return Model(

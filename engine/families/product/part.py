@@ -44,8 +44,8 @@ class Part(ABC):
         """The variables as this part treats them; InputError if it cannot."""
         return table.variables
 
-    def fixed(self, table: Columns, options: Options) -> dict[str, Floats]:
-        """What is chosen before fitting."""
+    def fixed(self, data: Dataset, columns: list[int], options: Options) -> dict[str, Floats]:
+        """What is chosen for these columns before fitting."""
         return {}
 
     def intervals(self, mixture: Mixture, table: Columns) -> Floats | None:
@@ -53,8 +53,9 @@ class Part(ABC):
         return table.bounds
 
     @abstractmethod
-    def kernel(self, table: Columns, like: Mixture, data: Dataset | None) -> "PartKernel":
-        """`like` may have no components yet. Without `data`, the kernel only scores rows."""
+    def kernel(self, table: Columns, like: Mixture, steps: Floats | None) -> "PartKernel":
+        """`like` may have no components yet. `steps` are the least differences between each
+        column's values; without them, the kernel only scores rows."""
 
     @abstractmethod
     def describe(self, mixture: Mixture, variant: str) -> str: ...
