@@ -2,6 +2,7 @@
 
 from engine.errors import InputError
 from engine.families.categorical.family import CATEGORICAL
+from engine.families.continuous.family import STUDENT
 from engine.families.gaussian.family import GAUSSIAN
 from engine.families.interface import Family
 from engine.families.mixture import Mixture
@@ -10,6 +11,7 @@ FAMILIES: dict[str, Family] = {
     family.name: family
     for family in (
         GAUSSIAN,
+        STUDENT,
         CATEGORICAL,
     )
 }  # fmt: skip

@@ -1,0 +1,209 @@
+"""Numbers in working units: on their log scales, then standardised."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.columns import Columns
+from engine.errors import InputError
+from engine.families.continuous.compiled import expectation, maximization, room
+from engine.families.continuous.forms import Form, form, most_factors
+from engine.families.continuous.parameters import Parameters
+from engine.families.continuous.recording import Recording
+from engine.families.continuous.scales import LogScales
+from engine.families.gaussian import luck
+from engine.families.interface import Run
+from engine.families.mixture import Mixture
+from engine.families.product.part import PartKernel, Rows
+from engine.families.product.sockets import WIDTH
+
+TINIEST_VARIANCE = 1e-20
+
+
+class NumbersKernel(PartKernel):
+    plugs = (
+        expectation.measure,
+        expectation.prepare,
+        expectation.add_densities,
+        expectation.gather,
+        expectation.collect,
+        maximization.maximize,
+    )
+
+    def __init__(self, table: Columns, like: Mixture, steps: Floats | None) -> None:
+        """`steps` are the columns' least differences; None if rows are only to be scored."""
+        self.d = d = like.d
+        self._scales, self._recording = LogScales.of(like), Recording.of(like)
+        self._tails, self._size = "heavy tails" in like.shared, (d + 1) ** 2
+        bounds = self._recording.intervals(table)
+        self._bounded = bounds is not None and bool((bounds[0] < bounds[1]).any())
+        if steps is None:
+            own = Parameters.of(like)
+            self._centres, self._units = own.locations.mean(axis=0), own.deviations.max(axis=0)
+            self._steps = np.zeros(d)
+        else:
+            self._centres, self._units = _centres_and_units(self._scaled(table, bounds), table)
+            exact = True if bounds is None else (bounds[0] == bounds[1]).any(axis=0)
+            self._steps = steps * exact
+        self._floors = self._rounding(np.zeros(d)).clip(TINIEST_VARIANCE, 0.1)
+        self._cuts = self._working(np.array([self._recording.low, self._recording.high]))
+        self.neutral = np.zeros(self._size + 1 + d * (2 + most_factors(d)))
+        self.neutral[: d * (d + 2) : d + 2] = 1.0
+        self.lows = np.where(self.neutral > 0, 0.0, -np.inf)
+        self.lows[self._size] = self.lows[self._size + 1 + d : self._size + 1 + 2 * d] = 0.0
+        self.pilots = ("VVV", "EEE", "VII")
+
+    def _scaled(self, table: Columns, bounds: Floats | None) -> Floats:
+        """On the log scales, with an open interval at its closed end."""
+        values = table.values
+        if bounds is not None:
+            values = np.where(
+                np.isinf(bounds[0]), bounds[1], np.where(np.isinf(bounds[1]), bounds[0], values)
+            )
+        return self._scales.forward(values)
+
+    def _working(self, values: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return (self._scales.forward(values) - self._centres) / self._units
+
+    def _rounding(self, locations: Floats) -> Floats:
+        """The variance that rounding alone gives each column at these working values."""
+        values = self._scales.backward(locations * self._units + self._centres)
+        return (self._steps * np.exp(self._scales.log_slopes(values)) / self._units) ** 2 / 12
+
+    def encode(self, table: Columns) -> Rows:
+        points, bounds = self._working(table.values), self._recording.intervals(table)
+        hidden = gaps = np.isnan(points)
+        cells, patterns, most = [points], None, 0
+        if bounds is not None and (bounds[0] < bounds[1]).any():
+            hidden, (lower, upper) = gaps | (bounds[0] < bounds[1]), self._working(bounds)
+            # A pile at 0 lies endlessly far out on a log scale.
+            points = np.where(np.isinf(lower), np.maximum(points, upper - 1), points)
+            cells = [points, np.where(gaps, -np.inf, lower), np.where(gaps, np.inf, upper)]
+            sizes = np.sort(hidden.sum(axis=1))[-WIDTH:]
+            most = int(sizes @ (sizes + 1)) // 2
+        shifts = np.full(len(points), -np.log(self._units).sum())
+        if some := hidden.any():
+            shifts += hidden @ np.log(self._units)
+            patterns = hidden @ (np.arange(1, self.d + 1) ** 5 * 2654435761 % 2**40)
+        if self._scales.logged.any():
+            shifts += np.sum(self._scales.log_slopes(table.values), axis=1, where=~hidden)
+        stacked = np.concatenate(
+            [own.T for own in cells], out=np.empty((len(cells) * self.d, len(points)))
+        )
+        statistics = self._size + room.BY_SKEW + 2 * self.d
+        constants = np.array([some, most], dtype=np.float64)
+        return Rows(
+            stacked[: self.d],
+            statistics,
+            cells=stacked,
+            constants=constants,
+            shifts=shifts,
+            patterns=patterns,
+        )
+
+    def _form(self, variant: str) -> Form:
+        """A skew is not fitted to intervals."""
+        asked = form(variant)
+        return replace(
+            asked, tails=asked.tails or self._tails, skew="" if self._bounded else asked.skew
+        )
+
+    def settings(self, variant: str, prior_weight: float) -> Floats:
+        own, found = self._form(variant), np.zeros(room.BY_COLUMN)
+        found[[room.COLUMNS, room.PRIOR, room.TAILS]] = self.d, prior_weight, own.tails
+        found[room.SKEW], found[room.FACTORS] = ("", "skew", "skews").index(own.skew), own.factors
+        if own.factors > most_factors(self.d):
+            raise InputError(f"{self.d} columns allow at most {most_factors(self.d)} factors.")
+        if own.factors:
+            found[room.STRUCTURE] = room.LOADINGS
+            found[[room.SHAPE, room.VOLUME]] = ["IEV".index(letter) for letter in own.structure[:2]]
+        elif own.structure == "COR":
+            found[room.STRUCTURE] = room.CORRELATIONS
+        else:
+            found[room.VOLUME : room.FACTORS] = ["IEV".index(letter) for letter in own.structure]
+        return np.concatenate([found, self._units, self._floors, *self._cuts])
+
+    def _packed(self, parameters: Floats) -> Floats:
+        return parameters[:, : self._size].reshape(-1, self.d + 1, self.d + 1)
+
+    def pack(self, mixture: Mixture) -> Floats:
+        own, d, units = Parameters.of(mixture), self.d, self._units
+        parameters = np.zeros((mixture.k, len(self.neutral)))
+        packed, rest = self._packed(parameters), parameters[:, self._size :]
+        packed[:, :d, :d] = own.scales / np.outer(units, units)
+        packed[:, d, :d], packed[:, d, d] = (own.locations - self._centres) / units, 1.0
+        rest[:, 0], rest[:, 1 : 1 + d] = 1 / own.freedom, own.skews * units
+        if (loadings := mixture.arrays.get("loadings")) is not None:
+            rest[:, 1 + d : 1 + 2 * d] = mixture.arrays["uniquenesses"] / units**2
+            rest[:, 1 + 2 * d :][:, : loadings[0].size] = (loadings / units).reshape(mixture.k, -1)
+        return parameters
+
+    def unpack(self, parameters: Floats) -> dict[str, Floats]:
+        d, units, packed = self.d, self._units, self._packed(parameters)
+        reciprocals, rest = parameters[:, self._size], parameters[:, self._size + 1 :]
+        rest = rest.reshape(len(rest), -1, d)
+        arrays = {
+            "locations": packed[:, d, :d] * units + self._centres,
+            "scales": packed[:, :d, :d] * np.outer(units, units),
+        }
+        if reciprocals[0]:
+            arrays["degrees of freedom"] = np.full(len(rest), 1 / reciprocals[0])
+        if rest[:, 0].any():
+            arrays["skews"] = rest[:, 0] / units
+        if factors := int(rest[:, 2:].any(axis=(0, 2)).sum()):
+            arrays["uniquenesses"] = rest[:, 1] * units**2
+            arrays["loadings"] = rest[:, 2 : 2 + factors] * units
+        return arrays
+
+    def seconds(self, rows: Rows, variant: str) -> tuple[float, float]:
+        own, d, n = self._form(variant), self.d, rows.cells.shape[1]
+        each = 0.05 * d * (d + 3) + 0.8 * own.tails + bool(own.skew) * 0.06 * d * (d + 12)
+        if rows.patterns is not None:
+            each += (rows.patterns > 0).mean() * (4 + 2 * d + 0.5 * d * d)
+        if len(rows.cells) > d:
+            sites = (
+                np.isfinite(rows.cells[d:]).reshape(2, d, n).any(axis=0)
+                & (rows.cells[d : 2 * d] < rows.cells[2 * d :])
+            ).sum(axis=0)
+            sweeps = np.where((sites > 1) & (own.structure[2] != "I"), 4, 1)
+            each += (sweeps * sites * (50 + sites**2)).mean() * (20 if own.tails else 1)
+        iterative = own.structure in ("VEE", "EVE", "VVE", "EEV", "VEV")
+        factors = 4e-9 * own.factors * d * (d + 10 * own.factors)
+        return 1e-9 * n * each, 1e-6 + (1.2e-8 if iterative else 1e-9) * d**3 + factors
+
+    def is_bold(self, variant: str) -> bool:
+        own = self._form(variant)
+        return own.tails or bool(own.skew)
+
+    def soften(self, parameters: Floats, weights: Floats, prior: float) -> None:
+        """Only the spreads."""
+        super().soften(parameters[:, : self.d * (self.d + 1)], weights, prior)
+
+    def rows_needed(self, variant: str) -> int:
+        return self._form(variant).rows_needed(self.d)
+
+    def equivalent(self, variant: str, k: int) -> str:
+        return replace(form(variant), skew=self._form(variant).skew).simplest(k, self.d).code
+
+    def luck(self, run: Run, parameters: Floats) -> Floats:
+        d, packed = self.d, self._packed(parameters).copy()
+        packed[:, d, d] = run.counts / run.counts.sum()
+        locations, variances = packed[:, d, :d], packed.diagonal(axis1=1, axis2=2)[:, :d]
+        rounding = self._rounding(locations) if self._scales.logged.any() else self._floors
+        if self._bounded:
+            rounding = rounding * ((self._cuts[0] < locations) & (locations < self._cuts[1]))
+        rounding = np.maximum(rounding, TINIEST_VARIANCE)
+        # On a log scale the steps are widest at the low end, where no common floor can hold.
+        spikes = np.log(np.maximum(rounding / variances, 1)).sum(axis=1) / 2
+        return luck.luck(run, packed, rounding) + spikes * run.rows_held * run.data.copies
+
+
+def _centres_and_units(values: Floats, table: Columns) -> tuple[Floats, Floats]:
+    seen = ~np.isnan(values)
+    weights = np.ones(len(values)) if table.weights is None else table.weights
+    sizes = np.maximum(weights @ seen, 1e-300)
+    centres = weights @ np.where(seen, values, 0.0) / sizes
+    deviations = np.sqrt(weights @ np.where(seen, values - centres, 0.0) ** 2 / sizes)
+    return centres, np.where(deviations > 0, deviations, 1.0)
