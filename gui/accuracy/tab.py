@@ -1,6 +1,7 @@
 """How much data do I need? The study reruns, as far as it must, whenever a setting changes."""
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction
@@ -35,32 +36,41 @@ COUNTS_TIPS = {
 
 
 @dataclass(frozen=True)
-class AccuracyState:
-    """`plan` is the latest that was typed, and None until there are results."""
+class PlannedStudy:
+    """The latest plan that was typed, and the latest results, which may be of an earlier one."""
 
-    view: Counts = "sampled"
-    plan: Plan | None = None
-    results: Results | None = None
+    plan: Plan
+    results: Results
 
     def validate(self) -> None:
-        require(
-            (self.plan is None) == (self.results is None), "the plan or its results are missing"
+        self.results.require_match(self.plan)
+
+
+@dataclass(frozen=True)
+class AccuracyState:
+    """The study of the typed model, and that of the fitted table."""
+
+    view: Counts = "sampled"
+    model: PlannedStudy | None = None
+    table: PlannedStudy | None = None
+
+    def validate(self) -> None:
+        swapped = (
+            self.model and self.model.results.recovery,
+            self.table and self.table.results.rounded,
         )
-        if self.plan and self.results:
-            self.results.require_match(self.plan)
+        require(not any(swapped), "a study is of another kind of problem")
 
 
 class AccuracyTab(Tab):
     State = AccuracyState
+    keeps_both_problems = True
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._state = AccuracyState()
         self._problem: Subject | None = None
-        # Each kind's last problem, so that going to the table and back loses nothing.
-        self._kept: dict[type, tuple[Subject, AccuracyState]] = {}
+        self._studies: dict[Subject | None, PlannedStudy] = {}
         self.job = session.job("Studying accuracy")
-        self._saving = session.job("Saving the results")
         self.form, self.board = PlanForm(), Board()
         self.counts = Segmented(
             "Counts", {"sampled": "Sampled counts", "rounded": "Rounded counts"}
@@ -109,35 +119,34 @@ class AccuracyTab(Tab):
 
     @property
     def results(self) -> Results | None:
-        return self._state.results
+        return self._study.results if self._study else None
+
+    @property
+    def _plan(self) -> Plan | None:
+        return self._study.plan if self._study else None
+
+    @property
+    def _study(self) -> PlannedStudy | None:
+        return self._studies.get(self._problem)
 
     def show_problem(self, problem: Subject) -> None:
         self._turn_to(problem)
-        before, state = self._kept.pop(type(problem), (None, None))
-        self.restore(state if state and before is problem else AccuracyState())
-        if self.results and self.results.progress < 1:
+        if self.results and self.results.progress < 1 and not self.job.running:
             self._start()
         self._take_convergence()
 
     def show_nothing(self) -> None:
-        self.job.cancel()
         self._turn_to(None)
-        self.form.prepare(None)
-        self._refresh()
 
     def state(self) -> AccuracyState:
-        return self._state
+        model, table = map(self._studies.get, (self.session.model, self.session.mixture))
+        return AccuracyState(cast(Counts, self.counts.value()), model, table)
 
     def restore(self, state: AccuracyState) -> None:
-        self._typing.stop()
-        self.job.cancel()
-        self._state = state
-        self.form.prepare(state.results)
-        if state.plan:
-            self.form.show_plan(state.plan)
-        if state.results is None or state.results.plan != state.plan:
-            self._start()
-        self._refresh()
+        pairs = (self.session.model, state.model), (self.session.mixture, state.table)
+        self._studies = {subject: kept for subject, kept in pairs if subject and kept}
+        self.counts.set_value(state.view)
+        self._turn_to(self._problem if self.is_current else None)
 
     def finish(self) -> None:
         if self._typing.isActive():
@@ -160,42 +169,46 @@ class AccuracyTab(Tab):
             return
         name = f"{problem.title} accuracy"
         if path := dialogs.ask_save(self, "Save the results", name, {"CSV": ".csv"}):
-            announce = self.session.announced.emit
-            self._saving.start(
-                lambda: write_csv(path, results), id, lambda: announce(f"Saved {path.name}")
-            )
+            self.session.writer.write(path, lambda: write_csv(path, results))
 
     def _turn_to(self, problem: Subject | None) -> None:
-        if self._problem:
-            self._kept[type(self._problem)] = self._problem, self._state
-        self._problem, self._state = problem, AccuracyState()
+        self._typing.stop()
+        self.job.cancel()
+        present = (self.session.model, self.session.mixture)
+        self._studies = {key: kept for key, kept in self._studies.items() if key in present}
+        self._problem = problem
+        self.form.prepare(self.results)
+        if kept := self._study:
+            self.form.show_plan(kept.plan)
+        if problem and not (kept and kept.results.plan == kept.plan):
+            self._start()
+        self._refresh()
 
     def _apply(self) -> None:
         self._typing.stop()
-        if (before := self._state.plan) is None or not self.is_current:
+        if not ((before := self._study) and self.is_current):
             return
         try:
             plan = self.form.plan()
         except PlanError as error:
             self.form.complain(error)
             return
-        if plan != before:
-            self._state = replace(self._state, plan=plan)
+        if plan != before.plan:
+            self._studies[self._problem] = replace(before, plan=plan)
             self.edited.emit()
-        if self.results and self.results.plan == plan == before:
+        if plan == before.plan == before.results.plan:
             self.form.complain(None)
         else:
             self._start()
 
     def _choose_parameter(self, index: int) -> None:
         """A margin that the user has not set follows the parameter's magnitude."""
-        plan, outlook = self._state.plan, self.results and self.results.outlook
+        plan, outlook = self._plan, self.results and self.results.outlook
         if plan and outlook and plan.margin == outlook.margins[plan.parameter]:
             self.form.fields["margin"].setText(plain(float(outlook.margins[index])))
         self._apply()
 
-    def _choose_view(self, view: Counts) -> None:
-        self._state = replace(self._state, view=view)
+    def _choose_view(self) -> None:
         self.edited.emit()
         self._refresh()
 
@@ -204,8 +217,8 @@ class AccuracyTab(Tab):
         self._start(from_estimate=True)
 
     def _take_convergence(self) -> None:
-        if self.is_current and self.results:
-            self._keep(self.results)
+        if self.is_current and self._study:
+            self._keep(self._study)
 
     @property
     def _findings(self) -> Findings | None:
@@ -225,7 +238,7 @@ class AccuracyTab(Tab):
             self._start()
 
     def _start(self, from_estimate: bool = False) -> None:
-        problem, plan, earlier = self._problem, self._state.plan, self.results
+        problem, plan, earlier = self._problem, self._plan, self.results
         assert problem
         plan = replace(plan, truth=()) if plan and from_estimate else plan
         top = self._findings.supremum if self._findings else None
@@ -234,24 +247,23 @@ class AccuracyTab(Tab):
         )
 
     def _arrive(self, results: Results) -> None:
-        if self._state.plan is None:
+        if not (before := self._study):
             self.form.prepare(results)
             self.form.show_plan(results.plan)
-        elif self._state.plan.truth != results.plan.truth:
+        elif before.plan.truth != results.plan.truth:
             self.form.show_truth(results.plan.truth)
-        if not self.results or self.results.plan is not results.plan:
+        if before and before.results.plan is not results.plan:
             self.form.complain(None)
-        self._state = replace(self._state, plan=results.plan)
-        self._keep(results)
+        self._keep(PlannedStudy(results.plan, results))
 
-    def _keep(self, results: Results) -> None:
-        if self._findings and self._findings.convergence:
-            results = replace(results, convergence=self._findings.convergence)
-        self._state = replace(self._state, results=results)
+    def _keep(self, kept: PlannedStudy) -> None:
+        if self._findings and (convergence := self._findings.convergence):
+            kept = replace(kept, results=replace(kept.results, convergence=convergence))
+        self._studies[self._problem] = kept
         self._refresh()
 
     def _fail(self, error: Exception) -> None:
-        if isinstance(error, PlanError) and self._state.plan:
+        if isinstance(error, PlanError) and self._study:
             self.form.complain(error)
         else:
             self.session.runner.failed.emit(error)
@@ -259,10 +271,8 @@ class AccuracyTab(Tab):
     def _refresh(self) -> None:
         results, running = self.results, self.job.running
         of_mixture = results.recovery if results else isinstance(self._problem, FittedTable)
-        view: View = "mixture" if of_mixture else self._state.view
+        view: View = "mixture" if of_mixture else cast(Counts, self.counts.value())
         self.counts.setVisible(view != "mixture")
-        if view != "mixture":
-            self.counts.set_value(view)
         stopped = bool(self._problem) and not running and not (results and results.progress == 1)
         self.run_button.setText("Continue" if stopped else "Stop")
         self.run_button.setEnabled(running or stopped)

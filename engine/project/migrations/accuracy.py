@@ -44,8 +44,10 @@ def _sampled(recovery: Record) -> Record:
 
 
 def _state(old: Record) -> Record:
-    view = "sampled" if old["view"] == "gaussian" else old["view"]
-    return _without(old, "own_truth") | {"view": view}
+    new = {"view": old["view"].replace("gaussian", "sampled"), "model": None, "table": None}
+    if results := old["results"]:
+        new["table" if results["recovery"] else "model"] = _without(old, "view", "own_truth")
+    return new
 
 
 def _without(record: Record, *names: str) -> Record:

@@ -33,8 +33,8 @@ CERTAINTY = normal_quantile(0.998)
 FEWEST_SAMPLES, USUAL_SAMPLES = 400, 2_000
 MOST_DRAWS = 2_000_000
 LARGEST_COUNTED, LARGEST_DRAWN = 10_000_000, 10_000
-# A jump is measured at the truth, and may be longer at the margin.
-JUMP_ALLOWANCE = 1.25
+# Jumps are measured on a few data sets, and may be longer on others.
+JUMP_ALLOWANCE = 1.1
 # Scanning may fit this many times as many data sets as one size may have.
 SCAN_FACTOR = 5
 
@@ -84,55 +84,54 @@ def guaranteeing(
     for attempt in count():
         trial = yield from _trying(truth, outlook, plan, n, pool)
         size = trial.size_needed(CERTAINTY)
-        # Where the bound applies, errors do shrink as 1/√n over so short a stretch.
-        if promised.n and not trial.exact and 0.9 * n <= size <= 1.3 * n:
-            return _simulated(trial, size, promised)
         too_few, enough = (too_few, trial) if size <= n else (n, enough)
-        slack = 1.005 if trial.exact else 1.05
+        # Aiming a little high spares a second try; a simulated size is no more precise anyway.
+        slack = 1.005 if trial.exact else 1 + 5 / math.sqrt(len(trial.errors))
         if enough and enough.n <= 1 + slack * max(too_few, size * (enough is trial)):
             break
         if too_few >= largest:
             return Needed(n, "beyond", promised.n, trial.share)
         least_step = 0.002 * 2**attempt
-        n = int(np.clip(size, max(n // 8, too_few * (1 + least_step) + 1), min(8 * n, largest)))
+        aim = size * (1 + slack) / 2
+        n = int(np.clip(aim, max(n // 8, too_few * (1 + least_step) + 1), min(8 * n, largest)))
         if enough and n >= enough.n:
             n = (too_few + enough.n) // 2
     assert enough
     if enough.exact:
         return (yield from _scanning_down(truth, enough, promised))
-    return _simulated(enough, enough.n, promised)
-
-
-def _simulated(trial: _Trial, size: int, promised: Needed) -> Needed:
-    n = round_up(size)
-    least = min(replace(trial, jump=0).size_needed(-CERTAINTY), n)
+    n = round_up(enough.n)
+    least = min(replace(enough, jump=0).size_needed(-CERTAINTY), n)
     interval = (least, n) if promised.n else None
-    return Needed(n, "simulated", promised.n, samples=len(trial.errors), interval=interval)
+    return Needed(n, "simulated", promised.n, samples=len(enough.errors), interval=interval)
 
 
 def _trying(
     truth: ModelTruth, outlook: Outlook, plan: Plan, n: int, pool: ProcessPool
 ) -> Work[_Trial]:
-    index = plan.parameter
+    index, typical = plan.parameter, [n * truth.outcomes.chances]
     if exact := truth.is_enumerable(n):
-        found = yield from truth.fitting_all(*truth.outcomes.every_set(n), plan.iterations)
+        tallies, weights = truth.outcomes.every_set(n)
+        found = yield from truth.fitting_all(tallies, weights, plan.iterations)
+        # Jumps can be longer about the margin, so the likeliest miss on each side is tried too.
+        misses = [side * found.errors[:, index] > plan.margin for side in (1, -1)]
+        typical += [tallies[(weights * missed).argmax()] for missed in misses if missed.any()]
     else:
         tasks = _sampling_tasks(truth, _sources(truth, outlook, plan, n), plan, n)
         found = Estimates.joined((yield from silently(summarised(tasks, list, pool))))
-    jump = JUMP_ALLOWANCE * (yield from _measuring_jump(truth, plan, n))
+    jump = JUMP_ALLOWANCE * (yield from _measuring_jump(truth, plan, n, np.array(typical)))
     centre = float((outlook.unlimited - outlook.truth)[index])
     return _Trial(n, found.errors[:, index], found.weights, exact, centre, jump, plan)
 
 
-def _measuring_jump(truth: ModelTruth, plan: Plan, n: int) -> Work[float]:
-    """The widest gap between the estimates that one more observation can lead to."""
+def _measuring_jump(truth: ModelTruth, plan: Plan, n: int, tallies: Floats) -> Work[float]:
+    """The widest gap between the estimates that one more observation can make of a data set."""
     if not truth.outcomes.countable:
         return 0.0
     chances = truth.outcomes.chances
-    likely = np.flatnonzero(chances * n > 1e-3)
-    tallies = (n - 1) * chances + np.eye(len(chances))[likely]
-    found = yield from truth.fitting_all(tallies, chances[likely], plan.iterations)
-    return float(np.fmax.reduce(np.diff(np.sort(found.errors[:, plan.parameter])), initial=0))
+    extended = np.concatenate(tallies[:, None] + np.eye(len(chances))[chances * n > 1e-3])
+    found = yield from truth.fitting_all(extended, np.ones(len(extended)), plan.iterations)
+    estimates = np.sort(found.errors[:, plan.parameter].reshape(len(tallies), -1))
+    return float(np.fmax.reduce(np.diff(estimates), None, initial=0)) * (n + 1) / n
 
 
 def _sources(truth: ModelTruth, outlook: Outlook, plan: Plan, n: int) -> Floats:

@@ -42,7 +42,6 @@ class StartsPanel(QWidget):
         super().__init__()
         self._session = session
         self._job, self._replay_job = session.job("Comparing starts"), session.job()
-        self._saving = session.job("Saving the trials")
         self.study: Study | None = None
         self.sweeps: tuple[Sweep, ...] = ()
         self._begun: set[str] = set()
@@ -296,11 +295,9 @@ class StartsPanel(QWidget):
         ]
 
     def _ask_save(self) -> None:
-        studies, announce = self._studies(), self._session.announced.emit
+        studies = self._studies()
         if path := dialogs.ask_save(self, "Save the trials", "starts", {"CSV": ".csv"}):
-            self._saving.start(
-                lambda: writing_trials(path, studies), id, lambda: announce(f"Saved {path.name}")
-            )
+            self._session.writer.write(path, lambda: writing_trials(path, studies))
 
 
 def _described(fitted: FittedTable) -> str:

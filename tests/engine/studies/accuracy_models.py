@@ -16,6 +16,10 @@ from engine.work import finish
 from engine.work.processes import ProcessPool
 from tests.engine.studies.subjects import compiled
 
+BLENDS = {
+    "blend": ("t", [(7, 6), (3, 0), (2, 6)]),
+    "square": ("t^2", [(4, 6), (7, 2), (1, 4)]),
+}
 TEXTS = {
     # Only a·b and c can be told.
     "ridge": """
@@ -67,6 +71,16 @@ TEXTS = {
         cells = { x1 = "p", x2 = "1 - p" }
         observed = { y1 = { cells = ["x1"], count = 50 }, y2 = { cells = ["x2"], count = 50 } }
     """,
+    # Three outcomes, each a blend of two ends; in "square" the blend is by t².
+    **{
+        name: "parameters.t = { start = 0.5, min = 0, max = 1 }\n"
+        + "".join(
+            f'cells.a{i} = "{a}/12*{u}"\ncells.b{i} = "{b}/12*(1-{u})"\n'
+            f'observed.y{i} = {{ cells = ["a{i}", "b{i}"], count = 20 }}\n'
+            for i, (a, b) in enumerate(ends)
+        )
+        for name, (u, ends) in BLENDS.items()
+    },
     "lifetimes": """
         parameters = { lam = { start = 1 } }
         components = [{ weight = "1", distribution = "Exponential(lam)" }]

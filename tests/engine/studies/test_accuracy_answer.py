@@ -11,7 +11,7 @@ from engine.studies.accuracy.guarantee import guaranteeing
 from engine.studies.accuracy.records import Plan, Results
 from engine.work import finish
 from engine.work.processes import ProcessPool
-from tests.engine.studies.accuracy_models import at_truth, least_for_good, subject
+from tests.engine.studies.accuracy_models import BLENDS, at_truth, least_for_good, subject
 
 
 def goal(name, texts, iterations=None, **settings):
@@ -62,7 +62,31 @@ def test_a_simulated_answer_for_continuous_values_is_safe_and_near_the_least(mar
     n = np.arange(1, 5000)
     ends = [gamma.cdf(n / (0.2 + side * margin), n, scale=5) for side in (-1, 1)]
     least = n[ends[0] - ends[1] < level].max() + 1
-    assert needed.by_bound <= least <= needed.n < 1.15 * least
+    assert needed.by_bound <= least <= needed.n < 1.2 * least
+
+
+def blend_share(name, t, margin, n):
+    """The likelihood is concave in the blend, so the score's sign places the estimate."""
+    power, (a, b) = 1 + (name == "square"), np.transpose(BLENDS[name][1]) / 12
+    p = a * t**power + b * (1 - t**power)
+    y0, y1 = (np.arange(binom.ppf(1e-9, n, q), binom.isf(1e-9, n, q) + 1) for q in p[:2])
+    y = np.array(np.broadcast_arrays(y0[:, None], y1, n - y0[:, None] - y1))
+    chances = binom.pmf(y[0], n, p[0]) * binom.pmf(y[1], n - y[0], p[1] / (1 - p[0]))
+    for side in (1, -1):
+        if (end := t + side * margin) > 0:
+            score = np.tensordot((a - b) / (b + (a - b) * end**power), y, 1)
+            chances *= side * score <= 1e-9
+    return chances.sum()
+
+
+@pytest.mark.parametrize(
+    ("name", "t", "margin", "level"),
+    [("blend", 0, 0.3, 0.95), ("square", 0.11, 0.1, 0.9), ("square", 0.5, 0.2, 0.95)],
+)
+def test_where_estimates_pile_up_on_the_boundary_the_answer_still_holds(name, t, margin, level):
+    n = goal(name, (str(t),), margin=margin, level=level)[0].n
+    sizes = [*range(n, n + 8), *np.linspace(n, 2 * n, 8).astype(int)]
+    assert min(blend_share(name, t, margin, size) for size in sizes) >= level
 
 
 def test_on_the_boundary_the_size_is_searched_for():

@@ -100,6 +100,8 @@ def test_a_gaussian_mixture(user):
     user.session.choose("model")
     assert not user.tab.job.running
     user.wait()
+    state = user.tab.state()
+    assert state.model.plan.truth == ("1/3",) and state.table.results.recovery
     assert user.picture() == moon and user.form.truth[0].text() == "1/3"
     assert_full_and_within_the_window(user)
 
