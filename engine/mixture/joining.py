@@ -1,7 +1,7 @@
 """Joining the components that only share out one plain group among them.
 
 Real groups overlap, so the lack of a gap is not enough. The rows must also be described better
-by one flat or lopsided hump than by the components.
+by one hump than by the components: either a freer component, or a flat or lopsided beta density.
 """
 
 import math
@@ -10,50 +10,91 @@ from itertools import combinations
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
-from engine.families.interface import Marginals, Run
+from engine.arrays import Floats
+from engine.families.dataset import Dataset
+from engine.families.interface import Kernel, Marginals, Run
 from engine.families.mixture import Mixture
 from engine.families.registry import family_of
-from engine.mixture import parameters
+from engine.mixture import criteria, parameters
 from engine.mixture.records import Fit
 from engine.work import Work
 
 MOST_ROWS = 10_000
 SHALLOW = 0.75  # A valley at least this high, as a share of the lower peak, is no gap.
-DEEP = 0.4  # One this low is a gap, however few the rows.
+TOUCHING = 0.005  # Components that share less of their rows are plainly apart.
+DEEP = 0.25  # One this low is a gap, however few the rows.
 SURE = 3.0  # Standard errors, for a valley in between to count.
 PLAINLY_BETTER = 3.0  # In log-likelihood.
 
 
 def joining(fit: Fit, run: Run, fewest: int) -> Work[Fit]:
     """The fit with its components in groups, unless that would leave under `fewest`."""
-    mixture, data = fit.mixture, run.data.sample(MOST_ROWS, np.random.default_rng(0))
-    table = data.table
-    numbers = [j for j, variable in enumerate(table.variables) if variable.type == "number"]
-    if mixture.k <= fewest or len(numbers) < mixture.d:
+    mixture = fit.mixture
+    numbers = [j for j, variable in enumerate(run.data.variables) if variable.type == "number"]
+    if mixture.k <= fewest or not numbers:
         return fit
-    order = parameters.canonical_order(run.kernel.unpack(run.point).means)
-    counts = run.kernel.over(data).report(run.point)[order] * data.rows_a_weight
-    values = table.values
-    scales = [values]
-    if (positive := np.nanmin(values, axis=0) > 0).any():
-        scales.append(np.where(positive, np.log(np.where(positive, values, 1.0)), values))
-    sets, overlap = np.arange(mixture.k), counts @ (counts / data.row_weights).T
-    for a, b in combinations(range(mixture.k), 2):
-        touching = overlap[a, b] > 0.005 * min(overlap[a, a], overlap[b, b])
-        if touching and sets[a] != sets[b]:
-            if not any(_has_gap(scale, counts[[a, b]]) for scale in scales):
-                sets[sets == sets[b]] = sets[a]
-            yield
-    groups, likeliest = np.arange(mixture.k), counts.argmax(axis=0)
-    for members in (np.flatnonzero(sets == label) for label in np.unique(sets)):
-        own = np.isin(likeliest, members) & (counts[members].sum(axis=0) > counts.sum(axis=0) / 2)
-        weights = counts[members][:, own].sum(axis=0)
-        if len(members) > 1 and _is_one_hump(mixture, members, values[own], weights):
-            groups[members] = members[0]
-        yield
+    kernel = run.kernel.over(run.data.sample(MOST_ROWS, np.random.default_rng(0)))
+    report = kernel.report(run.point)
+    counts = report[parameters.canonical_order(kernel.unpack(run.point).means)]
+    data, groups = kernel.data, np.arange(mixture.k)
+    pairs = yield from _pairs_without_gap(data, numbers, counts * data.rows_a_weight)
+    chains = _connected(mixture.k, pairs)
+    for members in [*chains, *(pair for pair in pairs if pair not in chains)]:
+        if len(set(groups[members])) > 1 and (
+            (yield from _is_one_component(fit, kernel, members, counts, report[-1]))
+            or (members in chains and _is_one_hump(mixture, members, data, numbers, counts))
+        ):
+            groups[np.isin(groups, groups[members])] = groups[members[0]]
     joined = mixture.joined(groups)
     return replace(fit, mixture=joined) if fewest <= joined.group_count < mixture.k else fit
+
+
+def _pairs_without_gap(data: Dataset, numbers: list[int], counts: Floats) -> Work[list[list[int]]]:
+    """A gap on either a linear or a logarithmic scale counts."""
+    values = data.table.values
+    scales = [values]
+    if (positive := (np.nanmin(values, axis=0) > 0) & np.isin(range(data.d), numbers)).any():
+        scales.append(np.where(positive, np.log(np.where(positive, values, 1.0)), values))
+    overlap, pairs = counts @ (counts / data.row_weights).T, []
+    for a, b in combinations(range(len(counts)), 2):
+        if overlap[a, b] > TOUCHING * min(overlap[a, a], overlap[b, b]):
+            if not any(_has_gap(scale, counts[[a, b]]) for scale in scales):
+                pairs.append([a, b])
+            yield
+    return pairs
+
+
+def _connected(k: int, pairs: list[list[int]]) -> list[list[int]]:
+    labels = np.arange(k)
+    for a, b in pairs:
+        labels[labels == labels[b]] = labels[a]
+    sets = [np.flatnonzero(labels == label).tolist() for label in np.unique(labels)]
+    return [members for members in sets if len(members) > 1]
+
+
+def _is_one_component(
+    fit: Fit, kernel: Kernel, members: list[int], counts: Floats, densities: Floats
+) -> Work[bool]:
+    """Whether one component of the freest variant has the better BIC on the members' rows. Then
+    they only make up for a constraint that suits the other groups."""
+    data, own = kernel.data, counts[members].sum(axis=0)
+    rows = np.flatnonzero(own > 1e-4 * data.row_weights)
+    if not kernel.pilots or own.sum() * data.rows_a_weight < 2 * kernel.rows_needed(
+        kernel.pilots[0]
+    ):
+        return False
+    free, own = kernel.pilots[0], own[rows]
+    alone = kernel.over(data.subset(rows, own))
+    single = yield from alone.run(alone.start(own[None], free), free).pursue(1e-5, 100)
+    shares = own / data.row_weights[rows] / fit.mixture.weights[members].sum()
+    apart = float(own @ (np.log(shares) + densities[rows]))
+
+    def bic(likelihood: float, components: int, variant: str) -> float:
+        one, two = (parameters.count(fit.mixture.take([0] * k), variant) for k in (1, 2))
+        evidence = likelihood * data.rows_a_weight
+        return criteria.bic(evidence, components * (two - one), data.sample_size)
+
+    return bic(single.likelihood, 1, free) < bic(apart, len(members), fit.structure)
 
 
 def _has_gap(values: Floats, counts: Floats) -> bool:
@@ -83,21 +124,24 @@ def _has_gap(values: Floats, counts: Floats) -> bool:
     return ratio < DEEP or (ratio < SHALLOW and peaks[valley] - heights[valley] > SURE * error)
 
 
-def _is_one_hump(mixture: Mixture, members: Ints, values: Floats, weights: Floats) -> bool:
-    """Whether one beta distribution beats the components, in a column in which they differ."""
-    family, own = family_of(mixture), mixture.take(members)
+def _is_one_hump(
+    mixture: Mixture, members: list[int], data: Dataset, numbers: list[int], counts: Floats
+) -> bool:
+    """Whether one beta distribution beats the members, in a column in which they differ."""
+    family, own, table = family_of(mixture), mixture.take(members), data.table
     if not isinstance(family, Marginals):
         return False
     shares = own.weights / own.weights.sum()
     between = shares @ (own.means - shares @ own.means) ** 2
-    for column in np.flatnonzero(between > shares @ own.deviations**2 / 4):
-        seen = ~np.isnan(values[:, column])
-        xs = values[seen, column]
-        if len(np.unique(xs)) < 10:
+    held = counts[members].sum(axis=0) > data.row_weights / 2
+    for column in numbers:
+        seen = held & ~np.isnan(table.values[:, column])
+        xs, weights = table.values[seen, column], data.row_weights[seen] * data.rows_a_weight
+        if between[column] < shares @ own.deviations[:, column] ** 2 / 4 or len(np.unique(xs)) < 10:
             continue
-        densities = shares @ family.density(own, int(column), xs)
-        apart = weights[seen] @ np.log(np.maximum(densities, 1e-300))
-        if _beta_log_likelihood(xs, weights[seen]) > apart + PLAINLY_BETTER:
+        densities = shares @ family.density(own, column, xs)
+        apart = weights @ np.log(np.maximum(densities, 1e-300))
+        if _beta_log_likelihood(xs, weights) > apart + PLAINLY_BETTER:
             return True
     return False
 

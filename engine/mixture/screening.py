@@ -84,7 +84,7 @@ def screening(
             "with an average of one."
         )
     data, distinct = yield from _merged(with_rounding_floors(data))
-    if len(data.weights) and data.floors.min() < 1e-5:
+    if len(data.weights) and data.floors.min() < 1e-5 and not _tied_by_rounding(data):
         # Chance favours the heavier rows, so theirs is the number of copies that matters.
         typical = np.sort(data.weights[:: 1 + data.n // 4096])
         data = replace(data, copies=max(1.0, typical[len(typical) * 9 // 10] * data.rows_a_weight))
@@ -95,6 +95,16 @@ def screening(
             notes.append(_heap_note(data, [wording.column(index) for index in columns]))
     left_out = tuple(sorted(reasons))
     return Screened(data, columns, left_out, tuple(set_aside), distinct, wording, tuple(notes))
+
+
+def _tied_by_rounding(data: Dataset) -> bool:
+    """Whether the most repeated rows mostly have others one rounding step away. A few far rows
+    make the step look fine beside the column's spread, though the rest crowd on a few values."""
+    steps = 1.5 * np.sqrt(12 * data.floors)[:, None]
+    rows = data.columns[:, :MERGED_ROWS]
+    heaviest = rows[:, np.argsort(-data.weights[:MERGED_ROWS], kind="stable")[:9]]
+    beside = [(abs(rows - row[:, None]) < steps).all(axis=0).sum() > 1 for row in heaviest.T]
+    return bool(np.mean(beside) > 0.5)
 
 
 def _heap_note(data: Dataset, names: list[str]) -> str:
