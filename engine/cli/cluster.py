@@ -7,7 +7,13 @@ from typing import Any
 
 from engine.cli import Answer
 from engine.cli.cluster_summary import search_lines, summary
-from engine.cli.table_argument import add_table_options, as_written, chosen_selection, chosen_table
+from engine.cli.table_argument import (
+    COLUMN_OPTIONS,
+    add_table_options,
+    as_written,
+    chosen_selection,
+    chosen_table,
+)
 from engine.cli.text import watched
 from engine.data.results import check_folder, check_result_path, write_results
 from engine.data.selection import Observations, observe
@@ -15,7 +21,7 @@ from engine.data.table import Table
 from engine.errors import InputError
 from engine.families.gaussian.structures import STRUCTURES
 from engine.families.mixture import Mixture
-from engine.families.registry import FAMILIES
+from engine.families.registry import FAMILIES, family_of
 from engine.mixture import parameters
 from engine.mixture.dataset import MAX_COMPONENTS
 from engine.mixture.records import START_METHODS, Fit, Search, Settings
@@ -23,14 +29,12 @@ from engine.studies.clustering import Clustering, concluding, searching
 from engine.studies.saved_model import applying, read_model, saved_model, selection_for, write_model
 from engine.work import finish
 
-FITTING_OPTIONS = (
-    "k", "family", "covariance", "init", "keep_outliers", "columns", "ignore", "log", "save_model",
-)  # fmt: skip
+FITTING_OPTIONS = ("k", "family", "covariance", "init", "keep_outliers", "save_model")
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("table", metavar="TABLE", type=Path, help="a CSV, TSV, text, xlsx, xls or ods file")
+    add("table", metavar="TABLE", type=Path, nargs="+", help="a table, or several for one model")
     add(
         "--k",
         type=_counts,
@@ -82,7 +86,7 @@ def _counts(text: str) -> tuple[int, ...]:
 def _check_outputs(arguments: Namespace, table: Table) -> None:
     if arguments.out:
         check_result_path(arguments.out, table)
-    taken = [path for path in (arguments.table, arguments.model) if path]
+    taken = [path for path in (*arguments.table, arguments.model) if path]
     for path in filter(None, (arguments.out, arguments.save_model)):
         check_folder(path)
         if any(path.resolve() == other.resolve() for other in taken):
@@ -129,22 +133,26 @@ def _fit(arguments: Namespace, table: Table) -> tuple[Answer, Clustering]:
             for other in search.fits
         ],
     }
-    text = summary(table, selection, fit.mixture, fit.structure, result, search_lines(search))
+    text = summary(table, selection, fit.mixture, result, search_lines(search))
     return Answer(fields, text), result
 
 
 def _apply(arguments: Namespace, table: Table) -> tuple[Answer, Clustering]:
-    for option in (*FITTING_OPTIONS, "weights", "label"):
+    for option in (*FITTING_OPTIONS, *COLUMN_OPTIONS):
         if getattr(arguments, option):
             name = option.replace("_", "-")
             raise InputError(f"With --model nothing is fitted, so --{name} has no effect.")
     model = read_model(arguments.model)
     selection = as_written(arguments, selection_for(model, table))
-    observations = observe(table, selection)
+    observations = observe(table, selection, model.variables)
     result = finish(applying(model, observations))
     fields = _shared_fields(model.mixture, model.covariance, result, observations)
-    lines = [f"Labelled by {arguments.model.name}; nothing was fitted."]
-    text = summary(table, selection, model.mixture, model.covariance, result, lines)
+    family = family_of(model.mixture)
+    lines = [
+        f"{family.title}: {family.describe(model.mixture, model.covariance)}.",
+        f"Labelled by {arguments.model.name}; nothing was fitted.",
+    ]
+    text = summary(table, selection, model.mixture, result, lines)
     return Answer(fields, text), result
 
 

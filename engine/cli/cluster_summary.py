@@ -24,7 +24,7 @@ def search_lines(search: Search) -> list[str]:
     lines = [
         search.reason,
         search.caution,
-        f"Log-likelihood {fit.log_likelihood:.3f}, {fit.df} free parameters, "
+        f"{_named(fit, fit)}: log-likelihood {fit.log_likelihood:.3f}, {fit.df} free parameters, "
         f"BIC {fit.bic:.3f} (lower is better), {ending}.",
     ]
     # Codes that name the same model share one BIC.
@@ -49,14 +49,11 @@ def summary(
     table: Table,
     selection: Selection,
     mixture: Mixture,
-    structure: str,
     result: Clustering,
     lines: list[str],
 ) -> str:
-    family = family_of(mixture)
     headline = (
-        f"{table.name}: {counted(mixture.group_count, 'cluster')} in {table.row_count:,} rows. "
-        f"{family.title}, {structure}: {family.describe(mixture, structure)}."
+        f"{table.name}: {counted(mixture.group_count, 'cluster')} in {table.row_count:,} rows."
     )
     if result.agreement is not None:
         lines = [*lines, f"Adjusted Rand index with {selection.label}: {result.agreement:.3f}."]

@@ -103,6 +103,8 @@ class Contest:
         for k, codes in levels.items():
             if codes:
                 yield from grid.fill(k, codes, alone=len(models) == 1)
+            if self.candidates[grid].exhaustive and self.settings.start == "auto":
+                yield from grid.exhaust(k)
             self._advance(0.5 * sum(j for j in self.ks if j <= k) / sum(self.ks))
 
     def _scouting(self, grid: Grid) -> Work[None]:

@@ -75,6 +75,12 @@ class Grid:
             yield from self._each(rest, [self._borrow(cell, leading) for cell in rest])
         yield from self._enter(level[0], 0.0) if alone else self._publish(level)
 
+    def exhaust(self, k: int) -> Work[None]:
+        """The full effort for every cell at this K, however far behind it is."""
+        for cell in [cell for cell in self.cells.values() if cell.k == k and not cell.explored]:
+            yield from cell.explore()
+            yield from self._enter(cell, ROUGH / 1000)
+
     def scout(self, k: int, codes: Sequence[str], guides: Sequence[Cell]) -> Work[None]:
         """A quick look at one K. The first variant starts from the `guides`' groups, which are
         other kernels', and from its own at K - 1. The other variants start from it."""

@@ -124,13 +124,13 @@ def selection_for(model: SavedModel, table: Table) -> Selection:
     log = tuple(table.column(name).name for name in model.log)
     label = default_selection(table).label
     arcsinh = {table.column(name).name: cofactor for name, cofactor in model.arcsinh.items()}
-    types = {name: variable.type for name, variable in zip(columns, model.variables, strict=False)}
     label = None if label in columns else label
-    return Selection(columns, label=label, log=log, types=types, arcsinh=arcsinh)
+    return Selection(columns, label=label, log=log, arcsinh=arcsinh)
 
 
 def applying(model: SavedModel, observations: Observations) -> Work[Clustering]:
-    """Label rows that were read through `selection_for`. Those unlike any group get -1."""
+    """Label rows that were observed through `selection_for`, and like the model's `variables`.
+    Those unlike any group get -1."""
     mixture, values = model.mixture, observations.values
     if mixture.family == "gaussian" and not mixture.noise:
         far = np.empty(len(values), bool)
