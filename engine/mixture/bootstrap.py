@@ -89,6 +89,13 @@ def resampler(data: Dataset, drawn: int) -> Callable[[np.random.Generator], Data
     return resampled
 
 
+def percentiles(estimates: Floats, centre: Floats, shrink: float, level: float = 0.95) -> Floats:
+    """The interval's ends (2, …) from B estimates, at the ranks (B + 1)·α. NaNs are left out."""
+    quantile = np.nanquantile if np.isnan(estimates).any() else np.quantile
+    ends = quantile(estimates, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull")
+    return centre + shrink * (ends - centre)
+
+
 def _intervals(
     fitted: Mixture, level: float, total: int, mixtures: Sequence[Mixture], shrink: float
 ) -> Intervals:
@@ -98,9 +105,7 @@ def _intervals(
         centre = getattr(fitted.group_moments(), part)
         if not groups:
             return np.full((2, *centre.shape), np.nan)
-        estimates = [getattr(mixture, part) for mixture in groups]
-        quantiles = np.quantile(estimates, [(1 - level) / 2, (1 + level) / 2], axis=0)
-        return centre + shrink * (quantiles - centre)
+        return percentiles(np.array([getattr(own, part) for own in groups]), centre, shrink, level)
 
     covariances = ends("covariances")
     deviations = np.sqrt(covariances.diagonal(axis1=2, axis2=3))

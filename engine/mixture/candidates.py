@@ -23,6 +23,7 @@ class Candidate:
     scouts: Sequence[str] = ()
     remarks: Sequence[str] = ()
     exhaustive: bool = False
+    exact: bool = True
 
 
 def candidates(table: Screened, settings: Settings) -> Work[list[Candidate]]:

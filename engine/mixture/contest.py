@@ -80,7 +80,8 @@ class Contest:
         assert search.best
         best = search.best
         if self.settings.family == "auto":
-            best = yield from joining(best, cell.run, min(self.ks))
+            exact = self.candidates[self._leading()[0]].exact
+            best = yield from joining(best, cell.run, min(self.ks), exact)
             found = tuple(best if fit is search.best else fit for fit in search.fits)
             search = replace(search, best=best, fits=found)
         return (yield from verdict.judging(search, self.table, self.settings))

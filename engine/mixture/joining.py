@@ -1,7 +1,7 @@
 """Joining the components that only share out one plain group among them.
 
 Real groups overlap, so the lack of a gap is not enough. The rows must also be described better
-by one hump than by the components: either a freer component, or a flat or lopsided beta density.
+by one hump than by the components: either a freer component, or one with edges.
 """
 
 import math
@@ -12,10 +12,10 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.families.dataset import Dataset
-from engine.families.interface import Kernel, Marginals, Run
-from engine.families.mixture import Mixture
+from engine.families.interface import Kernel, Run
 from engine.families.registry import family_of
 from engine.mixture import criteria, parameters
+from engine.mixture.humps import hump_log_likelihood
 from engine.mixture.records import Fit
 from engine.work import Work
 
@@ -27,8 +27,9 @@ SURE = 3.0  # Standard errors, for a valley in between to count.
 PLAINLY_BETTER = 3.0  # In log-likelihood.
 
 
-def joining(fit: Fit, run: Run, fewest: int) -> Work[Fit]:
-    """The fit with its components in groups, unless that would leave under `fewest`."""
+def joining(fit: Fit, run: Run, fewest: int, exact: bool) -> Work[Fit]:
+    """The fit with its components in groups, unless that would leave under `fewest`. In an `exact`
+    table every cell is a number that enters by its density."""
     mixture = fit.mixture
     numbers = [j for j, variable in enumerate(run.data.variables) if variable.type == "number"]
     if mixture.k <= fewest or not numbers:
@@ -42,7 +43,7 @@ def joining(fit: Fit, run: Run, fewest: int) -> Work[Fit]:
     for members in [*chains, *(pair for pair in pairs if pair not in chains)]:
         if len(set(groups[members])) > 1 and (
             (yield from _is_one_component(fit, kernel, members, counts, report[-1]))
-            or (members in chains and _is_one_hump(mixture, members, data, numbers, counts))
+            or (exact and members in chains and _is_one_hump(fit, members, data))
         ):
             groups[np.isin(groups, groups[members])] = groups[members[0]]
     joined = mixture.joined(groups)
@@ -124,38 +125,15 @@ def _has_gap(values: Floats, counts: Floats) -> bool:
     return ratio < DEEP or (ratio < SHALLOW and peaks[valley] - heights[valley] > SURE * error)
 
 
-def _is_one_hump(
-    mixture: Mixture, members: list[int], data: Dataset, numbers: list[int], counts: Floats
-) -> bool:
-    """Whether one beta distribution beats the members, in a column in which they differ."""
-    family, own, table = family_of(mixture), mixture.take(members), data.table
-    if not isinstance(family, Marginals):
+def _is_one_hump(fit: Fit, members: list[int], data: Dataset) -> bool:
+    """Whether a hump with edges, which no family has, is plainly likelier than the members."""
+    table, mixture = data.table, fit.mixture
+    report = family_of(mixture).memberships(mixture, table)
+    shares = report[members].sum(axis=0)
+    held = (shares > 0.5) & ~np.isnan(table.values).any(axis=1)
+    values, weights = table.values[held], data.row_weights[held] * data.rows_a_weight
+    if len(values) < 10 * data.d or not np.ptp(values, axis=0).all():
         return False
-    shares = own.weights / own.weights.sum()
-    between = shares @ (own.means - shares @ own.means) ** 2
-    held = counts[members].sum(axis=0) > data.row_weights / 2
-    for column in numbers:
-        seen = held & ~np.isnan(table.values[:, column])
-        xs, weights = table.values[seen, column], data.row_weights[seen] * data.rows_a_weight
-        if between[column] < shares @ own.deviations[:, column] ** 2 / 4 or len(np.unique(xs)) < 10:
-            continue
-        densities = shares @ family.density(own, column, xs)
-        apart = weights @ np.log(np.maximum(densities, 1e-300))
-        if _beta_log_likelihood(xs, weights) > apart + PLAINLY_BETTER:
-            return True
-    return False
-
-
-def _beta_log_likelihood(xs: Floats, weights: Floats) -> float:
-    """Of the best beta distribution with one peak or none, over a grid of ends, by moments."""
-    n, span = weights.sum(), np.ptp(xs)
-    margins = span * np.geomspace(min(1 / n, 0.01), 10, 12)
-    lows, highs = xs.min() - margins[:, None], xs.max() + margins
-    mean = weights @ xs / n
-    place, variance = (mean - lows) / (highs - lows), weights @ (xs - mean) ** 2 / n
-    size = (mean - lows) * (highs - mean) / variance - 1
-    a, b = np.maximum(place * size, 1), np.maximum((1 - place) * size, 1)
-    log_gamma = np.vectorize(math.lgamma)
-    scaling = log_gamma(a + b) - log_gamma(a) - log_gamma(b) - (a + b - 1) * np.log(highs - lows)
-    above, below = np.log(xs - lows) @ weights, np.log(highs[:, None] - xs) @ weights
-    return float((n * scaling + (a - 1) * above[:, None] + (b - 1) * below).max())
+    apart = weights @ (np.log(shares[held] / mixture.weights[members].sum()) + report[-1, held])
+    added = max(4 * data.d + data.d * (data.d - 1) // 2 - fit.df * len(members) / mixture.k, 0)
+    return hump_log_likelihood(values, weights) > apart + added + PLAINLY_BETTER
