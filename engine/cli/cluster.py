@@ -7,6 +7,7 @@ from typing import Any
 
 from engine.cli import Answer
 from engine.cli.cluster_summary import search_lines, summary
+from engine.cli.inference import OPTIONS, add_inference_options, with_inference
 from engine.cli.table_argument import (
     COLUMN_OPTIONS,
     add_table_options,
@@ -26,6 +27,7 @@ from engine.mixture import parameters
 from engine.mixture.dataset import MAX_COMPONENTS
 from engine.mixture.records import START_METHODS, Fit, Search, Settings
 from engine.studies.clustering import Clustering, concluding, searching
+from engine.studies.inference.analysis import Analysis
 from engine.studies.saved_model import applying, read_model, saved_model, selection_for, write_model
 from engine.work import finish
 
@@ -57,6 +59,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--out", type=Path, metavar="F", help="write the labelled rows as .csv, .tsv or .xlsx")
     add("--save-model", type=Path, metavar="F", help="write the parameters as JSON")
     add("--model", type=Path, metavar="F", help="fit nothing: label the rows by this saved model")
+    add_inference_options(parser)
     add_table_options(parser)
 
 
@@ -134,11 +137,12 @@ def _fit(arguments: Namespace, table: Table) -> tuple[Answer, Clustering]:
         ],
     }
     text = summary(table, selection, fit.mixture, result, search_lines(search))
-    return Answer(fields, text), result
+    analysis = Analysis(observations, fit, search.fits, settings.seed)
+    return with_inference(Answer(fields, text), arguments, analysis), result
 
 
 def _apply(arguments: Namespace, table: Table) -> tuple[Answer, Clustering]:
-    for option in (*FITTING_OPTIONS, *COLUMN_OPTIONS):
+    for option in (*FITTING_OPTIONS, *OPTIONS, *COLUMN_OPTIONS):
         if getattr(arguments, option):
             name = option.replace("_", "-")
             raise InputError(f"With --model nothing is fitted, so --{name} has no effect.")
@@ -147,6 +151,7 @@ def _apply(arguments: Namespace, table: Table) -> tuple[Answer, Clustering]:
     observations = observe(table, selection, model.variables)
     result = finish(applying(model, observations))
     fields = _shared_fields(model.mixture, model.covariance, result, observations)
+    fields["group_names"] = model.group_names
     family = family_of(model.mixture)
     lines = [
         f"{family.title}: {family.describe(model.mixture, model.covariance)}.",

@@ -8,7 +8,6 @@ import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.columns import Columns, Variable
-from engine.families.mixture import Mixture
 
 UNWEIGHTED = np.empty(0)
 
@@ -75,24 +74,6 @@ class Dataset:
     def kernels(self) -> dict[Any, Any]:
         """Kernels over these rows, kept for reuse."""
         return {}
-
-    def pack(self, mixture: Mixture) -> Floats:
-        d, units = self.d, self.units
-        if mixture.means.shape[1:] != (d,):
-            raise ValueError("The mixture does not have the table's columns.")
-        packed = np.zeros((mixture.k, d + 1, d + 1))
-        packed[:, :d, :d] = mixture.covariances / (units[:, None] * units)
-        packed[:, d, :d] = (mixture.means - self.centres) / units
-        packed[:, d, d] = mixture.weights / mixture.weights.sum()
-        return packed
-
-    def unpack(self, packed: Floats) -> Mixture:
-        d, units = self.d, self.units
-        return Mixture(
-            packed[:, d, d].copy(),
-            packed[:, d, :d] * units + self.centres,
-            packed[:, :d, :d] * (units[:, None] * units),
-        )
 
     def subset(self, rows: Ints, weights: Floats) -> "Dataset":
         """These rows (ascending) with new weights. Their likelihoods have no `shift`."""

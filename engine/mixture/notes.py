@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Floats, Ints
-from engine.numerals import counted as counted
+from engine.numerals import counted
 
 NAMED_ROWS = 10
 NESTING = (
@@ -42,7 +42,7 @@ class Wording:
             column = int((np.ma.masked_invalid(abs(values[row] - middle)) / spread).argmax())
             notes.append(
                 f"Row {self.row(row)} ({self.column(column)}={values[row, column]:.7g}) is an "
-                "outlier, far from all the others. It was set aside, with label -1."
+                "outlier, far from all the others. It was set aside, in no group (label -1)."
             )
         if more := rows[NAMED_ROWS:]:
             numbers = ", ".join(str(self.row(row)) for row in more)

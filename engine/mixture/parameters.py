@@ -8,7 +8,6 @@ import numpy as np
 from engine.arrays import Floats, Ints
 from engine.columns import Columns
 from engine.errors import InputError
-from engine.families.gaussian.family import checked as checked
 from engine.families.interface import Block
 from engine.families.mixture import Mixture
 from engine.families.registry import family_of

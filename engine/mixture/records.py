@@ -9,7 +9,6 @@ from typing import Literal
 from engine.arrays import Floats, Ints
 from engine.errors import require
 from engine.families.gaussian.structures import STRUCTURES
-from engine.families.mixture import NO_LOCKS as NO_LOCKS
 from engine.families.mixture import Locks as Locks
 from engine.families.mixture import Mixture
 from engine.families.registry import family_of

@@ -18,8 +18,9 @@ from engine.mixture.dataset import (
     standardized,
     with_rounding_floors,
 )
-from engine.mixture.notes import Wording, counted
+from engine.mixture.notes import Wording
 from engine.mixture.starts import distinct_rows
+from engine.numerals import counted
 from engine.work import Work
 
 MERGED_ROWS = 20_000

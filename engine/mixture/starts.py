@@ -97,11 +97,6 @@ def nearest(values: Floats, centres: Floats, units: Floats | float = 1.0) -> tup
     return labels, least
 
 
-def starting(data: Dataset, k: int, method: str, rng: np.random.Generator) -> Work[Floats]:
-    """Going away: use `start`."""
-    return named(kernel_for(data), "VVV", k, method, rng)
-
-
 def named(
     kernel: Kernel, variant: str, k: int, method: str, rng: np.random.Generator
 ) -> Work[Floats]:

@@ -45,6 +45,7 @@ class SavedModel(msgspec.Struct, frozen=True, omit_defaults=True):
     noise: float = 0.0
     groups: tuple[int, ...] = ()
     arcsinh: dict[str, float] = {}
+    group_names: tuple[str, ...] = ()
 
     @property
     def mixture(self) -> Mixture:
@@ -71,7 +72,11 @@ def _nested(array: Floats) -> Any:
 
 
 def saved_model(
-    selection: Selection, mixture: Mixture, structure: str, columns: Sequence[int]
+    selection: Selection,
+    mixture: Mixture,
+    structure: str,
+    columns: Sequence[int],
+    group_names: Sequence[str] = (),
 ) -> SavedModel:
     """`columns` are the places in `selection.columns` of those that `mixture` describes."""
     names = tuple(selection.columns[column] for column in columns)
@@ -92,6 +97,7 @@ def saved_model(
         float(mixture.noise),
         mixture.groups,
         arcsinh,
+        tuple(group_names),
     )
 
 
@@ -150,7 +156,7 @@ def applying(model: SavedModel, observations: Observations) -> Work[Clustering]:
     notes = []
     if far.any():
         named = rows_named(observations.row_numbers[far])
-        notes.append(f"Set aside with label -1, being {cause}: {named}.")
+        notes.append(f"In no group (label -1), being {cause}: {named}.")
     if strange.mean() > 0.5:
         notes.append("Most rows are unlike the model. Are the units those of the fitted table?")
     columns, set_aside = range(len(model.columns)), np.flatnonzero(far).tolist()

@@ -10,7 +10,7 @@ from engine.arrays import Floats, Ints
 from engine.columns import Columns
 from engine.errors import InputError
 from engine.families.dataset import Dataset
-from engine.families.gaussian.structures import NAMES, degrees_of_freedom, structure_code
+from engine.families.gaussian.structures import NAMES, degrees_of_freedom, described, structure_code
 from engine.families.interface import (
     PLAIN,
     Block,
@@ -38,7 +38,7 @@ class Gaussian(Family, Marginals, Outlines, Draggable):
         return structure_code(name)
 
     def describe(self, mixture: Mixture, variant: str) -> str:
-        return NAMES[variant]
+        return described(variant, mixture.k, mixture.d)
 
     def parameter_count(self, mixture: Mixture, variant: str) -> int:
         return degrees_of_freedom(variant, mixture.k, mixture.d)

@@ -34,6 +34,16 @@ def structure_code(name: str) -> str:
     return code
 
 
+def described(code: str, k: int, d: int) -> str:
+    """The structure in plain words, leaving out what one component or one column cannot have."""
+    name = NAMES[code]
+    if k == 1:
+        return (
+            "one bell curve" if d == 1 else NAMES[simplest_equivalent(code, k, d)].partition(",")[0]
+        )
+    return name if d > 1 else "equal spread" if code[0] == "E" else "each with its own spread"
+
+
 def simplest_equivalent(code: str, k: int, d: int) -> str:
     """With one component or one column, several codes name the same model."""
     if k == 1:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
-from engine.mixture.records import Mixture
+from engine.families.mixture import Mixture
 
 
 def expectation(values, mixture):

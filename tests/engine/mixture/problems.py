@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from engine.families.mixture import Mixture
 from engine.mixture import em
 from engine.mixture.dataset import prepare
-from engine.mixture.records import Mixture
 
 
 def blobs(rng, sizes, means, deviations):

@@ -10,9 +10,10 @@ from sklearn.datasets import load_iris
 
 from engine.errors import InputError
 from engine.families.gaussian.structures import STRUCTURES, degrees_of_freedom
+from engine.families.mixture import Mixture
 from engine.mixture import em, rows, starts
 from engine.mixture.dataset import prepare
-from engine.mixture.records import Locks, Mixture
+from engine.mixture.records import Locks
 from tests.engine.mixture import naive
 from tests.engine.mixture.problems import blobs, from_labels, tilted
 
