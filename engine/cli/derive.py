@@ -1,6 +1,7 @@
 """Derive a model's EM algorithm, and print its limit, rate and estimate."""
 
 import argparse
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -78,6 +79,12 @@ def _fields(derivation: Derivation) -> dict[str, Any]:
         "missing_information": found.missing_information,
         "estimate": by_name(found.estimate),
         "log_likelihood": found.log_likelihood,
+        "supremum": found.supremum
+        and {
+            "kind": found.supremum.kind,
+            "log_likelihood": _finite(found.supremum.log_likelihood),
+            "at": by_name([_finite(value) for value in found.supremum.at]),
+        },
         "standard_errors": by_name(found.standard_errors),
         "identifiable": found.identifiable,
         "em_map": by_name(found.em_map),
@@ -94,6 +101,11 @@ def _fields(derivation: Derivation) -> dict[str, Any]:
         ],
         "notes": found.notes,
     }
+
+
+def _finite(value: float) -> float | str:
+    """JSON has no number for infinity."""
+    return value if math.isfinite(value) else f"{'-' * (value < 0)}infinity"
 
 
 def _summary(derivation: Derivation) -> Iterator[str]:
@@ -122,6 +134,9 @@ def _summary(derivation: Derivation) -> Iterator[str]:
     yield from line(f"Iterations for {derivation.digits} digits", found.iterations_for_digits)
     yield from lines("Estimate", found.estimate, "{} = {:.12g}")
     yield from lines("Standard error", found.standard_errors, "{}: {:.6g}")
+    if found.supremum and found.supremum.kind != "attained":
+        heading = "Unbounded as" if found.supremum.kind == "unbounded" else "No maximum; highest as"
+        yield from lines(heading, found.supremum.at, "{} -> {:.12g}")
     yield from line("Log-likelihood", found.log_likelihood)
     yield ""
     for step in derivation.steps:

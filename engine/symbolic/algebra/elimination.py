@@ -10,23 +10,10 @@ import numpy as np
 import sympy as sp
 
 from engine.symbolic.algebra.factors import rational_function
+from engine.symbolic.algebra.identities import grouped
 from engine.symbolic.algebra.region import Region
 
 MOST_TERMS = 150
-
-
-def grouped(value: sp.Expr) -> sp.Expr:
-    """A polynomial in the statistics, with differences of means kept as differences."""
-    expanded = sp.expand(value)
-    means = [symbol for symbol in expanded.free_symbols if symbol.is_real]
-    if not means:
-        return expanded
-    groups: dict[sp.Expr, sp.Expr] = defaultdict(int)
-    for term in sp.Add.make_args(expanded):
-        number, monomial = term.as_coeff_Mul()
-        sums, moments = monomial.as_independent(*means, as_Add=False)
-        groups[sums] += number * moments
-    return sp.Add(*(sums * sp.factor(moments) for sums, moments in groups.items()))
 
 
 def score_equation(

@@ -13,6 +13,7 @@ from engine.symbolic.algebra.functions import falling_root, xlogy
 from engine.symbolic.algebra.model import CellModel, MixtureModel, Model
 from engine.symbolic.algebra.mstep import Maximisation
 from engine.symbolic.algebra.text import is_longer
+from engine.symbolic.numeric.program import Data
 from engine.symbolic.numeric.support import sources
 
 Formulas = Mapping[sp.Symbol, sp.Expr]
@@ -55,7 +56,7 @@ def data_map(model: Model, blocks: Sequence[Maximisation]) -> Formulas:
             value = _with_totals(model, value).xreplace({**counts, **expected})
             if is_longer(value, LONGEST):
                 continue
-            value = value.replace(falling_root, _root_with_data)
+            value = value.replace(falling_root, root_with_data)
             if value.has(sp.nan):
                 found[symbol] = symbol  # No data bear on it, so it stays where it is.
             elif not value.has(sp.zoo):
@@ -63,7 +64,7 @@ def data_map(model: Model, blocks: Sequence[Maximisation]) -> Formulas:
     return found
 
 
-def _root_with_data(a: sp.Expr, b: sp.Expr, c: sp.Expr) -> sp.Expr:
+def root_with_data(a: sp.Expr, b: sp.Expr, c: sp.Expr) -> sp.Expr:
     return -c / b if a == 0 else _in_radicals(a, b, c)
 
 
@@ -85,7 +86,7 @@ def _tidied(value: sp.Expr, symbol: sp.Symbol, model: Model, highest: int) -> sp
     if value.has(*(other for other in model.parameters if other != symbol)):
         return value
     divisors = {power.base for power in value.atoms(sp.Pow) if power.exp < 0}
-    if sum(_degree_bound(d, symbol) for d in divisors if d.is_polynomial(symbol)) > highest:
+    if sum(degree_bound(d, symbol) for d in divisors if d.is_polynomial(symbol)) > highest:
         return value
     ratio = rational_function(value)
     top, bottom = (sp.collect(part.as_expr(), symbol) for part in (ratio.numer, ratio.denom))
@@ -103,14 +104,14 @@ def _tidied(value: sp.Expr, symbol: sp.Symbol, model: Model, highest: int) -> sp
     return top / bottom
 
 
-def _degree_bound(polynomial: sp.Expr, symbol: sp.Symbol) -> int:
+def degree_bound(polynomial: sp.Expr, symbol: sp.Symbol) -> int:
     if polynomial.is_Pow:
         return (
-            int(polynomial.exp) * _degree_bound(polynomial.base, symbol)
+            abs(int(polynomial.exp)) * degree_bound(polynomial.base, symbol)
             if polynomial.has(symbol)
             else 0
         )
-    parts = [_degree_bound(part, symbol) for part in polynomial.args]
+    parts = [degree_bound(part, symbol) for part in polynomial.args]
     return max(parts) if polynomial.is_Add else sum(parts) + (polynomial == symbol)
 
 
@@ -163,15 +164,16 @@ def _pooled_rows(model: MixtureModel) -> list[Row]:
         return []
     rows: list[Row] = []
     if data.values.size:
-        count, mean, variance = _moments(data.values, data.counts)
+        count, mean, variance = moments(data.values, data.counts)
         rows.append((count, [(sp.S.One, mean, variance)]))
     if model.is_censored:
-        count, mean, _ = _moments(law.support.cutoffs(data.censored), data.censored_counts)
+        count, mean, _ = moments(law.support.cutoffs(data.censored), data.censored_counts)
         rows.append((count, [(sp.S.One, law.tail_mean.xreplace({X: mean}), sp.S.Zero)]))
     return rows
 
 
-def _moments(values: Floats, counts: Floats) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+def moments(values: Floats, counts: Floats) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+    """The number, mean and variance of the values, exactly."""
     pairs = [(int(c), Decimal(repr(x))) for c, x in zip(counts, values.tolist(), strict=True)]
     # Enough digits for the sums to be exact.
     with localcontext(prec=1000):
@@ -182,20 +184,26 @@ def _moments(values: Floats, counts: Floats) -> tuple[sp.Expr, sp.Expr, sp.Expr]
 
 def _each_row(model: MixtureModel) -> list[Row]:
     """Each value's count, and for each component its joint probability, mean and variance."""
-    data, laws = model.data, [component.distribution for component in model.components]
-    values = np.concatenate([data.values, data.censored])
-    powers = [
-        abs(values).max() if np.isinf(law.support.highest) else law.support.highest
-        for law in laws
-        if law.support.whole
-    ]
-    if len(values) * len(laws) > MOST_WRITTEN_TERMS or max(powers, default=0) > LARGEST_POWER:
-        return []
-    return [*_exact_rows(model), *_censored_rows(model)]
-
-
-def _exact_rows(model: MixtureModel) -> Iterator[Row]:
     data = model.data
+    if not can_be_written(model, np.concatenate([data.values, data.censored])):
+        return []
+    return [*exact_rows(model, data), *censored_rows(model)]
+
+
+def can_be_written(model: MixtureModel, values: Floats) -> bool:
+    """Whether the probabilities of these values are few and small enough to write out."""
+    supports = [component.distribution.support for component in model.components]
+    powers = [
+        abs(values).max(initial=0) if np.isinf(support.highest) else support.highest
+        for support in supports
+        if support.whole
+    ]
+    return len(values) * len(supports) <= MOST_WRITTEN_TERMS and (
+        max(powers, default=0) <= LARGEST_POWER
+    )
+
+
+def exact_rows(model: MixtureModel, data: Data) -> Iterator[Row]:
     possible = sources([c.distribution.support for c in model.components], data.values)
     for row, value in enumerate(data.values.tolist()):
         x = sp.Rational(repr(value))
@@ -209,7 +217,7 @@ def _exact_rows(model: MixtureModel) -> Iterator[Row]:
         yield sp.Integer(int(data.counts[row])), [(j / shared, x, sp.S.Zero) for j in joints]
 
 
-def _censored_rows(model: MixtureModel) -> Iterator[Row]:
+def censored_rows(model: MixtureModel) -> Iterator[Row]:
     data = model.data
     for time, count in zip(data.censored, data.censored_counts, strict=True):
         row = []

@@ -94,14 +94,18 @@ def generate(model: Model, blocks: Sequence[Maximisation]) -> str:
     q = sp.Add(*model.q_terms)
     gradient, hessian = derivatives(q, t)
     source.define("constraints", [t], model.region.constraints(t))
+    source.define("divisors", [t], model.divisors)
+    source.define("joint", [t], [(room, *derivatives(room, t)) for room in model.region.joint])
     source.define("q", [t, s], q + sp.Add(*constants))
     source.define("q_gradient", [t, s], gradient)
     source.define("q_hessian", [t, s], hessian)
     source.lines.append("blocks = []")
     for block in blocks:
-        rows = [t.index(symbol) for symbol in block.parameters]
-        own = [gradient[i] for i in rows] + [hessian[i * len(t) + j] for i in rows for j in rows]
-        _define_block(source, model, block, own)
+        formulas = block_formulas(model, block)
+        for name, (arguments, result) in formulas.items():
+            source.define(f"block_{name}", arguments, result)
+        entries = ", ".join(f"'{name}': block_{name}" for name in formulas)
+        source.lines.append(f"blocks.append({{{entries}}})")
     if isinstance(model, CellModel):
         _define_cells(source, model)
     elif isinstance(model, MixtureModel):
@@ -109,37 +113,42 @@ def generate(model: Model, blocks: Sequence[Maximisation]) -> str:
     return source.text()
 
 
-def _define_block(source: Source, model: Model, block: Maximisation, slopes: list[sp.Expr]) -> None:
+def block_formulas(model: Model, block: Maximisation) -> dict[str, tuple[list[Symbols], Any]]:
+    """What its M-step needs, for the engine and for a script: by name, arguments and result."""
     t, s = block.parameters, model.statistics
-    constraints = model.region.constraints(t) or [sp.S.One]
-    functions = {
-        "solve": ([s], block.solution),
-        "score": ([s], block.polynomial),
-        "q": ([t, s], block.q),
-        "derivatives": ([t, s], slopes),
-        "constraints": ([t], constraints),
-        "normals": ([t], [constraint.diff(symbol) for constraint in constraints for symbol in t]),
-    }
-    for name, (arguments, result) in functions.items():
-        source.define(f"block_{name}", arguments, result)
-    entries = ", ".join(f"'{name}': block_{name}" for name in functions)
-    source.lines.append(f"blocks.append({{{entries}}})")
+    formulas: dict[str, tuple[list[Symbols], Any]] = {}
+    if block.solution:
+        formulas["solve"] = [s], block.solution
+    if block.method == "roots":
+        formulas["score"] = [s], block.polynomial
+    if block.method != "closed":
+        constraints = model.region.constraints(t) or [sp.S.One]
+        gradient, hessian = derivatives(block.q, t)
+        normals, bends = zip(*(derivatives(room, t) for room in constraints), strict=True)
+        formulas["q"] = [t, s], block.q
+        formulas["derivatives"] = [t, s], gradient + hessian
+        formulas["constraints"] = [t], constraints
+        formulas["normals"] = [t], normals
+        if any(bend != 0 for row in bends for bend in row):
+            formulas["bends"] = [t], bends
+    return formulas
+
+
+def expected_counts(model: CellModel) -> list[sp.Expr]:
+    """The E-step. A category that was never seen adds nothing, even where its probability is 0."""
+    expected = []
+    for cell, share in model.shares.items():
+        top, bottom = share.as_numer_denom()
+        guarded = top * share_of_power(model.count_of[cell], bottom, 1)
+        expected.append(guarded if bottom.free_symbols else model.expected[cell])
+    return expected
 
 
 def _define_cells(source: Source, model: CellModel) -> None:
     t, chances = model.parameters, list(model.probabilities.values())
-    expected = []
-    for cell, share in model.shares.items():
-        top, bottom = share.as_numer_denom()
-        # A category that was never seen adds nothing, even where its probability is 0.
-        expected.append(
-            top * share_of_power(model.count_of[cell], bottom, 1)
-            if bottom.free_symbols
-            else model.expected[cell]
-        )
     source.define("cells", [t], list(model.cells.values()))
     source.define("categories", [t], chances)
-    source.define("expect", [t, list(model.counts)], expected)
+    source.define("expect", [t, list(model.counts)], expected_counts(model))
     source.define("category_derivatives", [t], [derivatives(chance, t) for chance in chances])
 
 

@@ -53,27 +53,6 @@ class Mobius:
         """With a letter for each of its numbers."""
         return replace(self, fixed=FIXED, other=OTHER, rate=RATE, bend=BEND)
 
-    def holds_by_induction(self) -> bool:
-        """For every start: right at k = 0, and one more step of the map gives k + 1.
-
-        The map is first shown to have its normal form, so that the induction can run on letters.
-        """
-        if self.kind in ("constant", "identity", "shift"):
-            following = self.value.xreplace({self.symbol: self.iterate(START)})
-            return vanishes(following - self.iterate(START, k=K + 1))
-        letters, error = self.lettered, self.symbol - FIXED
-        bend = {"affine": sp.S.Zero, "parabolic": BEND}.get(self.kind, (RATE - 1) / (OTHER - FIXED))
-        rate = sp.S.One if self.kind == "parabolic" else RATE
-        normal = FIXED + rate * error / (1 + bend * error)
-        own = {FIXED: self.fixed, OTHER: self.other, RATE: self.rate, BEND: self.bend}
-        following = normal.xreplace({self.symbol: letters.iterate(START)})
-        return (
-            vanishes((bend - BEND).xreplace(own))
-            and vanishes((FIXED + rate * error / (1 + BEND * error)).xreplace(own) - self.value)
-            and vanishes(letters.iterate(START, sp.S.One, sp.S.Zero) - START)
-            and vanishes(following - letters.iterate(START, RATE * POWER, K + 1))
-        )
-
     def written_out(self, start: sp.Rational) -> sp.Expr:
         """The k-th iterate from a number, over whole numbers where there is no surd."""
         value = self.iterate(start)
@@ -146,8 +125,7 @@ def projective_iterate(
 ) -> tuple[sp.Expr, ...]:
     """The iterate for k ≥ 1 of affine maps over one affine denominator; else nothing.
 
-    Such a map is a matrix acting on (θ, 1). The first iterate is split into eigenvectors, and the
-    split is checked exactly, which proves the result by induction.
+    Such a map is a matrix acting on (θ, 1), so the first iterate is split into its eigenvectors.
     """
     matrix = _matrix(maps)
     if matrix is None:
@@ -158,13 +136,7 @@ def projective_iterate(
         return ()
     values = [root for factor in factors for root in sp.roots(factor) if root != 0]
     parts = [_eigenvector(matrix, first, value, values) for value in values]
-    leftovers = [
-        sum(parts, -first),
-        *(matrix * p - v * p for p, v in zip(parts, values, strict=True)),
-    ]
-    if not all(v.is_real for v in values) or not all(
-        vanishes(e) for rest in leftovers for e in rest
-    ):
+    if not all(v.is_real for v in values) or not all(map(vanishes, sum(parts, -first))):
         return ()
     largest = max(values, key=abs)
     *tops, bottom = sum(

@@ -1,5 +1,6 @@
 """A checked model in symbols. SymPy sees only our own names; `names` gives the user's."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from functools import cached_property
 
 import sympy as sp
 
-from engine.symbolic.algebra.families import Distribution
+from engine.symbolic.algebra.families import FAMILIES, Distribution
 from engine.symbolic.algebra.functions import xlogy
 from engine.symbolic.algebra.region import Region
 from engine.symbolic.numeric.program import Data, Summand
@@ -21,8 +22,12 @@ def symbols(letter: str, count: int) -> tuple[sp.Symbol, ...]:
     return tuple(sp.Symbol(f"{letter}{index:03}") for index in range(count))
 
 
+def _denominators(values: Iterable[sp.Expr]) -> list[sp.Expr]:
+    return sorted({p.base for value in values for p in value.atoms(sp.Pow) if p.exp < 0}, key=str)
+
+
 @dataclass(frozen=True)
-class Model:
+class Model(ABC):
     """Q is Σ weight·log(base) over `logs`, plus `rest`, with weights linear in `statistics`."""
 
     spec: ModelSpec
@@ -39,6 +44,11 @@ class Model:
     def weights(self) -> dict[sp.Expr, sp.Expr]:
         """The weight in Q of each irreducible factor's logarithm."""
         return self._by_factor(self.logs)
+
+    @property
+    @abstractmethod
+    def divisors(self) -> list[sp.Expr]:
+        """What must not be 0 for the model as typed to have a meaning."""
 
     def _by_factor(self, logs: Iterable[tuple[sp.Expr, sp.Expr]]) -> dict[sp.Expr, sp.Expr]:
         weights: dict[sp.Expr, sp.Expr] = defaultdict(int)
@@ -66,6 +76,10 @@ class CellModel(Model):
 
     cells: Mapping[sp.Symbol, sp.Expr]
     categories: tuple[Category, ...]
+
+    @property
+    def divisors(self) -> list[sp.Expr]:
+        return _denominators(self.cells.values())
 
     @cached_property
     def counts(self) -> dict[sp.Symbol, sp.Integer]:
@@ -122,11 +136,6 @@ class CellModel(Model):
         return {cell: value.xreplace(self.counts) for cell, value in known.items()}
 
     @cached_property
-    def observed_weights(self) -> dict[sp.Expr, sp.Expr]:
-        """The weight in the log-likelihood of each irreducible factor's logarithm."""
-        return self._by_factor((self.counts[y], chance) for y, chance in self.probabilities.items())
-
-    @cached_property
     def count_of(self) -> dict[sp.Symbol, sp.Symbol]:
         return {cell: category.count for category in self.categories for cell in category.cells}
 
@@ -146,6 +155,15 @@ class Component:
 class MixtureModel(Model):
     components: tuple[Component, ...]
     summands: tuple[Summand, ...]
+
+    @property
+    def divisors(self) -> list[sp.Expr]:
+        return _denominators(v for c in self.components for v in (c.weight, *c.arguments)) + [
+            value
+            for c in self.components
+            for value, kind in zip(c.arguments, FAMILIES[c.family].arguments.values(), strict=True)
+            if kind in ("positive", "chance") and value.free_symbols
+        ]
 
     @property
     def is_censored(self) -> bool:

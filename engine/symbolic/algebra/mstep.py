@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 import sympy as sp
 
-from engine.symbolic.algebra.elimination import eliminate, grouped, score_equation
+from engine.symbolic.algebra.elimination import eliminate, score_equation
 from engine.symbolic.algebra.factors import degree
 from engine.symbolic.algebra.functions import falling_root, xlogy
+from engine.symbolic.algebra.identities import grouped, never_negative
 from engine.symbolic.algebra.model import Model
 from engine.symbolic.algebra.region import Interval
 from engine.symbolic.numeric.program import Method
@@ -22,6 +23,7 @@ class Maximisation:
     """One block: its part of Q, and `solution` before any clipping, if it has a closed form.
 
     For one parameter, `polynomial` is the score's numerator, whose signs are known at `ends`.
+    A solution that is `in_range` is valid whatever the statistics are.
     """
 
     parameters: tuple[sp.Symbol, ...]
@@ -30,10 +32,13 @@ class Maximisation:
     solution: tuple[sp.Expr, ...] = ()
     polynomial: tuple[sp.Expr, ...] = ()
     ends: Interval | None = None
+    in_range: bool = False
 
     @property
     def method(self) -> Method:
-        return "closed" if self.solution else "roots" if self.route == "roots" else "numerical"
+        if self.solution:
+            return "closed" if self.in_range or len(self.parameters) == 1 else "guarded"
+        return "roots" if self.route == "roots" else "numerical"
 
     @property
     def plain_q(self) -> sp.Expr:
@@ -51,7 +56,9 @@ def maximisations(model: Model, closed_forms: bool = True) -> tuple[Maximisation
             block = (
                 replace(block, route="simplex", solution=found) if found else solver(model, block)
             )
-        blocks.append(block)
+        blocks.append(
+            replace(block, in_range=bool(block.solution) and _stays_in_range(model, block))
+        )
     return tuple(blocks)
 
 
@@ -92,15 +99,7 @@ def _falls(polynomial: sp.Poly, ends: Interval) -> bool:
             return polynomial.as_expr().xreplace({polynomial.gen: end})
         return polynomial.LC() * sp.sign(end) ** polynomial.degree()
 
-    return _never_negative(value(ends[0])) and _never_negative(-value(ends[1]))
-
-
-def _never_negative(value: sp.Expr) -> bool:
-    # Every statistic but a mean is a sum of terms that are not negative.
-    sums = {symbol: sp.S.One for symbol in value.free_symbols if not symbol.is_real}
-    if all(term in sums for term in sp.Add.make_args(value)):
-        return True
-    return all(term.xreplace(sums).is_nonnegative for term in sp.Add.make_args(grouped(value)))
+    return never_negative(value(ends[0])) and never_negative(-value(ends[1]))
 
 
 def _falling_root(coefficients: Sequence[sp.Expr]) -> sp.Expr:
@@ -120,7 +119,7 @@ def _simplex(model: Model, parameters: Sequence[sp.Symbol]) -> tuple[sp.Expr, ..
     if len(weights) != len(parameters) + 1 or not all(
         degree(factor) == 1
         and model.region.keeps_sign(factor, model.region.intervals)
-        and _never_negative(weight)
+        and never_negative(weight)
         for factor, weight in weights.items()
     ):
         return ()
@@ -137,3 +136,19 @@ def _simplex(model: Model, parameters: Sequence[sp.Symbol]) -> tuple[sp.Expr, ..
     parts = sp.Matrix([w / scale for w, scale in zip(weights.values(), scales, strict=True)])
     total = sp.factor_terms(sp.Add(*weights.values()))
     return tuple(sp.factor_terms(top) / total for top in (inverse * parts)[:-1])
+
+
+def _stays_in_range(model: Model, block: Maximisation) -> bool:
+    """Whether each constraint, at the solution, is a ratio of sums that cannot be negative."""
+    region = model.region
+    if block.route == "sign change":
+        return block.ends == region.intervals[block.parameters[0]]
+    solution = dict(zip(block.parameters, block.solution, strict=True))
+    for constraint in region.constraints(block.parameters):
+        room = constraint.xreplace(solution)
+        room = room.base if room.is_Pow and room.exp == sp.S.Half else room
+        if not all(power.exp.is_Integer for power in room.atoms(sp.Pow)):
+            return False
+        if not all(map(never_negative, sp.fraction(sp.together(room)))):
+            return False
+    return True

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 import sympy as sp
 from sympy.printing.latex import LatexPrinter
 
+from engine.numerals import latex
 from engine.symbolic.algebra.text import positive_first
 from engine.symbolic.greek import GREEK_LETTERS, GREEK_NAMES
 
@@ -39,16 +40,11 @@ def name_latex(name: str) -> str | None:
     return (subscripted(head, tail) if tail else head) if head else None
 
 
-def decimal(value: float, digits: int = 7) -> str:
-    mantissa, _, exponent = f"{value + 0:.{digits}g}".partition("e")
-    return rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else mantissa
-
-
 def about(value: float | sp.Expr, digits: int = 7) -> str:
     """The value as a decimal, after = if that is exact and else after ≈."""
     exact = isinstance(value, sp.Rational) and sp.Rational(f"{float(value):.{digits}g}") == value
     sign = "=" if exact else r"\approx"
-    return f"{sign} {decimal(float(value), digits)}"
+    return f"{sign} {latex(float(value), digits)}"
 
 
 def joined(groups: Iterable[Pieces], sign: str) -> Pieces:
@@ -119,7 +115,7 @@ class Notation(LatexPrinter):
         return self.names.get(symbol, symbol.name)
 
     def _print_Float(self, value: sp.Float) -> str:
-        return decimal(float(value))
+        return latex(float(value))
 
     def _print_log(self, value: sp.Expr, exp: str | None = None) -> str:
         return rf"\log {self.bracketed(value.args[0])}"

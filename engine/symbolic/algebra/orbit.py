@@ -12,8 +12,6 @@ from engine.symbolic.algebra.region import Interval
 from engine.symbolic.analysis.accuracy import least_steps
 from engine.symbolic.numeric.arithmetic import precise
 
-MOST_EXACT_STEPS = 3000
-
 
 def reciprocal_error(law: Mobius, start: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     """A and B in 1 / (k-th iterate - fixed point) = A + B / rate^k, or A + B·k if parabolic."""
@@ -95,23 +93,6 @@ class Orbit:
             offset, scale = self.coefficients
             return max(0, int(sp.ceiling((base**places - offset) / scale)))
         return least_steps(lambda steps: self.bits(steps, precision), wanted)
-
-    def is_least(self, steps: int, error: sp.Rational) -> bool:
-        """Whether exact arithmetic shows that `steps` reach that error, and one fewer does not."""
-        if self.is_instant:
-            return True
-        if steps > MOST_EXACT_STEPS and self.law.kind != "parabolic":
-            return False
-        offset, scale = self.coefficients
-        reached = [
-            bool(
-                (offset + scale * self.growth.xreplace({K: sp.Integer(k)}))
-                * (error + self.shortfall)
-                >= 1
-            )
-            for k in (max(steps - 1, 0), steps)
-        ]
-        return reached == [steps == 0, True]
 
     def _numbers(self, precision: int) -> list[Any]:
         if precision not in self._known:

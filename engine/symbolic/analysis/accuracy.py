@@ -9,7 +9,8 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.em.driver import Trace, run_em
-from engine.symbolic.analysis.limit import Rest, finest
+from engine.em.problem import Numbers
+from engine.symbolic.analysis.limit import Rest, finest, terms
 from engine.symbolic.numeric.problem import ModelProblem, quietly
 from engine.work import finish
 
@@ -17,6 +18,9 @@ from engine.work import finish
 CLEAN = 2.0**-26
 # Below this relative error, as a share of 1 - rate, the map is as good as linear.
 LINEAR = 0.02
+# With more rounding than this, the run is repeated in high precision.
+ROUGH = 2.0**-42
+MOST_FINE_TERMS = 30_000
 FURTHER = 2
 FAST = 1e-3
 MOST_FINE_STEPS = 120
@@ -56,31 +60,46 @@ def least_steps(bits_after: Callable[[int], float], wanted: float, first: int = 
 @quietly
 def progress(problem: ModelProblem, trace: Trace, limit: Rest, bits: int) -> Progress:
     """Good for up to `bits` bits."""
-    points, rate = trace.iterates, limit.moduli[-1]
-    scale = np.maximum(problem.scale(limit.point), abs(limit.point))
-    linear = LINEAR * (1 - rate)
-    if not trace.converged and 0 < rate < 1:
-        more = (
-            1.2 * math.log(linear / abs((points[-1] - limit.point) / scale).max()) / math.log(rate)
-        )
-        if 0 < more < FURTHER * len(points):
-            further = finish(run_em(problem, points[-1], math.ceil(more) + 10))
-            points = np.vstack([points, further.iterates[1:]])
-    errors = points - limit.point
+    rate, fine = limit.moduli[-1], finest(problem, max(200, bits + 100))
+    scale = problem.scale(limit.point)
+    linear, clean = LINEAR * (1 - rate), CLEAN
+    # Beside a large offset, floats show only the first few bits of the error.
+    rounding = problem.arithmetic.epsilon * abs(limit.point / scale).max()
+    if rounding > ROUGH and fine is not problem:
+        errors = _fine_errors(fine, limit, scale)
+    else:
+        points, clean = trace.iterates, max(CLEAN, rounding * 2**8)
+        if not trace.converged and 0 < rate < 1:
+            left = abs((points[-1] - limit.point) / scale).max()
+            more = 1.2 * math.log(linear / left) / math.log(rate) if left else 0
+            if 0 < more < FURTHER * len(points):
+                further = finish(run_em(problem, points[-1], math.ceil(more) + 10))
+                points = np.vstack([points, further.iterates[1:]])
+        errors = points - limit.point
     relative = abs(errors / scale).max(-1)
-    last = int(np.flatnonzero(relative > CLEAN).max(initial=0))
+    last = int(np.flatnonzero(relative > clean).max(initial=0))
     measured = -np.log2(abs(errors[: last + 2]).max(-1))
-    arrived, fine = last + 1 < len(points), finest(problem, max(200, bits + 100))
+    arrived = last + 1 < len(errors)
     if not relative.any():
         return Progress(measured, lambda steps: math.inf)
     if arrived and rate < FAST and fine is not problem:
-        return _finely(fine, points[last], measured[:-1], bits)
+        return _finely(fine, limit.fine + errors[last], measured[:-1], bits)
     if not arrived and not relative[-1] < linear:
         return Progress(measured)
     return Progress(measured, _linearly(limit.slope, errors[len(measured) - 1], len(measured) - 1))
 
 
-def _finely(problem: ModelProblem, point: Floats, measured: Floats, bits: int) -> Progress:
+def _fine_errors(fine: ModelProblem, limit: Rest, scale: Floats) -> Floats:
+    """The run in high precision, as far as floats would have shown it without the offset."""
+    point = fine.start
+    errors = [(point - limit.fine).astype(float)]
+    while len(errors) * terms(fine) < MOST_FINE_TERMS and abs(errors[-1] / scale).max() > CLEAN:
+        point = fine.update(point)
+        errors.append((point - limit.fine).astype(float))
+    return np.array(errors)
+
+
+def _finely(problem: ModelProblem, point: Numbers, measured: Floats, bits: int) -> Progress:
     """Faster than linear, the derivative says nothing: the steps themselves are taken."""
     numbers = problem.arithmetic
     points = [problem.start if len(measured) == 1 else numbers.array(point)]

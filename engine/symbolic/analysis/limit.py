@@ -7,7 +7,8 @@ import numpy as np
 from engine.arrays import Floats
 from engine.em.driver import Trace, run_em
 from engine.em.limit import newton
-from engine.symbolic.numeric.arithmetic import Numbers, precise
+from engine.em.problem import Numbers
+from engine.symbolic.numeric.arithmetic import precise
 from engine.symbolic.numeric.problem import ModelProblem, quietly
 from engine.symbolic.numeric.stability import NEUTRAL, information_jacobian, jacobian
 from engine.symbolic.results import Stability
@@ -59,7 +60,7 @@ def terms(problem: ModelProblem) -> int:
 
 
 def step_work(problem: ModelProblem) -> float:
-    searches = sum(block.method != "closed" for block in problem.model.blocks)
+    searches = sum(block.method in ("roots", "numerical") for block in problem.model.blocks)
     parts = len(problem.model.supports) * (4 if problem.data.censored.size else 1)
     return 30 + 1000 * searches + 10 * parts + terms(problem) / (30 if parts else 3)
 
@@ -95,7 +96,7 @@ def sharpened(problem: ModelProblem, point: Floats) -> Rest | None:
     """The fixed point next to `point`, unless that lies downhill."""
     rest = _sharpened(finest(problem), point)
     # Within rounding of the boundary, a numerical M-step is no better than floats.
-    numerical = any(block.method != "closed" for block in problem.model.blocks)
+    numerical = any(block.method in ("roots", "numerical") for block in problem.model.blocks)
     return _sharpened(problem, point) if rest is None and numerical else rest
 
 

@@ -28,7 +28,7 @@ class Found:
 def search(problem: ModelProblem, limit: Rest | None) -> list[Found]:
     """Highest first. `limit`, where EM goes from the model's own start, is always among them."""
     random = np.random.default_rng(0)
-    small = _thinned(problem)
+    small = thinned(problem)
     centre = np.array(problem.model.inside, float)
     guesses = small.guesses(random, STARTS // 2)
     starts = np.vstack([guesses, random_points(small, centre, random, STARTS - len(guesses))])
@@ -105,7 +105,7 @@ def _record(problem: ModelProblem, found: list[Found], point: Floats, starts: in
     found.append(Found(described(problem, point), starts))
 
 
-def _thinned(problem: ModelProblem) -> ModelProblem:
+def thinned(problem: ModelProblem) -> ModelProblem:
     """The problem on evenly spaced quantiles of its data, if they are many."""
     data = problem.data
     if data.values.size + data.censored.size <= MOST_ROWS:

@@ -8,11 +8,10 @@ from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from engine.em.problem import Numbers
 from engine.errors import InputError
-
-Numbers = NDArray[Any]
+from engine.symbolic.numeric.elementwise import where
 
 
 class NotRationalError(InputError):
@@ -43,14 +42,10 @@ class Arithmetic:
         return np.asarray(values, self.dtype)
 
     divide: Any = staticmethod(operator.truediv)
+    where = staticmethod(where)
     exp: Any = np.exp
     log: Any = np.log
     sqrt: Any = np.sqrt
-
-    def where(self, condition: Any, chosen: Any, otherwise: Any) -> Any:
-        if isinstance(condition, np.ndarray):
-            return np.where(condition, chosen, otherwise)
-        return chosen if condition else otherwise
 
     def xlogy(self, x: Any, y: Any) -> Any:
         """x·log|y|, where 0·log 0 is 0."""

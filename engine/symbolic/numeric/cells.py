@@ -7,7 +7,8 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.em.loop import quietly
-from engine.symbolic.numeric.arithmetic import Arithmetic, Numbers
+from engine.em.problem import Numbers
+from engine.symbolic.numeric.arithmetic import Arithmetic
 from engine.symbolic.numeric.columns import Columns, columns
 from engine.symbolic.numeric.equations import total
 from engine.symbolic.numeric.problem import ModelProblem

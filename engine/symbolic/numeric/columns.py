@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.symbolic.numeric.arithmetic import Numbers
+from engine.em.problem import Numbers
 
 Columns = Sequence[Any]
 

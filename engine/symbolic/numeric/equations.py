@@ -9,9 +9,11 @@ import numpy as np
 
 from engine.arrays import Bools, Floats
 from engine.em.loop import quietly
-from engine.symbolic.numeric.arithmetic import EXACT, FLOAT64, Arithmetic, Numbers
+from engine.em.problem import Numbers
+from engine.symbolic.numeric.arithmetic import EXACT, FLOAT64, Arithmetic
 from engine.symbolic.numeric.columns import Columns, columns, stack
-from engine.symbolic.numeric.maximise import BlockMaximiser, satisfied
+from engine.symbolic.numeric.maximise import BlockMaximiser
+from engine.symbolic.numeric.portable import scale
 from engine.symbolic.numeric.program import Data, Program, load
 
 LARGEST_BATCH = 2**18
@@ -26,8 +28,7 @@ class Equations(ABC):
     """
 
     def __init__(self, model: Program, data: Data, arithmetic: Arithmetic) -> None:
-        self.model: Any = model
-        self.data, self.arithmetic = data, arithmetic
+        self.model, self.data, self.arithmetic = model, data, arithmetic
         self.formulas = load(model.source, arithmetic)
         self._maximisers = [
             BlockMaximiser(model, index, arithmetic) for index in range(len(model.blocks))
@@ -58,10 +59,13 @@ class Equations(ABC):
         inside = abs(np.array(self.model.inside, float))
         return np.where(self._positive, np.minimum(inside, 1), np.minimum(high - low, spread or 1))
 
+    @cached_property
+    def least_sizes(self) -> Floats:
+        """Above these, a parameter is its own scale. A location's size never says anything."""
+        return self.units * np.select([self._location, self._positive], [np.inf, 1e-9], 1)
+
     def scale(self, points: Numbers) -> Floats:
-        """What a change in each parameter is measured against. A location's size says nothing."""
-        sizes = np.where(self._location, 0, abs(points.astype(float)))
-        return np.where(sizes > np.where(self._positive, 1e-9, 1) * self.units, sizes, self.units)
+        return scale(points.astype(float), self.units, self.least_sizes)
 
     def clipped(self, points: Numbers) -> Numbers:
         return np.minimum(np.maximum(points, self._ends[0]), self._ends[1])
@@ -90,7 +94,8 @@ class Equations(ABC):
     def is_valid(self, points: Numbers) -> Any:
         """Whether each point is in the valid range, joint constraints included, up to rounding."""
         slack = 8 * self.arithmetic.epsilon
-        return satisfied(self.formulas.constraints(columns(points)), slack)
+        rooms = self.formulas.constraints(columns(points))
+        return reduce(lambda so_far, room: so_far & (room >= -slack), rooms, np.True_)
 
     @quietly
     def e_step(self, points: Numbers) -> Numbers:

@@ -9,8 +9,9 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.em.loop import quietly
+from engine.em.problem import Numbers
 from engine.symbolic.numeric import sampling
-from engine.symbolic.numeric.arithmetic import EXACT, FLOAT64, Arithmetic, NotRationalError, Numbers
+from engine.symbolic.numeric.arithmetic import EXACT, FLOAT64, Arithmetic, NotRationalError
 from engine.symbolic.numeric.columns import Columns, columns
 from engine.symbolic.numeric.equations import total
 from engine.symbolic.numeric.problem import ModelProblem

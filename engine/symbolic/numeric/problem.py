@@ -2,7 +2,7 @@
 
 from engine.em.driver import Stop
 from engine.em.loop import quietly
-from engine.symbolic.numeric.arithmetic import Numbers
+from engine.em.problem import Numbers
 from engine.symbolic.numeric.equations import Equations
 from engine.symbolic.numeric.stability import classify
 

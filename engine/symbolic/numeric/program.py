@@ -12,7 +12,8 @@ from engine.arrays import Floats
 from engine.symbolic.numeric.arithmetic import Arithmetic
 from engine.symbolic.numeric.support import Support
 
-Method = Literal["closed", "roots", "numerical"]
+# A "guarded" formula can leave the valid range, and a numerical search then takes over.
+Method = Literal["closed", "guarded", "roots", "numerical"]
 
 
 @dataclass(frozen=True)

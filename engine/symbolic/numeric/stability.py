@@ -6,15 +6,11 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.em.driver import Stop
-from engine.symbolic.numeric.arithmetic import Numbers
+from engine.em.problem import Numbers
 from engine.symbolic.numeric.equations import Equations
 
 NEAR_BOUNDARY = 1e-8
 NEUTRAL = 1e-6
-
-
-def room(problem: Equations, points: Numbers) -> Numbers:
-    return problem.room(points)
 
 
 def on_boundary(problem: Equations, point: Floats) -> bool:

@@ -4,6 +4,7 @@ import keyword
 import re
 import textwrap
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import sympy as sp
 
@@ -33,19 +34,26 @@ class Code(TextPrinter):
     def __call__(self, value: sp.Expr) -> str:
         return str(self.doprint(value))
 
-    def listed(self, values: Iterable[sp.Expr]) -> str:
-        return ", ".join(map(self, values))
+    def listed(self, values: Iterable[Any]) -> str:
+        return ", ".join(
+            f"[{self.listed(v)}]" if isinstance(v, list | tuple) else self(v) for v in values
+        )
 
-    def quotient(self, value: sp.Expr, otherwise: str = "") -> str:
-        """Guarded against a denominator of 0."""
-        top, bottom = sp.fraction(value)
-        if not bottom.free_symbols:
-            return self(value)
-        return f"ratio({self.listed([top, bottom])}{otherwise and f', {otherwise}'})"
+    def _print_Mul(self, value: sp.Expr) -> str:
+        """As in the engine, a division by 0 gives infinity or NaN and not an error."""
+        top, bottom = sp.fraction(value, exact=True)
+        if bottom.free_symbols:
+            return f"divide({self.listed([top, bottom])})"
+        return str(super()._print_Mul(value))
+
+    def _print_Pow(self, value: sp.Expr, rational: bool = False) -> str:
+        if value.exp.is_negative and value.base.free_symbols:
+            return f"divide(1, {self(1 / value)})"
+        return str(super()._print_Pow(value, rational))
 
     def _print_share_of_power(self, value: sp.Expr) -> str:
         weight, base, power = value.args
-        return f"ratio({self.listed([weight, base**power])})"
+        return f"share({self.listed([weight, base**power])})"
 
 
 def wrapped(line: str, indent: int = 4) -> str:

@@ -1,23 +1,67 @@
-"""Functions that an exported script may need. Their source is copied into it, as text."""
+"""What a script is made of, besides the model's formulas: the engine's own rules, copied from
+their source, and plain-float versions of what the engine takes from NumPy and SciPy.
+"""
 
-HELPERS = {
-    "xlogy": '''
-def xlogy(weight, value):
-    """weight * log(value), where 0 * log(0) is 0."""
-    if weight == 0:
-        return 0.0
-    return weight * log(abs(value)) if value else -weight * inf
-''',
-    "ratio": '''
-def ratio(top, bottom, otherwise=0.0):
-    """top / bottom, or `otherwise` where there is nothing to divide by."""
-    return top / bottom if bottom else otherwise
-''',
-    "falling_root": '''
-def falling_root(a, b, c):
-    """Where a*t**2 + b*t + c passes from positive to negative, without cancellation."""
-    root = sqrt(max(b * b - 4 * a * c, 0.0))
-    return ratio(-b - root, 2 * a) if b > 0 or (b == 0 and a) else ratio(2 * c, root - b)
+import inspect
+import re
+import textwrap
+from functools import cache
+
+from engine.em import stopping
+from engine.symbolic.numeric import portable
+from engine.symbolic.numeric.arithmetic import Arithmetic
+
+FOR_FLOATS = {
+    "where": """
+def where(condition, chosen, otherwise):
+    return chosen if condition else otherwise
+""",
+    "anywhere": """
+def anywhere(condition):
+    return bool(condition)
+""",
+    "divide": """
+def divide(top, bottom):
+    return top / bottom if bottom else top * math.copysign(inf, bottom)
+""",
+    "log": """
+def log(value):
+    return math.log(value) if value > 0 else -inf if value == 0 else math.nan
+""",
+    "sqrt": """
+def sqrt(value):
+    return math.sqrt(value) if value >= 0 else math.nan
+""",
+    "repeat": """
+def repeat(step, fixed, state, most):
+    for _ in range(most):
+        state, going = step(fixed, state)
+        if not going:
+            break
+    return state
+""",
+    "polynomial_roots": '''
+def polynomial_roots(coefficients):
+    """The real ones, by bisection between those of the derivative, which are included."""
+    if len(coefficients) < 2:
+        return []
+    if abs(coefficients[0]) <= 1e-30 * max(map(abs, coefficients)):
+        return polynomial_roots(coefficients[1:])
+
+    def is_positive(x):
+        value = 0.0
+        for coefficient in coefficients:
+            value = value * x + coefficient
+        return value > 0
+
+    degree, reach = len(coefficients) - 1, 1 + max(abs(c / coefficients[0]) for c in coefficients)
+    roots = polynomial_roots([c * (degree - i) for i, c in enumerate(coefficients[:-1])])
+    for low, high in zip([-reach, *roots], [*roots, reach]):
+        if (before := is_positive(low)) != is_positive(high):
+            while low < (middle := (low + high) / 2) < high and high - low > 1e-30:
+                low, high = (middle, high) if is_positive(middle) == before else (low, middle)
+            roots.append(high)
+    return sorted(roots)
 ''',
     "log_factorial": """
 def log_factorial(x):
@@ -56,72 +100,81 @@ def log_sum(logs):
     peak = max(logs, default=-inf)
     return peak if peak == -inf else peak + log(fsum(exp(term - peak) for term in logs))
 ''',
-    "climb": '''
-def climb(score, allowed, point):
-    """The maximum uphill from `point`, found by following the sign of the score."""
-    size = len(point)
-    axes = [[float(i == j) for j in range(size)] for i in range(size)]
-    # Diagonal directions let the search slide along a joint constraint.
-    directions = axes + [
-        [a + sign * b for a, b in zip(axes[i], axes[j])]
-        for i in range(size) for j in range(i) for sign in (1, -1)
-    ]
-    scales = [min(abs(x) or 1.0 for x, d in zip(point, way) if d) for way in directions]
-    lengths = [scale / 100 for scale in scales]
-    for _ in range(5000):
-        for index, direction in enumerate(directions):
-            for length in (lengths[index], -lengths[index]):
-                moved = [x + length * d for x, d in zip(point, direction)]
-                try:
-                    slopes = score(*moved) if moved != point and allowed(*moved) else []
-                except ZeroDivisionError:
-                    continue
-                if length * sum(slope * d for slope, d in zip(slopes, direction)) > 0:
-                    point, lengths[index] = moved, 1.5 * length
-                    break
-            else:
-                lengths[index] /= 3
-        if all(abs(length) < 1e-16 * scale for length, scale in zip(lengths, scales)):
-            break
-    return point
-''',
 }
 
-DRIVER = '''
+
+@cache
+def helpers() -> dict[str, str]:
+    """The source of each function that a script may call, by name."""
+    rules = [
+        v for v in vars(portable).values() if getattr(v, "__module__", "") == portable.__name__
+    ]
+    rules += [stopping.has_settled, stopping.stride]
+    rules += [Arithmetic.xlogy, Arithmetic.share, Arithmetic.falling_root]
+    copied = {
+        rule.__name__: re.sub(r"\bself(\.|, )", "", textwrap.dedent(inspect.getsource(rule)))
+        for rule in rules
+    }
+    return {name: source.strip() for name, source in (copied | FOR_FLOATS).items()}
+
+
+RUN = '''
 def run(point):
-    """Iterate until the estimated remaining error is negligible."""
-    sizes, previous, passes = None, 0.0, 0
-    for step in range(1, MOST_STEPS + 1):
-        following = m_step(*e_step(*point), *point)
-        sizes = sizes or [min(abs(x), 1.0) or 1.0 for x in following]
-        change = max(abs(a - b) / max(abs(a), s) for a, b, s in zip(following, point, sizes))
-        point = following
-        # Steps that shrink by a steady ratio add up to change**2 / (previous - change).
-        close = change < 1e-15 or change**2 < TOLERANCE * (previous - change)
-        previous, passes = change, passes + 1 if close else 0
-        if passes == 3:
-            return point, f"converged in {step} steps"
-    return point, f"stopped after {MOST_STEPS} steps, before converging"
-
-
-def main():
-    best, height, outcome = None, -inf, "failed: the fit degenerates"
-    for start in STARTS:
+    """EM from a start: the last point, the number of steps, and why they stopped."""
+    anchor, change, span, confirmations = point, math.nan, 1, 0
+    for steps in range(1, MOST_STEPS + 1):
         try:
-            point, how = run(start)
-            reached = log_likelihood(*point)
-        except (ArithmeticError, ValueError):
-            continue
-        if reached >= height - 1e-12 * abs(height):
-            best, height, outcome = point, reached, f"{how}, from {start}"
-    if best is None:
-        raise SystemExit(f"EM {outcome}")
-    for name, value in zip(NAMES, best):
-        print(f"{name} = {value:.12f}" if 0.01 < abs(value) < 1e4 else f"{name} = {value:#.12g}")
-    print(f"log-likelihood = {height:#.12g}")
-    print(f"EM {outcome}")
+            sums = e_step(*point)
+            following = m_step(*sums, *point)
+        except ArithmeticError:
+            return point, steps - 1, "degenerated"
+        if not all(map(math.isfinite, [*sums, *following])):
+            return point, steps - 1, "degenerated"
+        point = following
+        if steps % span == 0:
+            sizes = list(map(scale, point, UNITS, LEAST_SIZES))
+            previous, change = change, max(abs(a - b) / s for a, b, s in zip(point, anchor, sizes))
+            rounding = 2 * EPSILON * max(abs(x) / s for x, s in zip(point, sizes))
+            confirmations = (confirmations + 1) * has_settled(previous, change, TOLERANCE, rounding)
+            if confirmations >= CONFIRMATIONS or change == 0:
+                return point, steps, "converged"
+            anchor = point
+            if stride(steps) > span:
+                span, change = stride(steps), change + previous
+    return point, MOST_STEPS, "was still moving"
 
 
-if __name__ == "__main__":
-    main()
+def number(value):
+    if math.isinf(value):
+        return "-" * (value < 0) + "infinity"
+    return f"{value:.12f}" if 0.01 < abs(value) < 1e4 else f"{value:#.12g}"
 '''
+
+MAIN = """
+def main():
+    best, top = None, -inf
+    for start in STARTS:
+        point, steps, outcome = run(start)
+        reached = log_likelihood(*point)
+        if start is not STARTS[-1] and outcome == "converged":
+            outcome = "stopped, not at the best maximum,"
+        # Within rounding, the later start is the better one.
+        if reached >= top - 1e-12 * (SIZE + abs(top)):
+            best, top, report = point, reached, f"EM {outcome} in {steps} steps, from {start}"
+    if best is None:
+        raise SystemExit("EM failed: the fit degenerates")
+    for name, value in zip(NAMES, best):
+        print(f"{name} = {number(value)}")
+    print(f"log-likelihood = {top:#.12g}")
+    print(report + REMARK)
+"""
+
+MAIN_WITHOUT_MAXIMUM = """
+def main():
+    for name, value in zip(NAMES, HIGHEST_TOWARDS):
+        print(f"{name} -> {number(value)}")
+    print(f"log-likelihood -> {number(SUPREMUM)}")
+    point, steps, _ = run(STARTS[0])
+    place = ", ".join(f"{name} at {value:.6g}" for name, value in zip(NAMES, point))
+    print(f"There is no maximum. From {STARTS[0]}, {steps} steps of EM leave {place}{REMARK}")
+"""

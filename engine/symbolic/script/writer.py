@@ -1,35 +1,52 @@
 """A script that needs only Python's standard library, and prints the estimate."""
 
+import builtins
 import re
 from collections.abc import Iterator
 
 import numpy as np
 import sympy as sp
 
+from engine.em.stopping import CONFIRMATIONS
 from engine.symbolic.algebra.build import Built, build
 from engine.symbolic.algebra.families import M, N, V, X
 from engine.symbolic.algebra.functions import xlogy
+from engine.symbolic.algebra.generate import block_formulas, expected_counts
 from engine.symbolic.algebra.model import CellModel, MixtureModel
-from engine.symbolic.algebra.mstep import Maximisation
-from engine.symbolic.algebra.region import as_rational
+from engine.symbolic.numeric.arithmetic import FLOAT64
+from engine.symbolic.numeric.maximise import objective
 from engine.symbolic.numeric.support import Support
 from engine.symbolic.results import Findings
 from engine.symbolic.script.code import Code, function, identifiers, wrapped
-from engine.symbolic.script.helpers import DRIVER, HELPERS
+from engine.symbolic.script.helpers import MAIN, MAIN_WITHOUT_MAXIMUM, RUN, helpers
 from engine.symbolic.spec import ModelSpec, shortened
 
-MATH = ("erfc", "exp", "floor", "fsum", "inf", "lgamma", "log", "pi", "sqrt")
+MATH = ("erfc", "exp", "floor", "fsum", "inf", "lgamma", "pi")
 # The names that stand beside the user's in one scope.
 OWN_WORDS = (
     *MATH,
-    *HELPERS,
-    *("abs", "min", "max", "sum", "all", "zip", "enumerate", "range", "len", "int", "float"),
-    *("print", "rows", "row", "parts", "count", "x", "logs", "total_", "score", "allowed"),
-    *("weight", "mean", "variance", "shares", "components", "log_terms", "tail_terms"),
-    *("e_step", "m_step", "log_likelihood", "run", "main", "DATA", "CENSORED", "NAMES"),
-    *("STARTS", "TOLERANCE", "MOST_STEPS", "ArithmeticError", "ValueError", "SystemExit"),
+    *dir(builtins),
+    *("math", "rows", "row", "parts", "count", "x", "logs", "total_", "point", "sums", "number"),
+    *("weight", "mean", "variance", "shares", "components", "log_terms", "tail_terms", "dataclass"),
+    *("e_step", "m_step", "log_likelihood", "run", "main", "DATA", "CENSORED", "NAMES", "SIZE"),
+    *("STARTS", "TOLERANCE", "MOST_STEPS", "UNITS", "LEAST_SIZES", "EPSILON", "CONFIRMATIONS"),
+    *("REMARK", "SUPREMUM", "HIGHEST_TOWARDS", "objective", "annotations"),
 )
 MOST_STEPS = 200_000
+TOLERANCE = 1e-13
+PURPOSES = {
+    "solve": "The maximum of Q, if it lies in the valid range.",
+    "score": "The coefficients of the score's numerator.",
+    "q": "The part of Q that these parameters share.",
+    "derivatives": "Its gradient, then its Hessian row by row.",
+    "constraints": "None is negative in the valid range.",
+    "normals": "The gradient of each constraint.",
+    "bends": "The Hessian of each constraint.",
+}
+REMARKS = {
+    "unbounded": ". The likelihood is unbounded, so only a regular maximum can be given",
+    "not identifiable": ". The model is not identifiable: other points fit as well",
+}
 
 
 def python_script(spec: ModelSpec, closed_forms: bool, findings: Findings) -> str:
@@ -42,50 +59,73 @@ def python_script(spec: ModelSpec, closed_forms: bool, findings: Findings) -> st
         }
     following = {symbol: sp.Symbol(f"next_{symbol}") for symbol in model.parameters}
     wanted |= {following[symbol]: f"next_{wanted[symbol]}" for symbol in model.parameters}
-    code = Code(identifiers(wanted, OWN_WORDS) | {X: "x"})
+    code = Code(identifiers(wanted, (*OWN_WORDS, *helpers())) | {X: "x"})
     if isinstance(model, CellModel):
         data, functions = _cells(model, code)
     else:
         assert isinstance(model, MixtureModel)
         data, functions = _mixture(model, code)
-    parts = [*functions, _m_step(built, code, following)]
-    for name, source in HELPERS.items():
-        if any(re.search(rf"\b{name}\(", part) for part in parts):
-            parts.append(source.strip())
-    parts.append(DRIVER.strip())
+    found = findings.supremum
+    main = (
+        MAIN
+        if found is None or (found.kind != "not attained" and found.point)
+        else MAIN_WITHOUT_MAXIMUM
+    )
+    parts = [*functions, *_m_step(built, code, following), RUN.strip(), main.strip()]
+    unused = dict(helpers())
+    while needed := [n for n in unused if any(re.search(rf"(?<![.\w]){n}[(,]", p) for p in parts)]:
+        parts += map(unused.pop, needed)
+    parts.append('if __name__ == "__main__":\n    main()')
     used = [name for name in MATH if any(re.search(rf"\b{name}\b", part) for part in parts)]
+    imports = ["import math", *["from dataclasses import dataclass"] * ("Objective" not in unused)]
     title = re.sub(r"[^\w .,;:()'=+/-]", " ", shortened(spec.title, 80)) or "Untitled model"
     head = [
         f'"""{title}: the EM algorithm, as derived by EM Workbench."""',
-        f"from math import {', '.join(used)}",
+        "from __future__ import annotations",
+        "\n".join([*imports, f"from math import {', '.join(used)}"]),
         "\n".join(data),
-        "\n".join(_settings(built, code, findings)),
+        "\n".join(_settings(built, findings, main is MAIN)),
     ]
     return "\n\n".join(head) + "\n\n\n" + "\n\n\n".join(parts) + "\n"
 
 
-def _settings(built: Built, code: Code, findings: Findings) -> Iterator[str]:
+def _settings(built: Built, findings: Findings, has_maximum: bool) -> Iterator[str]:
+    problem, found = built.numeric.problem(), findings.supremum
     yield f"NAMES = {list(built.numeric.parameters)!a}"
     yield "STARTS = ["
-    yield f"    {[float(value) for value in built.numeric.start]},"
-    best, slow = findings.estimate, (findings.rate or 0) > 1 - 40 / MOST_STEPS
-    if best and (best != findings.limit or slow):
+    yield f"    {problem.start.tolist()},"
+    best = found.point if found and has_maximum else None
+    quick = findings.limit_kind in ("interior", "boundary") and (findings.rate or 0) < 0.999
+    if best and (best != findings.limit or not quick):
         why = "gets there too slowly" if best == findings.limit else "does not lead there"
         yield f"    # The best maximum that the derivation found; the model's own start {why}."
         yield f"    {list(best)},"
     yield "]"
-    yield "TOLERANCE = 1e-13"
-    numerical = any(not block.solution for block in built.blocks)
-    yield f"MOST_STEPS = {MOST_STEPS // (100 if numerical and slow else 1):_}"
+    if found and not has_maximum:
+        yield "# The derivation found that for these data no point has the highest likelihood."
+        yield f"HIGHEST_TOWARDS, SUPREMUM = {list(found.at)}, {found.log_likelihood}"
+    kind = "not identifiable" if findings.identifiable is False else ""
+    yield f"REMARK = {REMARKS.get(found.kind if found else '', REMARKS.get(kind, ''))!r}"
+    yield f"SIZE = {int(problem.data.size)}"
+    yield "# When to stop, and what each parameter's change is measured against."
+    numerical = any(block.method != "closed" for block in built.blocks)
+    rows = problem.data.values.size + problem.data.censored.size
+    most = MOST_STEPS if quick and has_maximum else MOST_STEPS // (500 if numerical else 10 + rows)
+    yield f"MOST_STEPS = {max(most, 10):_}"
+    yield f"TOLERANCE, CONFIRMATIONS, EPSILON = {TOLERANCE}, {CONFIRMATIONS}, 2.0**-52"
+    yield f"UNITS, LEAST_SIZES = {problem.units.tolist()}, {problem.least_sizes.tolist()}"
 
 
 def _cells(model: CellModel, code: Code) -> tuple[list[str], list[str]]:
     arguments = code.listed(model.parameters)
-    expected = [f"{code(cell)} = {code.quotient(value)}" for cell, value in model.expected.items()]
+    # On a joint boundary, rounding can leave a share just below zero.
+    form = "{} = abs({})" if model.region.joint else "{} = {}"
+    pairs = zip(model.cells, expected_counts(model), strict=True)
+    expected = [form.format(code(cell), code(value)) for cell, value in pairs]
     height = sp.Add(*(xlogy(count, chance) for count, chance in model.probabilities.items()))
     return [
         "# The observed counts.",
-        *(f"{code(y)} = {count}" for y, count in model.counts.items()),
+        *(f"{code(y)} = {count}.0" for y, count in model.counts.items()),
     ], [
         function(
             "e_step",
@@ -136,7 +176,8 @@ def _mixture(model: MixtureModel, code: Code) -> tuple[list[str], list[str]]:
         "for count, components in rows:",
         "    total_ = log_sum([logs for logs, _, _ in components])",
         "    for parts, (logs, mean, variance) in zip(shares, components):",
-        "        parts.append((count * exp(logs - total_), mean, variance))",
+        "        if weight := count * exp(logs - total_):",
+        "            parts.append((weight, mean, variance))",
     ]
     height = (
         "return fsum(count * log_sum([row[0] for row in components]) for count, components in rows)"
@@ -203,40 +244,43 @@ def _sums(model: MixtureModel, code: Code) -> Iterator[str]:
         for symbol, term in component.distribution.sums.items():
             yield f"{code(own[symbol])} = fsum(weight * {of_mean.parenthesize(term, 50)} {loop})"
         if M in own:
-            yield f"{code(own[M])} = ratio(fsum(weight * mean {loop}), {code(own[N])})"
+            yield f"{code(own[M])} = share(fsum(weight * mean {loop}), {code(own[N])})"
             yield f"{code(own[V])} = fsum(weight * ((mean - {code(own[M])})**2 + variance) {loop})"
 
 
-def _m_step(built: Built, code: Code, following: dict[sp.Symbol, sp.Symbol]) -> str:
-    model = built.model
-    body = [line for block in built.blocks for line in _block(built, block, code, following)]
-    return function(
+def _m_step(built: Built, code: Code, following: dict[sp.Symbol, sp.Symbol]) -> Iterator[str]:
+    model, body = built.model, []
+    for index, block in enumerate(built.blocks):
+        own, solution = objective(built.numeric, index, FLOAT64), block.solution
+        low, high, inside = (
+            [float(x) for x in values] for values in (own.low, own.high, own.inside)
+        )
+        results = [code(following[symbol]) for symbol in block.parameters]
+        if block.method == "closed":
+            for result, *parts in zip(results, solution, block.parameters, low, high, strict=True):
+                body.append(f"{result} = clipped({code.listed(parts[:2])}, {parts[2]}, {parts[3]})")
+            continue
+        formulas = block_formulas(model, block)
+        for name, (arguments, value) in formulas.items():
+            takes = ["sums" if group is model.statistics else "point" for group in arguments]
+            lines = [
+                f"[{code.listed(g)}] = {word}" for g, word in zip(arguments, takes, strict=True)
+            ]
+            lines.append(f"return {code.listed([value])}")
+            yield function(f"_{name}{index}", ", ".join(takes), PURPOSES[name], lines)
+        table = ", ".join(f"{name!r}: _{name}{index}" for name in formulas)
+        start, listed = f"[{code.listed(block.parameters)}]", f"[{', '.join(results)}]"
+        start = f"best_root(objective, sums, {start})" if block.method == "roots" else start
+        body += [
+            f"sums = [{code.listed(model.statistics)}]",
+            f"objective = Objective({{{table}}}, {low}, {high}, {inside}, {own.curved}, EPSILON)",
+            *[f"{listed} = _solve{index}(sums)", f"if not is_allowed(objective, {listed}):"]
+            * bool(solution),
+            f"{'    ' * bool(solution)}{listed} = climb(objective, sums, {start})",
+        ]
+    yield function(
         "m_step",
         code.listed([*model.statistics, *model.parameters]),
-        "The parameters that maximise Q; one that no data bear on keeps its value.",
+        "The parameters that maximise Q.",
         [*body, f"return [{code.listed(following.values())}]"],
     )
-
-
-def _block(
-    built: Built, block: Maximisation, code: Code, following: dict[sp.Symbol, sp.Symbol]
-) -> Iterator[str]:
-    region, own = built.model.region, code.listed(block.parameters)
-    results = code.listed(following[symbol] for symbol in block.parameters)
-    for symbol, value in zip(block.parameters, block.solution, strict=False):
-        formula = code.quotient(value, code(symbol))
-        for stop, end in zip(("max", "min"), region.intervals[symbol], strict=True):
-            if len(block.parameters) == 1 and end not in region.natural[symbol]:
-                formula = f"{stop}({formula}, {code(as_rational(end))})"
-        yield f"{code(following[symbol])} = {formula}"
-    free = all(region.intervals[s] == region.natural[s] for s in block.parameters)
-    if block.solution and (len(block.parameters) == 1 or (free and block.route == "simplex")):
-        return
-    tests = [f"{code(room)} >= 0" for room in region.constraints(block.parameters)]
-    yield f"def allowed({own}):"
-    yield f"    return {' and '.join(tests) or 'True'}"
-    yield f"def score({own}):"
-    yield f"    return [{code.listed(block.q.diff(symbol) for symbol in block.parameters)}]"
-    if block.solution:
-        yield f"if not allowed({results}):"
-    yield f"{'    ' * bool(block.solution)}[{results}] = climb(score, allowed, [{own}])"

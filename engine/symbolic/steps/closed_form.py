@@ -5,7 +5,9 @@ from collections.abc import Iterator
 import sympy as sp
 
 from engine.symbolic.algebra.mobius import BEND, FIXED, OTHER, POWER, RATE, START, K, Mobius, mobius
+from engine.symbolic.algebra.model import CellModel
 from engine.symbolic.algebra.notation import Notation, about
+from engine.symbolic.proofs.iterates import are_iterates, holds_from_every_start, is_em_map
 from engine.symbolic.results import Claim, Formula, Step
 from engine.symbolic.steps.style import both_ways, claim, equation, step
 from engine.symbolic.steps.work import Work
@@ -65,7 +67,7 @@ def closed_form_step(work: Work) -> Step:
     work.report(closed_form=tuple(map(work.text, found.iterates)))
     pairs = list(zip(work.parameters, found.iterates, strict=True))
     if not found.laws:
-        write = work.style.plain
+        write, maps = work.style.plain, {s: (work.data_map or {})[s] for s in work.parameters}
         return step(
             "The map is linear in the parameters, over one common denominator, so k steps are "
             "the k-th power of a matrix. For k ≥ 1:",
@@ -74,11 +76,11 @@ def closed_form_step(work: Work) -> Step:
                 for symbol, value in pairs
             ],
             claims=[
-                Claim(
-                    "The formulas hold for every k ≥ 1.",
-                    "proved",
-                    "By induction, in exact arithmetic: the terms add up to the first iterate, and "
-                    "the map's matrix multiplies each term by the base of its power.",
+                claim(
+                    f"The formulas hold for every k ≥ 1{_proviso(work)}.",
+                    work.has_checked_map and are_iterates(maps, work.model.start, found.iterates),
+                    "By induction, in exact arithmetic: at k = 1 they are the first iterate, and "
+                    "put into the map they give identically the formulas for k + 1.",
                 )
             ],
         )
@@ -87,7 +89,7 @@ def closed_form_step(work: Work) -> Step:
     for law, iterate in zip(found.laws, found.iterates, strict=True):
         general = general_law(work, law)
         formulas += _formulas(work, general, law, iterate)
-        claims.append(_induction(work, general, law))
+        claims.append(_induction(work, general, law, iterate))
         if iterate.has(sp.Min, sp.Max):
             remarks.append(
                 f"The fixed point of {work.name(law.symbol)} lies outside the range given, so the "
@@ -122,17 +124,34 @@ def _by_letters(law: Mobius, k: sp.Expr = K) -> sp.Expr:
     )
 
 
-def _induction(work: Work, general: Mobius, law: Mobius) -> Claim:
+def _induction(work: Work, general: Mobius, law: Mobius, iterate: sp.Expr) -> Claim:
     name, write = work.name(law.symbol), law_notation(work, law.symbol)
+    holds = work.has_checked_map and holds_from_every_start(law)
     if law.kind == "constant":
-        statement = f"The formula for {name} holds for every k ≥ 1."
-        return claim(statement, law.holds_by_induction(), "The map does not depend on it.")
+        statement = f"The formula for {name} holds for every k ≥ 1{_proviso(work)}."
+        return claim(statement, holds, "The map does not depend on it.")
+    clipped = isinstance(iterate, sp.Min | sp.Max)
+    unclipped = next(part for part in iterate.args if part.has(K)) if clipped else iterate
     scope = "start" if general is law else "start, with the counts as symbols"
     left = rf"M\left({work.style.at(law.symbol, work.style.k)}\right)"
     return claim(
-        f"The formula for {name} holds for every k and every {scope}.",
-        general.holds_by_induction() and law.holds_by_induction(),
+        f"The formula for {name} holds for every k and every {scope}{_proviso(work)}.",
+        holds
+        and are_iterates({law.symbol: law.value}, work.model.start, [unclipped])
+        and (general is law or _holds_in_general(work, general)),
         "By induction, in exact arithmetic. At k = 0 it reduces to the start. Put into the EM "
         "map M, it gives identically the formula with k + 1 in place of k:",
         equation(left, write, _by_letters(law, K + 1)),
     )
+
+
+def _holds_in_general(work: Work, general: Mobius) -> bool:
+    assert isinstance(work.model, CellModel)
+    maps = {general.symbol: general.value}
+    is_map = is_em_map(work.model, work.blocks, maps, work.model.expected)
+    return is_map and holds_from_every_start(general)
+
+
+def _proviso(work: Work) -> str:
+    free = all(block.in_range for block in work.blocks)
+    return "" if free else ", until the iterates meet the edge of the range"

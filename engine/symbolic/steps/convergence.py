@@ -4,7 +4,7 @@ import numpy as np
 import sympy as sp
 
 from engine.symbolic.results import Claim, Formula, Step
-from engine.symbolic.steps.style import equation, step
+from engine.symbolic.steps.style import claim, equation, step
 from engine.symbolic.steps.work import Work
 
 EVERY_START = "EM converges from every start in the valid range."
@@ -43,9 +43,7 @@ def _converges(work: Work) -> Claim:
     if proof.route is None:
         return Claim(EVERY_START, "not established", f"The proof fails because {proof.obstacle}.")
     kept = (
-        "clipping keeps it in the range"
-        if ratio.leaves(work.interval)
-        else "it maps the range into itself"
+        "clipping keeps it in the range" if ratio.may_leave() else "it maps the range into itself"
     )
     opening = (
         f"Exact isolation of real roots shows that the map has no pole in the range, {kept}, and "
@@ -55,7 +53,7 @@ def _converges(work: Work) -> Claim:
             "two steps return a point to itself only if one does. By Coppel's theorem, a "
             "continuous map of an interval with no 2-cycle converges from every start."
         )
-        return Claim(EVERY_START, "proved", opening + reason)
+        return claim(EVERY_START, True, opening + reason)
     reason = (
         "its derivative is nowhere negative. So the iterates move one way, cannot pass a fixed "
         "point or run off, and must converge."
@@ -65,4 +63,4 @@ def _converges(work: Work) -> Claim:
         slope = sp.factor(ratio.slope.as_expr() / ratio.bottom.as_expr() ** 2)
         shown = equation(f"M'({work.style.theta})", work.style.plain, slope)
         formulas = (Formula((*shown.symbols, r"\ge 0")),)
-    return Claim(EVERY_START, "proved", opening + reason, formulas)
+    return claim(EVERY_START, True, opening + reason, *formulas)

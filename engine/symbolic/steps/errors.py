@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 from itertools import takewhile
 
 import sympy as sp
 
+from engine.numerals import latex, power, significant
 from engine.symbolic.algebra.mobius import RATE, START, K
-from engine.symbolic.algebra.notation import decimal
 from engine.symbolic.algebra.orbit import Orbit, reciprocal_error
+from engine.symbolic.algebra.reals import Real
+from engine.symbolic.algebra.region import as_fraction
 from engine.symbolic.results import Claim, Convergence, Formula, Step, Table
 from engine.symbolic.steps.closed_form import law_notation
 from engine.symbolic.steps.limit import NO_LIMIT
-from engine.symbolic.steps.style import both_ways, bound, chain, equation, number, step
+from engine.symbolic.steps.style import both_ways, chain, claim, equation, step
 from engine.symbolic.steps.work import Work
 
 OFFSET, SCALE = sp.symbols("A B")
@@ -116,7 +119,7 @@ def error_step(work: Work) -> Step:
             both_ways(
                 (
                     (left, rf"\sim {style.letter('C')} \cdot {base}^{{{style.k}}}")
-                    for base in (rho, f"({decimal(rate)})")
+                    for base in (rho, f"({latex(rate)})")
                 ),
                 caption="For large k it falls geometrically, at the rate:",
             )
@@ -150,7 +153,7 @@ def bits_step(work: Work) -> Step:
     if needed is None:
         statement = f"{work.bits} bits take more than {measured:,} iterations."
         evidence = work.note(
-            f"The error was still above {bound(work.bits)} after {measured:,} iterations."
+            f"The error was still above {power(2, -work.bits)} after {measured:,} iterations."
         )
     else:
         statement = _needs(work, needed)
@@ -195,16 +198,15 @@ def _exact_bits(work: Work, orbit: Orbit) -> Step:
             ),
         ]
     if needed is not None:
-        exact = orbit.is_least(needed, sp.Rational(1, 2**work.bits))
-        claims.append(
-            Claim(
-                _needs(work, needed),
-                "proved" if exact else "checked numerically",
-                f"The error never grows. In {'exact' if exact else 'high-precision'} arithmetic "
-                f"the closed form puts it at or below {bound(work.bits)} at that step"
-                f"{', and above it one step earlier' * bool(needed)}.",
-            )
+        start, error = as_fraction(orbit.start), Fraction(1, 2**work.bits)
+        ratio = work.rational_map
+        exact = ratio is not None and ratio.needs(needed, start, Real.of(orbit.limit), error)
+        evidence = (
+            f"The error never grows. In {'exact' if exact else 'high-precision'} arithmetic it is "
+            f"at or below {power(2, -work.bits)} at that step"
+            f"{', and above it one step earlier' * bool(needed)}."
         )
+        claims.append(claim(_needs(work, needed), exact, evidence, otherwise="checked numerically"))
     return step(
         "An error of at most 2⁻ᵇ means b accurate bits. The closed form gives the "
         "bits after any number of iterations, and can be solved for that number.",
@@ -234,7 +236,7 @@ def _report(
     rows = [
         (accuracy, "not reached", "–")
         if count is None
-        else (accuracy, f"{count:,}", number(bits_after(count), 5))
+        else (accuracy, f"{count:,}", significant(bits_after(count), 5))
         for accuracy, count in wanted
     ]
     return Table(("Accuracy", "Iterations", "Bits by then"), tuple(rows))

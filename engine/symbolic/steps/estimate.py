@@ -1,50 +1,55 @@
-"""The best maximum found, its standard errors, and how it stands to the limit from the start."""
+"""The estimate, its standard errors, and how it stands to the limit from the start."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.em.information import standard_errors
-from engine.symbolic.algebra.factors import degree
-from engine.symbolic.algebra.families import M, N
-from engine.symbolic.algebra.model import CellModel, MixtureModel
-from engine.symbolic.algebra.notation import decimal
-from engine.symbolic.analysis.limit import Rest, same_height, same_place, sharpened
+from engine.numerals import latex, plain, significant
+from engine.symbolic.analysis.candidates import Candidate, of_fixed_point, resolution
+from engine.symbolic.analysis.limit import same_place
 from engine.symbolic.analysis.search import STARTS
-from engine.symbolic.numeric.columns import columns
 from engine.symbolic.results import Claim, Formula, Step, Table
-from engine.symbolic.steps.fixed_points import all_found, census
-from engine.symbolic.steps.style import number, step
+from engine.symbolic.steps.fixed_points import all_found
+from engine.symbolic.steps.style import claim, step
+from engine.symbolic.steps.supremum import SPURIOUS_SIZE, Top, is_limit, top
 from engine.symbolic.steps.work import Work
 
 HIGHEST_SHOWN_DEGREE = 8
-# A normal component this much narrower than the widest, on this few values, fits only chance.
-SPURIOUS_WIDTH = 0.1
-SPURIOUS_SIZE = 5
+EVIDENCE = {
+    "candidates": "Every root of the likelihood's derivative was isolated exactly. Interval "
+    "arithmetic then compared the log-likelihood there with its limits at both ends of the range.",
+    "concave": "Each observed probability is a product of linear functions, so the log-likelihood "
+    "is concave. In exact fractions, its slope and curvature here put the global maximum within "
+    "two billionths of a standard error.",
+    "exact fit": "Here each category's probability is exactly its observed share. By Gibbs' "
+    "inequality no probabilities do better.",
+}
 
 
 def estimate_step(work: Work) -> Step:
-    maxima = [one.rest for one in all_found(work) if one.rest.stability in ("stable", "neutral")]
-    spurious = [r for r in maxima if _is_spurious(work, r) and not _is_limit(work, r)]
-    maxima = [rest for rest in maxima if not any(rest is other for other in spurious)]
-    best = _best(work, maxima)
+    found = top(work)
+    best, supremum = found.best, found.supremum
+    work.report(supremum=supremum)
+    notes = [work.note(sentence) for sentence in _warnings(work, found)]
+    claims = list(_claims(work, found))
     if best is None:
-        cause = "No maximum was found: the likelihood keeps rising as the fit degenerates."
-        return step(work.note(cause))
-    tied = [rest for rest in maxima if same_height(rest.log_likelihood, best.log_likelihood)]
-    work.report(log_likelihood=best.log_likelihood)
-    height = Formula(
-        (rf"\ell(\hat{{{work.style.theta}}})", rf"\approx {decimal(best.log_likelihood, 12)}")
-    )
-    notes = [work.note(sentence) for sentence in _comparisons(work, best, maxima, tied, spurious)]
+        return step("There is no estimate.", remarks=notes, claims=claims)
+    height = supremum.log_likelihood if found.escape is None else float(best.height)
+    work.report(log_likelihood=height)
+    notes += [work.note(sentence) for sentence in _comparisons(work, found, best)]
+    left = rf"\ell(\hat{{{work.style.theta}}})" if best.attained else r"\sup \ell"
+    shown = Formula((left, rf"\approx {latex(height, 12)}"))
+    if not best.attained:
+        sentence = "There is no estimate, since no valid point has the highest likelihood."
+        return step(sentence, [shown], notes, claims)
     if work.findings.identifiable is False:
         sentence = "There is no single estimate. This is the highest log-likelihood found."
-        return step(sentence, [height], notes)
-    spreads = standard_errors(work.problem.observed_information(best.point))
-    regular = best.stability == "stable" and not best.on_boundary and np.isfinite(spreads).all()
-    errors = spreads if regular else None
+        return step(sentence, [shown], notes)
+    errors = _errors(work, best)
     work.report(
-        estimate=tuple(best.point.tolist()),
+        estimate=tuple(best.at.tolist()),
         standard_errors=None if errors is None else tuple(errors.tolist()),
     )
     if errors is None:
@@ -57,154 +62,114 @@ def estimate_step(work: Work) -> Step:
     rows = [
         (
             work.name(symbol),
-            number(best.point[row], 12),
-            number(None if errors is None else errors[row]),
+            significant(best.at[row], 12),
+            significant(None if errors is None else errors[row], 7),
         )
         for row, symbol in enumerate(work.parameters)
     ]
+    meaning = "the point of highest likelihood in the valid range, its boundary included"
     return step(
-        "The estimate is the highest maximum of the likelihood that was found. Its standard "
-        "errors come from the observed information.",
-        [*_exactly(work, best), height],
+        f"The estimate is {meaning if found.escape is None else 'the best regular maximum'}. Its "
+        "standard errors come from the observed information.",
+        [*_exactly(work, found), shown],
         notes,
-        [_global_claim(work, best)],
+        claims,
         Table(("Parameter", "Estimate", "Standard error"), tuple(rows)),
     )
 
 
-def _is_limit(work: Work, rest: Rest) -> bool:
-    return work.limit is not None and same_place(work.problem, rest.point, work.limit.point)
-
-
-def _best(work: Work, maxima: list[Rest]) -> Rest | None:
-    """Of the highest, the limit from the start; or else the one nearest to the start."""
-    if not maxima or _is_beaten_at_infinity(work, maxima[0]):
+@np.errstate(all="ignore")
+def _errors(work: Work, best: Candidate) -> Floats | None:
+    if best.on_boundary:
         return None
-    tied = [rest for rest in maxima if same_height(rest.log_likelihood, maxima[0].log_likelihood)]
-    if any(_is_limit(work, rest) for rest in tied):
-        return work.limit
-    start, unit = work.problem.start, work.problem.units
-    nearest = min(tied, key=lambda rest: (((rest.point - start) / unit) ** 2).sum())
-    return nearest if census(work) else sharpened(work.problem, nearest.point) or nearest
+    observed = work.problem.observed_information(best.at)
+    complete = work.problem.complete_information(best.at)
+    errors = standard_errors(observed)
+    # Where a parameter's curvature is 0, rounding leaves a trace of the complete information.
+    curved = observed.diagonal() > 1e-13 * complete.diagonal()
+    return errors if np.isfinite(errors).all() and curved.all() else None
 
 
-def _is_beaten_at_infinity(work: Work, best: Rest) -> bool:
-    """Whether the run from the start goes off for ever, to as high a likelihood."""
-    if work.limit is not None or work.run is None or work.run.stop == "degenerate":
-        return False
-    flat = best.stability == "neutral" and sharpened(work.problem, best.point) is None
-    return flat or bool(work.run.log_likelihoods[-1] > best.log_likelihood)
-
-
-def _free_normals(work: Work) -> list[int]:
-    """The normal components of a mixture whose width is a parameter of their own."""
-    if not isinstance(work.model, MixtureModel):
-        return []
-    if sum(not c.distribution.support.discrete for c in work.model.components) < 2:
-        return []
-    widths = [c.distribution.deviation for c in work.model.components]
-    return [
-        row
-        for row, component in enumerate(work.model.components)
-        if M in component.statistics
-        and component.distribution.mean.free_symbols
-        and widths[row].free_symbols
-        - set().union(*(w.free_symbols for w in widths[:row] + widths[row + 1 :]))
-    ]
-
-
-def _is_spurious(work: Work, rest: Rest) -> bool:
-    if not (rows := _free_normals(work)):
-        return False
-    assert isinstance(work.model, MixtureModel)
-    widths = np.array(work.problem.formulas.deviations(columns(rest.point)), float)
-    sums = dict(zip(work.model.statistics, work.problem.e_step(rest.point), strict=True))
-    return any(
-        widths[row] < SPURIOUS_WIDTH * widths.max()
-        and sums[work.model.components[row].statistics[N]] < SPURIOUS_SIZE
-        for row in rows
-    )
-
-
-def _comparisons(
-    work: Work, best: Rest, maxima: list[Rest], tied: list[Rest], spurious: list[Rest]
-) -> Iterator[str]:
-    limit, lower = work.limit, [rest for rest in maxima if not any(rest is top for top in tied)]
-    lower = [rest for rest in lower if rest.stability == "stable"]
-    reached = limit is not None and same_height(limit.log_likelihood, best.log_likelihood)
-    if not reached and "limit" not in work.skipped:
-        fate = "does not lead to the best maximum"
-        if limit and work.findings.limit_kind != "saddle":
-            fate = (
-                f"leads to a worse maximum, with log-likelihood {number(limit.log_likelihood, 9)}"
-            )
+def _warnings(work: Work, found: Top) -> Iterator[str]:
+    if found.escape is not None:
+        ending = "The estimate is the best regular maximum, not the highest point."
         yield (
-            f"This start {fate}. The best found is at {work.where(best.point)}, with "
-            f"log-likelihood {number(best.log_likelihood, 9)}."
+            f"The likelihood is unbounded: it grows without limit as {work.towards(found.escape)}, "
+            "where a component shrinks onto one value. "
+            + (ending if found.best else "No regular maximum was found.")
+            + f" Higher maxima with a narrow component on fewer than {SPURIOUS_SIZE} values were "
+            "set aside as spurious; they are among the fixed points." * bool(found.spurious)
         )
+    elif found.best and not found.best.attained:
+        why = ", where the formulas have no value" * bool(np.isfinite(found.best.at).all())
+        yield (
+            "The likelihood has no maximum. The log-likelihood approaches its supremum, "
+            f"{plain(found.supremum.log_likelihood, 9)}, as {work.towards(found.best.at)}"
+            f"{why}, but does not attain it."
+        )
+
+
+def _comparisons(work: Work, found: Top, best: Candidate) -> Iterator[str]:
+    limit, floor = work.limit, best.height - 1e3 * resolution(work.problem, best.height)
+    place = f"{work.where(best.at)}, with log-likelihood {plain(float(best.height), 9)}"
+    reached = is_limit(work, best.at) or (
+        limit is not None and of_fixed_point(work.problem, limit).height >= floor
+    )
+    lower = [
+        one.rest
+        for one in all_found(work)
+        if one.rest.stability == "stable"
+        and not any(
+            same_place(work.problem, one.rest.point, t.at)
+            for t in (best, *found.tied)
+            if t.attained
+        )
+        and of_fixed_point(work.problem, one.rest).height < floor
+    ]
+    if not reached and "limit" not in work.skipped and (best.attained or limit):
+        fate = "does not lead to the highest likelihood"
+        if limit and work.findings.limit_kind != "saddle":
+            gap = float(best.height - of_fixed_point(work.problem, limit).height)
+            fate = f"leads to a worse maximum, whose log-likelihood is {plain(gap, 4)} lower"
+        yield f"This start {fate}." + f" The best found is at {place}." * best.attained
     elif lower:
         yield (
             f"Other starts lead to a lower maximum, at {work.where(lower[0].point)}, with "
-            f"log-likelihood {number(lower[0].log_likelihood, 9)}."
+            f"log-likelihood {plain(lower[0].log_likelihood, 9)}."
         )
-    others = [rest for rest in tied if not same_place(work.problem, rest.point, best.point)]
+    others = [t for t in found.tied if t.attained and not same_place(work.problem, t.at, best.at)]
     if others and work.findings.identifiable is not False:
         yield (
-            f"Another maximum fits exactly as well, at {work.where(others[0].point)}: the data "
-            "cannot tell the two apart, as when two labels are swapped."
-        )
-    if _free_normals(work):
-        higher = sum(rest.log_likelihood > best.log_likelihood for rest in spurious)
-        yield (
-            "The likelihood is unbounded, since a normal component can shrink onto one value; the "
-            "estimate is the best proper maximum."
-            + f" Higher maxima with a narrow component on fewer than {SPURIOUS_SIZE} values were "
-            "set aside as spurious; they are among the fixed points." * bool(higher)
+            f"Another maximum fits as well, at {work.where(others[0].at)}: the data cannot tell "
+            "the two apart, as when two labels are swapped."
         )
 
 
-def _exactly(work: Work, best: Rest) -> Iterator[Formula]:
-    exact = census(work)
-    root = exact and exact.root_at(best)
-    if not root:
-        return
-    write, left = work.style.plain, rf"\hat{{{work.style.theta}}}"
-    if root.polynomial.degree() <= 2:
-        yield Formula((left, f"= {write(root.value)}"))
-    elif root.polynomial.degree() <= HIGHEST_SHOWN_DEGREE:
-        whole = root.polynomial.clear_denoms()[1].as_expr()
+def _exactly(work: Work, found: Top) -> Iterator[Formula]:
+    root, write = found.root, work.style.plain
+    if root and root.expression is not None:
+        yield Formula((rf"\hat{{{work.style.theta}}}", f"= {write(root.expression)}"))
+    elif root and root.polynomial.degree() <= HIGHEST_SHOWN_DEGREE:
+        whole = root.polynomial.clear_denoms()[1].as_expr(work.parameters[0])
         yield Formula((*write.pieces(whole), "= 0"), caption="The estimate is a root of:")
 
 
-def _global_claim(work: Work, best: Rest) -> Claim:
+def _claims(work: Work, found: Top) -> Iterator[Claim]:
     statement = "No point in the valid range has a higher likelihood."
-    bounded = all(end.is_finite for end in work.interval)
-    if census(work) and (bounded or (work.proof and work.proof.route)):
+    if found.escape is not None:
+        evidence = "Towards that limit it was seen to grow like a logarithm."
+        yield Claim("The likelihood is unbounded.", "checked numerically", evidence)
+        if found.best:
+            evidence = f"It was compared with the limits from {STARTS} seeded random starts."
+            statement = "The estimate is the highest regular maximum that was found."
+            yield Claim(statement, "checked numerically", evidence)
+    elif found.proof:
+        yield claim(statement, True, EVIDENCE[found.proof])
+    else:
         evidence = (
-            "A maximum is a fixed point of EM, and every fixed point was found exactly; their "
-            "log-likelihoods were then compared in high precision."
+            f"It is the highest of the limits of EM from {STARTS} seeded starts, and of climbs "
+            "from all over the range that can also reach its boundary and infinity."
         )
-        return Claim(statement, "proved", evidence)
-    if _is_concave(work) and best.stability == "stable":
-        evidence = (
-            "Each observed probability is a product of linear functions, so the log-likelihood "
-            "is concave, and a local maximum is the global one."
-        )
-        return Claim(statement, "proved", evidence)
-    if _free_normals(work):
-        statement = "No proper maximum has a higher likelihood."
-    how = "the fixed points" if census(work) else f"the limits from {STARTS} seeded random starts"
-    return Claim(statement, "checked numerically", f"It is the highest of {how}.")
-
-
-def _is_concave(work: Work) -> bool:
-    model, region = work.model, work.model.region
-    if not isinstance(model, CellModel) or any(degree(joint) > 1 for joint in region.joint):
-        return False
-    for count, chance in model.probabilities.items():
-        for factor, power in region.factorise(chance)[1].items() if model.counts[count] else ():
-            # A probability is never negative, so a factor with an odd power keeps its sign.
-            signed = power % 2 or region.keeps_sign(factor, region.intervals)
-            if not (power > 0 and degree(factor) == 1 and signed):
-                return False
-    return True
+        if found.root or (work.likelihood and len(work.parameters) == 1):
+            evidence = "It is the highest of the stationary points and ends, in high precision."
+        yield Claim(statement, "checked numerically", evidence)

@@ -1,18 +1,20 @@
 """The points where EM stands still, and the starts that lead to each."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 import sympy as sp
 
-from engine.symbolic.algebra.dynamics import Root, between, roots_in
-from engine.symbolic.algebra.factors import rational_function
-from engine.symbolic.algebra.model import CellModel
-from engine.symbolic.analysis.limit import Rest, same_place
+from engine.numerals import plain, significant
+from engine.symbolic.algebra.reals import Real, between, inner_roots
+from engine.symbolic.analysis.limit import Rest, finest, same_place
 from engine.symbolic.analysis.search import STARTS, Found
+from engine.symbolic.proofs.dynamics import holds_every_fixed_point
 from engine.symbolic.results import Claim, FixedPoint, Formula, Step, Table
-from engine.symbolic.steps.style import number, step
+from engine.symbolic.steps.style import claim, step
 from engine.symbolic.steps.work import Work
 
 MOST_LISTED = 12
@@ -22,47 +24,28 @@ GRID = 400
 
 @dataclass(frozen=True)
 class Census:
-    """Every fixed point of a one-parameter map, highest first, and the equation of those inside."""
+    """The fixed points of one parameter, highest first, and the same as exact numbers."""
 
     found: list[Found]
-    equation: sp.Poly
-    roots: list[Root]
-
-    def root_at(self, rest: Rest) -> Root | None:
-        close = (
-            r
-            for r in self.roots
-            if abs(float(r.value) - rest.point[0]) <= 1e-13 * abs(rest.point[0])
-        )
-        return next(close, None)
+    roots: list[Real]
 
 
 @lru_cache(maxsize=1)
 def census(work: Work) -> Census | None:
     """A fixed point inside the range is a stationary point of the likelihood, so a root."""
-    equation = None if "fixed-points" in work.skipped else _equation(work)
-    if equation is None or equation.is_zero:
+    likelihood = None if work.parameters[1:] else work.likelihood
+    if likelihood is None or likelihood.score[0].is_zero:
         return None
-    roots = roots_in(equation, work.interval)
-    found: list[Found] = []
-    for value in (*(root.value for root in roots), *(e for e in work.interval if e.is_finite)):
-        point = np.array([float(value)])
-        still = same_place(work.problem, point, work.problem.update(point), 1e-9)
-        new = not any(same_place(work.problem, point, one.rest.point, 1e-14) for one in found)
-        if still and new and np.isfinite(work.problem.log_likelihood(point)):
-            found.append(Found(work.exactly_at(value)))
-    found.sort(key=lambda one: -one.rest.log_likelihood)
-    return Census(found, equation.clear_denoms()[1].primitive()[1], roots)
-
-
-def _equation(work: Work) -> sp.Poly | None:
-    model, (symbol, *others) = work.model, work.parameters
-    if work.rational_map:
-        return work.rational_map.movement
-    if others or not isinstance(model, CellModel):
-        return None
-    score = sp.Add(*(w * f.diff(symbol) / f for f, w in model.observed_weights.items()))
-    return sp.Poly(rational_function(score, [symbol]).numer.as_expr(), symbol)
+    low, high = work.within
+    pairs, fine = [], finest(work.problem)
+    for root in filter(None, (low, *inner_roots(likelihood.score[0], work.within), high)):
+        point = fine.arithmetic.array([root.approximation()])
+        move = abs((fine.update(point) - point).astype(float) / fine.scale(point))
+        end = root in (low, high) and fine is not work.problem
+        if move[0] <= (1e-25 if end else 1e-9) and likelihood.is_finite_at(root):
+            pairs.append((Found(work.exactly_at(root.approximation())), root))
+    pairs.sort(key=lambda pair: -pair[0].rest.log_likelihood)
+    return Census([one for one, _ in pairs], [root for _, root in pairs])
 
 
 def all_found(work: Work) -> list[Found]:
@@ -77,7 +60,7 @@ def fixed_points_step(work: Work) -> Step:
     )
     if not found:
         return step(f"{sentence} None was found at which the likelihood is finite.")
-    intervals = _intervals(work, found)
+    intervals, proved = _intervals(work, found)
     basins = intervals or [f"{_starts(work, one.rest)} of {STARTS} starts" for one in found]
     points = tuple(
         FixedPoint(
@@ -88,9 +71,9 @@ def fixed_points_step(work: Work) -> Step:
     work.report(fixed_points=points)
     rows = [
         (
-            *map(number, fixed.point),
-            number(fixed.log_likelihood, 9),
-            number(fixed.rate, 5),
+            *(significant(value, 7) for value in fixed.point),
+            significant(fixed.log_likelihood, 9),
+            significant(fixed.rate, 5),
             fixed.stability + ", on the boundary" * fixed.on_boundary,
             fixed.basin or "–",
         )
@@ -98,15 +81,15 @@ def fixed_points_step(work: Work) -> Step:
     ]
     header = (*map(work.name, work.parameters), "log-likelihood", "rate", "kind", "basin")
     formulas = []
-    if exact and 0 < exact.equation.degree() <= HIGHEST_SHOWN_DEGREE:
-        factored = sp.factor(exact.equation.as_expr() * sp.sign(exact.equation.LC()))
+    if exact and 0 < (equation := _equation(work)).degree() <= HIGHEST_SHOWN_DEGREE:
+        factored = sp.factor(equation.as_expr() * sp.sign(equation.LC()))
         caption = "Inside the range, a fixed point solves:"
         formulas.append(Formula((*work.style.plain.pieces(factored), "= 0"), caption=caption))
     return step(
         sentence,
         formulas,
         [f"The {MOST_LISTED} highest of {len(points)} are listed." * (len(points) > MOST_LISTED)],
-        _claims(work, exact, bool(intervals)),
+        [_completeness(work, exact), *[_basins(proved)] * bool(intervals)],
         Table(header, tuple(rows)),
     )
 
@@ -116,62 +99,82 @@ def _starts(work: Work, rest: Rest) -> int:
     return sum(one.starts for one in reached)
 
 
-def _claims(work: Work, exact: Census | None, has_intervals: bool) -> list[Claim]:
+def _equation(work: Work) -> sp.Poly:
+    assert work.likelihood is not None
+    equation = work.rational_map.movement if work.rational_map else work.likelihood.score[0]
+    return equation.clear_denoms()[1].primitive()[1]
+
+
+def _completeness(work: Work, exact: Census | None) -> Claim:
     statement = "There is no other fixed point with a finite likelihood."
-    if exact:
-        evidence = (
-            f"Every real root in the range of a polynomial of degree {exact.equation.degree()} "
-            "was isolated exactly; these and the ends of the range are the only candidates."
+    if exact and work.likelihood:
+        return claim(
+            statement,
+            holds_every_fixed_point(work.model, work.likelihood, work.within, exact.roots),
+            "Every real root of the likelihood's derivative in the range was isolated exactly. "
+            "These and the ends are the only candidates, and from an end not listed Q rises.",
         )
-        claims = [Claim(statement, "proved", evidence)]
-    else:
-        evidence = (
-            f"These were found by EM and by Newton's method from {STARTS} seeded random starts, "
-            "which can miss some. Of a ridge of fixed points, one is listed."
-        )
-        claims = [Claim(statement, "not established", evidence)]
-    if has_intervals:
-        proved = exact and work.proof and work.proof.route == "increasing"
-        claims.append(
-            Claim(
-                "Each start goes to the fixed point whose basin holds it.",
-                "proved" if proved else "checked numerically",
-                f"The map is increasing{'' if proved else f' on a grid of {GRID} points'}, so "
-                "between two fixed points every start moves the same way, to the next one.",
-            )
-        )
-    return claims
+    evidence = (
+        f"These were found by EM and by Newton's method from {STARTS} seeded random starts, "
+        "which can miss some. Of a ridge of fixed points, one is listed."
+    )
+    return Claim(statement, "not established", evidence)
 
 
-def _intervals(work: Work, found: list[Found]) -> list[str]:
-    """Each fixed point's basin, if there is one parameter and its map is increasing."""
-    if work.parameters[1:] or not _is_increasing(work, found):
-        return []
+def _basins(proved: bool) -> Claim:
+    statement = "Each start goes to the fixed point whose basin holds it."
+    reason = "so between two fixed points every start moves the same way, to the next one."
+    if proved:
+        return claim(statement, True, f"The map is increasing, {reason}")
+    evidence = f"The map is increasing on a grid of {GRID} points, {reason}"
+    return Claim(statement, "checked numerically", evidence)
+
+
+def _intervals(work: Work, found: list[Found]) -> tuple[list[str], bool]:
+    """Each fixed point's basin, if one parameter has an increasing map; and whether proved."""
+    if work.parameters[1:]:
+        return [], False
+    exact, ratio, fine = census(work), work.rational_map, finest(work.problem)
+    roots = exact.roots if exact else [Real.of(Fraction(one.rest.point[0])) for one in found]
+    order = sorted(range(len(roots)), key=lambda row: roots[row].approximation())
+    cuts = [work.within[0], *(roots[row] for row in order), work.within[1]]
+
+    def direction(left: Real | None, right: Real | None) -> int:
+        if left and right and left.compare(right) >= 0:
+            return 0
+        middle = fine.arithmetic.array([between(left, right)])
+        return int(np.nan_to_num(np.sign(float(fine.update(middle)[0] - middle[0]))))
+
+    directions = [direction(*pair) for pair in pairwise(cuts)]
+    proved = bool(exact and ratio and work.proof and work.proof.route == "increasing")
+    if ratio and proved and not ratio.has_basins([roots[row] for row in order], directions):
+        return [], False
+    if not proved and not _is_increasing(work, found):
+        return [], False
     low, high = map(float, work.interval)
-    places = sorted(float(one.rest.point[0]) for one in found)
+    places = [low, *(float(roots[row]) for row in order), high]
     name = work.name(work.parameters[0])
-
-    def flow(left: float, right: float) -> float:
-        middle = np.array([float(between(sp.Float(left), sp.Float(right)))])
-        return float(work.problem.update(middle)[0] - middle[0]) if left < right else 0
 
     def sign(end: float, own: float) -> str:
         (following,) = work.problem.update(np.array([end]))
         leaves = np.isfinite([end, following]).all() and following != end
-        return "≤" if end == own or (leaves and end not in places) else "<"
+        return "≤" if end == own or (leaves and end not in places[1:-1]) else "<"
 
     basins = {}
-    for before, place, after in zip([low, *places], places, [*places[1:], high], strict=False):
-        left = before if flow(before, place) > 0 else place
-        right = after if flow(place, after) < 0 else place
-        stretch = f"{number(left)} {sign(left, place)} {name} {sign(right, place)} {number(right)}"
-        basins[place] = stretch if left < right else "only itself"
-    return [basins[float(one.rest.point[0])] for one in found]
+    for rank, row in enumerate(order):
+        before, place, after = places[rank : rank + 3]
+        left = before if directions[rank] > 0 else place
+        right = after if directions[rank + 1] < 0 else place
+        lower, upper = (
+            f"{plain(left, 7)} {sign(left, place)}",
+            f"{sign(right, place)} {plain(right, 7)}",
+        )
+        stretch = f"{lower} {name} {upper}".replace("inf", "∞")
+        basins[row] = stretch if left < right else "only itself"
+    return [basins[row] for row in range(len(roots))], proved
 
 
 def _is_increasing(work: Work, found: list[Found]) -> bool:
-    if work.proof and work.proof.route == "increasing":
-        return census(work) is not None
     if any(end.is_infinite for end in work.interval) or work.problem.data.values.size > 10 * GRID:
         return False
     grid = np.linspace(float(work.interval[0]), float(work.interval[1]), GRID + 2)[1:-1, None]

@@ -7,11 +7,12 @@ from engine.symbolic.algebra.functions import slope
 from engine.symbolic.algebra.model import CellModel
 from engine.symbolic.analysis.rank import mixture_rank
 from engine.symbolic.analysis.search import random_points
-from engine.symbolic.results import Claim, Status, Step
-from engine.symbolic.steps.style import step
+from engine.symbolic.results import Status, Step
+from engine.symbolic.steps.style import claim, step
 from engine.symbolic.steps.work import Work
 
 TRIALS = 3
+NUMERICAL: Status = "checked numerically"
 
 
 def identifiability_step(work: Work) -> Step:
@@ -23,20 +24,17 @@ def identifiability_step(work: Work) -> Step:
         if rank < size:
             rank = max(rank, _rank(work, point))
     work.report(identifiable=rank == size)
-    status: Status = "checked numerically"
-    how = "in 120-digit arithmetic"
+    how, exact = "in 120-digit arithmetic", False
     if isinstance(model, CellModel):
-        how = "in exact arithmetic"
-        status = "proved" if rank == size or len(model.categories) <= size else status
+        how, exact = "in exact arithmetic", rank == size or len(model.categories) <= size
     sentence = "Can the parameters be told apart by what is observed, given enough data?"
     if rank == size:
         evidence = (
             f"At a random point the derivative of the observed probabilities has full rank {size}, "
             f"{how}. Separate solutions, such as swapped labels, may still fit equally well."
         )
-        return step(
-            sentence, claims=[Claim("The model is locally identifiable.", status, evidence)]
-        )
+        statement = "The model is locally identifiable."
+        return step(sentence, claims=[claim(statement, exact, evidence, otherwise=NUMERICAL)])
     cause = "what is observed does not depend on its parameters"
     if rank:
         combinations = f"{rank} combination{'s' * (rank > 1)}"
@@ -46,10 +44,12 @@ def identifiability_step(work: Work) -> Step:
         f"At {TRIALS} random points the derivative of the observed probabilities has rank {rank}, "
         f"{how}."
     )
-    if status == "proved":
+    if exact:
         evidence += " It can never be full: there are no more categories than parameters."
     return step(
-        sentence, remarks=[note], claims=[Claim("The model is not identifiable.", status, evidence)]
+        sentence,
+        remarks=[note],
+        claims=[claim("The model is not identifiable.", exact, evidence, otherwise=NUMERICAL)],
     )
 
 

@@ -3,14 +3,17 @@
 import numpy as np
 import sympy as sp
 
+from engine.numerals import latex, significant
 from engine.symbolic.algebra.identities import vanishes
 from engine.symbolic.algebra.model import CellModel
-from engine.symbolic.algebra.notation import about, decimal
+from engine.symbolic.algebra.notation import about
+from engine.symbolic.algebra.orbit import Orbit
+from engine.symbolic.algebra.reals import Real
 from engine.symbolic.analysis.limit import Rest
 from engine.symbolic.numeric.stability import NEUTRAL, is_ridge
 from engine.symbolic.results import Claim, ErrorLaw, Formula, LimitKind, Step, Table
 from engine.symbolic.steps.closed_form import general_law
-from engine.symbolic.steps.style import chain, claim, number, step
+from engine.symbolic.steps.style import chain, claim, step
 from engine.symbolic.steps.work import Work
 
 MOST_COLUMNS = 7
@@ -108,14 +111,21 @@ def limit_step(work: Work) -> Step:
         evidence = "In the closed form, the denominator grows with k and never passes through 0."
     else:
         evidence = (
-            f"The factor is {number(float(law.rate))}, below 1, so its k-th power tends to 0."
+            f"The factor is {significant(float(law.rate))}, below 1, so its k-th power tends to 0."
         )
     return step(
         "Where EM goes from the start: let k grow in the closed form.",
         [Formula(chain(lefts[0], write.pieces(general)), (*exact, *approximate))],
         remarks,
-        [Claim("EM converges to this value.", "proved", evidence)],
+        [claim("EM converges to this value.", _is_limit(work, orbit), evidence)],
     )
+
+
+def _is_limit(work: Work, orbit: Orbit) -> bool:
+    if ratio := work.rational_map:
+        return ratio.leads_to(Real.of(orbit.start), Real.of(orbit.limit))
+    # A constant map that is a surd has no rational form.
+    return work.has_checked_map and vanishes(orbit.law.value - orbit.limit)
 
 
 def _without_limit(work: Work) -> Step:
@@ -163,13 +173,13 @@ def rate_step(work: Work) -> Step:
             claims.append(
                 claim(
                     "This is the map's derivative at the limit.",
-                    vanishes(derivative - orbit.rate),
+                    work.has_checked_map and vanishes(derivative - orbit.rate),
                     "The two agree in exact arithmetic.",
                 )
             )
     else:
         formulas.append(Formula((rho, value)))
-    sizes = ", ".join(number(round(size, 12), 6) for size in rest.moduli[::-1])
+    sizes = ", ".join(significant(round(size, 12), 6) for size in rest.moduli[::-1])
     if regular:
         formulas.append(_information(work, rest))
     return step(
@@ -194,7 +204,7 @@ def _information(work: Work, rest: Rest) -> Formula:
     bottom = work.problem.complete_information(rest.point)[0, 0]
     symbols = left, rf"= 1 - \frac{{{observed}}}{{{complete}}}"
     return Formula(
-        symbols, (*symbols, rf"\approx 1 - \frac{{{decimal(top)}}}{{{decimal(bottom)}}}"), caption
+        symbols, (*symbols, rf"\approx 1 - \frac{{{latex(top)}}}{{{latex(bottom)}}}"), caption
     )
 
 

@@ -7,15 +7,15 @@ import sympy as sp
 from engine.symbolic.algebra.em_map import expected_with_data, solutions
 from engine.symbolic.algebra.families import N
 from engine.symbolic.algebra.functions import slope
-from engine.symbolic.algebra.identities import vanishes
 from engine.symbolic.algebra.model import CellModel, MixtureModel
 from engine.symbolic.algebra.mstep import Maximisation
 from engine.symbolic.algebra.notation import Notation, Pieces, joined
 from engine.symbolic.algebra.text import is_longer
+from engine.symbolic.proofs import m_step as checks
 from engine.symbolic.results import Claim, Formula, Step
 from engine.symbolic.steps.mixture import definitions
 from engine.symbolic.steps.style import TOTAL, both_ways, chain, claim, equation, step, words
-from engine.symbolic.steps.valid_range import end_latex, narrowed
+from engine.symbolic.steps.valid_range import end_latex
 from engine.symbolic.steps.work import Work
 
 MOST_UNKNOWNS_TO_PROVE = 16
@@ -88,16 +88,16 @@ def m_step(work: Work) -> Step:
         else:
             formulas += _equations(work, block)
             remarks.append(work.note(_how_it_is_solved(work, block)))
-        if block.solution[1:] and set(block.parameters) & set(narrowed(work)):
+        if block.method == "guarded":
             remarks.append(
-                f"Where these formulas leave the range given for {_names(work, block)}, the "
+                f"Where these formulas leave the valid range of {_names(work, block)}, the "
                 "maximum within it is found numerically."
             )
     return step(
         "The next parameters are those that maximise Q.",
         formulas,
         remarks,
-        _m_step_claims(work, solved),
+        _m_step_claims(work),
     )
 
 
@@ -149,7 +149,7 @@ def _how_it_is_solved(work: Work, block: Maximisation) -> str:
     return f"{cause}, so it is solved numerically, by Newton's method within the valid range."
 
 
-def _m_step_claims(work: Work, solved: Mapping[sp.Symbol, sp.Expr]) -> Iterator[Claim]:
+def _m_step_claims(work: Work) -> Iterator[Claim]:
     """One claim for all the blocks that were solved in the same way."""
 
     def by(route: str) -> tuple[list[Maximisation], str]:
@@ -160,25 +160,25 @@ def _m_step_claims(work: Work, solved: Mapping[sp.Symbol, sp.Expr]) -> Iterator[
     if blocks:
         yield claim(
             f"This is the global maximum of Q in {names}.",
-            all(_is_proportional(work, block, solved) for block in blocks),
+            all(checks.is_proportional(work.model, block) for block in blocks),
             "The factors in Q, suitably scaled, sum to 1, and at the solution each is exactly in "
             "proportion to its weight. By Gibbs' inequality nothing does better.",
         )
     blocks, names = by("sign change")
     if blocks:
-        yield Claim(
+        yield claim(
             f"This is the global maximum of Q in {names}.",
-            "proved",
+            all(checks.is_only_turn(work.model, block) for block in blocks),
             "The score is a positive function times a polynomial of degree 1 or 2. Whatever the "
             "data, the polynomial is ≥ 0 at the low end of the range and ≤ 0 at the high end, so "
             "Q rises up to its root and then falls.",
-            tuple(Formula((*work.style.hatted.pieces(_polynomial(b)), "= 0")) for b in blocks),
+            *(Formula((*work.style.hatted.pieces(_polynomial(b)), "= 0")) for b in blocks),
         )
     blocks, names = by("elimination")
     if blocks and all(len(b.q.free_symbols) <= MOST_UNKNOWNS_TO_PROVE for b in blocks):
         yield claim(
             f"The score in {names} is 0 at this solution.",
-            all(vanishes(_score(b, s).xreplace(solved)) for b in blocks for s in b.parameters),
+            all(checks.is_stationary(work.model, block) for block in blocks),
             "Put into each score, it gives identically 0.",
         )
     if blocks:
@@ -188,15 +188,6 @@ def _m_step_claims(work: Work, solved: Mapping[sp.Symbol, sp.Expr]) -> Iterator[
             "It is the one stationary point that elimination leaves, and the Hessian of Q is "
             "negative definite there for random values of the expected sums.",
         )
-
-
-def _is_proportional(work: Work, block: Maximisation, solved: Mapping[sp.Symbol, sp.Expr]) -> bool:
-    weights = {f: w for f, w in work.model.weights.items() if f.has(*block.parameters)}
-    shares = {f: w / sp.Add(*weights.values()) for f, w in weights.items()}
-    ones = dict.fromkeys(work.model.statistics, sp.S.One)
-    scales = {f: (share / f.xreplace(solved)).xreplace(ones) for f, share in shares.items()}
-    each = (s > 0 and vanishes(s * f.xreplace(solved) - shares[f]) for f, s in scales.items())
-    return all(each) and vanishes(sp.Add(*(scale * f for f, scale in scales.items())) - 1)
 
 
 def map_step(work: Work) -> Step:

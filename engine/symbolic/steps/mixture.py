@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import sympy as sp
 
+from engine.numerals import latex
 from engine.symbolic.algebra.families import M, N, V, X
 from engine.symbolic.algebra.identities import vanishes
 from engine.symbolic.algebra.model import Component, MixtureModel
-from engine.symbolic.algebra.notation import Notation, decimal, joined
+from engine.symbolic.algebra.notation import Notation, joined
 from engine.symbolic.results import Formula, Step
 from engine.symbolic.steps.style import chain, claim, equation, step
 from engine.symbolic.steps.work import Work
@@ -189,7 +190,7 @@ def e_step(work: Work) -> Step:
     formulas = []
     for symbol, definition in definitions(work).items():
         pieces = chain(work.style.plain(symbol), (definition,))
-        first = rf"\approx {decimal(values[symbol])} \;\;\text{{at the start}}"
+        first = rf"\approx {latex(values[symbol])} \;\;\text{{at the start}}"
         formulas.append(Formula(pieces, (*pieces, first)))
     return step(
         "The complete data enter their log-likelihood only through these sums, so the E-step "

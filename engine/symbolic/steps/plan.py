@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from engine.symbolic.algebra.build import build
-from engine.symbolic.algebra.comparison import check_targets
 from engine.symbolic.algebra.model import CellModel, Model
+from engine.symbolic.checking.question import check_targets
 from engine.symbolic.results import Derivation, Step, Supremum
 from engine.symbolic.spec import ModelSpec
 from engine.symbolic.steps import (
@@ -22,6 +22,7 @@ from engine.symbolic.steps import (
     mixture,
     valid_range,
 )
+from engine.symbolic.steps.supremum import top
 from engine.symbolic.steps.work import Work
 
 
@@ -83,9 +84,4 @@ def work_through(spec: ModelSpec, closed_forms: bool, so_far: Derivation) -> Ite
 
 
 def supremum(spec: ModelSpec, closed_forms: bool) -> Supremum:
-    work = Work(build(spec, closed_forms), Derivation(spec.title), closed_forms)
-    estimate.estimate_step(work)
-    found = work.findings
-    if found.estimate is None or found.log_likelihood is None:
-        return Supremum("unbounded", float("inf"), (), None)
-    return Supremum("attained", found.log_likelihood, found.estimate, found.estimate)
+    return top(Work(build(spec, closed_forms), Derivation(spec.title), closed_forms)).supremum

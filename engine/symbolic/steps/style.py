@@ -9,9 +9,10 @@ import sympy as sp
 from engine.symbolic.algebra.mobius import K
 from engine.symbolic.algebra.model import CellModel, MixtureModel, Model
 from engine.symbolic.algebra.notation import Notation, Pieces, name_latex, subscripted
-from engine.symbolic.results import Claim, Formula, Step, Table
+from engine.symbolic.results import Claim, Formula, Status, Step, Table
 
 TOTAL = sp.Symbol("n")
+UNCONFIRMED = "The exact check did not succeed."
 
 
 class Style:
@@ -143,21 +144,18 @@ def step(
     )
 
 
-def claim(statement: str, holds: bool, evidence: str, *formulas: Formula) -> Claim:
-    """Proved if the machine's exact check `holds`."""
-    if not holds:
-        return Claim(statement, "not established", "The exact check did not succeed.", formulas)
-    return Claim(statement, "proved", evidence, formulas)
-
-
-def number(value: float | None, digits: int = 7) -> str:
-    """In plain text."""
-    return "–" if value is None else f"{value + 0:.{digits}g}".replace("inf", "∞")
-
-
-def bound(bits: int) -> str:
-    """2⁻²⁴, in plain text."""
-    return "2⁻" + str(bits).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
+def claim(
+    statement: str,
+    holds: bool,
+    evidence: str,
+    *formulas: Formula,
+    otherwise: Status = "not established",
+) -> Claim:
+    """The only source of the mark "proved": `holds` must be the answer of an exact check."""
+    if holds:
+        return Claim(statement, "proved", evidence, formulas)
+    failed = otherwise == "not established"
+    return Claim(statement, otherwise, UNCONFIRMED if failed else evidence, formulas)
 
 
 def words(items: Sequence[str]) -> str:

@@ -2,7 +2,8 @@
 
 import sympy as sp
 
-from engine.symbolic.algebra.notation import Notation, decimal
+from engine.numerals import latex
+from engine.symbolic.algebra.notation import Notation
 from engine.symbolic.algebra.region import Interval
 from engine.symbolic.results import Formula, Step
 from engine.symbolic.steps.style import listed, step, words
@@ -10,7 +11,7 @@ from engine.symbolic.steps.work import Work
 
 
 def end_latex(write: Notation, end: sp.Expr) -> str:
-    return decimal(float(end)) if end.has(sp.CRootOf) else write(end)
+    return latex(float(end)) if end.has(sp.CRootOf) else write(end)
 
 
 def _within(write: Notation, symbol: sp.Symbol, interval: Interval) -> str:

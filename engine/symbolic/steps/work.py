@@ -2,26 +2,32 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 import sympy as sp
 
+from engine.arrays import Floats
 from engine.em.driver import Trace, run_em
+from engine.numerals import plain
 from engine.symbolic.algebra.build import Built
-from engine.symbolic.algebra.dynamics import Proof, RationalMap
 from engine.symbolic.algebra.em_map import Formulas, data_map, general_map, is_reduced
+from engine.symbolic.algebra.likelihood import Likelihood, likelihood
 from engine.symbolic.algebra.mobius import K, Mobius, mobius, projective_iterate
 from engine.symbolic.algebra.model import CellModel
 from engine.symbolic.algebra.orbit import Orbit
+from engine.symbolic.algebra.reals import Range, exact_range
 from engine.symbolic.algebra.region import Interval, as_fraction
 from engine.symbolic.algebra.text import text
 from engine.symbolic.analysis.accuracy import Progress, progress
 from engine.symbolic.analysis.limit import Rest, described, finest, limit_of, plain_run
 from engine.symbolic.analysis.search import Found, search
+from engine.symbolic.proofs.dynamics import Proof, RationalMap
+from engine.symbolic.proofs.iterates import is_em_map
 from engine.symbolic.results import Derivation
-from engine.symbolic.steps.style import Style, number
+from engine.symbolic.steps.style import Style
 from engine.work import finish
 
 T = TypeVar("T")
@@ -66,15 +72,32 @@ class Work:
 
     def where(self, point: Sequence[float] | Any) -> str:
         pairs = zip(self.parameters, point, strict=True)
+        return ", ".join(f"{self.name(symbol)} = {_number(value)}" for symbol, value in pairs)
+
+    def towards(self, limit: Floats) -> str:
+        """Like `where`, with an arrow for each parameter that runs to an end of its range."""
+        ends = zip(self.parameters, limit, *self.built.numeric.bounds, strict=True)
         return ", ".join(
-            f"{self.name(symbol)} = {number(value, 7 if abs(value) < 1000 else 10)}"
-            for symbol, value in pairs
+            f"{self.name(symbol)} {'→' if value in bounds else '='} {_number(value)}"
+            for symbol, value, *bounds in ends
         )
 
     @property
     def interval(self) -> Interval:
         """The first parameter's."""
         return self.model.region.intervals[self.parameters[0]]
+
+    @property
+    def within(self) -> Range:
+        return exact_range(self.interval)
+
+    @result_of("fixed-points")
+    def likelihood(self) -> Likelihood | None:
+        return likelihood(self.model)
+
+    @cached_property
+    def has_checked_map(self) -> bool:
+        return bool(self.data_map) and is_em_map(self.model, self.blocks, self.data_map or {})
 
     @cached_property
     def opening(self) -> Trace:
@@ -92,11 +115,9 @@ class Work:
     def rational_map(self) -> RationalMap | None:
         symbol, *others = self.parameters
         value = (self.data_map or {}).get(symbol)
-        return (
-            None
-            if others or value is None or not is_reduced(value)
-            else RationalMap.of(value, symbol)
-        )
+        if others or value is None or not is_reduced(value) or not self.has_checked_map:
+            return None
+        return RationalMap.of(value, symbol, self.within)
 
     @result_of("closed-form")
     def closed_form(self) -> ClosedForm | None:
@@ -132,7 +153,7 @@ class Work:
     @result_of("limit")
     def limit(self) -> Rest | None:
         if self.orbit:
-            return self.exactly_at(self.orbit.limit)
+            return self.exactly_at(as_fraction(self.orbit.limit))
         return limit_of(self.problem, self.run) if self.run else None
 
     @result_of("bits")
@@ -143,15 +164,15 @@ class Work:
 
     @result_of("convergence")
     def proof(self) -> Proof | None:
-        return self.rational_map.convergence(self.interval) if self.rational_map else None
+        return self.rational_map.convergence() if self.rational_map else None
 
     @cached_property
     def searched(self) -> list[Found]:
         return search(self.problem, self.limit)
 
-    def exactly_at(self, value: sp.Expr) -> Rest:
+    def exactly_at(self, value: Fraction) -> Rest:
         fine = finest(self.problem)
-        return described(fine, fine.arithmetic.array([as_fraction(value)]))
+        return described(fine, fine.arithmetic.array([value]))
 
     def _clipped(self, law: Mobius, iterate: sp.Expr) -> sp.Expr:
         low, high = self.model.region.intervals[law.symbol]
@@ -168,3 +189,7 @@ class Work:
             [complex(v.xreplace({K: sp.Integer(k)}).evalf(20)) for v in iterates] for k in steps
         ]
         return bool(steps) and np.allclose(values, run[steps], 1e-8, 1e-12)
+
+
+def _number(value: float) -> str:
+    return plain(float(value), 7 if abs(value) < 1000 else 12).replace("inf", "∞")

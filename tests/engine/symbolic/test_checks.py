@@ -8,10 +8,12 @@ import sympy as sp
 
 from engine.errors import InputError
 from engine.mixture.structures import STRUCTURES
-from engine.symbolic.algebra.dynamics import RationalMap
 from engine.symbolic.algebra.identities import vanishes
 from engine.symbolic.algebra.mobius import mobius
+from engine.symbolic.algebra.reals import exact_range
 from engine.symbolic.gallery import example
+from engine.symbolic.proofs.dynamics import RationalMap
+from engine.symbolic.proofs.iterates import holds_from_every_start
 from engine.symbolic.spec import CheckSpec, ModelError
 from engine.symbolic.steps.checks import check_formula
 from engine.symbolic.steps.gaussian import derivation as gaussian
@@ -19,7 +21,7 @@ from tests.engine.symbolic.shared import derived, exactly
 from tests.engine.symbolic.typed_models import MODELS
 
 t, u = sp.symbols("t u")
-UNIT = (sp.S.Zero, sp.S.One)
+UNIT = exact_range((sp.S.Zero, sp.S.One))
 
 
 def verdict(model, kind, target, formula):
@@ -46,7 +48,7 @@ def verdict(model, kind, target, formula):
             "a^x*(1-a)^(10-x)/(a^x*(1-a)^(10-x) + b^x*(1-b)^(10-x))",
             "a/(a+b)",
         ),
-        ("widows", "e-step", "r1", "w/(w + (1-w)*exp(-lam))", "w/(w + exp(-lam))"),
+        ("widows", "e-step", "r1", "w*0^x/(w + (1-w)*exp(-lam))", "w/(w + (1-w)*exp(-lam))"),
         ("censored-lifetimes", "update", "lam", "12/(43.7 + 5/lam)", "7/43.7"),
         ("censored-normal", "m-step", "sigma", "sqrt(V1/N1)", "sqrt(V1/(N1-1))"),
         ("inbreeding-unsplit", "m-step", "p", "(2*x1 + x2)/(2*n)", "x1/n"),
@@ -104,9 +106,9 @@ def test_only_true_identities_vanish():
 @pytest.mark.parametrize("value", [(2 * t + 1) / (t + 3), t / (t + 1), t / 3 + 1])
 def test_the_induction_fails_for_a_wrong_formula(value):
     law = mobius(value, t, {})
-    assert law.holds_by_induction()
-    assert not replace(law, fixed=law.fixed + 1).holds_by_induction()
-    assert not replace(law, value=value + t / 1000).holds_by_induction()
+    assert holds_from_every_start(law)
+    assert not holds_from_every_start(replace(law, fixed=law.fixed + 1))
+    assert not holds_from_every_start(replace(law, value=value + t / 1000))
 
 
 @pytest.mark.parametrize(
@@ -122,7 +124,7 @@ def test_the_induction_fails_for_a_wrong_formula(value):
     ],
 )
 def test_convergence_is_proved_only_where_it_holds(value, route):
-    assert RationalMap.of(value, t).convergence(UNIT).route == route
+    assert RationalMap.of(value, t, UNIT).convergence().route == route
 
 
 @pytest.mark.parametrize("code", STRUCTURES)

@@ -1,0 +1,1 @@
+"""“Check my formula”: a typed formula against the derived one, wherever EM can really be."""

@@ -1,0 +1,3 @@
+"""The checkers behind every "proved". Each takes the model as typed and a result found elsewhere,
+and says True only if exact or interval arithmetic confirms it. False means "not confirmed".
+"""

@@ -1,0 +1,155 @@
+"""The search for a state at which two formulas differ, in interval arithmetic."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import sympy as sp
+
+from engine.symbolic.algebra.families import X
+from engine.symbolic.algebra.intervals import IV, UndefinedError, enclose
+from engine.symbolic.algebra.model import MixtureModel
+from engine.symbolic.algebra.region import as_fraction
+from engine.symbolic.analysis.limit import finest
+from engine.symbolic.checking import states
+from engine.symbolic.checking.question import Question, share
+from engine.symbolic.checking.states import State
+from engine.symbolic.proofs.formulas import is_equal, is_equal_for_the_data
+from engine.symbolic.spec import ModelError, Place
+
+# How closely a step that has no formula is known, in high precision and in floats.
+PRECISE_ERROR, FLOAT_ERROR = 1e-30, 1e-10
+
+
+class Trial:
+    """Both formulas at one state. Either value is None where it has none.
+
+    `exact` says that the enclosures are rigorous: no number in them came from a numerical step.
+    """
+
+    def __init__(self, asked: Question, state: State) -> None:
+        self.asked, self.state, self.exact = asked, state, True
+        self.formula = asked.derived
+        if asked.is_share:
+            self.formula = share(asked.built.model, asked.row, state.possible)
+        self.values = {symbol: enclose(value, {}) for symbol, value in state.at.items()}
+        self.typed = self.derived = None
+        with suppress(UndefinedError):
+            if asked.check.kind != "e-step":
+                self._take_e_step()
+            self.derived = self._numerical() if self.formula is None else self._of(self.formula)
+            self.typed = self._of(asked.typed)
+
+    @property
+    def differs(self) -> bool:
+        return self.typed is not None and 0 not in self.typed - self.derived
+
+    def _of(self, formula: sp.Expr) -> Any:
+        # With x put in, a power or binomial is of whole numbers, where those matter.
+        return enclose(formula.xreplace({X: self.state.at.get(X, X)}), self.values)
+
+    @cached_property
+    def _problem(self) -> Any:
+        return finest(self.asked.built.numeric.problem(self.state.data), 300)
+
+    @cached_property
+    def _point(self) -> Any:
+        parameters = self.asked.built.model.parameters
+        return self._problem.arithmetic.array([as_fraction(self.state.at[s]) for s in parameters])
+
+    def _widened(self, value: Any) -> Any:
+        if not np.isfinite(float(value)):
+            raise UndefinedError
+        self.exact = False
+        error = PRECISE_ERROR if self._point.dtype == object else FLOAT_ERROR
+        return IV.mpf(str(value)) * (1 + IV.mpf([-error, error])) + IV.mpf([-error, error]) / 1e5
+
+    def _take_e_step(self) -> None:
+        statistics, expected = self.asked.built.model.statistics, self.state.expected
+        if not expected:
+            sums = map(self._widened, self._problem.e_step(self._point))
+            self.values |= dict(zip(statistics, sums, strict=True))
+        for symbol, value in expected.items():
+            with suppress(UndefinedError):
+                self.values[symbol] = enclose(value, self.values)
+
+    def _numerical(self) -> Any:
+        problem, row = self._problem, self.asked.row
+        sums, inside = problem.e_step(self._point), problem.arithmetic.array(problem.model.inside)
+        first, second = (
+            self._widened(problem.m_step(sums, current)[row])
+            for current in (self._point, (2 * self._point + 5 * inside) / 7)
+        )
+        # Where Q has several maxima, no one formula is the M-step.
+        if 0 not in first - second or np.array_equal(self._point, inside):
+            raise UndefinedError
+        return first
+
+
+@dataclass
+class Survey:
+    """What some states showed, up to the first at which the formulas differ."""
+
+    agreed: list[Trial] = field(default_factory=list)
+    difference: Trial | None = None
+    undefined: Trial | None = None
+
+    @classmethod
+    def of(cls, asked: Question, candidates: Iterable[State]) -> "Survey":
+        found = cls()
+        for state in candidates:
+            trial = Trial(asked, state)
+            if trial.differs:
+                found.difference = trial
+                break
+            if trial.typed is not None:
+                found.agreed.append(trial)
+            elif trial.derived is not None and not _is_on_boundary(asked, state):
+                found.undefined = found.undefined or trial
+        return found
+
+
+def _is_on_boundary(asked: Question, state: State) -> bool:
+    model = asked.built.model
+    return any(not room.xreplace(state.at) for room in model.region.constraints(model.parameters))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """With "these data", the `counterexample` is on other data, if the formula could take any."""
+
+    scope: Literal["always", "these data", "never"]
+    exact: bool
+    agreed: tuple[Trial, ...]
+    counterexample: Trial | None = None
+
+
+def compare(asked: Question) -> Outcome:
+    model, at = asked.built.model, states.points(asked.built)
+    is_mixture = isinstance(model, MixtureModel)
+    if isinstance(model, MixtureModel) and asked.is_share:
+        mine = states.on_values(model, states.by_sources(model, model.data.values), at)
+        others = states.on_values(model, states.kinds_of_value(model), at)
+    else:
+        mine, others = states.on_data(model, at), states.on_other_data(asked.built, at)
+    own = Survey.of(asked, mine)
+    if own.difference:
+        return Outcome("never", own.difference.exact, tuple(own.agreed), own.difference)
+    # A mixture's update has no names for the data, so it can only be meant for these.
+    general = not (is_mixture and asked.check.kind == "update")
+    other = Survey.of(asked, others if general else ())
+    agreed, wrong = (*own.agreed, *other.agreed), other.difference or other.undefined
+    if general and agreed and not other.difference and is_equal(asked):
+        return Outcome("always", True, agreed)
+    exact = bool(own.agreed and (wrong or not general) and is_equal_for_the_data(asked))
+    if (own.undefined and not exact) or (wrong and not own.agreed):
+        refuted = other.difference or own.undefined or other.undefined
+        return Outcome("never", bool(refuted and refuted.differs and refuted.exact), (), refuted)
+    if not agreed:
+        raise ModelError("the derived step has no value to compare with.", Place("checks"))
+    if wrong or not other.agreed:
+        return Outcome("these data", exact, tuple(own.agreed), wrong)
+    return Outcome("always", False, agreed)
