@@ -11,11 +11,11 @@ from engine.cli import Answer
 from engine.cli.model_argument import add_model_argument, whole_number
 from engine.errors import InputError
 from engine.files import replacing
+from engine.numerals import shortened
 from engine.symbolic import jobs
 from engine.symbolic.document import latex_document
 from engine.symbolic.gallery import load_model
 from engine.symbolic.results import Derivation
-from engine.symbolic.spec import shortened
 from engine.work import finish
 
 LONGEST_FORMULA = 300

@@ -15,6 +15,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from engine.errors import InputError
+from engine.families.theory import Theory
 from engine.symbolic.results import Derivation, Supremum, Verdict
 from engine.symbolic.spec import CheckSpec, ModelSpec
 from engine.work.service import ChildDiedError, Service, TimeLimitError
@@ -84,9 +85,9 @@ def derive(
             yield latest
 
 
-def derive_gaussian(service: Service, covariance: str) -> Generator[None, None, Derivation]:
-    """The general theory, then a Gaussian mixture's steps for a code from EII to VVV."""
-    return (yield from service.call(f"{STEPS}.gaussian:derivation", covariance))
+def explain(service: Service, theory: Theory, variant: str) -> Generator[None, None, Derivation]:
+    """The general theory, then the steps of a fitted family in that variant."""
+    return (yield from service.call(f"{STEPS}.theory:derivation", theory, variant))
 
 
 def check_formula(

@@ -10,6 +10,7 @@ from typing import Any, cast, get_args
 import tomli_w
 
 from engine.files import decode_text, read_bytes, replacing
+from engine.numerals import shortened
 from engine.symbolic.spec import (
     CategorySpec,
     CellSpec,
@@ -22,7 +23,6 @@ from engine.symbolic.spec import (
     ParameterSpec,
     Place,
     Section,
-    shortened,
 )
 
 LARGEST_FILE = 8 * 2**20

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from engine.errors import InputError
+from engine.numerals import shortened
 
 Section = Literal["file", "parameters", "cells", "observed", "components", "data", "checks"]
 CheckKind = Literal["e-step", "m-step", "update"]
@@ -106,9 +107,3 @@ class ModelError(InputError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ModelError, (self.cause, self.place)
-
-
-def shortened(text: str, longest: int = 60) -> str:
-    """`text` as a message can quote it: on one line, and cut if long."""
-    line = "".join(letter if letter.isprintable() else " " for letter in text[: longest + 1])
-    return line if len(line) <= longest else f"{line[:longest]}…"

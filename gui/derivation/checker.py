@@ -7,9 +7,10 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QMenu, QPushButton
 
+from engine.numerals import shortened
 from engine.symbolic import jobs
 from engine.symbolic.results import CheckTarget, Verdict
-from engine.symbolic.spec import CheckSpec, ModelError, ModelSpec, shortened
+from engine.symbolic.spec import CheckSpec, ModelError, ModelSpec
 from engine.work.service import Service
 from gui.derivation.deriver import pause
 from gui.derivation.form.rows import sentence, show_text

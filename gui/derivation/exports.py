@@ -14,23 +14,19 @@ from engine.symbolic.spec import ModelSpec
 from engine.work.service import Service
 from gui import dialogs
 from gui.derivation.form.draft import Draft
-from gui.documents import MODELS
 from gui.session import Session
 
 
 class Saver:
-    """Each kind of file has a job of its own, so that one save never cancels another kind."""
-
     def __init__(self, parent: QWidget, session: Session, service: Service) -> None:
         self._parent, self._session, self._service = parent, session, service
-        self._jobs = {ending: session.job("Saving") for ending in (".toml", ".tex", ".py")}
 
     def model(self, draft: Draft) -> None:
         def write(path: Path) -> Iterator[None]:
             write_model(draft.spec(), path)
             yield None
 
-        self._save("Save the model", draft.title, MODELS, write)
+        self._save("Save the model", draft.title, dialogs.MODELS, write)
 
     def latex(self, derivation: Derivation) -> None:
         def write(path: Path) -> Iterator[None]:
@@ -49,11 +45,7 @@ class Saver:
         self, title: str, name: str, kinds: dialogs.Kinds, write: Callable[[Path], Iterator[None]]
     ) -> None:
         if path := dialogs.ask_save(self._parent, title, name or "model", kinds):
-            (ending,) = kinds.values()
-            announce = self._session.announced.emit
-            self._jobs[ending].start(
-                lambda: write(path), id, lambda: announce(f"Saved {path.name}")
-            )
+            self._session.writer.write(path, lambda: write(path))
 
 
 def _write_text(text: str, path: Path) -> None:

@@ -14,7 +14,7 @@ from engine.symbolic.gallery import example
 from engine.symbolic.model_file import read_model
 from engine.symbolic.results import Derivation
 from engine.symbolic.spec import ModelError, ModelSpec
-from gui import dialogs, documents
+from gui import dialogs, recent
 from gui.derivation.checker import Checked, Checker
 from gui.derivation.deriver import Accuracy, Deriver, Outcome
 from gui.derivation.exports import Saver
@@ -137,11 +137,7 @@ class DerivationTab(Tab):
                 yield from jobs.compile_model(self.service, spec)
             yield Draft.of(replace(spec, title=spec.title or path.stem))
 
-        def show(draft: Draft) -> None:
-            self._load(draft, "opening a model")
-            self.session.announced.emit(f"Opened {path.name}")
-
-        self._opening.start(read, show)
+        self._opening.start(read, lambda draft: self._load(draft, "opening a model", path.name))
 
     def state(self) -> DerivationState:
         return DerivationState(
@@ -210,16 +206,21 @@ class DerivationTab(Tab):
         self.save_script.setEnabled(whole and is_model)
 
     def _choose_file(self) -> None:
-        if path := dialogs.ask_open(self, "Open a model", documents.MODELS):
-            documents.remember(path)
+        if path := dialogs.ask_open(self, "Open a model", dialogs.MODELS):
+            recent.remember(path)
             self.open_file(path)
 
-    def _load(self, draft: Draft, action: str) -> None:
-        self.deriver.forget_page()
-        self.checker.restore(Checked(), None)
-        self.form.load(draft, action)
-        self.reader.turn_to_top()
-        self.sidebar.verticalScrollBar().setValue(0)
+    def _load(self, draft: Draft, action: str, name: str = "") -> None:
+        def load() -> None:
+            self.deriver.forget_page()
+            self.checker.restore(Checked(), None)
+            self.form.load(draft, action)
+            self.reader.turn_to_top()
+            self.sidebar.verticalScrollBar().setValue(0)
+            if name:
+                self.session.announced.emit(f"Opened {name}")
+
+        self.session.start_project(load)
 
     def _model_edited(self, typing: bool) -> None:
         self.sidebar.examples.setChecked(False)
@@ -243,9 +244,8 @@ class DerivationTab(Tab):
         self._right.setCurrentIndex(int(shown))
 
     def _open_example(self, spec: ModelSpec) -> None:
-        self._load(Draft.of(spec), "opening an example")
+        self._load(Draft.of(spec), "opening an example", f"the example “{spec.title}”")
         self.reader.view.setFocus()
-        self.session.announced.emit(f"Opened the example “{spec.title}”")
 
     def _show_derivation(self) -> None:
         deriver = self.deriver

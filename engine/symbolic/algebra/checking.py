@@ -6,21 +6,14 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from engine.numerals import shortened
 from engine.symbolic.algebra.factors import factorise, lowest_terms, product
 from engine.symbolic.algebra.model import symbols
 from engine.symbolic.algebra.parser import parse_number
 from engine.symbolic.algebra.region import Interval, Region, Requirement, find_region
 from engine.symbolic.algebra.text import text
 from engine.symbolic.model_file import require_distinct
-from engine.symbolic.spec import (
-    MOST_ROWS,
-    ModelError,
-    ModelSpec,
-    ParameterSpec,
-    Place,
-    Section,
-    shortened,
-)
+from engine.symbolic.spec import MOST_ROWS, ModelError, ModelSpec, ParameterSpec, Place, Section
 
 LONGEST_NAME = 60
 LARGEST_COUNT = 10**15

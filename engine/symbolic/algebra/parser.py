@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from fractions import Fraction
 from typing import NoReturn, TypeVar
 
 import sympy as sp
 
-from engine.symbolic.spec import ModelError, Place, shortened
+from engine.numerals import DECIMAL, exact, shortened
+from engine.symbolic.spec import ModelError, Place
 
 LONGEST = 2000
 DEEPEST = 40
@@ -18,8 +18,7 @@ HIGHEST_DEGREE = 200
 MOST_TERMS = 20_000
 MOST_BITS = 2000
 NAME = r"[^\W\d]\w*"
-NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-TOKEN = re.compile(rf"{NUMBER}|{NAME}|\*\*|\S")
+TOKEN = re.compile(rf"{DECIMAL}|{NAME}|\*\*|\S")
 TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "÷": "/", "²": "^2", "³": "^3"})
 FUNCTIONS = {
     "sqrt": (sp.sqrt, 1),
@@ -176,7 +175,7 @@ class _Reader:
             inner = self.sum()
             self.close()
             return inner
-        if re.fullmatch(NUMBER, token):
+        if re.fullmatch(DECIMAL, token):
             return self.number(self.tokens.pop())
         if not re.fullmatch(NAME, token):
             self.unexpected()
@@ -185,11 +184,10 @@ class _Reader:
         return Term(self.names[self.tokens.pop()], degree=1)
 
     def number(self, token: str) -> Term:
-        if abs(int(token.lower().partition("e")[2] or 0)) > MOST_BITS:
+        if (value := exact(token)) is None:
             self.refuse("a number here is too large, or has too many digits.")
-        exact = Fraction(token)
-        bits = max(exact.numerator, exact.denominator).bit_length()
-        return self.bounded(Term(sp.Rational(exact.numerator, exact.denominator), bits=bits))
+        bits = max(value.numerator, value.denominator).bit_length()
+        return self.bounded(Term(sp.Rational(value), bits=bits))
 
     def unknown(self, token: str) -> NoReturn:
         shown = shortened(token)

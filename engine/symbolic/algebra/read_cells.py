@@ -5,13 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 import sympy as sp
 
+from engine.numerals import shortened
 from engine.symbolic.algebra import checking
 from engine.symbolic.algebra.factors import factorise
 from engine.symbolic.algebra.model import Category, CellModel, symbols
 from engine.symbolic.algebra.parser import parse_formula, suggestion
 from engine.symbolic.algebra.region import Requirement
 from engine.symbolic.numeric.model import Data
-from engine.symbolic.spec import ModelError, ModelSpec, Place, shortened
+from engine.symbolic.spec import ModelError, ModelSpec, Place
 
 
 def read_cells(spec: ModelSpec) -> CellModel:

@@ -7,12 +7,12 @@ import numpy as np
 import sympy as sp
 
 from engine.arrays import Floats
+from engine.numerals import DECIMAL, shortened
 from engine.symbolic.algebra import checking
 from engine.symbolic.algebra.factors import factorise
 from engine.symbolic.algebra.families import FAMILIES, Distribution, Kind, M, N, V, X
 from engine.symbolic.algebra.model import Component, MixtureModel
 from engine.symbolic.algebra.parser import (
-    NUMBER,
     parse_call,
     parse_formula,
     parse_number,
@@ -21,11 +21,11 @@ from engine.symbolic.algebra.parser import (
 from engine.symbolic.algebra.region import Requirement
 from engine.symbolic.numeric.program import Data, Summand
 from engine.symbolic.numeric.support import Support
-from engine.symbolic.spec import DataSpec, ModelError, ModelSpec, Place, shortened
+from engine.symbolic.spec import DataSpec, ModelError, ModelSpec, Place
 
 MOST_VALUES = 200_000
 MOST_TRIALS = 10**9
-DECIMAL = re.compile(f"[-+]?{NUMBER}")
+SIGNED_DECIMAL = re.compile(f"[-+]?{DECIMAL}")
 
 
 def read_mixture(spec: ModelSpec) -> MixtureModel:
@@ -172,7 +172,7 @@ def _column(typed: DataSpec, field: str, counts_field: str) -> tuple[Floats, Flo
 
 
 def _value(entry: str, row: int, field: str) -> float:
-    if DECIMAL.fullmatch(entry) and 1e-99 < abs(value := float(entry)) < 1e99:
+    if SIGNED_DECIMAL.fullmatch(entry) and 1e-99 < abs(value := float(entry)) < 1e99:
         return value
     place = Place("data", row, field)
     return 0.0 if entry == "0" else float(checking.check_size(parse_number(entry, place), place))

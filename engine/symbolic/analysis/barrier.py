@@ -6,6 +6,7 @@ on the boundary, at an end where a formula is 0/0, or at infinity.
 """
 
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -24,16 +25,8 @@ class UnitBox:
     """θ = origin + width·u + above·u/(1 - u) - below·(1 - u)/u, for u between 0 and 1."""
 
     def __init__(self, problem: ModelProblem) -> None:
-        model, rows = problem.model, []
-        for low, high, inside, unit in zip(
-            model.low, model.high, model.inside, problem.units, strict=True
-        ):
-            if low is None and high is None:
-                rows.append((inside, 0, unit / 4, unit / 4))
-            elif high is None:
-                rows.append((low, 0, inside - low, 0))
-            else:
-                rows.append((high, 0, 0, high - inside) if low is None else (low, high - low, 0, 0))
+        model = problem.model
+        rows = list(map(_coefficients, model.low, model.high, model.inside, problem.units))
         self.origin, self.width, self.above, self.below = problem.arithmetic.array(rows).T
 
     def point(self, u: Numbers) -> Numbers:
@@ -49,6 +42,12 @@ class UnitBox:
         for halvings in range(2, 50):
             u += np.where(self.point(u) < points, 1, -1) / 2**halvings
         return u
+
+
+def _coefficients(low: Any, high: Any, inside: Fraction, unit: float) -> tuple[Any, ...]:
+    if low is None:
+        return (inside, 0, unit / 4, unit / 4) if high is None else (high, 0, 0, high - inside)
+    return (low, 0, inside - low, 0) if high is None else (low, high - low, 0, 0)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from engine.symbolic.numeric.problem import ModelProblem
 from engine.symbolic.numeric.program import Data, Program, Summand
 from engine.symbolic.numeric.support import sources
 
-COLLAPSED = 1e-13
+COLLAPSED = 4e-15
 
 
 @dataclass(frozen=True)

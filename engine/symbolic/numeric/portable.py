@@ -87,9 +87,10 @@ def climb(objective: Objective, sums: Any, start: Any) -> Any:
     """The maximum uphill from `start`, by Newton's method within the constraints."""
 
     def advance(sums: Any, state: Any) -> Any:
-        level, *point = state
+        idle, level, *point = state
         step, active, units = newton_step(objective, sums, point)
-        floor = level - 8 * objective.epsilon * (abs(level) + sum(abs(value) for value in sums))
+        noise = 8 * objective.epsilon * (abs(level) + sum(abs(value) for value in sums))
+        floor = level - noise
         moved, waiting = point, level == level
         for halvings in range(50):
             trial = [x + change / 2**halvings for x, change in zip(point, step, strict=True)]
@@ -107,11 +108,13 @@ def climb(objective: Objective, sums: Any, start: Any) -> Any:
         for new, old, unit in zip(moved, point, units, strict=True):
             least = larger(objective.epsilon**0.57 * unit, 8 * objective.epsilon * abs(new))
             going = going | (abs(new - old) > least)
-        return [level, *moved], going
+        # Steps that gain nothing only finish the last digits, and a few of those are enough.
+        idle = where(level > floor + 2 * noise, 0, idle + 1)
+        return [idle, level, *moved], going & (idle < 3)
 
     start = settled(objective, start, [False for _ in objective.formulas["constraints"](start)])
     start = choose(height(objective, sums, start) > -inf, start, objective.inside)
-    return repeat(advance, sums, [height(objective, sums, start), *start], 200)[1:]
+    return repeat(advance, sums, [0 * start[0], height(objective, sums, start), *start], 200)[2:]
 
 
 def newton_step(objective: Objective, sums: Any, point: Any) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 import sympy as sp
 
 from engine.em.stopping import CONFIRMATIONS
+from engine.numerals import shortened
 from engine.symbolic.algebra.build import Built, build
 from engine.symbolic.algebra.families import M, N, V, X
 from engine.symbolic.algebra.functions import xlogy
@@ -19,7 +20,7 @@ from engine.symbolic.numeric.support import Support
 from engine.symbolic.results import Findings
 from engine.symbolic.script.code import Code, function, identifiers, wrapped
 from engine.symbolic.script.helpers import MAIN, MAIN_WITHOUT_MAXIMUM, RUN, helpers
-from engine.symbolic.spec import ModelSpec, shortened
+from engine.symbolic.spec import ModelSpec
 
 MATH = ("erfc", "exp", "floor", "fsum", "inf", "lgamma", "pi")
 # The names that stand beside the user's in one scope.

@@ -1,9 +1,13 @@
 """Why EM works, for any model with hidden data."""
 
+from collections import defaultdict
+from importlib import import_module
+
 import sympy as sp
 
+from engine.families.theory import Theory
 from engine.symbolic.algebra.identities import vanishes
-from engine.symbolic.results import Claim, Formula, Step
+from engine.symbolic.results import Claim, Derivation, Formula, Step
 from engine.symbolic.steps.style import claim
 
 HIDDEN_VALUES = 3
@@ -12,8 +16,32 @@ POSTERIOR = rf"p(z \mid x, {NOW})"
 JOINT = r"p(x, z \mid \theta)"
 
 
-def theory_steps() -> tuple[Step, ...]:
-    return _likelihood(), _bound(), _monotone()
+def derivation(theory: Theory, variant: str) -> Derivation:
+    """The general theory, then a family's own steps with what can be proved of them."""
+    claims = defaultdict(list)
+    if theory.identities:
+        module, _, name = theory.identities.partition(":")
+        for key, statement, evidence, zeros in getattr(import_module(module), name)(variant):
+            claims[key].append(claim(statement, all(map(vanishes, zeros)), evidence))
+    own = [
+        Step(
+            stage.key,
+            stage.title,
+            stage.sentence,
+            tuple(
+                Formula(tuple(text.split("\n")), (), caption) for caption, text in stage.formulas
+            ),
+            remarks=stage.remarks,
+            claims=tuple(claims[stage.key]),
+        )
+        for stage in theory.stages
+    ]
+    return Derivation(
+        theory.title,
+        steps=(_likelihood(), _bound(), _monotone(), *own),
+        background="Why EM climbs the likelihood of any model, and its steps for this mixture.",
+        citation=theory.citation,
+    )
 
 
 def _likelihood() -> Step:
@@ -101,9 +129,9 @@ def _monotone() -> Step:
             ),
         ),
         remarks=(
-            "So the log-likelihood converges wherever it is bounded. A Gaussian mixture's need not "
-            "be: a cluster with a covariance of its own can shrink onto one point. The fit "
-            "therefore keeps the variances above a floor.",
+            "So the log-likelihood converges wherever it is bounded. A mixture of densities need "
+            "not be: a component with a spread of its own can shrink onto one point. The fit "
+            "therefore keeps such spreads from vanishing.",
         ),
         claims=(
             Claim(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields, replace
 from typing import Literal
 
+from engine.numerals import shortened
 from engine.symbolic.spec import (
     CategorySpec,
     CellSpec,
@@ -15,7 +16,6 @@ from engine.symbolic.spec import (
     ModelSpec,
     ParameterSpec,
     Place,
-    shortened,
 )
 
 Rows = tuple[tuple[str, ...], ...]

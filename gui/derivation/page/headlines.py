@@ -3,11 +3,13 @@
 import re
 from dataclasses import dataclass
 
+from engine.numerals import significant
 from engine.symbolic.results import Derivation, Point
 from gui import glossary
 
 WAITING = "…"
 LONGEST_EXACT = 12
+CAVEATS = {"not attained": "a supremum, not attained", "unbounded": "unbounded elsewhere"}
 LIMITS = {
     "saddle": "EM stops at a saddle",
     "degenerate": "EM degenerates",
@@ -33,15 +35,17 @@ def headlines(derivation: Derivation) -> tuple[Tile, ...]:
     height = found.log_likelihood
     if height is None and not derivation.pending:
         height = found.limit_log_likelihood
-    tiles.append(Tile("Log-likelihood", number(height, 7) or absent, glossary.LOG_LIKELIHOOD))
+    caveat = CAVEATS.get(found.supremum.kind, "") if found.supremum else ""
+    shown = significant(height, 7, absent)
+    tiles.append(Tile("Log-likelihood", shown, glossary.LOG_LIKELIHOOD, caveat))
     is_settled = found.estimate is not None or not derivation.pending
     if found.limit and is_settled and not _same(found.limit, found.estimate):
-        where = ", ".join(number(value, 4) for value in found.limit)
+        where = ", ".join(significant(value, 4) for value in found.limit)
         kind = LIMITS.get(found.limit_kind, "not the estimate" if found.estimate else "")
         tiles.append(Tile("Limit from this start", where, glossary.LIMIT, kind))
     return (
         *tiles,
-        Tile("Rate", number(found.rate, 4) or absent, glossary.RATE, _exactly(found.exact_rate)),
+        Tile("Rate", significant(found.rate, 4, absent), glossary.RATE, _exactly(found.exact_rate)),
         Tile(
             f"Iterations for {derivation.bits} bits",
             absent if steps is None else f"{steps:,}",
@@ -51,21 +55,25 @@ def headlines(derivation: Derivation) -> tuple[Tile, ...]:
     )
 
 
-def number(value: float | None, digits: int = 6) -> str:
-    return "" if value is None else f"{value + 0:.{digits}g}".replace("-", "−")
-
-
 def _estimates(derivation: Derivation, absent: str) -> list[Tile]:
     found = derivation.findings
+    top = found.supremum
+    if top and (top.kind == "not attained" or top.point is None):
+        where = ", ".join(
+            f"{n} → {significant(v, 4)}" for n, v in zip(derivation.parameters, top.at, strict=True)
+        )
+        tip = "No valid point has the highest likelihood, so there is no estimate."
+        how = "unbounded" if top.kind == "unbounded" else "highest"
+        return [Tile("Estimate", "No maximum", tip, f"{how} as {where}")]
     if found.identifiable is False:
         tip = "Different parameters give the same probabilities, so no data can tell them apart."
         return [Tile("Estimate", "Not identifiable", tip)]
     tip = f"{glossary.ESTIMATE} Standard error: {glossary.STANDARD_ERROR.lower()}"
     tiles = []
     for index, name in enumerate(derivation.parameters):
-        value = number(found.estimate[index]) if found.estimate else absent
+        value = significant(found.estimate[index]) if found.estimate else absent
         errors = found.standard_errors
-        detail = f"standard error {number(errors[index], 3)}" if errors else ""
+        detail = f"standard error {significant(errors[index], 3)}" if errors else ""
         if found.exact_limit and found.limit and _same(found.limit, found.estimate):
             detail = " · ".join(filter(None, (_exactly(found.exact_limit[index]), detail)))
         tiles.append(Tile(f"Estimate of {name}", value, tip, detail))
@@ -73,7 +81,9 @@ def _estimates(derivation: Derivation, absent: str) -> list[Tile]:
 
 
 def _same(limit: Point, estimate: Point | None) -> bool:
-    return estimate is not None and list(map(number, limit)) == list(map(number, estimate))
+    return estimate is not None and list(map(significant, limit)) == list(
+        map(significant, estimate)
+    )
 
 
 def _exactly(formula: str) -> str:

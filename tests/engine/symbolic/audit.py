@@ -43,14 +43,14 @@ def _estimate(case, oracle, found):
     if top.point is None:
         return
     own = oracle.height(top.point)
-    if own is None or abs(own - found.log_likelihood) > _slack(oracle, own):
-        if top.kind != "not attained" or (own is not None and abs(own - top.log_likelihood) > 1e-3):
-            yield f"the log-likelihood at {top.point} is {own}, not {found.log_likelihood}"
+    slack = _slack(oracle, found.log_likelihood) + 1e-3 * (top.kind == "not attained")
+    if top.kind != "not attained" if own is None else abs(own - found.log_likelihood) > slack:
+        yield f"the log-likelihood at {top.point} is {own}, not {found.log_likelihood}"
     if case.unbounded:
         return
     height, point = oracle.highest()
     if height > found.log_likelihood + 1e-9 + 1e-15 * abs(height) + 1e-21 * sum(oracle.counts):
-        yield f"{np.array(point, float)} has {float(height)}, above {found.log_likelihood} at {top.at}"
+        yield f"{np.array(point, float)} has {float(height)}, above {top}"
     if top.kind == "not attained" and oracle.height(top.at) is not None:
         yield f"the supremum is attained at {top.at}"
     if (found.estimate is None) != (top.kind == "not attained" or not found.identifiable):

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.symbolic.spec import CheckSpec, ModelSpec
+from engine.symbolic.algebra.build import read
+from engine.symbolic.spec import CheckSpec, ModelError, ModelSpec
 from tests.engine.symbolic.typed_models import cells, mixture, two
 
 SPLITS = ["{t}", "{t}", "{t}^2", "(1+{t})/2", "{t}/2", "1/3", "{t}*(1-{t})", "{t}/(1+{t})"]
@@ -24,7 +25,15 @@ class Case:
 
 def hard_case(seed):
     random = np.random.default_rng([12, seed])
-    return (_mixture if seed % 4 == 3 else _multinomial)(random)
+    while True:
+        case = (_mixture if seed % 4 == 3 else _multinomial)(random)
+        try:
+            read(case.spec)
+        except ModelError as error:
+            # Dividing by what is left can cancel a parameter.
+            if "no formula depends" in error.cause:
+                continue
+        return case
 
 
 def _counts(random, size):

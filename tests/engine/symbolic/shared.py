@@ -9,8 +9,10 @@ from pathlib import Path
 import numpy as np
 from scipy import optimize, special
 
+from engine.families.gaussian.theory import theory
 from engine.symbolic.model_file import read_model
 from engine.symbolic.steps.plan import outline, work_through
+from engine.symbolic.steps.theory import derivation as explained
 
 FOLDER = Path(__file__).parent / "models"
 ANSWERS = json.loads((FOLDER / "expected.json").read_text())
@@ -24,6 +26,10 @@ def reference(name):
 def derived(spec, bits=24):
     *_, last = work_through(spec, True, outline(spec, True, bits, 6)[1])
     return last
+
+
+def gaussian(code):
+    return explained(theory(code), code)
 
 
 def step_of(derivation, key):

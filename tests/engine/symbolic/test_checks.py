@@ -6,8 +6,7 @@ from fractions import Fraction
 import pytest
 import sympy as sp
 
-from engine.errors import InputError
-from engine.mixture.structures import STRUCTURES
+from engine.families.gaussian.structures import STRUCTURES
 from engine.symbolic.algebra.identities import vanishes
 from engine.symbolic.algebra.mobius import mobius
 from engine.symbolic.algebra.reals import exact_range
@@ -16,8 +15,7 @@ from engine.symbolic.proofs.dynamics import RationalMap
 from engine.symbolic.proofs.iterates import holds_from_every_start
 from engine.symbolic.spec import CheckSpec, ModelError
 from engine.symbolic.steps.checks import check_formula
-from engine.symbolic.steps.gaussian import derivation as gaussian
-from tests.engine.symbolic.shared import derived, exactly
+from tests.engine.symbolic.shared import derived, exactly, gaussian
 from tests.engine.symbolic.typed_models import MODELS
 
 t, u = sp.symbols("t u")
@@ -132,8 +130,3 @@ def test_each_covariance_structure_has_checked_steps(code):
     steps = {step.key: step for step in gaussian(code).steps}
     for key in ("bound", "means", "covariances"):
         assert {claim.status for claim in steps[key].claims} == {"proved"}
-
-
-def test_an_unknown_structure_is_refused():
-    with pytest.raises(InputError, match="not a covariance structure"):
-        gaussian("EIV")

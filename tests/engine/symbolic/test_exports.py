@@ -12,8 +12,7 @@ import ziamath
 from engine.symbolic.document import latex_document
 from engine.symbolic.gallery import NAMES, example
 from engine.symbolic.script.writer import python_script
-from engine.symbolic.steps.gaussian import derivation as gaussian
-from tests.engine.symbolic.shared import derived, reference
+from tests.engine.symbolic.shared import derived, gaussian, reference
 from tests.engine.symbolic.typed_models import MODELS, cells
 
 TYPED = [

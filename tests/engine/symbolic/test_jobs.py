@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from engine.families.gaussian.theory import theory
 from engine.symbolic import jobs
 from engine.symbolic.gallery import example
 from engine.symbolic.spec import CheckSpec, ModelError, ModelSpec
@@ -83,7 +84,7 @@ def test_cancel_and_time_limit_replace_a_child_that_cannot_be_interrupted(servic
 def test_the_other_jobs(service):
     check = CheckSpec("e-step", "x1", "y1/(2+p)")
     assert finish(jobs.check_formula(service, example("moon"), check)).equal
-    assert "VEV" in finish(jobs.derive_gaussian(service, "VEV")).title
+    assert "VEV" in finish(jobs.explain(service, theory("VEV"), "VEV")).title
     with pytest.raises(ModelError) as caught:
         finish(jobs.derive(service, ModelSpec()))
     assert caught.value.place.section == "file"

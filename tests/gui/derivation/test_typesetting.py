@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from engine.families.gaussian.theory import theory
 from engine.symbolic import jobs
 from engine.symbolic.gallery import gallery
 from engine.symbolic.model_file import read_model
@@ -23,7 +24,9 @@ def test_every_formula_of_every_known_model_is_typeset():
         for spec in (*map(read_model, REFERENCE), *gallery().values())
     }
     derivations = [finish(jobs.derive(service, spec)) for spec in specs.values()]
-    derivations += [finish(jobs.derive_gaussian(service, code)) for code in ("EII", "VEV", "VVE")]
+    derivations += [
+        finish(jobs.explain(service, theory(code), code)) for code in ("EII", "VEV", "VVE")
+    ]
     wanted = {
         piece
         for derivation in derivations
