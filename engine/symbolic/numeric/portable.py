@@ -88,13 +88,14 @@ def climb(objective: Objective, sums: Any, start: Any) -> Any:
 
     def advance(sums: Any, state: Any) -> Any:
         idle, level, *point = state
-        step, active, units = newton_step(objective, sums, point)
+        step, rooms, goals, units = newton_step(objective, sums, point)
         noise = 8 * objective.epsilon * (abs(level) + sum(abs(value) for value in sums))
         floor = level - noise
         moved, waiting = point, level == level
         for halvings in range(50):
             trial = [x + change / 2**halvings for x, change in zip(point, step, strict=True)]
-            trial = settled(objective, trial, [held & (halvings == 0) for held in active])
+            aims = [a + (b - a) / 2**halvings for a, b in zip(rooms, goals, strict=True)]
+            trial = settled(objective, trial, aims)
             value = height(objective, sums, trial)
             good = waiting & (value >= floor) & (value > -inf)
             moved, level, waiting = (
@@ -112,13 +113,15 @@ def climb(objective: Objective, sums: Any, start: Any) -> Any:
         idle = where(level > floor + 2 * noise, 0, idle + 1)
         return [idle, level, *moved], going & (idle < 3)
 
-    start = settled(objective, start, [False for _ in objective.formulas["constraints"](start)])
+    start = settled(
+        objective, start, [larger(room, 0) for room in objective.formulas["constraints"](start)]
+    )
     start = choose(height(objective, sums, start) > -inf, start, objective.inside)
     return repeat(advance, sums, [0 * start[0], height(objective, sums, start), *start], 200)[2:]
 
 
 def newton_step(objective: Objective, sums: Any, point: Any) -> Any:
-    """The step, the constraints that it ends on, and each parameter's natural unit."""
+    """The step, each constraint's value now and as foreseen after it, and the natural units."""
     size, formulas = len(point), objective.formulas
     slopes = [where(abs(x) < inf, x, 0) for x in formulas["derivatives"](point, sums)]
     gradient, curvature = slopes[:size], [-x for x in slopes[size:]]
@@ -137,7 +140,9 @@ def newton_step(objective: Objective, sums: Any, point: Any) -> Any:
                 for i, x in enumerate(curvature)
             ]
         step, active, _, _ = quadratic_maximum(gradient, curvature, normals, rooms)
-    return step, active, units
+    ends = zip(normals, rooms, active, strict=True)
+    goals = [where(held, 0, larger(room + dot(normal, step), 0)) for normal, room, held in ends]
+    return step, rooms, goals, units
 
 
 def quadratic_maximum(gradient: Any, curvature: Any, normals: Any, rooms: Any) -> Any:
@@ -235,19 +240,22 @@ def shortest_move(normals: Any, gaps: Any, held: Any) -> Any:
     return move, pulls
 
 
-def settled(objective: Objective, point: Any, active: Any) -> Any:
-    """The point put exactly on its active constraints, and back inside any that it has left."""
+def settled(objective: Objective, point: Any, aims: Any) -> Any:
+    """The point moved so that no constraint is far from its aim, which may be exactly 0.
+
+    This lets a step follow a curved wall, on it or just beside it.
+    """
+    held = [False] * len(aims)
     for _ in range(6 if objective.curved else 1):
         rooms = objective.formulas["constraints"](point)
-        held = [
-            on | ((room < 0) & objective.curved) for on, room in zip(active, rooms, strict=True)
+        gaps = [room - aim for room, aim in zip(rooms, aims, strict=True)]
+        off = [
+            abs(gap) > aim / 2 + objective.epsilon**2 for gap, aim in zip(gaps, aims, strict=True)
         ]
-        off = (
-            on & (abs(room) > objective.epsilon**2) for on, room in zip(held, rooms, strict=True)
-        )
         if not any(map(anywhere, off)):
             break
-        move, _ = shortest_move(objective.formulas["normals"](point), rooms, held)
+        held = [before | now | (aim == 0) for before, now, aim in zip(held, off, aims, strict=True)]
+        move, _ = shortest_move(objective.formulas["normals"](point), gaps, held)
         point = [x + change for x, change in zip(point, move, strict=True)]
     ends = zip(point, objective.low, objective.high, strict=True)
     return [clipped(x, x, low, high) for x, low, high in ends]
