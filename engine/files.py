@@ -10,6 +10,11 @@ from pathlib import Path
 
 from engine.errors import InputError
 
+TABLE_SUFFIXES = (
+    ".csv", ".tsv", ".txt", ".tab", ".dat", ".ecsv", ".xlsx", ".xlsm", ".xls", ".ods", ".fcs",
+    ".sav", ".zsav", ".dta",
+)  # fmt: skip
+
 
 def read_bytes(path: Path, limit: int) -> bytes:
     """The file's content, refused when longer than `limit` bytes."""

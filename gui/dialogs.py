@@ -7,22 +7,33 @@ from typing import Literal
 from PySide6.QtCore import QSettings, Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
+from engine.files import TABLE_SUFFIXES
 from engine.project import SUFFIX
 
 # A kind's name -> its endings, such as {"Tables": ".csv .xlsx"}.
 Kinds = Mapping[str, str]
 PROJECTS = {"EM Workbench project": SUFFIX}
-TABLES = {"Tables": ".csv .tsv .txt .xlsx .xls .ods"}
+TABLES = {"Tables": " ".join(TABLE_SUFFIXES)}
 MODELS = {"Models": ".toml"}
 EVERYTHING = {"Tables, models and projects": " ".join((TABLES | MODELS | PROJECTS).values())}
 
 
 def ask_open(parent: QWidget, title: str, kinds: Kinds) -> Path | None:
+    return next(iter(_ask_existing(parent, title, kinds, QFileDialog.FileMode.ExistingFile)), None)
+
+
+def ask_open_several(parent: QWidget, title: str, kinds: Kinds) -> list[Path]:
+    return _ask_existing(parent, title, kinds, QFileDialog.FileMode.ExistingFiles)
+
+
+def _ask_existing(
+    parent: QWidget, title: str, kinds: Kinds, mode: QFileDialog.FileMode
+) -> list[Path]:
     dialog = _dialog(parent, title, {**kinds, "All files": ""})
-    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-    path = _answer(dialog)
+    dialog.setFileMode(mode)
+    paths = [Path(name) for name in dialog.selectedFiles()] if _answer(dialog) else []
     dialog.deleteLater()
-    return path
+    return paths
 
 
 def ask_save(parent: QWidget, title: str, name: str, kinds: Kinds) -> Path | None:

@@ -10,13 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from engine.errors import InputError
 from engine.project import SUFFIX, read_project, write_project
 from gui import dialogs, sections
 from gui.dialogs import MODELS, PROJECTS
-from gui.frames import Queue, until
+from gui.frames import Queue, spread, until
 from gui.pages import TITLES, Pages
 from gui.recent import remember
 from gui.recovery import Autosave, RecoveryFile
@@ -69,8 +69,22 @@ class Documents(QObject):
         self._autosave.request()
 
     def choose(self, kinds: dialogs.Kinds = dialogs.EVERYTHING) -> None:
-        if path := dialogs.ask_open(self._window, "Open", kinds):
-            self.open(path)
+        self.open_all(dialogs.ask_open_several(self._window, "Open", kinds))
+
+    def open_all(self, paths: Sequence[Path]) -> None:
+        """Several tables become the samples of one."""
+        others = [path for path in paths if path.suffix.lower() in (SUFFIX, *MODELS.values())]
+        if len(paths) == 1:
+            self.open(paths[0])
+        elif others:
+            told = f"Only tables can be opened together. Open {others[0].name} by itself."
+            self._session.runner.failed.emit(InputError(told))
+        elif paths:
+            self.hand_to(HOLDERS["table"], lambda tab: tab.open_files(paths))
+
+    def paste(self) -> None:
+        text = QApplication.clipboard().text()
+        self.hand_to(HOLDERS["table"], lambda tab: tab.paste(text))
 
     def open(self, path: Path, ask: bool = True) -> None:
         """Open a project, a model or a table, going by the file's ending."""
@@ -86,12 +100,25 @@ class Documents(QObject):
     def hand_to(self, name: str, action: Callable[[Tab], object]) -> None:
         """Turn to a tab, and give it something to open as soon as it can take it."""
 
-        def task() -> Iterator[None]:
-            self._pages.show_tab(name)
-            self.opened.emit()
-            action((yield from self._pages.awaited(name)))
+        def task(loaded: bool) -> Iterator[None]:
+            pages = self._pages
+            if not loaded:
+                pages.show_tab(name)
+                self.opened.emit()
+            if name in pages.tabs:
+                action(pages.tabs[name])
+            elif pages.ready:
+                raise InputError(pages.failed.get(name, f"There is no {TITLES[name]} tab."))
+            else:
+                spread(self, later())
+            yield from ()
 
-        self._add(task())
+        def later() -> Iterator[None]:
+            # Outside the queue: a tab can take long to load, and saving must not wait for it.
+            yield from until(lambda: name in self._pages.tabs or self._pages.ready)
+            self._add(task(loaded=True))
+
+        self._add(task(loaded=False))
 
     def new(self) -> None:
         def task() -> Iterator[None]:

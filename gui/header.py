@@ -2,19 +2,19 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontMetrics
-from PySide6.QtWidgets import QFrame, QTabBar
+from PySide6.QtWidgets import QFrame, QPushButton, QTabBar
 
 from gui.pages import TITLES
 from gui.session import Session
 from gui.theme import appearance
-from gui.widgets.controls import Segmented, explain, label
-from gui.widgets.layout import row
+from gui.widgets.controls import Segmented, explain, label, set_look
+from gui.widgets.layout import panel, row
 
 PURPOSES = (
     "Type a model, and see its EM algorithm derived and proved.",
     "Watch EM converge, step by step.",
     "Find out how much data you need.",
-    "Open a table and find its clusters.",
+    "Open a table and find its groups.",
 )
 WIDEST_TITLE = 220
 
@@ -32,12 +32,24 @@ class Header(QFrame):
         self.problem = Segmented("Current problem", {"model": "Model", "table": "Table"})
         explain(self.problem, "Which problem the Derivation, Iteration and Accuracy tabs show.")
         self.problem.chosen.connect(session.choose)
-        contents = row(self.tabs, None, label("Current problem", "muted"), self.problem)
+        self.start = QPushButton("Start", autoDefault=False)
+        self.start.setObjectName("start")
+        explain(self.start, "The two ways in, examples and recent work.")
+        self._choice = panel(row(label("Current problem", "muted"), self.problem))
+        divider = QFrame()
+        divider.setObjectName("divider")
+        contents = row(self.start, divider, self.tabs, None, self._choice, spacing=0)
         contents.setContentsMargins(8, 0, 8, 0)
         self.setLayout(contents)
         session.problem_changed.connect(self._refresh)
         appearance().changed.connect(self._refresh)
         self._refresh()
+
+    def show_start(self, shown: bool) -> None:
+        """While the start page is shown, no tab looks chosen."""
+        set_look(self.start, "chosen" if shown else "")
+        set_look(self.tabs, "resting" if shown else "")
+        self._choice.setVisible(not shown)
 
     def _refresh(self) -> None:
         session = self._session

@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import QSettings, QSize
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence, QUndoGroup
-from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QMessageBox
+from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox
 
 import engine
 from gui.documents import Documents
@@ -34,6 +34,7 @@ class Menus:
     pages: Pages
     documents: Documents
     exporter: Exporter
+    show_start: Callable[[], object]
     # These are disabled while a project is being opened.
     needing_a_project: list[QAction] = field(default_factory=list)
 
@@ -88,15 +89,12 @@ class Menus:
         self.needing_a_project.append(
             _add(menu, "&Copy picture of this tab", self.exporter.copy_tab, "Ctrl+Shift+C")
         )
-        _add(menu, "&Paste table", self._paste, Key.Paste)
+        _add(menu, "&Paste table", self.documents.paste, Key.Paste)
         menu.addSeparator()
         _add(menu, "Cancel running &work", self.session.runner.cancel_visible, "Esc")
 
-    def _paste(self) -> None:
-        text = QApplication.clipboard().text()
-        self.documents.hand_to("clustering", lambda tab: tab.paste(text))
-
     def _fill_view(self, menu: QMenu) -> None:
+        self.needing_a_project.append(_add(menu, "Start &page", self.show_start, "Ctrl+Shift+H"))
         self.needing_a_project += [
             _add(menu, f"&{title}", partial(self.pages.show_tab, name), f"Ctrl+{number}")
             for number, (name, title) in enumerate(TITLES.items(), 1)

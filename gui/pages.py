@@ -1,7 +1,7 @@
 """The four tabs, loaded behind a window that is already showing."""
 
 import logging
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,6 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QStackedWidget
 
 from engine.errors import InputError
-from gui.frames import until
 from gui.jobs import describe
 from gui.session import Session
 from gui.widgets.controls import label
@@ -32,6 +31,8 @@ class Pages(QStackedWidget):
     """Tab `name` is the class `NameTab` in `gui.name.tab`."""
 
     added = Signal(str)
+    # A tab was asked for, be it the current one.
+    turned = Signal()
 
     def __init__(self, session: Session, names: Sequence[str]) -> None:
         super().__init__()
@@ -63,12 +64,7 @@ class Pages(QStackedWidget):
 
     def show_tab(self, name: str) -> None:
         self.setCurrentIndex(list(TITLES).index(name))
-
-    def awaited(self, name: str) -> Generator[None, None, "Tab"]:
-        yield from until(lambda: name in self.tabs or name in self.failed or self.ready)
-        if name not in self.tabs:
-            raise InputError(self.failed.get(name, f"There is no {TITLES[name]} tab."))
-        return self.tabs[name]
+        self.turned.emit()
 
     def settled(self, names: Sequence[str] = ()) -> bool:
         """Whether all jobs are over, after asking the named tabs to draw their final state."""

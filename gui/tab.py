@@ -1,5 +1,6 @@
 """What the window expects of each of its four tabs."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -50,6 +51,13 @@ class Tab(QWidget):
 
     def open_file(self, path: Path, ask: bool = True) -> None:
         """Open a model or table. With `ask` false, take the defaults without any dialog."""
+        raise NotImplementedError
+
+    def open_files(self, paths: Sequence[Path], ask: bool = True) -> None:
+        """Open several tables as the samples of one."""
+        raise NotImplementedError
+
+    def open_example(self, title: str) -> None:
         raise NotImplementedError
 
     def paste(self, text: str) -> None:

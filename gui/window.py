@@ -1,6 +1,7 @@
 """The main window: header, tabs, messages and status."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QUrl
@@ -12,7 +13,7 @@ from PySide6.QtGui import (
     QIcon,
     QUndoGroup,
 )
-from PySide6.QtWidgets import QDialog, QMainWindow
+from PySide6.QtWidgets import QDialog, QMainWindow, QStackedWidget, QWidget
 
 import resources
 from engine.errors import InputError
@@ -27,10 +28,12 @@ from gui.pages import TITLES, Pages
 from gui.session import Session
 from gui.status import Banner, StatusBar
 from gui.theme import appearance
+from gui.welcome import Welcome
 from gui.widgets.controls import button
 from gui.widgets.layout import column, panel
 
 DEFAULT_SIZE = (1366, 768)
+START = "start"
 FRAME = QSize(20, 60)
 
 
@@ -49,11 +52,15 @@ class Window(QMainWindow):
         self.documents = Documents(self, self.session, self.pages)
         self.exporter = Exporter(self, self.session, self.pages)
         body = column(self.header, self.documents.banners, self.banner.widget, spacing=0)
-        body.addWidget(self.pages, 1)
+        self._body = QStackedWidget()
+        self._body.addWidget(self.pages)
+        body.addWidget(self._body, 1)
         self.setCentralWidget(panel(body))
         self.setStatusBar(self.status)
         self.resize(*DEFAULT_SIZE)
-        self.menus = Menus(self, self.session, self.pages, self.documents, self.exporter)
+        self.menus = Menus(
+            self, self.session, self.pages, self.documents, self.exporter, self.show_start
+        )
         self.menus.build(self.undo_group)
 
         self.header.tabs.currentChanged.connect(self.pages.setCurrentIndex)
@@ -61,12 +68,30 @@ class Window(QMainWindow):
         self.pages.currentChanged.connect(self._follow_tab)
         self.documents.locked.connect(self._lock)
         self.documents.opened.connect(self.banner.hide)
+        self.header.tabs.tabBarClicked.connect(lambda: self._turn_to(self.pages))
+        self.pages.turned.connect(lambda: self._turn_to(self.pages))
+        self.pages.currentChanged.connect(self.pages.turned)
+        self.header.start.clicked.connect(self.show_start)
         self.pages.added.connect(self._adopt)
         self.session.announced.connect(self.status.say)
         self.session.runner.failed.connect(self.show_error)
 
     def show_tab(self, name: str) -> None:
         self.pages.show_tab(name)
+
+    @cached_property
+    def welcome(self) -> Welcome:
+        page = Welcome(self.documents)
+        self._body.addWidget(page)
+        return page
+
+    @property
+    def place(self) -> str:
+        """The tab on show, or the start page."""
+        return self.pages.name if self._body.currentWidget() is self.pages else START
+
+    def show_start(self) -> None:
+        self._turn_to(self.welcome)
 
     def show_error(self, error: BaseException) -> None:
         if isinstance(error, InputError):
@@ -91,13 +116,15 @@ class Window(QMainWindow):
             self.setWindowState(Qt.WindowState.WindowMaximized)
         if (tab := settings.value("tab")) in TITLES:
             self.show_tab(str(tab))
+        else:
+            self.show_start()
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.documents.may_close():
             event.ignore()
             return
         QSettings().setValue("geometry", self.saveGeometry())
-        QSettings().setValue("tab", self.pages.name)
+        QSettings().setValue("tab", self.place)
         self.session.runner.cancel_all()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -105,8 +132,8 @@ class Window(QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        dropped = next(url for url in event.mimeData().urls() if url.isLocalFile())
-        self.documents.open(Path(dropped.toLocalFile()))
+        urls = event.mimeData().urls()
+        self.documents.open_all([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
 
     def customEvent(self, event: QEvent) -> None:
         if isinstance(event, ExportRequest):
@@ -119,10 +146,16 @@ class Window(QMainWindow):
             self.undo_group.addStack(tab.undo_stack)
         self._follow_tab()
 
+    def _turn_to(self, page: QWidget) -> None:
+        self._body.setCurrentWidget(page)
+        self.header.show_start(self.place == START)
+        self._follow_tab()
+
     def _lock(self, locked: bool) -> None:
         if locked:
-            for dialog in self.pages.findChildren(QDialog):
-                dialog.reject()
+            for dialog in self.findChildren(QDialog):
+                if dialog.isModal():
+                    dialog.reject()
         self.header.setDisabled(locked)
         self.pages.setDisabled(locked)
         for action in self.menus.needing_a_project:
@@ -130,6 +163,6 @@ class Window(QMainWindow):
         self._follow_tab()
 
     def _follow_tab(self) -> None:
-        tab = None if self.documents.restoring else self.pages.tab
+        tab = None if self.documents.restoring or self.place == START else self.pages.tab
         stack = tab.undo_stack if tab else None
         self.undo_group.setActiveStack(stack)  # type: ignore[arg-type]

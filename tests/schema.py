@@ -5,6 +5,7 @@ and adds to it the classes that no area lists yet.
 """
 
 import sys
+from dataclasses import fields, is_dataclass
 from importlib import import_module
 
 import tomli_w
@@ -20,10 +21,20 @@ def sections():
     return section_types({name: getattr(tabs[name], f"{TITLES[name]}Tab") for name in TITLES})
 
 
+def records(value):
+    """Every record inside a value, outermost first."""
+    if is_dataclass(value):
+        yield value
+        value = [getattr(value, field.name) for field in fields(value)]
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from records(item)
+
+
 def actual(newcomers="unlisted"):
     """Today's schema under the declared names. A class that has moved keeps its record's name."""
     classes = schema_of(sections())
-    listed = {fields.get(CLASS_KEY, ROOT): name for name, fields in declared(VERSION).items()}
+    listed = {record.get(CLASS_KEY, ROOT): name for name, record in declared(VERSION).items()}
     gone = {path.rpartition(".")[2]: name for path, name in listed.items() if path not in classes}
     names = {}
     for path in classes:
@@ -44,6 +55,6 @@ def of_area(schema, area):
 
 if __name__ == "__main__":
     (area,) = sys.argv[1:]
-    records = dict(sorted(of_area(actual(area), area).items()))
+    listed = dict(sorted(of_area(actual(area), area).items()))
     (FOLDER / str(VERSION)).mkdir(exist_ok=True)
-    (FOLDER / str(VERSION) / f"{area}.toml").write_text(tomli_w.dumps(records), "utf-8")
+    (FOLDER / str(VERSION) / f"{area}.toml").write_text(tomli_w.dumps(listed), "utf-8")

@@ -33,6 +33,8 @@ class Lettering:
 class Lettered(Protocol):
     """A figure whose axis titles and legend the export dialog may change."""
 
+    title: str
+
     def axis_titles(self) -> tuple[str, str]:
         """As on screen; empty where there is none to change."""
 
@@ -73,12 +75,14 @@ class Formula:
 class Grid:
     headers: Sequence[str]
     rows: Sequence[Sequence[str]]
+    caption: str = ""
 
 
 @dataclass(frozen=True)
 class Picture:
     figure: Figure
     caption: str
+    tall: bool = False
 
 
 Block = Heading | Paragraph | Methods | Formula | Grid | Picture

@@ -15,6 +15,7 @@ from gui.export.dialog import PictureDialog
 from gui.export.pictures import Canvas, WidgetFigure
 from gui.export.recording import Recording
 from gui.export.report import Plate, captured, write_report
+from gui.export.report_dialog import SECTIONS, ReportDialog, remembered
 from gui.frames import until
 from gui.pages import TITLES, Pages
 from gui.session import Session
@@ -27,6 +28,7 @@ class Exporter(QObject):
     def __init__(self, window: QWidget, session: Session, pages: Pages) -> None:
         super().__init__(window)
         self._window, self._session, self._pages = window, session, pages
+        self._previewing = session.job()
         self._copying = session.job("Copying the picture")
 
     def tab_figure(self) -> Figure:
@@ -42,7 +44,7 @@ class Exporter(QObject):
         figures = tab.figures() if tab else []
         figures += [figure] if figure and figure not in figures else []
         figures += [self.tab_figure(), WidgetFigure("Whole window", self._window)]
-        dialog = PictureDialog(self._window, figures, figure or figures[0])
+        dialog = PictureDialog(self._window, figures, figure or figures[0], self._previewing)
         dialog.save_chosen.connect(lambda: self._ask_path(dialog))
         dialog.copy_chosen.connect(lambda: self.copy(dialog.figure, dialog.canvas))
         dialog.copy_chosen.connect(dialog.accept)
@@ -64,13 +66,20 @@ class Exporter(QObject):
             self._session.writer.write(path, lambda: pictures.write(recording, canvas, path))
 
     def ask_report(self) -> None:
-        problem = self._session.problem
-        name = f"{problem.title} report" if problem else "report"
-        if path := dialogs.ask_save(self._window, "Save the report", name, {"PDF": ".pdf"}):
-            self.save_report(path)
+        def ask_path() -> None:
+            problem = self._session.problem
+            name = f"{problem.title} report" if problem else "report"
+            if path := dialogs.ask_save(dialog, "Save the report", name, {"PDF": ".pdf"}):
+                dialog.accept()
+                self.save_report(path)
+
+        dialog = ReportDialog(self._window, self._session.kind, self._pages.names)
+        dialog.save_chosen.connect(ask_path)
+        dialog.show()
 
     def save_report(self, path: Path) -> None:
-        self._session.announced.emit("The report follows as soon as every tab has its results…")
+        """With the sections that the user chose last for this kind of problem."""
+        self._session.announced.emit("The report follows as soon as its results are ready…")
         composing = self._composing(path)
         self._session.writer.write_later(path, lambda: next(composing))
 
@@ -82,9 +91,7 @@ class Exporter(QObject):
             return None
 
     def _reported(self) -> list[str]:
-        table = self._session.kind == "table"
-        names = ["clustering"] * table + ["derivation", "iteration", "accuracy"]
-        return [name for name in names if name in self._pages.tabs]
+        return [name for name in remembered(self._session.kind) if name in self._pages.tabs]
 
     def _composing(self, path: Path) -> Iterator[Work | None]:
         """A picture at a time. Should the user change the problem meanwhile, it starts again."""
@@ -93,7 +100,7 @@ class Exporter(QObject):
         problem = session.problem
         parts: dict[str, list[Block | Plate]] = {}
         for name in self._reported():
-            part = parts[TITLES[name]] = []
+            part = parts[SECTIONS[name][0]] = []
             for block in tabs[name].report():
                 part.append(captured(block))
                 if isinstance(block, Picture):
@@ -105,7 +112,7 @@ class Exporter(QObject):
 
     def _ask_path(self, dialog: PictureDialog) -> None:
         figure, canvas, ending = dialog.figure, dialog.canvas, dialog.ending.value()
-        kind = {pictures.KINDS[ending]: ending}
-        if path := dialogs.ask_save(dialog, "Save the picture", figure.title, kind):
+        kinds = {pictures.KINDS[end]: end for end in (ending, *pictures.KINDS)}
+        if path := dialogs.ask_save(dialog, "Save the picture", figure.title, kinds):
             dialog.accept()
             self.save(figure, canvas, path)

@@ -4,13 +4,14 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QMarginsF, QPoint, QRectF, QSize, QSizeF
+from PySide6.QtCore import QBuffer, QMarginsF, QPoint, QRectF, QSize, QSizeF, Qt
 from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter
 from PySide6.QtWidgets import QGraphicsView, QWidget
 
 from engine.errors import InputError
 from engine.files import write_bytes
-from gui.export.blocks import Figure
+from engine.plots.sketch import SMALL_TEXT
+from gui.export.blocks import Figure, Lettered, Lettering
 from gui.export.encoding import png, svg
 from gui.export.recording import SCREEN_DPI, Recording, export_mode, record
 from gui.theme import appearance
@@ -22,11 +23,17 @@ LONGEST_SIDE = 2**15 - 1
 
 @dataclass(frozen=True)
 class Canvas:
-    """`size` is in screen pixels of 1/96 inch; `dpi` is for PNG and for rasterised points."""
+    """`size` is in screen pixels of 1/96 inch; `dpi` is for PNG and for rasterised points.
+
+    The rest is for plots. `text_points` is the size of their smallest text, if not as on screen.
+    """
 
     size: QSizeF
     dpi: int = 300
     on_white: bool = True
+    text_points: float | None = None
+    title: str = ""
+    lettering: Lettering = Lettering()  # noqa: RUF009
 
     @property
     def resolution(self) -> float:
@@ -55,11 +62,41 @@ class WidgetFigure:
             self._widget.render(painter, QPoint())
 
 
+class _Relettered:
+    """A plot with the canvas's text size, titles and legend."""
+
+    def __init__(self, plot: Lettered, canvas: Canvas) -> None:
+        self.title, self._plot, self._canvas = plot.title, plot, canvas
+
+    def size(self) -> QSize:
+        return self._canvas.size.toSize()
+
+    def paint_figure(self, painter: QPainter, size: QSizeF, resolution: float) -> None:
+        canvas = self._canvas
+        # Lines and markers grow and shrink with the text.
+        points = appearance().font(SMALL_TEXT).pixelSize() * 72 / SCREEN_DPI
+        scale = (canvas.text_points or points) / points
+        painter.scale(scale, scale)
+        page = QRectF(QPoint(), size / scale)
+        if canvas.title.strip():
+            painter.fillRect(page, appearance().theme.surface)
+            painter.setFont(appearance().font(bold=True))
+            painter.setPen(appearance().theme.ink)
+            room, flags = page.adjusted(4, 4, -4, 0), Qt.TextFlag.TextWordWrap
+            painter.drawText(room, flags, canvas.title)
+            page.setTop(
+                min(painter.boundingRect(room, flags, canvas.title).bottom(), page.height() / 2)
+            )
+            painter.translate(page.topLeft())
+        self._plot.paint_figure(painter, page.size(), resolution * scale, canvas.lettering)
+
+
 def capture(figure: Figure, canvas: Canvas) -> Recording:
     """The only part of an export that has to happen on the GUI thread."""
     controls = isinstance(figure, WidgetFigure)
     with appearance().on_white(controls) if canvas.on_white else nullcontext():
-        return record(figure, canvas.size, canvas.resolution)
+        shown = _Relettered(figure, canvas) if isinstance(figure, Lettered) else figure
+        return record(shown, canvas.size, canvas.resolution)
 
 
 def check_ending(path: Path) -> None:

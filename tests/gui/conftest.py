@@ -69,6 +69,7 @@ def choose_file(monkeypatch):
 
     def answer(path):
         monkeypatch.setattr(dialogs, "ask_open", lambda *_: path)
+        monkeypatch.setattr(dialogs, "ask_open_several", lambda *_: [path])
         monkeypatch.setattr(dialogs, "ask_save", lambda *_: path)
         return path
 

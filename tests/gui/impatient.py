@@ -26,6 +26,7 @@ import resources
 from gui import dialogs
 from gui.export.pictures import Canvas
 from gui.pages import TITLES
+from tests.gui.disk import Witness
 
 CONTROLS = (
     QAbstractButton,
@@ -73,14 +74,20 @@ class ImpatientUser:
     def __init__(self, window, folder, seed, patch):
         self.window, self.folder, self.rng = window, folder, random.Random(seed)
         (folder / "broken.emproject").write_bytes(b"PK nonsense")
-        self.files = [
-            *sorted((resources.FOLDER / "models").glob("*.toml")),
-            *(write_table(folder / f"{d}.csv", 300 * d, d) for d in (1, 2, 3, 5)),
-            folder / "broken.emproject",
-            folder / "work.emproject",
-        ]
-        patch(dialogs, "ask_unsaved", lambda parent: "discard")
+        self.tables = [write_table(folder / f"{d}.csv", 300 * d, d) for d in (1, 2, 3, 5)]
+        self.projects = [folder / f"{name}.emproject" for name in ("work", "trial 1.5", "other")]
+        models = sorted((resources.FOLDER / "models").glob("*.toml"))
+        self.files = [*self.rng.sample(models, 6), *self.tables, folder / "broken.emproject"]
+        self.witness = Witness(window, folder)
+        self._answer = None
+        patch(dialogs, "ask_unsaved", self._answer_for_unsaved_work)
+        patch(dialogs, "ask_replace", lambda *_: self.rng.random() < 0.5)
         patch(dialogs, "ask_open", lambda *_: self.rng.choice(self.files))
+        patch(
+            dialogs,
+            "ask_open_several",
+            lambda *_: self.rng.sample(self.tables, 2)[self.rng.randrange(2) :],
+        )
         patch(dialogs, "ask_save", self._name_a_file)
 
     def act(self):
@@ -92,12 +99,37 @@ class ImpatientUser:
             window.undo_group.undo: 6,
             window.undo_group.redo: 3,
             window.session.runner.cancel_visible: 4,
-            window.documents.save: 1,
+            lambda: window.documents.open(rng.choice(self.projects)): 2,
+            window.documents.save: 3,
+            window.documents.save_as: 1.5,
+            window.documents.new: 0.3,
+            self._quit: 1,
             self._export: 1,
+            self._export_results: 1.5,
             self._kill_a_child: 0.5,
         }
         rng.choices(list(actions), list(actions.values()))[0]()
         pump(rng.choice((0, 0, 0.005, 0.02, 0.1)))
+        self._start_again_if_closed()
+        self.witness.check()
+
+    def _answer_for_unsaved_work(self, parent):
+        self._answer = self.rng.choice(("save", "discard", "discard", "cancel"))
+        return self._answer
+
+    def _quit(self):
+        documents, self._answer = self.window.documents, None
+        unanswered = documents.modified and not documents.restoring
+        unfinished = bool(self.window.session.writer.unfinished)
+        if self.window.close():
+            assert not unfinished, "an export was dropped"
+            assert self._answer == "discard" or not unanswered, "unsaved work was dropped"
+
+    def _start_again_if_closed(self):
+        if not self.window.isVisible():
+            wait_for(self.window.settled)
+            self.witness.check_tidy()
+            self.window.show()
 
     def close_dialogs(self):
         for dialog in self.window.findChildren(QDialog):
@@ -108,7 +140,16 @@ class ImpatientUser:
             self.window.show_tab(self.rng.choice(list(TITLES)))
 
     def _name_a_file(self, parent, title, name, kinds):
-        return self.folder / f"work{self.rng.choice(list(kinds.values())).split()[0]}"
+        ending, table = (
+            self.rng.choice(list(kinds.values())).split()[0],
+            self.window.session.mixture,
+        )
+        if ending == ".emproject":
+            return self.witness.named(self.rng.choice(self.projects))
+        source = table and self.folder / table.title
+        if ending == ".csv" and source in self.tables and self.rng.random() < 0.5:
+            return source  # A slip, which the witness does not allow.
+        return self.witness.named(self.folder / f"work{ending}")
 
     def _poke(self):
         dialogs_open = [each for each in self.window.findChildren(QDialog) if each.isVisible()]
@@ -153,10 +194,19 @@ class ImpatientUser:
         return QPoint(*(self.rng.randrange(max(side, 1)) for side in widget.size().toTuple()))
 
     def _export(self):
+        if self.window.documents.restoring:
+            return
         exporter = self.window.exporter
         figure = self.rng.choice([*self.window.pages.tab.figures(), exporter.tab_figure()])
         path = self.folder / f"picture{self.rng.choice(('.png', '.svg', '.pdf'))}"
-        exporter.save(figure, Canvas(QSizeF(500, 350), 96, on_white=False), path)
+        exporter.save(
+            figure, Canvas(QSizeF(500, 350), 96, on_white=False), self.witness.named(path)
+        )
+
+    def _export_results(self):
+        actions = [each for each in self.window.pages.tab.export_actions() if each.isEnabled()]
+        if actions and not self.window.documents.restoring:
+            self.rng.choice(actions).trigger()
 
     def _kill_a_child(self):
         if children := sorted(multiprocessing.active_children(), key=lambda child: child.pid):
@@ -166,6 +216,8 @@ class ImpatientUser:
         """Leave the window as a user would who then waits; raise if it shows anything stale."""
         window, session = self.window, self.window.session
         self.close_dialogs()
+        wait_for(lambda: not window.documents.busy)
+        self._start_again_if_closed()
         for name in TITLES:
             window.show_tab(name)
             wait_for(lambda name=name: window.settled([name]))
@@ -175,6 +227,7 @@ class ImpatientUser:
         assert window.pages.isEnabled()
         # The copy of unsaved work starts on a timer, and may be under way.
         wait_for(lambda: all(thread.name != "job" for thread in threading.enumerate()), 20)
+        self.witness.check_tidy()
         if session.derivation:
             names = tuple(parameter.name.strip() for parameter in session.model.spec.parameters)
             assert session.derivation.parameters == names

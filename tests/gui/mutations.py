@@ -50,15 +50,6 @@ def changes(value):
     return {"absent": None} if is_dataclass(value) else {}
 
 
-def records(value):
-    if is_dataclass(value):
-        yield value
-        value = [getattr(value, field.name) for field in fields(value)]
-    if isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from records(item)
-
-
 def mutations():
     """“area.Record.field: change” -> (sections, record, field, value) wherever that can be done."""
     names = {record.get(CLASS_KEY): name for name, record in declared(VERSION).items()}
@@ -66,7 +57,7 @@ def mutations():
     for path in FIXTURES:
         sections, seen = read_project(path, schema.sections()), set()
         for section in sections:
-            for record in records(sections[section]):
+            for record in schema.records(sections[section]):
                 name = names.get(class_path(type(record)), type(record).__name__)
                 for field in fields(record):
                     for change, value in changes(getattr(record, field.name)).items():

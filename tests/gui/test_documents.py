@@ -156,7 +156,7 @@ def test_a_table_without_a_fit_shows_no_results_of_the_last_one(open_window, set
     window.session.choose("table")
     workspace, accuracy = window.pages.tabs["clustering"].workspace, window.pages.tab
     wait_for(lambda: accuracy.results)
-    workspace.reset(Document(workspace.document.subject, workspace.document.settings))
+    workspace.reset(Document(workspace.document.data, workspace.document.settings))
     settle(window)
     assert window.session.problem is None and accuracy.results is None
 
@@ -167,7 +167,7 @@ def test_the_theory_waits_for_a_fit_and_returns_with_it(open_window, settle):
     settle(window)
     workspace, reader = window.pages.tabs["clustering"].workspace, window.pages.tab.theory.reader
     fitted = workspace.document
-    workspace.reset(Document(fitted.subject, fitted.settings))
+    workspace.reset(Document(fitted.data, fitted.settings))
     settle(window)
     assert reader.derivation is None and "Clustering tab" in reader.notice.text()
     workspace.reset(fitted)

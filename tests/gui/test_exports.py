@@ -3,15 +3,19 @@
 import shutil
 import subprocess
 import xml.etree.ElementTree as xml
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSizeF, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication
 
 import resources
+from gui.export import encoding
 from gui.export.dialog import PictureDialog
+from gui.export.recording import record
+from gui.export.report_dialog import ReportDialog
 from gui.pages import TITLES
 from gui.theme import appearance
 from tests.gui.impatient import write_table
@@ -64,13 +68,55 @@ def test_the_three_formats_show_one_picture_on_white(
     assert image.pixelColor(1, 1).name() == "#ffffff"
 
     sizes = {text.get("font-size") for text in xml.parse(svg).findall(".//{*}text")}
-    assert max(map(float, sizes)) == 12, "axis labels keep their own size"
+    assert max(map(float, sizes)) == 12, "text is not drawn in the units of the data"
     assert not xml.parse(svg).findall(".//{*}image")
     assert output("pdftotext", pdf, "-").strip()
     output("rsvg-convert", "--zoom=3", "-o", tmp_path / "svg.png", svg)
     output("pdftoppm", "-r", "300", "-png", "-singlefile", pdf, tmp_path / "pdf")
     for redrawn in ("svg.png", "pdf.png"):
         assert np.corrcoef(greys(png), greys(tmp_path / redrawn))[0, 1] > 0.9, redrawn
+
+
+@other_readers
+def test_the_dialog_letters_a_plot_previews_it_and_remembers(
+    open_window, settle, choose_file, tmp_path, qtbot
+):
+    window = open_window("derivation", "iteration")
+    settle(window, "iteration")
+    window.exporter.offer()
+    dialog = window.findChild(PictureDialog)
+    assert dialog.wide.value() == 8.5
+    qtbot.waitUntil(lambda: not dialog.preview.pixmap().isNull(), timeout=60_000)
+    before = dialog.preview.pixmap().toImage()
+    dialog.journal.setFocus()
+    qtbot.keyClick(dialog.journal, Qt.Key.Key_Down)
+    dialog.text.setValue(12)
+    dialog.title.setText("Hill & <dale>")
+    dialog.axis_titles[0].setText("Dose")
+    dialog.legend.setChecked(False)
+    qtbot.waitUntil(lambda: dialog.preview.pixmap().toImage() != before, timeout=60_000)
+    path = choose_file(tmp_path / "figure.pdf")
+    dialog.save.click()
+    settle(window)
+
+    page = xml.fromstring(output("pdftotext", "-bbox", path, "-")).find(".//{*}page")
+    assert float(page.get("width")) == pytest.approx(12 / 2.54 * 72, abs=1)
+    words = {word.text: word for word in page}
+    assert {"Hill", "<dale>", "Dose"} <= words.keys() and "Bound" not in words
+    digit = next(word for text, word in words.items() if text[-1].isdigit())
+    # A word's box is the height of a line, which in this font is 1.21 times its size.
+    assert float(digit.get("yMax")) - float(digit.get("yMin")) == pytest.approx(12 * 1.21, rel=0.08)
+
+    window.exporter.offer()
+    (again,) = [each for each in window.findChildren(PictureDialog) if each.isVisible()]
+    assert (again.wide.value(), again.text.value(), again.legend.isChecked()) == (12, 12, False)
+
+
+def test_a_control_character_leaves_an_svg_well_formed(qapp):
+    words = "a\x01b\uffff"
+    figure = SimpleNamespace(title=words, paint_figure=lambda on, *_: on.drawText(5, 20, words))
+    drawn = record(figure, QSizeF(90, 30), 1)
+    assert "a" in "".join(xml.fromstring(encoding.svg(drawn)).itertext())
 
 
 def test_a_large_cloud_is_one_image_among_vector_axes(
@@ -103,17 +149,24 @@ def test_the_report_has_methods_figures_and_the_derivation(
         settle(window)
     path = choose_file(tmp_path / "report.pdf")
     qtbot.keyClick(window, Qt.Key.Key_P, CONTROL)
+    dialog = window.findChild(ReportDialog)
+    assert (dialog.chosen == ["clustering"]) == (kind == "table")
+    dialog.boxes["derivation"].setChecked(True)
+    dialog.boxes["accuracy"].setChecked(False)
+    dialog.save.click()
     qtbot.waitUntil(path.exists, timeout=300_000)
     text = " ".join(output("pdftotext", path, "-").split())
-    for expected in ("Methods", "EM Workbench 1.", "Figure 3.", "E-step", "Accuracy"):
+    for expected in ("Methods", "EM Workbench 1.", "Figure 3.", "E-step"):
         assert expected in text
+    assert "Cramér" not in text
+    assert ("Results" in text and "References" in text) or kind == "model"
     for expected in ("a <b> table", "seed 0") if kind == "table" else ("n = 100", "(SymPy)"):
         assert expected in text
 
 
 @other_readers
 def test_a_report_starts_again_if_the_model_changes_under_it(open_window, settle, tmp_path, qtbot):
-    window, path = open_window(), tmp_path / "report.pdf"
+    window, path = open_window("derivation", "iteration"), tmp_path / "report.pdf"
     settle(window, *TITLES)
     window.exporter.save_report(path)
     window.documents.open(resources.FOLDER / "models" / "abo.toml", ask=False)
