@@ -11,7 +11,7 @@ from itertools import chain, count, islice
 from operator import itemgetter
 
 from engine.data.cells import CELL_BREAK, is_value, is_word, masked, read_number
-from engine.data.sheets import BATCH_ROWS, SPACES, Grid, Row
+from engine.data.sheets import BATCH_ROWS, MAX_COLUMNS, SPACES, Grid, Packed, Row
 from engine.errors import InputError
 
 ONE_COLUMN = "\0"
@@ -45,7 +45,7 @@ def text_grid(text: str, name: str, pasted: bool) -> Grid:
 
 def unwrapped(grid: Grid, name: str) -> Grid:
     """A spreadsheet that expects another separator puts each whole line of a CSV into one cell."""
-    first = next(grid.batches, [])
+    first = list(next(grid.batches, []))
     batches = chain([first], grid.batches)
     filled = [row for row in first if any(row)]
     lines = [row[0] for row in filled if not any(row[1:]) and is_word(row[0])]
@@ -67,7 +67,7 @@ def _grid(lines: Iterator[str], size: int, name: str, pasted: bool) -> Grid:
         first[first.index(head[0])] = ""
     separator = declared[1] if declared else _separator(head, pasted)
     quoted = separator != "\t" or not any(_LITERAL_QUOTES.search(h) for h in head if '"' in h)
-    return Grid(_batches(_cut(chain(first, lines), separator, quoted), name), size, separator)
+    return Grid(_batches(chain(first, lines), separator, quoted, name), size, separator)
 
 
 def _records(lines: list[str]) -> list[str]:
@@ -109,11 +109,17 @@ def _cut(lines: Iterable[str], separator: str, quoted: bool = True) -> Iterator[
     )
 
 
-def _batches(rows: Iterator[Row], name: str) -> Iterator[list[Row]]:
+def _batches(
+    lines: Iterator[str], separator: str, quoted: bool, name: str
+) -> Iterator[list[Row] | Packed]:
     for first in count(1, BATCH_ROWS):
+        taken = list(islice(lines, BATCH_ROWS))
+        if first > 1 and (whole := _packed(taken, separator)):
+            yield whole
+            continue
         batch: list[Row] = []
         try:
-            batch += islice(rows, BATCH_ROWS)
+            batch += islice(_cut(chain(taken, lines), separator, quoted), BATCH_ROWS)
         except csv.Error as error:
             raise InputError(
                 f"Row {first + len(batch)} of {name} has a quotation mark that does not close at "
@@ -124,6 +130,25 @@ def _batches(rows: Iterator[Row], name: str) -> Iterator[list[Row]]:
         if first == 1 or len(batch) < BATCH_ROWS:
             batch = [[] if len(r) == 1 and _RULE.fullmatch(r[0].strip()) else r for r in batch]
         yield batch
+
+
+def _packed(lines: list[str], separator: str) -> Packed | None:
+    """Lines without quotes or padding are cut all at once, three times as fast as one by one."""
+    text = "".join(lines).replace("\r\n", "\n")
+    if len(lines) < BATCH_ROWS or separator in (SPACES, GAPS) or '"' in text or "\r" in text:
+        return None
+    width, marked = lines[0].count(separator) + 1, f"\n{text}"
+    padded = " " in text and ("\n " in marked or f"{separator} " in text)
+    long = len(text) > (limit := csv.field_size_limit()) and max(map(len, lines)) > limit
+    if padded or long or width > MAX_COLUMNS or f"\n{separator * (width - 1)}\n" in marked:
+        return None
+    # Each row's first cell keeps its line end, which shows whether all are equally long.
+    cells = marked.removesuffix("\n").replace("\n", f"{separator}\n").split(separator)
+    firsts = "".join(cells[1::width])
+    if len(cells) != 1 + BATCH_ROWS * width or firsts.count("\n") != BATCH_ROWS:
+        return None
+    others = (CELL_BREAK.join(cells[place::width]) for place in range(2, width + 1))
+    return Packed([firsts[1:].replace("\n", CELL_BREAK), *others])
 
 
 def _separator(head: Sequence[str], pasted: bool) -> str:
@@ -155,7 +180,8 @@ def _judged(head: Sequence[str], window: range, pasted: bool) -> tuple[float, st
     separator = next((mark for mark, count in counts.items() if count[0]), fallback)
     values, share, evenness = counts.get(separator, (0, 0, 0))
     lined_up = separator in ("\t", SPACES) and _is_lined_up(near, separator)
-    return values * share + evenness, GAPS if lined_up else separator
+    strength = values * share + (evenness * len(lines) / 2 if separator != SPACES else 0)
+    return strength, GAPS if lined_up else separator
 
 
 def _is_lined_up(head: Sequence[str], separator: str) -> bool:

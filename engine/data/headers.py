@@ -71,7 +71,8 @@ def header_among(rows: Sequence[Row], profile: Profile) -> int:
     """Which of these adjacent rows of words names the columns best."""
     # Exports put the names first, then units and descriptions. Over two columns of numbers the
     # upper row is as likely to be a detail, such as the operator's name.
-    first_wins = profile.width > 2 or len(profile.numeric) == 1
+    width = len(profile.numeric) + len(profile.worded)
+    first_wins = width > 2 or len(profile.numeric) == 1
 
     def score(place: int) -> tuple[float, ...]:
         row = rows[place]
@@ -79,7 +80,7 @@ def header_among(rows: Sequence[Row], profile: Profile) -> int:
         title = profile.width == 1 and " " in row[0].strip() and not is_units(rows[-1], profile)
         return (
             not is_units(row, profile),
-            profile.width < 3 or all(cell_at(row, across) for across in profile.numeric),
+            width < 3 or all(cell_at(row, across) for across in profile.numeric),
             min(variety(names), profile.width) - title,
             -profile.support(row),
             not all(map(_PLACEHOLDER.fullmatch, row)) or len(profile.numeric) == 1,

@@ -89,14 +89,15 @@ class _Region:
         self._apart = np.append(True, steps > usual)
         self.comment = self._comments(words[:, 0])
         counts = _across(values)
-        self._seed = seed = self._heaviest_run(words, counts)
+        seed = self._heaviest_run(words, counts)
         valued = counts[seed.start : seed.stop] > 0
         sure = seed.start + np.flatnonzero(valued | ~valued.any())
+        self._seed = range(sure[0], sure[-1] + 1)
         # The first of them may yet turn out to hold the names.
         chosen = sure[int(len(sure) > 2 or (len(sure) == 2 and not valued.any())) :]
         if len(chosen) > PROFILE_ROWS:
             chosen = np.append(chosen[: PROFILE_ROWS // 2], chosen[-PROFILE_ROWS // 2 :])
-        width = int(self._lengths[seed.start])
+        width = int(self._lengths[sure[0]])
         self.profile = profile = Profile([self._row(row) for row in chosen], width)
         self._typical = float(np.median(self._filled[chosen]))
         self._lone = (self._filled == 1) & (_across(words) == 1) & (self._typical > 1)
@@ -165,7 +166,7 @@ class _Region:
         # A lone row shows no consistency.
         sizes = np.diff(starts, append=self._size)
         totals = np.add.reduceat(weights, starts) * np.where(sizes > 1, 1, 0.5)
-        best = len(starts) - 1 - int(totals[::-1].argmax())
+        best = totals.argmax()
         return range(starts[best], starts[best] + sizes[best])
 
     def _finding_heads(self) -> Steps[tuple[list[range], list[int]]]:
@@ -179,7 +180,7 @@ class _Region:
             cells = self._row(row)
             if headers.is_names(cells, self.profile) and (opens[row] or self.profile.numeric):
                 stacks.append(range(stacks.pop().start if follows else row, row + 1))
-            elif opens[row] and not follows and headers.is_numbered_names(cells, self.profile):
+            elif opens[row] and not follows and self._is_numbered_head(row, stacks):
                 stacks.append(range(row, row + 1))
             if count % 2048 == 2047:
                 yield 1.0
@@ -191,6 +192,20 @@ class _Region:
             elif self._starts_table(stack, kept[-1] if kept else None):
                 kept.append(stack)
         return kept, repeats
+
+    def _is_numbered_head(self, row: int, stacks: list[range]) -> bool:
+        """After rows of data, numbers are names only with some other sign of it."""
+        cells = self._row(row)
+        after_data = (
+            row and self._fits[row - 1] and self._filled[row - 1] > min(2, self._typical - 1)
+        )
+        if (
+            after_data
+            and not (stacks and cells == self._row(stacks[-1].start))
+            and not self._clashes(cells)
+        ):
+            return False
+        return headers.is_numbered_names(cells, self.profile)
 
     def _repeats(self, stack: range, last: range) -> bool:
         """Under a title of its own, or over the same rows again, a header starts another table."""

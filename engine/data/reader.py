@@ -8,6 +8,7 @@ import numpy as np
 from engine.data import cytometry, surveys, workbooks
 from engine.data.assembly import assembling, check_lengths, skipped_note
 from engine.data.delimited import text_grid, unwrapped
+from engine.data.headers import variety
 from engine.data.layout import Layout, finding_layouts, given_layout
 from engine.data.sheets import Grid, Sheet, loading, read_range
 from engine.data.table import Table, find_name, listed
@@ -247,7 +248,7 @@ def _choosing(sheet: Sheet, name: str, source: Source) -> Steps[_Candidate]:
 
 def _is_table(layout: Layout) -> bool:
     """Beside a table, lines of words are titles or remarks, unless they have column names."""
-    return bool(layout.numeric) or (bool(layout.header) and len(layout.places) > 1)
+    return bool(layout.numeric) or variety(layout.header or ()) > 1
 
 
 def _likeliest(found: list[_Candidate]) -> int:

@@ -30,10 +30,20 @@ _RANGE = re.compile(r"([A-Z]{1,3})?([0-9]{1,9}):([A-Z]{1,3})?([0-9]{1,9})?")
 
 
 @dataclass(frozen=True)
+class Packed:
+    """BATCH_ROWS rows of one length, none of them empty, packed column by column."""
+
+    columns: list[str]
+
+    def __iter__(self) -> Iterator[Row]:
+        return zip(*(text.split(CELL_BREAK) for text in self.columns), strict=True)
+
+
+@dataclass(frozen=True)
 class Grid:
     """A file's rows, empty ones included, BATCH_ROWS at a time, and roughly how many there are."""
 
-    batches: Iterator[list[Row]]
+    batches: Iterator[list[Row] | Packed]
     size: int
     separator: str
     left: int = 0  # the empty columns of a workbook before the rows begin
@@ -114,26 +124,33 @@ def _piece(place: int, block: list[str], count: int, only: list[bool]) -> str:
 def loading(grid: Grid, name: str) -> Steps[Sheet | None]:
     """None if it has no cells."""
     blocks, numbers, lengths, shapes = [], [], [], []
-    first = 1
+    first, titled = 1, True
     for batch in grid.batches:
-        numbered = np.arange(first, first + len(batch))
-        first += len(batch)
-        if not (unbroken := all(map(any, batch))):
-            filled = list(map(any, batch))
-            batch, numbered = list(compress(batch, filled)), numbered[filled]
+        count = BATCH_ROWS if isinstance(batch, Packed) else len(batch)
+        numbered = np.arange(first, first := first + count)
         if first > MAX_ROWS + BATCH_ROWS:
             raise InputError(f"{name} is past the limit of {MAX_ROWS:,} rows.")
-        if batch:
-            even = len(widths := set(map(len, batch))) == 1
-            if max(widths) > MAX_COLUMNS:
+        if isinstance(batch, Packed):
+            block, widths = batch.columns, [len(batch.columns)]
+        else:
+            if not all(map(any, batch)):
+                filled = list(map(any, batch))
+                batch, numbered = list(compress(batch, filled)), numbered[filled]
+            if max(map(len, batch), default=0) > MAX_COLUMNS:
                 batch = _within_limit(batch, numbered, name)
-            blocks.append(list(map(CELL_BREAK.join, zip_longest(*batch, fillvalue=""))))
+            block = list(map(CELL_BREAK.join, zip_longest(*batch, fillvalue="")))
+            widths = list(map(len, batch))
+        if block:
+            blocks.append(block)
             numbers.append(numbered)
-            lengths.append(np.array([len(batch[0])] if even else list(map(len, batch))))
-            lengths[-1] = np.broadcast_to(lengths[-1], len(batch))
-            inner = len(blocks) > 1 and len(batch) == BATCH_ROWS
-            plain = inner and even and unbroken and _is_plain(blocks[-1])
-            shapes.append(_shapes(batch[0] if plain else blocks[-1]))
+            lengths.append(np.broadcast_to(widths, numbered.shape))
+            regular = count == BATCH_ROWS and len(set(widths)) == 1 and len(blocks) > 1
+            if regular and _is_plain(block, titled):
+                shapes.append(_shapes([text.partition(CELL_BREAK)[0] for text in block]))
+            else:
+                shapes.append(_shapes(block))
+                late = shapes[-1][BATCH_ROWS // 2 :]
+                titled = bool((((late != EMPTY).sum(axis=1) == 1) & (late[:, 0] == WORD)).any())
         yield min(1.0, first / grid.size)
     return Sheet(grid, blocks, numbers, lengths, shapes) if blocks else None
 
@@ -146,12 +163,14 @@ def _within_limit(batch: list[Row], numbers: Ints, name: str) -> list[Row]:
     return [row[:MAX_COLUMNS] for row in batch]
 
 
-def _is_plain(block: list[str]) -> bool:
+def _is_plain(block: list[str], titled: bool) -> bool:
     """Whether a column of nothing but numbers shows all these rows to be data, so that the first
-    can stand for the rest."""
+    can stand for the rest. Once rows like titles have been seen, that column must have no gaps."""
     return "#" not in block[0] and any(
         not text.encode(errors="replace").translate(None, b"0123456789+-.,eENA\0")
-        and CELL_BREAK * 2 not in f"\0{text}\0"
+        and text[:1].strip("\0N")
+        and text[-1] != CELL_BREAK
+        and not (titled and CELL_BREAK * 2 in f"{text}\0")
         for text in block[EXAMINED_COLUMNS - 1 :: -1]
     )
 

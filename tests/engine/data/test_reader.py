@@ -8,7 +8,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from engine.data import numbers, sheets
+from engine.data import delimited, numbers, sheets
 from engine.data.cells import Notation
 from engine.data.reader import Source, read_table, read_text, reading
 from engine.data.selection import default_selection, observe
@@ -375,3 +375,20 @@ def test_a_letter_at_the_end_of_a_long_file_decides_its_encoding(encoding, tmp_p
     rows = [*ROWS * 4000, ["Größe µ", *ROWS[-1][1:]]]
     (tmp_path / "long.csv").write_bytes(text(rows).encode(encoding))
     assert read_table(tmp_path / "long.csv").columns[0].cell(20_000) == "Größe µ"
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_lines_cut_at_once_are_cut_as_one_by_one(seed):
+    random = np.random.default_rng(seed)
+    ending, width = random.choice(["\n", "\r\n"]), int(random.integers(1, 4))
+    lines = [
+        ",".join(random.choice(["1.5", "", "a b"], width - 1)) + ",7" + ending for _ in range(512)
+    ]
+    odd = ["1,2,3,4,5", "1", "", ",", ",,", " 1, 2", "1, 2,3", '"1",2', "1\r2,3", "x,y", "x,y,z"]
+    for place in random.integers(512, size=random.integers(3)):
+        lines[place] = random.choice(odd) + ending
+    if whole := delimited._packed(lines, ","):
+        assert list(map(list, whole)) == list(delimited._cut(lines, ","))
+        assert all(map(any, whole))
+    else:
+        assert any(not line.endswith(",7" + ending) for line in lines)

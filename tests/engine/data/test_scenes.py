@@ -8,7 +8,7 @@ from sklearn.datasets import load_iris
 from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
-from engine.data.examples import EXAMPLES, load_example
+from engine.data.examples import EXAMPLES, JOBS, load_example
 from engine.data.scenes import Scene, generate
 from engine.data.selection import observe
 from engine.errors import InputError
@@ -44,8 +44,21 @@ def test_a_scene_past_its_limits_is_refused():
 def test_examples_are_ready_to_fit(title):
     example = load_example(title)
     seen = observe(example.table, example.selection)
-    assert np.isfinite(seen.values).all()
-    assert len(seen.known_names) >= 2
+    assert np.isfinite(seen.values).mean() > 0.95
+    assert len(seen.known_names) >= 2 or title in JOBS
+
+
+def test_the_examples_of_jobs_show_what_each_job_needs():
+    sera, answers, cells, fish = (
+        observe(example.table, example.selection) for example in map(load_example, list(JOBS)[:4])
+    )
+    assert np.isneginf(sera.bounds[0]).any()
+    assert ({v.type for v in answers.variables}, answers.compared.names) == (
+        {"rating"},
+        ("Age", "Sex"),
+    )
+    assert (len(cells.sample_names), len(cells.names)) == (10, 2)
+    assert (fish.weights.sum(), set(np.ptp(fish.bounds, axis=0).ravel())) == (1500, {2})
 
 
 def test_tables_of_arrays_are_exact():
