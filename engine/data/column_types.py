@@ -143,10 +143,11 @@ def _with_numbers(column: Column, sample: Sample) -> Column:
     padded = any(re.fullmatch("0[0-9]+", form) for form in sample.forms)
     reason = "" if sample.unit else why_identifier(column.name, values, rows, padded)
     has_unit = bool(sample.unit) or column.name.endswith((")", "]"))
-    return replace(column, type=_type_of_numbers(values, has_unit), identifies=reason)
+    found = _type_of_numbers(values, has_unit or bool(reason))
+    return replace(column, type=found, identifies=reason)
 
 
-def _type_of_numbers(values: Floats, has_unit: bool) -> ColumnType:
+def _type_of_numbers(values: Floats, uncounted: bool) -> ColumnType:
     if not (values == np.rint(values)).all():
         return "number"
     levels, counts = np.unique(values, return_counts=True)
@@ -162,7 +163,7 @@ def _type_of_numbers(values: Floats, has_unit: bool) -> ColumnType:
         if len(levels) <= 5 and counts.min() > 2 and scattered:
             return "category"
     small = least >= 0 and 10 * np.count_nonzero(values <= SMALL_COUNT) >= len(values)
-    return "count" if small and not has_unit and (np.diff(levels) == 1).any() else "number"
+    return "count" if small and not uncounted and (np.diff(levels) == 1).any() else "number"
 
 
 def _with_small_counts(columns: list[Column]) -> tuple[Column, ...]:

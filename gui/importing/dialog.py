@@ -233,6 +233,7 @@ class ImportDialog(QDialog):
         if (sources := self._sources) and sources[0].path:
             fixes[f"Read the file{'s' * (len(sources) > 1)} again"] = lambda: self._read(*sources)
         self._offer_fixes(fixes)
+        (self.fixes[0] if self.fixes else self.cancel).setFocus()
         if isinstance(error, CellError) and self._table:
             place = self._table.names.index(error.column)
             self.columns.select(place)

@@ -18,14 +18,18 @@ SHOWN_COLUMNS = 100
 SHOWN_LETTERS = 200
 
 
-class _Tint(QStyledItemDelegate):
-    """Tints the fitted columns and greys the rest."""
+class Tint(QStyledItemDelegate):
+    """Tints the fitted columns, greys the rest, and marks a cell that cannot be used."""
 
     fitted: Collection[int] = ()
+    faulty: tuple[int, int] | None = None
 
     def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
         super().initStyleOption(option, index)
-        if index.column() in self.fitted:
+        if (index.row(), index.column()) == self.faulty:
+            option.backgroundBrush = QColor(appearance().theme.error)  # type: ignore[assignment]
+            option.palette.setColor(QPalette.ColorRole.Text, QColor(appearance().theme.surface))
+        elif index.column() in self.fitted:
             option.backgroundBrush = QColor(appearance().theme.accent_wash)  # type: ignore[assignment]
         else:
             option.palette.setColor(QPalette.ColorRole.Text, QColor(appearance().theme.muted))
@@ -40,8 +44,8 @@ class Preview(Card):
 
     def __init__(self, session: Session) -> None:
         self.rows, self.cells = TableView("Preview", session), TableView("Whole sheet", session)
-        self._tint = _Tint(self.rows)
-        self.rows.setItemDelegate(self._tint)
+        self.tint = Tint(self.rows)
+        self.rows.setItemDelegate(self.tint)
         self.cells.setSelectionBehavior(TableView.SelectionBehavior.SelectItems)
         self.cells.setSelectionMode(TableView.SelectionMode.ContiguousSelection)
         self.cells.setShowGrid(True)
@@ -84,12 +88,13 @@ class Preview(Card):
             self.rows.show_cells(["Row", *self._names], table.row_count, cell)
 
     def show_fitted(self, names: Collection[str]) -> None:
-        self._tint.fitted = {place for place, name in enumerate(self._names, 1) if name in names}
-        self.rows.clearSelection()
+        self.tint.fitted = {place for place, name in enumerate(self._names, 1) if name in names}
+        self.tint.faulty = None
         self.rows.viewport().update()
 
     def show_cell(self, row: int, place: int) -> None:
-        self.rows.selectRow(row)
+        self.tint.faulty = (row, place + 1)
+        self.rows.viewport().update()
         index = self.rows.model().index(row, min(place + 1, SHOWN_COLUMNS))
         self.rows.scrollTo(index, TableView.ScrollHint.PositionAtCenter)
 

@@ -88,7 +88,7 @@ def test_each_fault_is_shown_in_place_and_mended_with_a_click(user):
     user.open(text=CELLS.replace("2.5", "n.d.").replace("100\t", "1,250\t"))
     dialog = user.dialog
     assert "Row 3, column “mass”" in dialog.notice.text()
-    assert dialog.preview.rows.selectionModel().selectedRows()[0].row() == 1
+    assert dialog.preview.tint.faulty == (1, 2)
     assert not dialog.use.isEnabled()
     user.fix("Count “n.d.” as missing")
     assert "Row 4, column “cells”" in dialog.notice.text()

@@ -11,7 +11,9 @@ from engine.errors import InputError
 from engine.work import finish
 
 TOWNS = [
-    a + b for a in ("Al", "Bur", "Can", "Dor", "El", "Far") for b in "ton by ham wick ford".split()
+    a + b
+    for a in ("Al", "Bur", "Can", "Dor", "El", "Far")
+    for b in ("ton", "by", "ham", "wick", "ford")
 ]
 
 
@@ -44,10 +46,12 @@ KINDS = {
         "Well": codes(n), "Task": ["STD"] * n, "CT": some(r, decimals(r, n), "Undetermined"),
     },
     "limits": lambda r, n: {
-        "site": codes(n), "Pb": some(r, decimals(r, n), "<0.1"), "Cd": some(r, decimals(r, n), "n.d."),
+        "site": codes(n),
+        "Pb": some(r, decimals(r, n), "<0.1"),
+        "Cd": some(r, decimals(r, n), "n.d."),
     },
     "gaps": lambda r, n: {"id": codes(n), **{c: some(r, decimals(r, n), "") for c in "abcd"}},
-    "years": lambda r, n: {"country": codes(n), **{str(y): whole(r, n) for y in (2019, 2020, 2021)}},
+    "years": lambda r, n: {"land": codes(n), **{str(y): whole(r, n) for y in (2019, 2020, 2021)}},
     "spectra": lambda r, n: {str(nm): decimals(r, n) for nm in range(400, 480, 10)},
     "answers": lambda r, n: {f"item {c}": words(r, n, "yes", "no") for c in "ABCDE"},
     "ratings": lambda r, n: {f"Q{q}": words(r, n, *"12345") for q in range(1, 7)},
