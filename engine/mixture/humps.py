@@ -8,19 +8,29 @@ from engine.arrays import Floats
 
 
 def hump_log_likelihood(values: Floats, weights: Floats) -> float:
-    """Of the likelier of two: beta distributions under a Gaussian copula, and an even ellipsoid."""
-    marginals = sum(_beta_log_likelihood(column, weights) for column in values.T)
-    return max(marginals + _dependence(values, weights), _even_ellipsoid(values, weights))
+    """Of the likeliest of three: independent beta distributions along the columns, or along tilted
+    axes, and an even ellipsoid."""
+    unmixing = _independent_axes(values, weights)
+    tilted = sum(_beta_log_likelihood(column, weights) for column in unmixing @ values.T)
+    return max(
+        sum(_beta_log_likelihood(column, weights) for column in values.T),
+        tilted + weights.sum() * np.linalg.slogdet(unmixing)[1],
+        _even_ellipsoid(values, weights),
+    )
 
 
-def _dependence(values: Floats, weights: Floats) -> float:
-    """What a Gaussian copula gains over independent columns, from their rank correlations."""
-    ranks = np.array([np.sort(column).searchsorted(column) for column in values.T])
-    covariance = np.atleast_2d(np.cov(ranks, aweights=weights))
-    deviations = np.sqrt(covariance.diagonal())
-    correlations = 2 * np.sin(np.pi / 6 * covariance / deviations / deviations[:, None])
-    sign, logarithm = np.linalg.slogdet(correlations)
-    return -weights.sum() * logarithm / 2 if sign > 0 else 0.0
+def _independent_axes(values: Floats, weights: Floats) -> Floats:
+    """(d, d), by FastICA on the fourth moments (Hyvärinen & Oja 1997)."""
+    shares, units = weights / weights.sum(), values.std(axis=0)
+    centred = ((values - shares @ values) / units).T
+    covariance = (centred * shares) @ centred.T + 1e-12 * np.eye(len(units))
+    whitening = np.linalg.inv(np.linalg.cholesky(covariance))
+    white, turn = whitening @ centred, np.eye(len(units))
+    for _ in range(30):
+        along = turn @ white
+        left, _, right = np.linalg.svd((along * along * along * shares) @ white.T - 3 * turn)
+        turn = left @ right
+    return turn @ whitening / units
 
 
 def _even_ellipsoid(values: Floats, weights: Floats) -> float:

@@ -7,14 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from engine.arrays import Floats, Ints
-from engine.columns import Columns
+from engine.columns import Columns, Variable
 from engine.errors import InputError
 from engine.families.dataset import Dataset
 from engine.families.gaussian.structures import NAMES, degrees_of_freedom, described, structure_code
+from engine.families.gaussian.theory import theory
 from engine.families.interface import (
     PLAIN,
     Block,
     Draggable,
+    Explained,
     Family,
     Kernel,
     Marginals,
@@ -22,13 +24,14 @@ from engine.families.interface import (
     Outlines,
 )
 from engine.families.mixture import Mixture, plain_variables
+from engine.families.theory import Theory
 
 NOT_POSITIVE_DEFINITE = "Every covariance must be symmetric and positive definite."
 _ANGLES = np.linspace(0, 2 * np.pi, 65)
 CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
-class Gaussian(Family, Marginals, Outlines, Draggable):
+class Gaussian(Family, Marginals, Outlines, Draggable, Explained):
     name, title = "gaussian", "Gaussian"
 
     def variants(self, columns: Columns) -> Mapping[str, str]:
@@ -87,6 +90,9 @@ class Gaussian(Family, Marginals, Outlines, Draggable):
         means, covariances = mixture.means.copy(), mixture.covariances.copy()
         means[k], covariances[k] = mean, covariance
         return replace(mixture, means=means, covariances=covariances)
+
+    def theory(self, variant: str, variables: Sequence[Variable]) -> Theory:
+        return theory(variant)
 
 
 GAUSSIAN = Gaussian()

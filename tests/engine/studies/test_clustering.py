@@ -1,6 +1,7 @@
 import csv
 import json
 import math
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -166,3 +167,11 @@ def test_the_adjusted_rand_index_is_scikit_learns(seed):
     copies = random.integers(1, 4, 50) * ((known >= 0) & (found >= 0))
     expected = adjusted_rand_score(known.repeat(copies), found.repeat(copies))
     assert adjusted_rand(cross_table(known, found, copies + 0.0)) == pytest.approx(expected)
+
+
+def test_a_mixture_saved_by_the_first_release_gives_the_same_labels(command):
+    folder = Path(__file__).parents[2] / "data"
+    model = folder / "version-1-mixture.json"
+    found = command("cluster", folder / "saved-mixture-table.csv", "--model", model)
+    assert (found["labels"], found["family"]) == ([0, 1] * 20, "gaussian")
+    assert found["means"] == json.loads(model.read_text())["means"]
