@@ -158,8 +158,11 @@ class Runs:
             gain = (problem.log_likelihood(landed) - before).astype(float)
             kept = tried & (gain >= -2 * self._epsilon * abs(before.astype(float)))
             best = np.where(kept[:, None], landed, twice)
-        widened = np.where(length == live.cap, live.cap * STEP_GROWTH, live.cap)
-        live.cap = np.where(kept | (length == 1), widened, np.maximum(length / STEP_GROWTH, 1))
+        # The cap widens after a success at full length. It narrows after a failure there, or one
+        # that left the valid range.
+        full, failed = length == live.cap, ~kept & (length > 1)
+        cap = np.where(full, live.cap * STEP_GROWTH, live.cap)
+        live.cap = np.where(failed & (full | ~tried), np.maximum(length / STEP_GROWTH, 1), cap)
         live.longest = np.where(kept, np.maximum(live.longest, length), live.longest)
         self._moved(best, 2 + tried)
 

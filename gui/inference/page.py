@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter, QStackedLayout, QWidget
 
 from engine.studies.inference.analysis import Analysis
@@ -21,6 +22,7 @@ from gui.widgets.table import TableView
 
 NO_FIT = "This page says how far the groups can be trusted, once some have been found."
 MOST_TABLES = 2
+PICTURE_HEIGHT = 0.35  # of the page's width
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,12 @@ class TopicPage(QWidget):
         self.choice.setMinimumWidth(appearance().pixels(170))
         self.caption = label(look="muted", wrap=True)
         picture = PlotCard(self.plot, controls=[self.choice])
+        self._picture = picture
         picture.body.addWidget(self.caption)
         results = QSplitter(childrenCollapsible=False, handleWidth=GAP)
         results.addWidget(panel(column(*((card, 1) for card in self.cards))))
-        results.addWidget(picture)
-        results.setSizes([7600, 5600])
+        results.addWidget(panel(column((picture, 1000), None)))
+        results.setSizes([8300, 5100])
         self.message = label(look="muted", wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.message.setFixedWidth(appearance().pixels(520))
@@ -116,6 +119,10 @@ class TopicPage(QWidget):
             blocks += [Methods(each.methods, each.references), Heading(each.title)]
             blocks += [*map(Paragraph, each.finding.splitlines()), Grid(each.headers, each.rows)]
         return [*blocks, Picture(self.plot, self.answer.caption)]
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """A picture keeps about the shape that it will have in a paper."""
+        self._picture.setMaximumHeight(round(PICTURE_HEIGHT * self.width()))
 
     def _start(self) -> None:
         analysis, resamples, self._begun = self._analysis, self._resamples, True

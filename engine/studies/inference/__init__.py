@@ -10,4 +10,5 @@ samples      one model for several samples, with shares for each
 stability    how well each group survives resampling
 goodness     the data against the fit
 tables       all of these as text, for the command and the window alike
+sketches     and as pictures
 """

@@ -95,7 +95,7 @@ def thresholds(found: Sequence[Threshold], names: Names, column: str) -> Summary
 
 def group_counts(found: GroupCounts) -> Summary:
     headers = ["K", "Log-likelihood", "Parameters", "BIC", "AIC", "ICL", "Entropy", "Smallest"]
-    headers += ["2 × gain of K + 1", "p"] * bool(found.resamples)
+    headers += ["Ratio", "p"] * bool(found.resamples)
     rows = [
         [
             Estimate(f"{each.k}{' *' * (each.k == found.chosen)}{' !' * (not each.sound)}", each.k),
@@ -115,6 +115,7 @@ def group_counts(found: GroupCounts) -> Summary:
     methods = "Entropy is the relative entropy of Ramaswamy et al. (1993)."
     if tested := [(each.k, each.p) for each in found.candidates if each.p is not None]:
         sentences.insert(0, _test_finding(tested, found.resamples))
+        sentences.append("Ratio is twice the log-likelihood that K + 1 gains.")
         methods += (
             " Each K was tested against K + 1 by the parametric bootstrap likelihood-ratio test "
             f"(McLachlan 1987), with {found.resamples:,} simulated tables."

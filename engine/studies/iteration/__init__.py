@@ -1,8 +1,9 @@
-"""Why and how fast EM converges, on a typed model or a Gaussian mixture alike.
+"""Why and how fast EM converges, on a typed model or a fitted table alike.
 
-algorithm    what the study asks of a problem, and a run's settings
-model      a typed model as an algorithm
-mixture    a fitted Gaussian mixture as an algorithm (imports Numba)
+algorithm  what the study asks of a subject, and a run's settings
+model      a typed model's algorithm
+mixture    a fitted table's algorithm, for any family
+origins    where a run on a fitted table begins
 run        a run with its expected counts and accurate bits (a generator)
 limit      the limit that accurate bits are measured from
 guide      the closed form or rate to lay over the accurate bits
