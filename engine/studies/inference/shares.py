@@ -1,12 +1,11 @@
 """Each group's share, and the cut-offs between the groups of one column, with intervals."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
 from engine.arrays import Floats
-from engine.mixture.bootstrap import RESAMPLES
+from engine.mixture.bootstrap import RESAMPLES, percentiles
 from engine.plots.cutoffs import cutoffs, shares_below
 from engine.studies.inference.analysis import LEVEL, Analysis, Study, bootstrapping
 
@@ -69,6 +68,4 @@ def estimating_shares(analysis: Analysis, resamples: int = RESAMPLES) -> Study[S
 
 def _percentiles(estimates: Floats, shrink: float) -> list[float]:
     """The fit's value, which comes first, and the ends of the resamples' middle 95%."""
-    with warnings.catch_warnings(action="ignore"):  # No resample may have this cut-off.
-        ends = np.nanquantile(estimates[1:], [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
-    return [float(estimates[0]), *(estimates[0] + shrink * (ends - estimates[0])).tolist()]
+    return [float(estimates[0]), *percentiles(estimates[1:], estimates[0], shrink, LEVEL).tolist()]
