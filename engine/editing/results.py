@@ -28,13 +28,15 @@ def writing_rows(document: Document, path: Path) -> Generator[Progress | None, N
         labels = np.full(table.row_count, SET_ASIDE)
         probabilities = np.full((table.row_count, document.fit.k), np.nan)
         labels[rows], probabilities[rows] = result.labels, result.probabilities
-    yield from with_progress(writing_results(path, table, labels, probabilities))
+    yield from with_progress(writing_results(path, table, labels, probabilities, _names(document)))
 
 
 def model_of(document: Document) -> SavedModel:
     fit = document.fit
     assert fit
-    return saved_model(document.data.selection, fit.mixture, fit.structure, fit.columns)
+    return saved_model(
+        document.data.selection, fit.mixture, fit.structure, fit.columns, _names(document)
+    )
 
 
 def labelling_file(
@@ -43,7 +45,16 @@ def labelling_file(
     """Label another table's rows by the fit, and write them to `path`."""
     model = model_of(document)
     table = yield from with_progress(reading(Source(str(source))))
-    observations = yield from with_progress(observing(table, selection_for(model, table)))
+    observations = yield from with_progress(
+        observing(table, selection_for(model, table), model.variables)
+    )
     result = yield from applying(model, observations)
-    yield from with_progress(writing_results(path, table, result.labels, result.probabilities))
+    yield from with_progress(
+        writing_results(path, table, result.labels, result.probabilities, _names(document))
+    )
     return result
+
+
+def _names(document: Document) -> tuple[str, ...]:
+    """Until a group is renamed, files have the same default names as the command writes."""
+    return document.group_names * document.renamed

@@ -117,12 +117,12 @@ def draw_grid(search: Search, chosen: Fit | None, viewport: Viewport) -> FitsCha
     shapes += _marked(fits, search.best, chosen, places, framed=True)
     first, last = places[:, 0].min() - 0.5, places[:, 0].max() + 0.5
     left, size = first - 1.4 * (last - first), min(0.8, viewport.height / len(rows) / 14)
+    room, lines = 0.57 * viewport.width, 1 + (viewport.height > 28 * len(rows))
     for row, name in enumerate(rows):
-        room = 0.57 * viewport.width
-        shapes.append(Text(np.array([left, -row]), name, "ink", (0, 0.5), room, scale=size))
+        shapes.append(Text(np.array([left, -row]), name, "ink", (0, 0.5), room, 0, size, lines))
     ks = tuple((k, f"{k:g}") for k in np.unique(places[:, 0]))
     x = Axis(f"{_across(fits)} (stronger: lower BIC)", (left, last), ticks=ks)
-    y = Axis(span=(0.5 - max(len(rows), FEWEST_ROWS), 0.5))
+    y = Axis(span=(0.45 - len(rows), 0.55 + max(FEWEST_ROWS - len(rows), 0)))
     return FitsChart(chart(x, y, *shapes, grid=False), fits, places)
 
 

@@ -124,10 +124,12 @@ def _names(
     if not any("…" in text for text in wrapped):
         depth = line * max(len(text.splitlines()) for text in wrapped)
         return [Text(nowhere, text, "ink", (0.5, 0)) for text in wrapped], depth, spacing / 2
-    sine, cosine = math.sin(math.radians(SLANT)), math.cos(math.radians(SLANT))
-    short, every = fitted(texts, width, deepest / sine), math.ceil(line * 0.9 / sine / spacing)
+    # The closer the names, the steeper they stand. Only then are some left out.
+    sine = min(max(0.9 * line / spacing, math.sin(math.radians(SLANT))), 1.0)
+    angle, cosine = math.degrees(math.asin(sine)), math.sqrt(1 - sine**2)
+    short, every = fitted(texts, width, deepest / sine), math.ceil(0.75 * line / spacing)
     names = [
-        Text(nowhere, text * (place % every == 0), "ink", (1, 0.2), angle=SLANT)
+        Text(nowhere, text * (place % every == 0), "ink", (1, sine / 2), angle=angle)
         for place, text in enumerate(short)
     ]
     return names, max(map(width, short)) * sine + line * cosine, width(short[0]) * cosine + GAP

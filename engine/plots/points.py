@@ -161,11 +161,11 @@ def unplaced(cloud: Cloud, panel: Projection, limits: Limits) -> str:
     """Sentences on the rows that are not drawn where they lie, if there are any."""
 
     def count() -> int:
-        used = panel.columns
-        return sum(int(np.isnan(piece.T[used]).any(axis=0).sum()) for _, piece in cloud.pieces())
+        gaps = (np.isnan(piece.T[panel.columns]) for _, piece in cloud.pieces())
+        return sum(int(np.sum(g.any(axis=0) & ~(g.all(axis=0) & panel.fills_gaps))) for g in gaps)
 
     sentences = []
-    if rows := cloud.remember("unplaced", tuple(panel.columns), count):
+    if rows := cloud.remember("unplaced", (*panel.columns, panel.fills_gaps), count):
         fate = "drawn at the column's mean" if panel.fills_gaps else "not drawn"
         sentences.append(f"{counted(rows, 'row with a gap is', 'rows with gaps are')} {fate}.")
     outliers = panel.place(cloud.values[cloud.set_aside])

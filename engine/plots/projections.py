@@ -13,7 +13,7 @@ class Projection:
     """A row lands at (row − centre) @ axes + offset; `axes` is (d, 2).
 
     `depth` (d,) points at the viewer. A row with a gap in a column in use lands nowhere (NaN),
-    unless `fills_gaps` puts the gap at the centre.
+    unless `fills_gaps` puts the gap at the centre and the row has any value at all.
     """
 
     axes: Floats
@@ -59,7 +59,8 @@ class Projection:
         used = np.flatnonzero(directions.any(axis=1))
         columns = values.T[used] - self.centre[used, None]
         if self.fills_gaps:
-            columns[np.isnan(columns)] = 0.0
+            gaps = np.isnan(columns)
+            columns[gaps & ~gaps.all(axis=0)] = 0.0
         # Unlike a matrix product, this wakes no BLAS threads to compete with a running fit.
         return np.einsum("ja,jn->an", directions[used], columns)
 

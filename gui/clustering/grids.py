@@ -120,7 +120,7 @@ def measures(document: Document) -> list[Measure]:
         name = column_name(variable)
         if len(variable.levels) == 2:
             typical.append(
-                (f"{name}: {_answers(variable)[1]}", partial(second, column, variable.levels))
+                (f"{name} = {_answers(variable)[1]}", partial(second, column, variable.levels))
             )
         elif variable.type == "category" and variable.levels:
             typical.append((f"Commonest {name}", partial(commonest, column, variable)))
@@ -181,7 +181,8 @@ def fits_grid(search: Search, fits: Sequence[Fit]) -> Grid:
     assert search.best
     rows = [
         [
-            fit_name(fit),
+            str(fit.k) + f" ({fit.components} components)" * (fit.components > fit.k),
+            model_name(fit),
             Estimate(fixed(fit.log_likelihood, 2), fit.log_likelihood),
             str(fit.df),
             Estimate(fixed(fit.bic, 2), fit.bic),
@@ -191,7 +192,8 @@ def fits_grid(search: Search, fits: Sequence[Fit]) -> Grid:
         for fit in fits
     ]
     headers = [
-        "Fit",
+        "Groups",
+        "Model",
         "Log-likelihood",
         "Parameters",
         "BIC",

@@ -103,8 +103,9 @@ def _search(document: Document, search: Search, fit: Fit) -> Iterator[str]:
     starts = "many starts" if settings.start == "auto" else f"a {START_NAMES[settings.start]} start"
     yield (
         f"The search fitted {counted(len(fits), 'distinct model')} with {ks} ({kinds}), from "
-        f"{starts} with seed {settings.seed} and a tolerance of {settings.tolerance:g} a row"
-        + ("." if search.done else ", and was stopped before its end.")
+        f"{starts} with seed {settings.seed}. Each run ended once its log-likelihood could rise by "
+        f"less than {significant(settings.tolerance)} a row"
+        + ("." if search.done else ". The search was stopped before its end.")
     )
     if not is_same(fit, search.best):
         yield "The fit reported was picked by hand from these, and is not the search's choice."

@@ -164,8 +164,8 @@ class GroupsPage(QWidget):
         return self.importer
 
     def _ask_for_table(self) -> None:
-        if path := dialogs.ask_open(self, "Open a table", dialogs.TABLES):
-            self.open_sources([Source(str(path))])
+        if paths := dialogs.ask_open_several(self, "Open a table", dialogs.TABLES):
+            self.open_sources([Source(str(path)) for path in paths])
 
     def _choose_columns(self) -> None:
         if document := self.workspace.document:

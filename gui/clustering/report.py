@@ -1,6 +1,7 @@
 """The tab's part of the PDF report."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from PySide6.QtWidgets import QWidget
@@ -21,6 +22,7 @@ from gui.session import Session
 MOST_KNOWN_LABELS = 10
 GROUPS_A_TABLE = 4
 LISTED_FITS = 8
+SQUARE = ("pairs", "space")
 
 
 class Figures:
@@ -46,7 +48,7 @@ class Figures:
         if suits(kind, plot.display.cloud) and plot.kind != kind:
             profiles.display, profiles.choice = plot.display, View(kind)
             views.append(profiles)
-        pictures = [Picture(view, _caption(view, document)) for view in views]
+        pictures = [Picture(view, _caption(view, document), view.kind in SQUARE) for view in views]
         curves.document = climb.document = document
         if document.search and len(document.search.fits) > 1:
             caption = (
@@ -75,32 +77,38 @@ def blocks(document: Document, pictures: Sequence[Picture], column: int | None) 
         return
     yield methods(document)
     yield Paragraph(
-        f"{grids.fit_name(fit)}. The log-likelihood is {fixed(fit.log_likelihood, 2)} with "
-        f"{fit.df:,} free parameters, and BIC is {fixed(fit.bic, 2)}. {explanation(document)}"
+        f"The fit has {grids.size_name(fit)}, a log-likelihood of {fit.log_likelihood:,.2f} with "
+        f"{fit.df:,} free parameters, and a BIC of {fit.bic:,.2f}. ".replace(" -", " −")
+        + (explanation(document) or f"{grids.model_name(fit)}.")
     )
     yield from pictures
     yield Heading("Groups")
-    if document.intervals:
-        yield Paragraph("Brackets hold 95% bootstrap intervals.")
-    yield Grid(["Group", "Rows", "Share"], grids.shares(document))
+    brackets = " Brackets hold 95% bootstrap intervals." * bool(document.intervals)
+    caption = f"The rows assigned to each group, and its estimated share of all rows.{brackets}"
+    yield Grid(["Group", "Rows", "Share"], grids.shares(document), caption)
     measures, names = grids.measures(document), document.group_names
     for first in range(0, fit.k, GROUPS_A_TABLE):
         groups = range(fit.k)[first : first + GROUPS_A_TABLE]
         rows = [[title, *map(cell, groups)] for title, cell in measures]
-        yield Grid(["", *(names[group] for group in groups)], rows)
+        yield Grid(
+            ["", *(names[group] for group in groups)],
+            rows,
+            f"The groups, column by column.{brackets}",
+        )
     if any(len(variable.levels) > 2 for variable in grids.variables(document)):
-        yield from (Heading("Probability of each answer"), grids.answers_grid(document))
+        yield replace(grids.answers_grid(document), caption="The probability of each answer.")
     if column is not None and (cutoffs := grids.cutoff_grid(document, column)).rows:
-        yield from (Heading("Cut-offs"), cutoffs)
+        yield replace(cutoffs, caption="Cut-offs, with the errors expected under the fit.")
     if tally and tally.agreement is not None:
         yield Heading("Known labels")
         agreement = fixed(tally.agreement, 3)
         yield Paragraph(f"The adjusted Rand index with the known labels is {agreement}.")
         if len((known := grids.known_grid(document)).headers) <= MOST_KNOWN_LABELS + 1:
-            yield known
+            yield replace(known, caption="The rows of each known label in each group.")
     if search and search.best and len(search.fits) > 1:
         yield Heading("Best fits of the search")
-        yield grids.fits_grid(search, distinct_fits(search)[:LISTED_FITS])
+        fits = grids.fits_grid(search, distinct_fits(search)[:LISTED_FITS])
+        yield replace(fits, caption="The chosen fit, and the others with the lowest BIC.")
     if notes := [*grids.notes(document), *filter(None, [document.data.description])]:
         yield Heading("Notes")
         yield from map(Paragraph, notes)

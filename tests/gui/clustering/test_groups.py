@@ -7,9 +7,11 @@ import pytest
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication, QColorDialog, QInputDialog
 
+from engine.data import laboratory
+from engine.plots.sketch import Line
 from gui.export.blocks import Grid, Methods
-from tests.gui.clustering.hand import click
-from tests.gui.clustering.test_files import VALUES, clean
+from tests.gui.clustering.hand import click, pick
+from tests.gui.clustering.test_files import VALUES, accept_preview, clean
 
 
 def choose(ui, group, *texts):
@@ -46,7 +48,7 @@ def test_a_name_colour_and_order_reach_every_table_and_export(
     click(ui.tab.save)
     ui.rest()
     row = list(csv.DictReader(path.read_text().splitlines()))[1]
-    assert row["label"] == "0"
+    assert (row["label"], row["cluster"]) == ("0", "'=Sick & <b>")
 
 
 def test_groups_are_joined_and_split_by_hand_and_the_report_says_so(ui):
@@ -79,3 +81,20 @@ def test_shares_and_methods_account_for_every_row(ui, choose_file, tmp_path):
     ui.page.tables.table.save()
     ui.rest()
     assert list(csv.DictReader(path.read_text().splitlines())) == rows
+
+
+@pytest.mark.slow
+def test_length_frequencies_become_age_classes_over_their_histogram(ui, tmp_path):
+    ((name, text),) = laboratory.length_frequencies().items()
+    (tmp_path / name).write_text(text)
+    pick(ui.page.fit.family, "auto")
+    ui.tab.open_file(tmp_path / name)
+    accept_preview(ui)
+    rows = copied(ui)
+    assert [float(row["Share"]) for row in rows] == pytest.approx([0.45, 0.35, 0.2], abs=0.03)
+    assert [float(row["Mean Length (cm)"]) for row in rows] == pytest.approx([18, 31, 43], abs=0.5)
+    sketch = ui.plot.sketch
+    bars = np.vstack([s.points for s in sketch.shapes if isinstance(s, Line) and s.fill])
+    counts = [int(line.split(",")[1]) for line in text.splitlines()[1:]]
+    assert sketch.labels == ("Length (cm)", "Count") and len(sketch.grips.centres) == 3
+    assert np.nanmax(bars[:, 1]) == pytest.approx(max(counts), rel=0.01)
