@@ -286,9 +286,7 @@ class Documents(QObject):
         self.locked.emit(True)
         try:
             yield
-        except GeneratorExit:
-            raise  # The window is gone.
-        except Exception:
+        except Exception:  # Not GeneratorExit, which means that the window is gone.
             self._unlock()
             raise
         self._unlock()

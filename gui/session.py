@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Literal
 
 from PySide6.QtCore import QObject, Signal
 
-from engine.studies.subject import TypedModel
+from engine.studies.subject import FittedTable, Subject, TypedModel
 from gui.jobs import Job, Runner
-from gui.problems import MixtureProblem
 from gui.writing import Writer
 
 if TYPE_CHECKING:
     from engine.symbolic.results import Derivation
 
-Problem = TypedModel | MixtureProblem
+Problem = Subject
 Kind = Literal["model", "table"]
 
 
@@ -35,7 +34,7 @@ class Session(QObject):
         self.model: TypedModel | None = None
         # The finished derivation of `model`, or None while there is none.
         self.derivation: Derivation | None = None
-        self.mixture: MixtureProblem | None = None
+        self.mixture: FittedTable | None = None
         self.kind: Kind = "model"
 
     @property

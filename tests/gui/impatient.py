@@ -232,5 +232,5 @@ class ImpatientUser:
             names = tuple(parameter.name.strip() for parameter in session.model.spec.parameters)
             assert session.derivation.parameters == names
         document = window.pages.tabs["clustering"].state().document
-        if document and document.findings:
+        if document and document.tally:
             assert np.array_equal(session.mixture.mixture.means, document.fit.mixture.means)

@@ -5,6 +5,7 @@ Each must be refused before any view sees it, or else be shown without an error.
 """
 
 import logging
+import random
 import sys
 import tempfile
 import time
@@ -50,11 +51,22 @@ def changes(value):
     return {"absent": None} if is_dataclass(value) else {}
 
 
-def mutations():
+def resaved(window, folder):
+    """The fixtures as today's window saves them, so that opening one works nothing out again."""
+    for fixture in FIXTURES:
+        window.documents.open(fixture)
+        wait_for(window.settled)
+        window.documents.path = path = folder / fixture.name
+        window.documents.save()
+        wait_for(window.settled)
+        yield path
+
+
+def mutations(projects):
     """“area.Record.field: change” -> (sections, record, field, value) wherever that can be done."""
     names = {record.get(CLASS_KEY): name for name, record in declared(VERSION).items()}
     found = defaultdict(list)
-    for path in FIXTURES:
+    for path in projects:
         sections, seen = read_project(path, schema.sections()), set()
         for section in sections:
             for record in schema.records(sections[section]):
@@ -123,11 +135,12 @@ def _look(window, section):
 def main(areas):
     from tests.benchmarks.windows import shown_window
 
+    rng = random.Random(0)
     with shown_window() as window, tempfile.TemporaryDirectory() as folder:
         wait_for(window.settled)
-        for name, places in mutations().items():
+        for name, places in mutations(resaved(window, Path(folder))).items():
             if name.startswith(tuple(areas) or ""):
-                told = fault(window, Path(folder) / "changed.emproject", *places[-1])
+                told = fault(window, Path(folder) / "changed.emproject", *rng.choice(places))
                 print(f"{name} -> {told or 'fine'}", flush=True)
 
 
