@@ -120,7 +120,10 @@ def _trying(
         found = Estimates.joined((yield from silently(summarised(tasks, list, pool))))
     jump = JUMP_ALLOWANCE * (yield from _measuring_jump(truth, plan, n, np.array(typical)))
     centre = float((outlook.unlimited - outlook.truth)[index])
-    return _Trial(n, found.errors[:, index], found.weights, exact, centre, jump, plan)
+    # Towards an end of the range that lies within the margin, no estimate can miss.
+    low, high = is_within(np.array(truth.model.bounds)[:, index] - truth.point[index], plan.margin)
+    errors = found.errors[:, index].clip(0 if low else -np.inf, 0 if high else np.inf)
+    return _Trial(n, errors, found.weights, exact, centre, jump, plan)
 
 
 def _measuring_jump(truth: ModelTruth, plan: Plan, n: int, tallies: Floats) -> Work[float]:

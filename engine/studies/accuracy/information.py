@@ -3,6 +3,7 @@
 It needs no parametrisation. M-steps on a large sample under slightly changed row weights move the
 parameters in just the directions that the constraints leave free. The changes in the rows' log
 densities are the scores along those directions, and their mean square is the Fisher information.
+The steps also start slightly apart, which moves them along any ridge that the data cannot see.
 """
 
 from collections.abc import Callable
@@ -41,10 +42,12 @@ def bounding(truth: Mixture, variant: str, measure: Callable[[Mixture], Floats])
     start, roots = kernel.pack(truth), np.sqrt(weights)
     centre = yield from _step(kernel, start, variant, weights)
     densities = kernel.report(centre)[-1]
+    shares = random.dirichlet(np.full(truth.k, 0.1), data.n).T
+    aside = (kernel.start(shares * weights, variant) - start) * NUDGE / np.sqrt(n)
     scores, changes = np.empty((directions, data.n)), []
     for score in scores:
         nudged = weights + NUDGE * roots * random.uniform(-1, 1, data.n)
-        point = yield from _step(kernel, start, variant, nudged)
+        point = yield from _step(kernel, start + random.random() * aside, variant, nudged)
         score[:] = roots * (kernel.report(point)[-1] - densities)
         above, below = (kernel.unpack(centre + side * (point - centre)) for side in (REACH, -REACH))
         changes.append((measure(above) - measure(below)) / (2 * REACH))
@@ -53,10 +56,7 @@ def bounding(truth: Mixture, variant: str, measure: Callable[[Mixture], Floats])
     squares = (axes.T @ np.array(changes)) ** 2
     # The inverse of a mean of n squares is too large by this factor.
     variances = (1 - curved.sum() / n) * (squares[curved] / curvatures[curved, None]).sum(0)
-    along_flat = squares[~curved].sum(0)
-    is_ridge = (along_flat > 1e-4 * squares.sum(0)) & (
-        along_flat > 1e-4 * curvatures[-1] * variances
-    )
+    is_ridge = squares[~curved].sum(0) > 1e-4 * curvatures[-1] * np.maximum(variances, 1)
     return np.where(is_ridge, np.inf, np.sqrt(variances))
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from engine.arrays import Floats
+from engine.em.loop import quietly
 from engine.errors import InputError
 from engine.families.dataset import Dataset
 from engine.families.interface import Draggable, Run
@@ -48,6 +49,7 @@ class Quantities:
         self.labels = [*groups, *cells, *cells, *items]
         self.kinds = np.repeat(np.arange(4), [len(groups), len(cells), len(cells), len(items)])
 
+    @quietly
     def of(self, mixture: Mixture) -> Floats:
         """For a mixture whose components are in the truth's order."""
         groups = replace(mixture, groups=self._truth.groups).group_moments()

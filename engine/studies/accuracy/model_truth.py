@@ -122,7 +122,13 @@ class ModelTruth(Truth):
         powers = np.floor(np.log10(np.maximum(abs(self.point), self.scale / 4))).astype(int)
         margins = np.array([float(f"5e{power - 1 - (power >= 0)}") for power in powers])
         found = Outlook(
-            self.point, unlimited, limit, deviations, self.identified, margins, _is_stuck(problem)
+            self.point,
+            unlimited,
+            limit,
+            deviations,
+            self.identified,
+            margins,
+            _is_stuck(self.model),
         )
         return replace(found, notes=(*self.origin, *self._notes(found, iterations)))
 
@@ -188,7 +194,7 @@ def preparing(model: NumericModel, texts: Sequence[str]) -> Work[ModelTruth]:
             "make a probability or a weight negative.",
             "truth",
         )
-    expected = problem.expected_data(point) if _has_spread(problem, point) else None
+    expected = problem.expected_data(point) if _has_spread(model, point) else None
     if not (expected and expected.counts.size and abs(expected.size - 1) < 1e-3):
         raise PlanError(
             f"The truth {named(model, point)} gives no distribution to draw from; move it inside "
@@ -259,23 +265,24 @@ def _running(problem: ModelProblem, tolerance: float, steps: int) -> Work[tuple[
     return np.array(iterates), (yield from limits(problem, runs.points, plain_steps=0)).points
 
 
-def _is_stuck(problem: ModelProblem) -> bool:
+def _is_stuck(model: NumericModel) -> bool:
     """Whether the start stays put on data that come from well inside the valid range."""
-    inside = np.array(problem.model.inside, float)
+    problem, inside = model.problem(), np.array(model.inside, float)
     samples = problem.sample(inside, 20, np.random.default_rng(0), 16)
-    batch = problem.model.problem(samples)
+    batch = problem.on(samples)
     return bool((batch.update(_starts(batch)) == problem.start).all())
 
 
 @quietly
-def _has_spread(problem: ModelProblem, point: Floats) -> bool:
+def _has_spread(model: NumericModel, point: Floats) -> bool:
     """Whether floats can tell apart the values of every continuous component."""
-    if problem.model.kind == "cells":
+    if model.kind == "cells":
         return True
-    means, deviations = problem.formulas.means(point), problem.formulas.deviations(point)
+    formulas = model.problem().formulas
+    means, deviations = formulas.means(point), formulas.deviations(point)
     return all(
         support.discrete or 1e-11 * abs(mean) < deviation < np.inf
-        for support, mean, deviation in zip(problem.model.supports, means, deviations, strict=True)
+        for support, mean, deviation in zip(model.supports, means, deviations, strict=True)
     )
 
 

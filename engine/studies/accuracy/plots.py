@@ -60,30 +60,28 @@ class Plots:
         assert found
         values, margins = found.rmse[:, plan.parameter], found.rmse_margin[:, plan.parameter]
         bound, goal = found.bound[:, plan.parameter], plan.margin / normal_quantile(plan.level)
-        shapes = [
-            *self._banded(
-                found.n, values, np.maximum(values - margins, values / 4), values + margins
-            ),
-            curve(
-                found.n,
-                bound,
-                "ink",
-                "Cramér–Rao" if results.outlook else "Groups known",
-                1.0,
-                True,
-            ),
-            curve([plan.first, plan.last], goal, self.colours[2], "Goal", 1.0),
-        ]
-        needed = results.needed
-        if needed and needed.n and needed.basis != "beyond" and plan.first <= needed.n <= plan.last:
-            shapes.append(dots(needed.n, goal, "ink", "Answer", 10, "diamond"))
+        low, high = np.maximum(values - margins, values / 4), values + margins
+        shapes = self._banded(found.n, values, low, high)
+        name = "Cramér–Rao" if results.outlook else "Groups known"
+        shapes.append(curve(found.n, bound, "ink", name, 1.0, True))
+        needed, last = results.needed, plan.last
+        answer = needed.n if needed and needed.n and needed.basis != "beyond" else 0
+        # A wide range is stretched a little to reach the answer, along the bound.
+        if 10 * plan.first <= last < answer <= 20 * last:
+            ends, last = np.array([found.n[-1], answer]), answer
+            shapes.append(curve(ends, bound[-1] * np.sqrt(ends[0] / ends), "ink", "", 1.0, True))
+        shapes.append(curve([plan.first, last], goal, self.colours[2], "Goal", 1.0))
+        if plan.first <= answer <= last:
+            shapes.append(dots(answer, goal, "ink", "Answer", 10, "diamond"))
         message = "" if found.samples.any() or np.isfinite(bound).any() else self.waiting
         if found.samples.all() and not (values > 0).any():
             message = (
                 "The error is zero at every n." if (values == 0).any() else "No fit succeeded."
             )
-        span = extent(values, values + margins, bound, goal, scale=LOG)
-        return self._against_n(Axis(f"RMSE of {self._name}", span, LOG), *shapes, message=message)
+        span = extent(values, high, bound, goal, scale=LOG)
+        return self._against_n(
+            Axis(f"RMSE of {self._name}", span, LOG), *shapes, message=message, last=last
+        )
 
     def bias(self) -> Sketch:
         found, index = self.results.sampled, self.results.plan.parameter
@@ -178,10 +176,10 @@ class Plots:
         name = self.results.names[self.results.plan.parameter]
         return MIXTURE_NAMES[name] if self.results.recovery else name
 
-    def _against_n(self, y: Axis, *shapes: Drawn, message: str = "") -> Sketch:
+    def _against_n(self, y: Axis, *shapes: Drawn, message: str = "", last: int = 0) -> Sketch:
         plan = self.results.plan
         scale = LOG if plan.logarithmic else WHOLE
-        span = extent([plan.first, plan.last], scale=scale, share=0.035)
+        span = extent([plan.first, last or plan.last], scale=scale, share=0.035)
         return chart(Axis("Sample size n", span, scale), y, *shapes, message=message)
 
     def _level(self, height: float, name: str) -> Drawn:

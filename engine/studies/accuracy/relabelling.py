@@ -60,9 +60,9 @@ def finding_relabelling(
     ideal = model.problem(outcomes.expected)
     candidates = np.zeros((0, len(truth)))
     if model.kind == "mixture":
-        candidates = _exchanged(ideal, truth)
+        candidates = _exchanged(model, ideal, truth)
     elif identified:
-        fits = yield from limits(ideal, _scattered(ideal, truth, random))
+        fits = yield from limits(ideal, _scattered(model, truth, random))
         candidates = fits.points[~fits.unsettled]
     height = ideal.log_likelihood(truth)
     points = [truth]
@@ -82,12 +82,12 @@ def finding_relabelling(
     return Relabelling(truth, scale, np.array(twins), np.array(slopes), np.array(rivals))
 
 
-def _exchanged(ideal: ModelProblem, truth: Floats) -> Floats:
+def _exchanged(model: NumericModel, ideal: ModelProblem, truth: Floats) -> Floats:
     """The M-step's answer after two components have exchanged their expected statistics."""
-    summands, statistics = ideal.model.summands, ideal.e_step(truth)
+    summands, statistics = model.summands, ideal.e_step(truth)
     places = {summand: at for at, summand in enumerate(summands)}
     exchanged = []
-    for one, other in combinations(range(len(ideal.model.supports)), 2):
+    for one, other in combinations(range(len(model.supports)), 2):
         partner = {one: other, other: one}
         order = [
             places.get(replace(s, component=partner.get(s.component, s.component))) for s in places
@@ -97,9 +97,9 @@ def _exchanged(ideal: ModelProblem, truth: Floats) -> Floats:
     return np.array(exchanged).reshape(-1, len(truth))
 
 
-def _scattered(problem: ModelProblem, truth: Floats, random: np.random.Generator) -> Floats:
+def _scattered(model: NumericModel, truth: Floats, random: np.random.Generator) -> Floats:
     """Valid points all over the range."""
-    inside, (low, high) = np.array(problem.model.inside, float), problem.model.bounds
+    problem, inside, (low, high) = model.problem(), np.array(model.inside, float), model.bounds
     reach = 4 * (abs(truth) + abs(inside) + 1)
     points = random.uniform(np.fmax(low, -reach), np.fmin(high, reach), (STARTS, len(truth)))
     for _ in range(60):

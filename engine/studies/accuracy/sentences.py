@@ -49,7 +49,7 @@ def answer(results: Results) -> tuple[str, str]:
         return f"For {goal} even n = {needed.n:,} is too few.", f"There, {_met(needed)}."
     if needed.basis in ("exact", "simulated"):
         return f"For {goal} you need n ≥ {needed.n:,}.", _guarantee(needed)
-    reason = _approximation(needed)
+    reason = _approximation(needed, plan.level)
     if results.outlook and results.outlook.hardest:
         reason += f" The hardest is that of {results.outlook.hardest[plan.parameter]}."
     return f"For {goal} you need about n = {needed.n:,}.", reason
@@ -71,7 +71,7 @@ def _guarantee(needed: Needed) -> str:
     return f"{reason}."
 
 
-def _approximation(needed: Needed) -> str:
+def _approximation(needed: Needed, level: float) -> str:
     source = "From the information matrix"
     if needed.basis == "measured":
         source = "Found by sampling"
@@ -85,9 +85,10 @@ def _approximation(needed: Needed) -> str:
     if not needed.interval:
         return f"{source}; at that n, {_met(needed)}."
     low, high = needed.interval
+    chance = f", within chance of {confidence(level)}" if needed.share < level else ""
     return (
-        f"{source}. In {counted(needed.samples, 'sample')} of that size {_met(needed)}, and their "
-        f"errors put the answer between {low:,} and {high:,} (95% interval)."
+        f"{source}. In {counted(needed.samples, 'sample')} of that size {_met(needed)}{chance}. "
+        f"Their errors put the answer between {low:,} and {high:,} (95% interval)."
     )
 
 
@@ -113,8 +114,11 @@ def enough_steps(results: Results) -> str:
         return ""
     if (steps := sources.enough_for_all) is None:
         return f"{where}, iteration error still matters after {made}."
-    every = ", for any parameter" * (len(results.names) > 1)
-    sentence = f"{where}, further steps buy nothing after {counted(steps, 'iteration')}{every}"
+    if steps == 0:
+        return f"{where}, EM's start is already as good as its limit."
+    sentence = f"{where}, further steps buy nothing after {counted(steps, 'iteration')}"
+    sentence += " from a k-medoids start" if results.recovery else ""
+    sentence += ", for any parameter" if len(results.names) > 1 else ""
     if needed and needed.n and needed.n > 2 * sources.n and steps > 1:
         sentence += "; larger samples can take more"
     return f"{sentence}."

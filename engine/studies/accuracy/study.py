@@ -55,9 +55,7 @@ def default_plan(truth: Truth, outlook: Outlook) -> Plan:
     effort, parameter = truth.effort, int(bool(outlook.hardest) and len(truth.names) > 1)
     least, most = effort.smallest_default_n, effort.largest_default_n
     first = int(float(plain(max(min(truth.own_n / 10, most / 100), least), 1)))
-    at = min(
-        max(round(truth.own_n), least * bool(outlook.hardest), 1), 100 * most, effort.largest_n
-    )
+    at = min(max(round(truth.own_n), effort.smallest_n), 10 * most, effort.largest_n)
     margin = float(outlook.margins[parameter])
     plan = Plan(truth.texts, first, first, at, effort.samples, parameter=parameter, margin=margin)
     wanted = max(100 * first, round_up(1.2 * (by_bound(outlook, plan).n or 0), 1))

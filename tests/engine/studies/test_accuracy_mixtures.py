@@ -2,15 +2,19 @@
 
 import math
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
 from scipy.stats import norm
 from sklearn.mixture import GaussianMixture
 
+from engine.columns import Columns, Variable
 from engine.families.mixture import Mixture
 from engine.mixture.dataset import as_columns
-from engine.mixture.parameters import sample
+from engine.mixture.parameters import from_flat, sample
+from engine.mixture.records import Settings
+from engine.mixture.search import best_fit
 from engine.studies.accuracy import mixture_truth, sentences, study
 from engine.studies.accuracy.needed import checking_bound
 from engine.studies.accuracy.plans import PlanError
@@ -60,6 +64,44 @@ def test_overlapping_groups_have_the_information_found_by_quadrature():
     subject = FittedTable("One", as_columns(sample(mixture, 50)[0]), "VVV", mixture)
     expected = [w, max(rest[:2]), max(rest[2:])]
     assert prepared(subject)[1].deviations == pytest.approx(expected, rel=0.04)
+
+
+def latent_classes(chances):
+    """Two classes, of weights 0.4 and 0.6, and each one's chance of a yes to each item."""
+    variables = tuple(Variable(f"q{j}", "category", (0.0, 1.0)) for j in range(chances.shape[1]))
+    classes = np.arange(200) % 2
+    rows = Columns(
+        variables,
+        1.0 * (np.random.default_rng(0).random((200, chances.shape[1])) < chances[classes]),
+    )
+    like = best_fit(rows, Settings((2,), family="categorical", start="random")).mixture
+    vector = np.append([0.4, 0.6], np.stack([1 - chances.T, chances.T], -1))
+    return FittedTable("Items", rows, "free", from_flat(like, vector))
+
+
+def test_latent_classes_have_the_information_of_their_answer_patterns():
+    def pattern_chances(w, *yes):
+        each = np.reshape(yes, (2, 1, 4))
+        return [w, 1 - w] @ np.where(patterns, each, 1 - each).prod(-1)
+
+    patterns = np.array(list(product([False, True], repeat=4)))
+    at = np.array([0.4, 0.9, 0.8, 0.7, 0.85, 0.2, 0.3, 0.1, 0.25])
+    steps = 1e-6 * np.eye(9)
+    slopes = np.array([pattern_chances(*at + h) - pattern_chances(*at - h) for h in steps]) / 2e-6
+    bound = np.sqrt(np.linalg.inv(slopes / pattern_chances(*at) @ slopes.T).diagonal())
+    truth, outlook, plan = prepared(latent_classes(at[1:].reshape(2, 4)))
+    assert truth.names == ("weights", "item probabilities")
+    assert outlook.deviations == pytest.approx([bound[0], bound[1:].max()], rel=0.02)
+    assert finish(checking_bound(truth, outlook, plan, ALONE)).share == pytest.approx(
+        0.95, abs=0.04
+    )
+
+
+def test_two_items_cannot_identify_two_classes_but_a_certain_answer_is_no_ridge():
+    _, outlook, _ = prepared(latent_classes(np.array([[0.9, 0.8], [0.2, 0.3]])))
+    assert not outlook.identified.any() and "cannot identify" in outlook.notes[0]
+    certain = np.array([[1 - 1e-9, 0.8, 0.7, 0.9], [0.2, 1e-12, 0.1, 0.3]])
+    assert prepared(latent_classes(certain))[1].identified.all()
 
 
 def test_the_answer_holds_for_scikit_learns_fits_and_states_its_uncertainty():
