@@ -240,7 +240,7 @@ class ClusteringTab(Tab):
             if self._published and all(map(operator.is_, parts, self._published)):
                 return
             self._published = parts
-            self._publishing.call(lambda: _problem(document), self.session.publish)  # type: ignore[misc, arg-type, unused-ignore]
+            self._publishing.call(lambda: _problem(document), self.session.publish)
         elif document:
             self._published = ()
             self._publishing.cancel()
