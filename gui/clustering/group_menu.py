@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QColorDialog, QInputDialog, QMenu, QWidget
+from PySide6.QtWidgets import QColorDialog, QDialog, QInputDialog, QMenu, QWidget
 
 from engine.editing import groups
 from engine.editing.document import Document
@@ -40,21 +40,32 @@ class GroupMenu(QMenu):
                 self._offer(self.addMenu(_plain(name)), document, group)
 
     def rename(self, group: int) -> None:
-        if (document := self._finished()) and group < len(document.styles):
-            old = document.group_names[group]
-            text, given = QInputDialog.getText(self.parentWidget(), "Rename", "Name:", text=old)
+        if not (document := self._finished()) or group >= len(document.styles):
+            return
+        old = document.group_names[group]
+
+        def renamed(text: str) -> None:
             name = shortened(text.strip(), LONGEST_NAME)
-            while name and name != old and name in document.group_names:
-                name += "′"
-            if given and name != old:
+            if name in document.group_names and name != old:
+                self._picture.complaint.say(f"Another group is already called “{name}”.", "error")
+            elif name != old:
                 style = replace(document.styles[group], name=name)
                 self._edit("Rename a group", groups.styling, document, group, style)
 
+        dialog = QInputDialog(self.parentWidget())
+        dialog.setLabelText("Name:")
+        dialog.setTextValue(old)
+        dialog.textValueSelected.connect(renamed)
+        _open(dialog, "Rename a group")
+
     def _recolour(self, document: Document, group: int) -> None:
-        colour = QColorDialog.getColor(QColor(colours(document)[group]), self.parentWidget())
-        if colour.isValid():
+        def recoloured(colour: QColor) -> None:
             style = replace(document.styles[group], colour=colour.name())
             self._edit("Recolour a group", groups.styling, document, group, style)
+
+        dialog = QColorDialog(QColor(colours(document)[group]), self.parentWidget())
+        dialog.colorSelected.connect(recoloured)
+        _open(dialog, "Colour a group")
 
     def _swap(self, document: Document, group: int, other: int) -> None:
         order = list(range(len(document.styles)))
@@ -92,6 +103,12 @@ class GroupMenu(QMenu):
         # Intervals may have arrived while a dialog or the menu was open.
         if (now := self._finished()) and now.fit is document.fit:
             self._workspace.edit(text, RUNNING, partial(task, now, *more))
+
+
+def _open(dialog: QDialog, title: str) -> None:
+    dialog.setWindowTitle(title)
+    dialog.finished.connect(dialog.deleteLater)
+    dialog.open()
 
 
 def _plain(name: str) -> str:

@@ -30,15 +30,18 @@ def copied(ui):
     return list(csv.DictReader(QApplication.clipboard().text().splitlines(), delimiter="\t"))
 
 
-def test_a_name_colour_and_order_reach_every_table_and_export(
-    ui, monkeypatch, choose_file, tmp_path
-):
+def test_a_name_colour_and_order_reach_every_table_and_export(ui, choose_file, tmp_path):
     ui.tab.open_file(clean(tmp_path), ask=False)
     ui.rest()
-    monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: ("=Sick & <b>", True))
-    monkeypatch.setattr(QColorDialog, "getColor", lambda *_: QColor("#123456"))
-    for text in ("Rename…", "Colour…", "Move up"):
-        choose(ui, 1, text)
+    choose(ui, 1, "Rename…")
+    (dialog := ui.page.findChild(QInputDialog)).setTextValue("=Sick & <b>")
+    dialog.accept()
+    ui.rest()
+    choose(ui, 1, "Colour…")
+    (dialog := ui.page.findChild(QColorDialog)).setCurrentColor(QColor("#123456"))
+    dialog.accept()
+    ui.rest()
+    choose(ui, 1, "Move up")
     assert (ui.plot.display.colours[0], ui.plot.display.names[0]) == ("#123456", "1 =Sick & <b>")
     fitted = ui.window.session.mixture
     assert (fitted.group_names[0], fitted.colours[0]) == ("=Sick & <b>", "#123456")
