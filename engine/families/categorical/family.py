@@ -26,10 +26,6 @@ class Categories(Part):
     def variants(self, variables: Sequence[Variable]) -> Mapping[str, str]:
         return {"free": MEANING}
 
-    def variant(self, name: str, variables: Sequence[Variable], title: str) -> str:
-        """Callers that name no variant pass the freest covariance structure."""
-        return "free" if name == "VVV" else super().variant(name, variables, title)
-
     def typed(self, table: Columns) -> tuple[Variable, ...]:
         """In a column of numbers, each distinct value is a level."""
         found = []

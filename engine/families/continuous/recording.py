@@ -1,6 +1,6 @@
 """Numbers that were cut off at a limit, or rounded coarsely. Such a cell is an interval."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -53,7 +53,7 @@ class Recording:
 
     @property
     def array(self) -> Floats:
-        return np.array(astuple(self))
+        return np.array(list(vars(self).values()))
 
     @property
     def affected(self) -> Bools:
@@ -79,11 +79,10 @@ class Recording:
             values < self.low, self.low_pile, np.where(values > self.high, self.high_pile, inside)
         )
 
-    def sentences(self, names: tuple[str, ...]) -> list[str]:
+    def sentences(self, names: list[str], chosen: Bools) -> list[str]:
         found = []
-        for name, (low, high, low_pile, high_pile, step, _) in zip(
-            names, self.array.T, strict=True
-        ):
+        for j in np.flatnonzero(chosen):
+            name, (low, high, low_pile, high_pile, step, _) = names[j], self.array[:, j]
             for cut, pile, side in ((low, low_pile, "below"), (high, high_pile, "above")):
                 if abs(cut) < FAR:
                     found.append(

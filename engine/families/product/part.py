@@ -34,9 +34,10 @@ class Part(ABC):
     def variants(self, variables: Sequence[Variable]) -> Mapping[str, str]: ...
 
     def variant(self, name: str, variables: Sequence[Variable], title: str) -> str:
+        """Callers that name no variant pass the freest covariance structure."""
         known = self.variants(variables)
         for code in known:
-            if code.lower() == name.lower():
+            if name == "VVV" or code.lower() == name.lower():
                 return code
         raise InputError(f"{name!r} is not a form of {title}. Choose from {', '.join(known)}.")
 

@@ -8,10 +8,10 @@ import numpy as np
 from engine.arrays import Floats, Ints
 from engine.compiled.jit import inner
 from engine.compiled.lanes import LANES, filled, load, log2, store, total
+from engine.compiled.special import digamma
 from engine.families.continuous.compiled import intervals, skews
 from engine.families.continuous.compiled import room as at
 from engine.families.continuous.compiled.room import Room, room
-from engine.families.continuous.compiled.special import digamma
 from engine.families.gaussian.compiled import expectation as gaussian
 from engine.families.gaussian.compiled import gaps
 from engine.families.gaussian.compiled.covariances import IDENTITY

@@ -10,7 +10,7 @@ import math
 from engine.arrays import Floats
 from engine.compiled import linear
 from engine.compiled.jit import inner
-from engine.families.continuous.compiled.special import truncated_normal
+from engine.compiled.special import truncated_normal
 
 # Rows of the `vectors`. The bounds and the mean are measured from the cells' conditional mean.
 LOWER, UPPER, MEAN, PRECISION, PULL, LOG_SCALE, COLUMN, FIRST_MOMENT = range(8)

@@ -7,9 +7,9 @@ import numpy as np
 from engine.arrays import Bools, Floats
 from engine.compiled import linear, squarem
 from engine.compiled.jit import allocating, inner
+from engine.compiled.special import trigamma
 from engine.families.continuous.compiled import room as at
 from engine.families.continuous.compiled import skews, structures
-from engine.families.continuous.compiled.special import trigamma
 from engine.families.continuous.forms import FEWEST_DEGREES, MOST_DEGREES
 from engine.families.gaussian.compiled import covariances, expectation
 from engine.families.gaussian.compiled import maximization as gaussian

@@ -10,7 +10,7 @@ from engine.compiled import linear
 from engine.compiled.jit import allocating, inner
 
 WARM_ROUNDS, COLD_ROUNDS = 2, 10
-LEAST_UNIQUENESS = 1e-8
+LEAST_UNIQUENESS = 0.005  # Of a column's variance. EM would take for ever to reach 0.
 
 
 @inner
@@ -150,7 +150,10 @@ def fit_factors(
                     left -= 2 * loadings[a, j] * crossed[k, a, j]
                     for b in range(q):
                         left += loadings[a, j] * seconds[k, a, b] * loadings[b, j]
-                uniquenesses[k, j] = max(left, floors[j], LEAST_UNIQUENESS)
+                # A limit that has just risen a little must not force a loss of likelihood.
+                least = LEAST_UNIQUENESS * matrices[k, j, j]
+                least = min(least, max(uniquenesses[k, j], least / 2))
+                uniquenesses[k, j] = max(left, floors[j], least)
         linear.set_diagonal(pooled, 0.0, q)
         for k in range(components):
             linear.add_scaled(pooled, seconds[k], shares[k], q)

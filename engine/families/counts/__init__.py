@@ -1,0 +1,1 @@
+"""Counts: Poisson or negative binomial, with or without extra zeros."""
