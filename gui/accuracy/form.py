@@ -106,7 +106,7 @@ class PlanForm(Sidebar):
             explain(
                 field,
                 MIXTURE_TIPS.get(name.split(" ")[0], "")
-                if results and results.recovery
+                if results and results.of_mixture
                 else NUMBER_TIP,
             )
             self._truth_form.addRow(label(shortened(name, LONGEST_NAME), tip=name), field)

@@ -34,7 +34,7 @@ def remarks(results: Results, view: View) -> list[str]:
 
 
 def report(results: Results, board: Board) -> list[Block]:
-    views: list[View] = ["mixture"] if results.recovery else ["sampled", "rounded"]
+    views: list[View] = ["mixture"] if results.of_mixture else ["sampled", "rounded"]
     blocks: list[Block] = [
         Methods(_methods(results)),
         Paragraph(" ".join(sentences.answer(results))),
@@ -59,22 +59,18 @@ def _methods(results: Results) -> str:
     plan, recovery = results.plan, results.recovery
     spacing = "logarithmically" if plan.logarithmic else "linearly"
     setting = f"for n from {plan.first:,} to {plan.last:,}, spaced {spacing}"
+    truth = sentences.typed_truth(results)
     if recovery:
-        typed = zip(results.fields, plan.truth, strict=True)
         start = "the true parameters" if plan.iterations is None else "a k-medoids start"
         return (
             f"Accuracy was studied {setting}, on {plan.samples:,} samples at each size (seed "
-            f"{plan.seed}) from the fitted mixture with "
-            f"{', '.join(f'{field.lower()} ({text})' for field, text in typed)}. Each sample was "
+            f"{plan.seed}) from the fitted mixture with {truth}. Each sample was "
             f"fitted by {sentences.estimator(plan)} from {start}, under the fitted constraints, "
             "and its components were matched to the true ones by Bhattacharyya distance. The "
             "sample size needed comes from the Fisher information, checked by sampling. On further "
             "samples, BIC chose among the best fits of many starts with "
             f"{', '.join(map(str, recovery.ks))} components."
         )
-    truth = ", ".join(
-        f"{name} = {text}" for name, text in zip(results.names, plan.truth, strict=True)
-    )
     return (
         f"Accuracy was studied at the truth {truth}, {setting}, with {sentences.estimator(plan)} "
         "from the model's start. Rounding error comes from expected counts rounded to whole "

@@ -55,11 +55,10 @@ class AccuracyState:
     table: PlannedStudy | None = None
 
     def validate(self) -> None:
-        swapped = (
-            self.model and self.model.results.recovery,
-            self.table and self.table.results.rounded,
+        swapped = (self.model and self.model.results.of_mixture) or (
+            self.table and not self.table.results.of_mixture
         )
-        require(not any(swapped), "a study is of another kind of problem")
+        require(not swapped, "a study is of another kind of problem")
 
 
 class AccuracyTab(Tab):
@@ -270,7 +269,7 @@ class AccuracyTab(Tab):
 
     def _refresh(self) -> None:
         results, running = self.results, self.job.running
-        of_mixture = results.recovery if results else isinstance(self._problem, FittedTable)
+        of_mixture = results.of_mixture if results else isinstance(self._problem, FittedTable)
         view: View = "mixture" if of_mixture else cast(Counts, self.counts.value())
         self.counts.setVisible(view != "mixture")
         stopped = bool(self._problem) and not running and not (results and results.progress == 1)

@@ -37,7 +37,7 @@ def _rows(results: Results) -> Iterator[Row]:
     plan, outlook = results.plan, results.outlook
     iterations = "limit" if plan.iterations is None else plan.iterations
     for index, name in enumerate(results.names):
-        truth = float(outlook.truth[index]) if outlook and not results.recovery else ""
+        truth = float(outlook.truth[index]) if outlook and not results.of_mixture else ""
         common = {"parameter": inert(name), "truth": truth, "iterations": iterations}
         for row in _of_parameter(results, index):
             yield common | row
@@ -66,7 +66,7 @@ def _of_parameter(results: Results, index: int) -> Iterator[Row]:
             name: _banded(
                 getattr(sampled, name)[:, index], getattr(sampled, f"{name}_margin")[:, index]
             )
-            for name in (("bias", "rmse") if results.recovery else ("bias", "rmse", "coverage"))
+            for name in (("bias", "rmse") if results.of_mixture else ("bias", "rmse", "coverage"))
         }
         measures["cramer_rao"] = (sampled.bound[:, index],)
         method = np.where(sampled.exact, "enumeration", "monte carlo")

@@ -174,7 +174,7 @@ class Plots:
     @property
     def _name(self) -> str:
         name = self.results.names[self.results.plan.parameter]
-        return MIXTURE_NAMES[name] if self.results.recovery else name
+        return MIXTURE_NAMES[name] if self.results.of_mixture else name
 
     def _against_n(self, y: Axis, *shapes: Drawn, message: str = "", last: int = 0) -> Sketch:
         plan = self.results.plan

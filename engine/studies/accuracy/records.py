@@ -215,7 +215,7 @@ class Needed:
 class Results:
     """A study so far. `names` are the parameters', and `fields` those of the truth's entries.
 
-    Only a typed model has `rounded`. A fitted mixture has a `recovery` from the first snapshot on.
+    For a typed model they are the same. Only it has `rounded`, and only a mixture `recovery`.
     """
 
     plan: Plan
@@ -230,10 +230,15 @@ class Results:
     needed: Needed | None = None
     progress: float = 0.0
 
+    @property
+    def of_mixture(self) -> bool:
+        return self.fields != self.names
+
     def validate(self) -> None:
         self.require_match(self.plan)
         require(self.sampled is not None, "the sampled errors are missing")
-        require(not self.recovery or set(self.names) <= set(KINDS), "a parameter is unknown")
+        require(self.of_mixture == bool(self.recovery), "the results are of another problem")
+        require(not self.of_mixture or set(self.names) <= set(KINDS), "a parameter is unknown")
         counts = {
             *([len(self.outlook.truth)] if self.outlook else []),
             *([len(self.rounded.centre)] if self.rounded else []),

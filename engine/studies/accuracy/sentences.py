@@ -28,17 +28,22 @@ def estimator(plan: Plan) -> str:
     return f"{counted(plan.iterations, 'iteration')} of EM"
 
 
+def typed_truth(results: Results) -> str:
+    pairs = zip(results.fields, results.plan.truth, strict=True)
+    return ", ".join(f"{field} = {text.strip()}" for field, text in pairs)
+
+
 def answer(results: Results) -> tuple[str, str]:
     """The sentence that says how much data is needed, and what it rests on."""
     plan, needed, name = results.plan, results.needed, results.names[results.plan.parameter]
     margin = significant(plan.margin)
-    goal = MIXTURE_GOALS[name].format(margin) if results.recovery else f"{name} within ±{margin}"
+    goal = MIXTURE_GOALS[name].format(margin) if results.of_mixture else f"{name} within ±{margin}"
     goal += f" at {confidence(plan.level)}"
     if needed is None or (needed.n is None and not needed.settled):
         return f"How much data for {goal}? Not known yet.", "It is being found by simulation."
     misses = "Even with endless data, {} misses by more than that."
     causes = {
-        "unidentified": f"The data cannot identify {'the ' * bool(results.recovery)}{name}.",
+        "unidentified": f"The data cannot identify {'the ' * results.of_mixture}{name}.",
         "stuck": "EM never moves from this start. Try another start.",
         "wrong limit": f"{misses.format('EM from this start')} Try another start.",
         "too few iterations": f"{misses.format(estimator(plan))} Allow more iterations.",
@@ -117,7 +122,7 @@ def enough_steps(results: Results) -> str:
     if steps == 0:
         return f"{where}, EM's start is already as good as its limit."
     sentence = f"{where}, further steps buy nothing after {counted(steps, 'iteration')}"
-    sentence += " from a k-medoids start" if results.recovery else ""
+    sentence += " from a k-medoids start" if results.of_mixture else ""
     sentence += ", for any parameter" if len(results.names) > 1 else ""
     if needed and needed.n and needed.n > 2 * sources.n and steps > 1:
         sentence += "; larger samples can take more"

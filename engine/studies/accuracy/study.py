@@ -12,7 +12,7 @@ from engine.studies.accuracy.guarantee import guaranteeing
 from engine.studies.accuracy.model_truth import ModelTruth
 from engine.studies.accuracy.needed import by_bound, checking_bound
 from engine.studies.accuracy.plans import round_up, sizes
-from engine.studies.accuracy.records import Outlook, Plan, Results
+from engine.studies.accuracy.records import Needed, Outlook, Plan, Results
 from engine.studies.accuracy.rounded import sweep_rounded
 from engine.studies.accuracy.sampled import sweep_sampled
 from engine.studies.accuracy.truth import Truth
@@ -86,9 +86,16 @@ def study(
         yield from _filling(results, {name: works[name] for name in works.keys() - kept.keys()})
 
 
+def finding_needed(truth: Truth, outlook: Outlook, plan: Plan, pool: ProcessPool) -> Work[Needed]:
+    if isinstance(truth, ModelTruth):
+        return guaranteeing(truth, outlook, plan, pool)
+    return checking_bound(truth, outlook, plan, pool)
+
+
 def _works(truth: Truth, outlook: Outlook, plan: Plan, pool: ProcessPool) -> Works:
     n = sizes(plan.first, plan.last, plan.logarithmic, truth.effort.sizes)
     works: Works = {
+        "needed": finding_needed(truth, outlook, plan, pool),
         "convergence": measuring_convergence(truth, plan),
         "error_sources": comparing_errors(truth, outlook, plan, pool),
         "sampled": sweep_sampled(truth, outlook, n, plan, pool),
@@ -97,14 +104,12 @@ def _works(truth: Truth, outlook: Outlook, plan: Plan, pool: ProcessPool) -> Wor
         most = (2000 if plan.logarithmic else 100_000) if model_truth.is_cheap(truth.model) else 500
         every_n = sizes(plan.first, plan.last, plan.logarithmic, most)
         works["rounded"] = sweep_rounded(truth, outlook, every_n, plan.iterations, pool)
-        works["needed"] = guaranteeing(truth, outlook, plan, pool)
     else:
         from engine.studies.accuracy.mixture_truth import MixtureTruth
         from engine.studies.accuracy.recovery import sweep_recovery
 
         assert isinstance(truth, MixtureTruth)
         works["recovery"] = sweep_recovery(truth, n, plan, pool)
-        works["needed"] = checking_bound(truth, outlook, plan, pool)
     return works
 
 

@@ -8,7 +8,12 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
+from engine.data.selection import Selection
+from engine.studies.accuracy.records import Plan
+from engine.studies.accuracy.study import study
+from engine.studies.saved_model import saved_model, write_model
 from tests.engine.studies.accuracy_models import TEXTS, least_for_good
+from tests.engine.studies.subjects import fitted_table
 
 EQUATION_28 = [
     0.520, 0.495, 0.510, 0.524, 0.500, 0.476, 0.491, 0.505, 0.481, 0.495, 0.509,
@@ -99,6 +104,20 @@ def test_the_default_truth_is_the_estimate_even_where_em_cannot_reach_it(command
     found = command("sweep", path, "--n", "100:100", "--within", 0.05, "--counts", "sampled")
     assert (found["truth"], found["needed"]) == ({"p": 0.7}, {"p": None})
     assert "never moves from its start, p = 0" in " ".join(found["notes"])
+
+
+def test_a_saved_mixture_gets_the_windows_answer(command, refusal, tmp_path):
+    subject, path = fitted_table(k=2, apart=6), tmp_path / "saved.json"
+    write_model(path, saved_model(Selection(subject.table.names), subject.mixture, "VVV", (0, 1)))
+    found = command(
+        "sweep", path, "--n", 200, "--within", 0.3, "--samples", 20, "--truth", "Spread=2"
+    )
+    plan = Plan(tuple(found["truth"].values()), 200, 200, 200, 20, parameter=1, margin=0.3)
+    shown = next(r for r in study(subject, plan, workers=1) if r and r.sampled.progress == 1)
+    assert (plan.truth[0], found["rmse"]["means"]) == ("2", [shown.sampled.rmse[0, 1]])
+    assert found["needed"]["means"] == shown.needed.n
+    assert found["needed_intervals"]["means"] == list(shown.needed.interval)
+    assert "no rounded counts" in refusal("sweep", path, "--n", 200, "--counts", "rounded")
 
 
 def test_truth_in_several_ways(command):
