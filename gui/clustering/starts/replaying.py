@@ -9,8 +9,8 @@ from engine.plots.cloud import Cloud
 from engine.plots.display import Display
 from engine.plots.palette import shade
 from engine.studies.starts.records import METHODS, Case, Performance, Replay, Trial
+from gui.clustering.mixture_plot import MixturePlot
 from gui.clustering.starts.state import Playback
-from gui.clustering.views.view import ClusterView
 from gui.session import Session
 from gui.theme import SERIES
 from gui.widgets.controls import ElidedLabel
@@ -31,7 +31,7 @@ class ReplayPane(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.replay: Replay | None = None
-        self.views = [ClusterView(session), ClusterView(session)]
+        self.views = [MixturePlot(session), MixturePlot(session)]
         self.alone, self.em = (PlotCard(view, MARKS) for view in self.views)
         self.transport = Transport(STEPS_A_SECOND)
         self.transport.moved.connect(self._show_frame)
@@ -65,7 +65,7 @@ class ReplayPane(QWidget):
         """Wait at the start."""
         self.replay, case = replay, replay.case
         self._colours = tuple(shade(SERIES, k) for k in range(case.reference.k))
-        self._cloud = Cloud(case.table.values, case.table.names, case.table.weights)
+        self._cloud = Cloud(case.table)
         self._means = np.array([frame.mixture.means for frame in replay.frames])
         for card, method in ((self.alone, replay.rival), (self.em, replay.start)):
             verdict = "performs well" if trial[method].well else "performs poorly"
@@ -74,7 +74,7 @@ class ReplayPane(QWidget):
         self._ending = _scores(trial[replay.start])
         self.views[0].show_display(
             Display(
-                Cloud(case.table.values, case.table.names, case.table.weights),
+                Cloud(case.table),
                 self._colours,
                 labels=replay.labels,
                 centres=replay.centres,
@@ -90,13 +90,13 @@ class ReplayPane(QWidget):
             view.reset_view()
 
     def playback(self) -> Playback:
-        left, right = (view.lens for view in self.views)
+        left, right = (view.choice for view in self.views)
         return Playback(self.replay, self.transport.position, (left, right))
 
     def restore(self, playback: Playback, trial: Trial) -> None:
         assert playback.replay
-        for view, lens in zip(self.views, playback.lenses, strict=True):
-            view.look_through(lens)
+        for plot, view in zip(self.views, playback.lenses, strict=True):
+            plot.show_view(view)
         self.show_replay(playback.replay, trial)
         self.transport.jump(playback.position)
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from engine.data.scenes import Scene
 from engine.errors import require
-from engine.plots.lens import Lens
+from engine.plots.views import View
 from engine.studies.starts.records import MAX_TRIALS, Replay, Study, Sweep
 
 Page = Literal["trials", "sweeps"]
@@ -27,7 +27,7 @@ class Choices:
 class Playback:
     replay: Replay | None = None
     position: int = 0
-    lenses: tuple[Lens, Lens] = (Lens(), Lens())
+    lenses: tuple[View, View] = (View(), View())
 
 
 @dataclass(frozen=True)
