@@ -9,7 +9,9 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from engine.files import TABLE_SUFFIXES
 from engine.project import SUFFIX
+from gui.writing import Writer
 
+Choice = QMessageBox.StandardButton
 # A kind's name -> its endings, such as {"Tables": ".csv .xlsx"}.
 Kinds = Mapping[str, str]
 PROJECTS = {"EM Workbench project": SUFFIX}
@@ -44,13 +46,23 @@ def ask_save(parent: QWidget, title: str, name: str, kinds: Kinds) -> Path | Non
     dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(endings[kind].split()[0]))
     dialog.setDefaultSuffix(next(iter(kinds.values())).split()[0])
     dialog.selectFile("".join(c if c.isalnum() or c in " -_." else "-" for c in name))
-    while (path := _answer(dialog)) and path.suffix.lower() not in " ".join(kinds.values()).split():
+    while typed := _answer(dialog):
+        known = typed.suffix.lower() in " ".join(kinds.values()).split()
+        path = typed if known else typed.with_name(f"{typed.name}.{dialog.defaultSuffix()}")
+        if objection := _objection(parent, path):
+            warn(parent, f"{objection} Choose another name.")
         # The dialog has checked only the name as it was typed.
-        path = path.with_name(f"{path.name}.{dialog.defaultSuffix()}")
-        if not path.exists() or ask_replace(parent, f"{path.name} already exists."):
+        elif known or not path.exists() or ask_replace(parent, f"{path.name} already exists."):
             break
     dialog.deleteLater()
-    return path
+    return path if typed else None
+
+
+def _objection(widget: QWidget, path: Path) -> str:
+    while parent := widget.parentWidget():
+        widget = parent
+    writer = widget.findChild(Writer)
+    return writer.objection(path) if writer else ""
 
 
 def _dialog(parent: QWidget, title: str, kinds: Kinds) -> QFileDialog:
@@ -69,26 +81,24 @@ def _answer(dialog: QFileDialog) -> Path | None:
     return path
 
 
+def warn(parent: QWidget, text: str) -> None:
+    _ask(parent, text, Choice.Ok, Choice.Ok)
+
+
 def ask_replace(parent: QWidget, reason: str) -> bool:
-    choice = QMessageBox.StandardButton
-    question = QMessageBox(
-        QMessageBox.Icon.Warning, "Replace the file?", f"{reason} Replace it?",
-        choice.Yes | choice.No, parent,
-    )  # fmt: skip
-    question.setTextFormat(Qt.TextFormat.PlainText)
-    question.setDefaultButton(choice.No)
-    answer = question.exec()
-    question.deleteLater()
-    return answer == choice.Yes
+    return _ask(parent, f"{reason} Replace it?", Choice.Yes | Choice.No, Choice.No) == Choice.Yes
 
 
 def ask_unsaved(parent: QWidget) -> Literal["save", "discard", "cancel"]:
-    choice = QMessageBox.StandardButton
-    answer = QMessageBox.question(
-        parent,
-        "Unsaved work",
-        "Save your work as a project first?",
-        choice.Save | choice.Discard | choice.Cancel,
-        choice.Save,
-    )
-    return "save" if answer == choice.Save else "discard" if answer == choice.Discard else "cancel"
+    choices = Choice.Save | Choice.Discard | Choice.Cancel
+    answer = _ask(parent, "Save the changes to this project first?", choices, Choice.Save)
+    return "save" if answer == Choice.Save else "discard" if answer == Choice.Discard else "cancel"
+
+
+def _ask(parent: QWidget, text: str, choices: Choice, default: Choice) -> int:
+    question = QMessageBox(QMessageBox.Icon.Warning, "EM Workbench", text, choices, parent)
+    question.setTextFormat(Qt.TextFormat.PlainText)
+    question.setDefaultButton(default)
+    answer = question.exec()
+    question.deleteLater()
+    return answer

@@ -13,10 +13,12 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
 from engine.errors import InputError
+from engine.numerals import shortened
 from engine.project import SUFFIX, read_project, write_project
 from gui import dialogs, sections
 from gui.dialogs import MODELS, PROJECTS
 from gui.frames import Queue, spread, until
+from gui.jobs import Setback
 from gui.pages import TITLES, Pages
 from gui.recent import remember
 from gui.recovery import Autosave, RecoveryFile
@@ -77,8 +79,9 @@ class Documents(QObject):
         if len(paths) == 1:
             self.open(paths[0])
         elif others:
-            told = f"Only tables can be opened together. Open {others[0].name} by itself."
-            self._session.runner.failed.emit(InputError(told))
+            told = InputError("Only tables can be opened together.")
+            alone = {f"Open {shortened(others[0].name, 30)}": lambda: self.open(others[0])}
+            self._session.runner.failed.emit(Setback(told, alone))
         elif paths:
             self.hand_to(HOLDERS["table"], lambda tab: tab.open_files(paths))
 
@@ -191,8 +194,7 @@ class Documents(QObject):
                 return
             self.path = None
             self._show_title()
-            for source in sources:
-                self._session.writer.protect(source)
+            self._session.note_sources(sources)
             then()
 
         self._add(task())
@@ -236,7 +238,11 @@ class Documents(QObject):
         if not path:
             return False
         stored, edits = sections.taken(self._session, self._pages), self._edits
-        if (yield from self._saving.awaited(lambda: write_project(path, stored))) is None:
+        try:
+            written = yield from self._saving.awaited(lambda: write_project(path, stored))
+        except InputError as error:
+            raise Setback(error, {"Save elsewhere…": self.save_as}) from error
+        if written is None:
             self._session.announced.emit("The project was not saved.")
             return False
         self._settle_at(path, edits)
@@ -294,6 +300,8 @@ class Documents(QObject):
     def _unlock(self) -> None:
         self.restoring = False
         self.locked.emit(False)
+        if self.modified:  # The attempt may have cancelled the copy that was being made.
+            self._autosave.request()
 
     def _unsaved(self) -> Sections | None:
         stored = self.modified and not self.restoring

@@ -8,7 +8,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, TypeVar
@@ -260,6 +260,14 @@ class Runner(QObject):
         if self.idle:
             self._timer.stop()
         self.ticked.emit()
+
+
+class Setback(InputError):
+    """An error with remedies, each of which the window offers as a button."""
+
+    def __init__(self, error: Exception, remedies: Mapping[str, Callable[[], object]]) -> None:
+        super().__init__(describe(error))
+        self.remedies = remedies
 
 
 def describe(error: BaseException) -> str:

@@ -35,7 +35,7 @@ def taken(session: Session, pages: Pages) -> Sections:
         for name, tab in pages.tabs.items()
         if name in HOLDERS.values() or (in_step and (tab.is_current or tab.keeps_both_problems))
     }
-    overview = Overview(pages.name, session.kind, tuple(sorted(session.writer.sources)))
+    overview = Overview(pages.name, session.kind, session.writer.sources)
     return dict.fromkeys(pages.names) | states | {"window": overview}
 
 
@@ -49,7 +49,7 @@ def showing(session: Session, pages: Pages, sections: Sections) -> Iterator[None
         if name in HOLDERS.values():
             tab.restore(sections.get(name) or pages.first_states[name])
     session.choose(overview.problem)
-    session.writer.sources |= set(overview.sources)
+    session.writer.set_sources(overview.sources)
     yield from until(pages.settled)
     if _has_published(session, pages, overview.problem):
         for name, tab in pages.tabs.items():

@@ -49,9 +49,14 @@ class Session(QObject):
 
         A window puts its own `start_project` here, which first leaves the saved project behind.
         """
-        for source in sources:
-            self.writer.protect(source)
+        self.note_sources(sources)
         then()
+
+    def note_sources(self, sources: Sequence[Path]) -> None:
+        if sources:
+            self.writer.set_sources(
+                each.name for path in sources for each in (path, path.resolve())
+            )
 
     def publish(self, problem: Problem) -> None:
         """Replace the model or the mixture, without changing which of them is current."""
@@ -59,7 +64,7 @@ class Session(QObject):
             self.model, self.derivation = problem, None
         else:
             self.mixture = problem
-            self.writer.sources.add(problem.title.casefold())
+            self.writer.protect([problem.title])
         self.problem_changed.emit()
 
     def withdraw_mixture(self) -> None:

@@ -1,7 +1,7 @@
 """The main window: header, tabs, messages and status."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QUrl
@@ -22,7 +22,7 @@ from gui.documents import Documents
 from gui.export.exporter import Exporter
 from gui.export.request import ExportRequest
 from gui.header import Header
-from gui.jobs import describe
+from gui.jobs import Setback, describe
 from gui.menus import Menus
 from gui.pages import TITLES, Pages
 from gui.session import Session
@@ -94,7 +94,14 @@ class Window(QMainWindow):
         self._turn_to(self.welcome)
 
     def show_error(self, error: BaseException) -> None:
-        if isinstance(error, InputError):
+        def remedy(act: Callable[[], object]) -> None:
+            self.banner.hide()
+            act()
+
+        if isinstance(error, Setback):
+            buttons = (button(text, partial(remedy, act)) for text, act in error.remedies.items())
+            self.banner.show(describe(error), "error", *buttons)
+        elif isinstance(error, InputError):
             self.banner.show(describe(error), "error")
         else:
             log = QUrl.fromLocalFile(places.log_file())

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 
 from engine.errors import InputError
 from gui.frames import Queue, spread, until
-from gui.jobs import Job, Runner
+from gui.jobs import Job, Runner, Setback
 
 # Writes one file in a worker. If it is a generator, it can be stopped at each yield.
 Work = Callable[[], Iterable[object] | None]
@@ -24,14 +24,28 @@ class Writer(QObject):
     def __init__(self, runner: Runner) -> None:
         super().__init__(runner)
         self.unfinished: list[Path] = []
-        # Names rather than places, because a project and its tables move between folders.
-        self.sources: set[str] = set()
+        # Of the files that the present table was read from. Names rather than places, because a
+        # project and its tables move between folders.
+        self.sources: tuple[str, ...] = ()
+        self._protected: set[str] = set()
         self._runner = runner
         self._job = Job(runner, writes=True)
         self._queue = Queue(self)
 
-    def protect(self, source: Path) -> None:
-        self.sources |= _names(source)
+    def protect(self, names: Iterable[str]) -> None:
+        self._protected |= {name.casefold() for name in names}
+
+    def set_sources(self, names: Iterable[str]) -> None:
+        """Earlier ones stay protected, since Undo can bring their table back."""
+        self.sources = tuple(dict.fromkeys(names))
+        self.protect(self.sources)
+
+    def objection(self, path: Path) -> str:
+        """Why this file may not be written, or nothing."""
+        names = {path.name.casefold(), path.resolve().name.casefold()}
+        if path.exists() and names & self._protected:
+            return f"{path.name} is the table that these results come from, and would be lost."
+        return ""
 
     def write(self, path: Path, work: Work, failed: Failed | None = None) -> None:
         """Errors go to `failed`, or without it to the window's banner."""
@@ -54,11 +68,8 @@ class Writer(QObject):
     ) -> Iterator[None]:
         work = None
         try:
-            if path.exists() and _names(path) & self.sources:
-                raise InputError(
-                    f"Nothing was saved: {path.name} is the table that these results come from, "
-                    "and would be lost. Save them under another name."
-                )
+            if objection := self.objection(path):
+                raise InputError(f"Nothing was saved: {objection}")
             while (work := prepare()) is None:
                 yield
         except InputError as error:
@@ -73,16 +84,15 @@ class Writer(QObject):
         def saved() -> None:
             self.announced.emit(f"Saved {path.name}")
 
+        def retry(error: Exception) -> None:
+            again = {"Try again": lambda: self.write(path, work)}
+            failed(Setback(error, again) if isinstance(error, InputError) else error)
+
         stopped = self._job.cancelled.connect(
             lambda: self.announced.emit(f"Stopped saving {path.name}")
         )
         self._job.title = f"Saving {path.name}"
-        self._job.start(lambda: work() or (), id, saved, failed)
+        self._job.start(lambda: work() or (), id, saved, retry)
         yield from until(lambda: not self._job.running)
         QObject.disconnect(stopped)
         self.unfinished.remove(path)
-
-
-def _names(path: Path) -> set[str]:
-    """A link counts as the file that it leads to."""
-    return {path.name.casefold(), path.resolve().name.casefold()}

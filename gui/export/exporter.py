@@ -40,6 +40,7 @@ class Exporter(QObject):
         if figure and to_clipboard:
             self.copy(figure, Canvas(QSizeF(figure.size()), CLIPBOARD_DPI))
             return
+        self._pages.show_tab(self._pages.name)  # The start page may be in front of it.
         tab = self._pages.tab
         figures = tab.figures() if tab else []
         figures += [figure] if figure and figure not in figures else []

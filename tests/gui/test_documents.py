@@ -80,7 +80,7 @@ def test_a_version_1_project_opens_whole(open_window, settle):
     settle(window, *TITLES)
     assert window.documents.path == VERSION_1
     assert window.session.derivation.findings.estimate[0] == pytest.approx((15 + 53809**0.5) / 394)
-    assert window.session.mixture.values.shape == (300, 2)
+    assert window.session.mixture.table.values.shape == (300, 2)
     assert sorted(window.session.mixture.mixture.means[:, 0].round()) == [0, 7, 14]
 
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QPushButton
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QPushButton, QWidget
 
 import resources
 from engine.errors import InputError
+from engine.files import write_bytes
 from gui import dialogs, pages
 from tests.gui.impatient import pump, wait_for, write_table
 
@@ -38,13 +39,6 @@ def saved(open_window, settle, tmp_path):
 def other(tmp_path):
     """A project with the linkage model."""
     return Path(shutil.copy(DATA / "version-1.emproject", tmp_path / "other.emproject"))
-
-
-def title_in(path, open_window, settle):
-    window = open_window("derivation")
-    window.documents.open(path)
-    settle(window)
-    return window.session.model.title
 
 
 def test_saving_during_a_restore_leaves_the_earlier_project_alone(saved, other, settle, qtbot):
@@ -76,9 +70,31 @@ def test_an_added_ending_is_checked_too(replace, qtbot, tmp_path, monkeypatch):
     monkeypatch.setattr(QFileDialog, "exec", lambda _: True)
     monkeypatch.setattr(QFileDialog, "selectedFiles", lambda _: [str(tmp_path / names.pop())])
     monkeypatch.setattr(dialogs, "ask_replace", lambda _, told: asked.append(told) or replace)
-    chosen = dialogs.ask_save(None, "Save", "trial", dialogs.PROJECTS)
+    chosen = dialogs.ask_save(QWidget(), "Save", "trial", dialogs.PROJECTS)
     assert chosen == (taken if replace else tmp_path / "trial 1.6.emproject")
     assert asked == ["trial 1.5.emproject already exists."]
+
+
+def test_a_save_dialog_asks_again_if_given_a_source(open_window, tmp_path, monkeypatch):
+    window, source = open_window("derivation"), write_table(tmp_path / "raw.csv", 5, 1)
+    window.session.start_project(lambda: None, [source])
+    (tmp_path / "link.csv").symlink_to(source)
+    names, told = ["labels.csv", "link.csv", "raw", "raw.csv"], []
+    monkeypatch.setattr(QFileDialog, "exec", lambda _: True)
+    monkeypatch.setattr(QFileDialog, "selectedFiles", lambda _: [str(tmp_path / names.pop())])
+    monkeypatch.setattr(dialogs, "warn", lambda _, text: told.append(text))
+    assert dialogs.ask_save(window.pages.tab, "Save", "x", {"CSV": ".csv"}).name == "labels.csv"
+    assert len(told) == 3
+
+
+def test_a_failed_export_can_be_tried_again(open_window, settle, tmp_path):
+    window, path = open_window("derivation"), tmp_path / "later" / "rows.csv"
+    window.session.writer.write(path, lambda: write_bytes(path, b"rows"))
+    settle(window)
+    path.parent.mkdir()
+    press(window.banner.widget, "Try again")
+    settle(window)
+    assert path.read_bytes() == b"rows" and not window.banner.shown
 
 
 def test_a_project_changed_elsewhere_is_replaced_only_on_request(saved, other, settle, monkeypatch):
@@ -92,13 +108,14 @@ def test_a_project_changed_elsewhere_is_replaced_only_on_request(saved, other, s
 
 
 def test_unrelated_work_leaves_the_saved_project(saved, settle, choose_file, tmp_path, monkeypatch):
-    first, shown = saved.documents.path, []
+    first = saved.documents.path
     before = first.read_bytes()
     saved.documents.mark_edited()
     for answer in ("cancel", "discard"):
         monkeypatch.setattr(dialogs, "ask_unsaved", lambda _, answer=answer: answer)
-        saved.session.start_project(lambda answer=answer: shown.append(answer))
-    assert shown == ["discard"]
+        saved.documents.open(MODELS / "abo.toml")
+        settle(saved)
+        assert ("ABO" in saved.session.model.title) == (answer == "discard")
     second = choose_file(tmp_path / "second.emproject")
     saved.documents.save()
     settle(saved)

@@ -64,4 +64,4 @@ def test_dropped_tables_arrive_together(open_window, settle, tmp_path, monkeypat
     drop(*tables)
     assert (window.place, given) == ("clustering", [tables])
     drop(*tables, tmp_path / "c.toml")
-    assert "Open c.toml by itself" in window.banner.notice.text() and len(given) == 1
+    assert "Only tables" in window.banner.notice.text() and len(given) == 1
