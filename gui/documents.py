@@ -8,6 +8,7 @@ import logging
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QApplication, QWidget
@@ -17,7 +18,7 @@ from engine.numerals import shortened
 from engine.project import SUFFIX, read_project, write_project
 from gui import dialogs, sections
 from gui.dialogs import MODELS, PROJECTS
-from gui.frames import Queue, spread, until
+from gui.frames import Queue, until
 from gui.jobs import Setback
 from gui.pages import TITLES, Pages
 from gui.recent import remember
@@ -25,9 +26,11 @@ from gui.recovery import Autosave, RecoveryFile
 from gui.sections import HOLDERS, Overview, Sections
 from gui.session import Session
 from gui.status import Banner
-from gui.tab import Tab
 from gui.widgets.controls import button
 from gui.widgets.layout import column
+
+if TYPE_CHECKING:
+    from gui.tab import Tab
 
 # A part of a task that says whether the task may go on.
 Consent = Generator[None, None, bool]
@@ -100,12 +103,13 @@ class Documents(QObject):
         if ask:
             remember(path)
 
-    def hand_to(self, name: str, action: Callable[[Tab], object]) -> None:
+    def hand_to(self, name: str, action: Callable[["Tab"], object]) -> None:
         """Turn to a tab, and give it something to open as soon as it can take it."""
 
-        def task(loaded: bool) -> Iterator[None]:
-            pages = self._pages
-            if not loaded:
+        pages = self._pages
+
+        def task(first: bool) -> Iterator[None]:
+            if first:
                 pages.show_tab(name)
                 self.opened.emit()
             if name in pages.tabs:
@@ -113,15 +117,11 @@ class Documents(QObject):
             elif pages.ready:
                 raise InputError(pages.failed.get(name, f"There is no {TITLES[name]} tab."))
             else:
-                spread(self, later())
-            yield from ()
+                # A tab can take long to load, so this task lets the others go first.
+                yield
+                self._add(task(first=False))
 
-        def later() -> Iterator[None]:
-            # Outside the queue: a tab can take long to load, and saving must not wait for it.
-            yield from until(lambda: name in self._pages.tabs or self._pages.ready)
-            self._add(task(loaded=True))
-
-        self._add(task(loaded=False))
+        self._add(task(first=True))
 
     def new(self) -> None:
         def task() -> Iterator[None]:
@@ -239,7 +239,9 @@ class Documents(QObject):
             return False
         stored, edits = sections.taken(self._session, self._pages), self._edits
         try:
-            written = yield from self._saving.awaited(lambda: write_project(path, stored))
+            written: list[None] | None = yield from self._saving.awaited(
+                lambda: write_project(path, stored)
+            )
         except InputError as error:
             raise Setback(error, {"Save elsewhere…": self.save_as}) from error
         if written is None:

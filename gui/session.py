@@ -53,10 +53,10 @@ class Session(QObject):
         then()
 
     def note_sources(self, sources: Sequence[Path]) -> None:
+        for source in sources:
+            self.writer.protect(source)
         if sources:
-            self.writer.set_sources(
-                each.name for path in sources for each in (path, path.resolve())
-            )
+            self.writer.set_sources(source.name for source in sources)
 
     def publish(self, problem: Problem) -> None:
         """Replace the model or the mixture, without changing which of them is current."""
@@ -64,7 +64,7 @@ class Session(QObject):
             self.model, self.derivation = problem, None
         else:
             self.mixture = problem
-            self.writer.protect([problem.title])
+            self.writer.protect_name(problem.title)
         self.problem_changed.emit()
 
     def withdraw_mixture(self) -> None:

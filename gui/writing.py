@@ -32,18 +32,21 @@ class Writer(QObject):
         self._job = Job(runner, writes=True)
         self._queue = Queue(self)
 
-    def protect(self, names: Iterable[str]) -> None:
-        self._protected |= {name.casefold() for name in names}
+    def protect(self, source: Path) -> None:
+        self._protected |= _names(source)
+
+    def protect_name(self, name: str) -> None:
+        self._protected.add(name.casefold())
 
     def set_sources(self, names: Iterable[str]) -> None:
         """Earlier ones stay protected, since Undo can bring their table back."""
         self.sources = tuple(dict.fromkeys(names))
-        self.protect(self.sources)
+        for name in self.sources:
+            self.protect_name(name)
 
     def objection(self, path: Path) -> str:
         """Why this file may not be written, or nothing."""
-        names = {path.name.casefold(), path.resolve().name.casefold()}
-        if path.exists() and names & self._protected:
+        if path.exists() and _names(path) & self._protected:
             return f"{path.name} is the table that these results come from, and would be lost."
         return ""
 
@@ -96,3 +99,8 @@ class Writer(QObject):
         yield from until(lambda: not self._job.running)
         QObject.disconnect(stopped)
         self.unfinished.remove(path)
+
+
+def _names(path: Path) -> set[str]:
+    """A link counts as the file that it leads to."""
+    return {path.name.casefold(), path.resolve().name.casefold()}

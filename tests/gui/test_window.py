@@ -136,3 +136,10 @@ def test_qt_knows_the_arguments_and_the_clipboard_outlives_the_window(tmp_path):
         [sys.executable, "-c", AS_ON_WINDOWS], env=os.environ | home, capture_output=True, text=True
     )
     assert ended.stdout.split() == ["['main.py']", "flushed"], ended.stderr
+
+
+def test_the_window_shows_before_the_large_libraries_load():
+    large = "{'numba', 'pyqtgraph', 'scipy', 'sympy'}"
+    script = f"import sys, gui.application; print(*{large} & sys.modules.keys())"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    assert not loaded.stdout.split()
