@@ -64,11 +64,11 @@ def outlines(cloud: Cloud, mixture: Mixture, panel: Projection) -> Floats:
 
 def contours(cloud: Cloud, mixture: Mixture, panel: Projection, limits: Limits) -> Floats:
     """(count, 2, 2): lines of equal density that enclose `CONTOUR_SHARES` of the mixture.
-    In the plane of more than two columns, each component counts as a Gaussian."""
+    Unless the plane is of two measured columns, each component counts as a Gaussian."""
     xs = np.linspace(limits.left, limits.right, CONTOUR_GRID[1])
     grid = np.stack(np.meshgrid(xs, np.linspace(*limits.spans[1], CONTOUR_GRID[0])), axis=-1)
     places, variables = grid.reshape(-1, 2), cloud.variables
-    if len(panel.columns) > 2:
+    if len(panel.columns) > 2 or any(variables[c].type != "number" for c in panel.columns):
         drawn = _summary(mixture, draws(cloud, mixture)) if cloud.warps else mixture
         mixture, variables = panel.marginal(drawn), plain_variables(2)
         probes = np.vstack([sample(mixture, DRAWS)[0], places])

@@ -10,7 +10,6 @@ from engine.data.table import table_from_arrays
 from engine.editing import gestures, groups, results, tasks
 from engine.editing.document import Document, OpenTable
 from engine.editing.dragging import Plane
-from engine.families.registry import FAMILIES
 from engine.mixture.records import Settings
 from engine.plots import criteria
 from engine.plots.sketch import Viewport
@@ -26,7 +25,7 @@ pytestmark = pytest.mark.slow
 PORT = Viewport(400, 300)
 CASES = [
     ("t", "heavy"), ("skew", "log-normal"), ("categorical", "ratings"), ("categorical", "yes-no"),
-    ("poisson", "counts"), ("negative-binomial", "counts"), ("auto", "mixed"), ("auto", "noisy"),
+    ("poisson", "counts"), ("negative-binomial", "counts"), ("mixed", "mixed"), ("auto", "noisy"),
     ("auto", "clipped"),
 ]  # fmt: skip
 
@@ -34,8 +33,6 @@ CASES = [
 @pytest.fixture(scope="module", params=CASES, ids=" ".join)
 def document(request):
     family, kind = request.param
-    if family not in (*FAMILIES, "auto"):
-        pytest.skip("not yet")
     columns = with_gaps_and_weights(table(kind)[0].rows(np.s_[:300]))
     source = table_from_arrays(kind, dict(zip(columns.names, columns.values.T, strict=True)))
     parts = (columns.names, columns.values, columns.weights, None, (), source.row_numbers, ())
