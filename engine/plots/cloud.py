@@ -1,13 +1,13 @@
 """The rows to draw. Making a cloud costs nothing; its properties are worked out on first use."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
 from engine.arrays import Bools, Floats, Ints
-from engine.columns import Columns, Scale, Variable
+from engine.columns import Columns, Scale
 from engine.plots.charts import Axis
 from engine.plots.projections import Projection, principal
 from engine.plots.scales import LINEAR, LOG, WHOLE
@@ -31,14 +31,11 @@ class Cloud:
 
     def __init__(
         self,
-        table: Any,
-        columns: Any = None,
-        set_aside: Any = (),
+        table: Columns,
+        columns: Sequence[int] | None = None,
+        set_aside: Sequence[int] = (),
         log_axes: bool = False,
     ) -> None:
-        if not isinstance(table, Columns):  # Until the starts panel has moved.
-            table = Columns(tuple(map(Variable, columns)), table, set_aside)
-            columns, set_aside = None, ()
         self._whole, self.weights, self.log_axes = table, table.weights, log_axes
         self._columns = list(range(len(table.variables)) if columns is None else columns)
         self.variables = tuple(table.variables[column] for column in self._columns)

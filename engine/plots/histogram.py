@@ -43,7 +43,10 @@ def draw_histogram(display: Display, viewport: Viewport, column: int) -> Sketch:
         xs, curves = _curves(cloud, mixture, column, bins, span)
         tallest = np.clip(curves.sum(axis=0).max(), tallest, 1.5 * tallest)
         limits = viewport.limits or Limits(*span, 0.0, float(headroom * tallest))
-        shapes.append(Line(points(xs, curves.sum(axis=0)), "ink", 1.2, 0.6))
+        # A spike stops short of the cut-offs' labels.
+        ceiling = np.inf if viewport.limits else 1.02 * tallest
+        shapes.append(Line(points(xs, curves.sum(axis=0).clip(max=ceiling)), "ink", 1.2, 0.6))
+        curves = curves.clip(max=ceiling)
         lines = np.array([points(xs, np.where(y > y.max() / 1e3, y, np.nan)) for y in curves[:-1]])
         for group, line in enumerate(lines):
             shapes.append(Line(line, display.colour(group), 2.0 + (group == display.selected)))
@@ -147,14 +150,19 @@ def _rules(
     """A dashed line at each cut-off, with its value and errors where there is room for them."""
     across, down = limits.pixels(port.width, port.height)
     room = LABEL_PIXELS / across
-    top, last = limits.top + TEXT_PIXELS / down, -np.inf
+    sizes, taken = mixture.by_group(mixture.weights), list[float]()
     shapes: list[Shape] = []
-    for cut in found:
+    # Those between large groups are labelled first.
+    for cut in sorted(found, key=lambda cut: -sizes[[cut.below, cut.above]].min()):
         x = float(places(cloud.warps.get(column, LINEAR), cut.value))
-        shapes.append(Line(points(x, [0, top]), "muted", 1.2, dashed=True))
-        if x - last > room and limits.left < x < limits.right:
-            last = np.clip(x, limits.left + room / 2, limits.right - room / 2)
+        line = points(x, [0, limits.top + TEXT_PIXELS / down])
+        shapes.append(Line(line, "muted", 1.2, dashed=True))
+        middle = np.clip(x, limits.left + room / 2, limits.right - room / 2)
+        if limits.left < x < limits.right and all(abs(middle - other) > room for other in taken):
+            taken.append(middle)
             errors = f"← {percent(cut.falls)}   {percent(cut.rises)} →"
             value = cutoff_text(cloud.variables[column].scale, mixture, column, cut)
-            shapes.append(Text(np.array([last, limits.top]), f"{value}\n{errors}", "ink", (0.5, 0)))
+            shapes.append(
+                Text(np.array([middle, limits.top]), f"{value}\n{errors}", "ink", (0.5, 0))
+            )
     return shapes
