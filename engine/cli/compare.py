@@ -6,7 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from engine.cli import Answer
-from engine.cli.table_argument import add_table_options, chosen_selection, chosen_table
+from engine.cli.table_argument import (
+    TABLE_OPTIONS,
+    add_table_options,
+    chosen_selection,
+    chosen_table,
+)
 from engine.cli.text import aligned, paragraph, watched
 from engine.data.scenes import Scene
 from engine.data.selection import observe
@@ -27,10 +32,6 @@ SCENE_OPTIONS = {
     "spread": "typical standard deviation of a cluster",
     "size": "points in a scene",
 }
-TABLE_OPTIONS = (
-    "family", "covariance", "columns", "ignore", "log", "weights", "label", "sheet", "header",
-    "decimal", "missing", "encoding",
-)  # fmt: skip
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -73,7 +74,9 @@ def run(arguments: Namespace) -> Answer:
 
 
 def _design(arguments: Namespace) -> Design:
-    idle = (*SCENE_OPTIONS, "sweep") if arguments.table else TABLE_OPTIONS
+    idle = (
+        (*SCENE_OPTIONS, "sweep") if arguments.table else ("family", "covariance", *TABLE_OPTIONS)
+    )
     for name in idle:
         if getattr(arguments, name) not in (None, []):
             subject = "generated scenes, not to a table" if arguments.table else "a TABLE only"

@@ -10,8 +10,9 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from engine.errors import InputError
@@ -21,6 +22,7 @@ TIME_LIMIT = 20.0
 START_LIMIT = 120.0
 
 Task = str | Callable[..., Any]
+_starting = threading.Lock()
 
 
 class TimeLimitError(InputError):
@@ -125,7 +127,8 @@ class Service:
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
         self._process = context.Process(target=_serve, args=(far_end, self._preload), daemon=True)
-        self._process.start()
+        with _main_hidden():
+            self._process.start()
         far_end.close()
         self._ready = self._busy = False
 
@@ -136,6 +139,17 @@ class Service:
             self._busy = False
             if not self._closed:
                 self._start()
+
+
+@contextlib.contextmanager
+def _main_hidden() -> Iterator[None]:
+    """A new child would run the user's script again to find tasks, but none is defined there."""
+    with _starting:
+        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            yield
+        finally:
+            sys.modules["__main__"] = main
 
 
 def _serve(pipe: Any, preload: Sequence[str]) -> None:

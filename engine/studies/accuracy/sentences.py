@@ -119,10 +119,11 @@ def enough_steps(results: Results) -> str:
         return ""
     if (steps := sources.enough_for_all) is None:
         return f"{where}, iteration error still matters after {made}."
+    start = "a k-medoids start" if results.of_mixture else "the start"
     if steps == 0:
-        return f"{where}, EM's start is already as good as its limit."
+        return f"{where}, {start} is already as good as EM's limit."
     sentence = f"{where}, further steps buy nothing after {counted(steps, 'iteration')}"
-    sentence += " from a k-medoids start" if results.of_mixture else ""
+    sentence += f" from {start}" if results.of_mixture else ""
     sentence += ", for any parameter" if len(results.names) > 1 else ""
     if needed and needed.n and needed.n > 2 * sources.n and steps > 1:
         sentence += "; larger samples can take more"

@@ -1,8 +1,11 @@
 import multiprocessing
 import os
+import subprocess
+import sys
 import threading
 import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -47,6 +50,15 @@ def test_child_processes_give_the_same_results_and_end_with_the_pool(monkeypatch
             pids |= {pid for _, pid in results}
             assert values(results) == expected(40)
     assert set(multiprocessing.active_children()) == before
+
+
+def test_a_script_without_a_main_guard_can_start_a_child(tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        "from engine.work import finish\nfrom engine.work.service import Service\n"
+        "print(finish(Service().call('math:factorial', 5)))"
+    )
+    environment = os.environ | {"PYTHONPATH": str(Path(processes.__file__).parents[2])}
+    assert subprocess.check_output([sys.executable, script], env=environment).split() == [b"120"]
 
 
 def test_closing_cancels_and_leaves_no_thread(monkeypatch):
