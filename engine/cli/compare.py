@@ -78,9 +78,10 @@ def _design(arguments: Namespace) -> Design:
         (*SCENE_OPTIONS, "sweep") if arguments.table else ("family", "covariance", *TABLE_OPTIONS)
     )
     for name in idle:
-        if getattr(arguments, name) not in (None, []):
+        if (value := getattr(arguments, name)) not in (None, []) and value is not False:
             subject = "generated scenes, not to a table" if arguments.table else "a TABLE only"
-            raise InputError(f"--{name} applies to {subject}.")
+            option = "table" if name == "place" else name.replace("_", "-")
+            raise InputError(f"--{option} applies to {subject}.")
     if arguments.table:
         Design(Scene(seed=arguments.seed), arguments.trials).validate()
         return Design(Scene(seed=arguments.seed), arguments.trials, _case(arguments))
