@@ -62,7 +62,7 @@ def terms(problem: ModelProblem) -> int:
 def step_work(problem: ModelProblem) -> float:
     searches = sum(block.method in ("roots", "numerical") for block in problem.model.blocks)
     parts = len(problem.model.supports) * (4 if problem.data.censored.size else 1)
-    return 30 + 1000 * searches + 10 * parts + terms(problem) / (30 if parts else 3)
+    return 30 + 3000 * searches + 10 * parts + terms(problem) / (30 if parts else 3)
 
 
 def finest(problem: ModelProblem, bits: int = 200) -> ModelProblem:

@@ -69,7 +69,7 @@ class Program:
     `locations` are the parameters that move with the data's offset.
     """
 
-    kind: Literal["cells", "mixture"]
+    kind: Literal["cells", "mixture", "statements"]
     title: str
     parameters: tuple[str, ...]
     start: tuple[Fraction, ...]
@@ -86,6 +86,10 @@ class Program:
     summands: tuple[Summand, ...] = ()
     supports: tuple[Support, ...] = ()
     locations: tuple[int, ...] = ()
+
+    @property
+    def floats_only(self) -> bool:
+        return self.kind == "statements"
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:

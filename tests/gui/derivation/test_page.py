@@ -7,11 +7,13 @@ from PySide6.QtCore import QSizeF
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from engine.columns import Columns
+from engine.families.mixture import Mixture, plain_variables
+from engine.studies.subject import FittedTable
 from gui.derivation.page.content import Entry, Math, Statement, StepTitle
 from gui.export.blocks import Formula, Heading, Methods
 from gui.export.pictures import Canvas
 from gui.export.report import write_report
-from gui.problems import MixtureProblem
 from gui.theme import appearance
 
 
@@ -113,7 +115,9 @@ def test_exports(user, choose_file, tmp_path, capsys):
 
 def test_a_clustering_shows_the_theory_and_the_way_back(user):
     theory = user.tab.theory
-    user.session.publish(MixtureProblem("Iris", ("a", "b"), np.zeros((9, 2)), None, "VEV", None))
+    mixture = Mixture(np.ones(1), np.zeros((1, 2)), np.eye(2)[None])
+    table = Columns(plain_variables(2), np.zeros((9, 2)))
+    user.session.publish(FittedTable("Iris", table, "VEV", mixture))
     assert not theory.isVisible()
     user.session.choose("table")
     user.finish()
