@@ -64,7 +64,9 @@ class ModelAlgorithm(Algorithm):
         self.cost = 5e-8 * self._rows
         self._floats, self._size = model.problem(), self._rows * len(self.parameters)
         self.scales = self._floats.units
-        self.precisions = get_args(Precision)[: None if self._size <= MOST_IN_HIGH_PRECISION else 2]
+        if not model.floats_only:
+            small = self._size <= MOST_IN_HIGH_PRECISION
+            self.precisions = get_args(Precision) if small else ("float64", "float32")
 
     def stepper(self, precision: Precision) -> Stepper:
         problem = self.model.problem(arithmetic=_arithmetic(precision))
@@ -105,7 +107,7 @@ class ModelAlgorithm(Algorithm):
 
     def sharpened(self, limit: Limit, precision: Precision) -> Generator[None, None, Limit]:
         in_floats = precision in ("float32", "float64")
-        if in_floats and self._size > MOST_POLISHED:
+        if self.model.floats_only or (in_floats and self._size > MOST_POLISHED):
             return limit
         problem = self.model.problem(arithmetic=precise(NEWTON_BITS))
         rough, bits = problem.arithmetic.array([limit.point]), 90 if in_floats else HIGH_BITS + 20
