@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 from engine.compiled.cache import KernelCache
-from engine.compiled.jit import allocating
+from engine.compiled.jit import inner
 
 
 class Socket:
@@ -22,8 +22,8 @@ class Socket:
     Decorate each with `plug`. Compiled code runs one by `call(address, arguments)`.
     """
 
-    def __init__(self, *arguments: Any) -> None:
-        self._signature = types.float64(*arguments)
+    def __init__(self, *arguments: Any, compiler: Callable[..., Any] = inner) -> None:
+        self._signature, self._compiler = types.float64(*arguments), compiler
 
         @intrinsic
         def call(typing: Any, address: Any, given: Any) -> Any:
@@ -45,7 +45,7 @@ class Socket:
 
     def plug(self, function: Callable[..., float]) -> Callable[[], int]:
         """Gives a function that compiles or loads this one, and returns its address."""
-        dispatcher = allocating(function)
+        dispatcher = self._compiler(function)
         dispatcher._cache = KernelCache(function)
 
         def address() -> int:

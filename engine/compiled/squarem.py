@@ -36,11 +36,16 @@ def copy(source: Floats, target: Floats) -> None:
 
 
 @inner
+def resume(state: Floats) -> None:
+    """Before a stretch of passes."""
+    state[LONGEST] = max(state[LONGEST], acceleration.STEP_GROWTH)
+    state[SLOWEST] = max(state[SLOWEST], 1.0)
+
+
+@inner
 def accepts(points: Floats, state: Floats, likelihood: float) -> bool:
     """Count a pass at the trial point, and say whether an M-step should follow it."""
     state[PASSES] += 1
-    state[LONGEST] = max(state[LONGEST], acceleration.STEP_GROWTH)
-    state[SLOWEST] = max(state[SLOWEST], 1.0)
     if state[PHASE] < LEAP:
         if not math.isfinite(likelihood):
             state[STATUS] = INVALID

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Bools, Floats
-from engine.compiled.jit import allocating, inner
+from engine.compiled.jit import inner
 from engine.compiled.plugs import carved
 from engine.compiled.special import digamma
 from engine.families.discrete import lookup
@@ -24,7 +24,7 @@ LEAST_MEAN, LEAST_ZEROS, FIRST_ZEROS = 1e-100, 1e-12, 0.3
 LEAST_DISPERSION, MOST_DISPERSION = 1e-6, 100.0
 
 
-@allocating
+@inner
 def _column(settings: Floats, d: int, j: int) -> Any:
     """The lines for this column's slots, and where those begin."""
     firsts = settings[-d - 1 :]
@@ -71,8 +71,8 @@ def prepare(arrays: Arrays, parameters: Floats, work: Floats) -> float:
         arrays[1],
         arrays[3],
     )
-    slots = lookup.room(layout, components, work)[3]
-    logs, log_prior = np.empty(len(slots)), 0.0
+    _, _, _, slots, logs, _ = lookup.room(layout, components, work)
+    log_prior = 0.0
     lookup.clear(slots)
     for j in range(d):
         lines, first = _column(settings, d, j)

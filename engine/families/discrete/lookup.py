@@ -20,13 +20,14 @@ from engine.families.product.sockets import WIDTH, Arrays
 
 @inner
 def room(layout: Any, k: int, work: Floats) -> Any:
-    """By code: log probabilities and counts. Then a block's rows, the slots, and the end."""
+    """By code: log probabilities and counts. Then a block's rows, slots, a spare line, the end."""
     width = (k + LANES - 1) // LANES * LANES
     logs, at = carved(work, 0, (len(layout), width))
     counts, at = carved(work, at, (len(layout), width))
     rows, at = carved(work, at, (WIDTH, width))
     slots, at = carved(work, at, (layout[-1, 0] + 1, width))
-    return logs, counts, rows, slots, at
+    spare, at = carved(work, at, (len(slots),))
+    return logs, counts, rows, slots, spare, at
 
 
 @inner
@@ -38,7 +39,7 @@ def clear(matrix: Floats) -> None:
 @inner
 def join(layout: Any, k: int, work: Floats) -> None:
     """Once the slots hold their log2 probabilities: make ready for a pass."""
-    logs, counts, rows, slots, _ = room(layout, k, work)
+    logs, counts, rows, slots, _, _ = room(layout, k, work)
     width = logs.shape[1]
     for code in range(len(layout)):
         for lane in range(0, width, LANES):
@@ -57,13 +58,13 @@ def measure(arrays: Arrays, k: int, work: Floats) -> float:
 
 @sockets.BLOCK.plug
 def add_densities(arrays: Arrays, work: Floats, first: int, last: int, shares: Floats) -> float:
-    logs, _, rows, _, _ = room(arrays[1], len(shares), work)
+    logs, _, rows, _, _, _ = room(arrays[1], len(shares), work)
     codes, width = arrays[0][first:last], logs.shape[1]
     for lane in range(0, width, LANES):
         for row in range(len(codes)):
             summed = filled(0.0, 1)
             for group in range(codes.shape[1]):
-                summed += load(logs, codes[row, group] * width + lane, 0, 1)
+                summed += load(logs, codes[np.uint64(row), np.uint64(group)] * width + lane, 0, 1)
             store(rows, row * width + lane, 0, summed)
     for k in range(len(shares)):
         for row in range(len(codes)):
@@ -73,7 +74,7 @@ def add_densities(arrays: Arrays, work: Floats, first: int, last: int, shares: F
 
 @sockets.BLOCK.plug
 def add_counts(arrays: Arrays, work: Floats, first: int, last: int, shares: Floats) -> float:
-    _, counts, rows, _, _ = room(arrays[1], len(shares), work)
+    _, counts, rows, _, _, _ = room(arrays[1], len(shares), work)
     codes, width = arrays[0][first:last], counts.shape[1]
     for k in range(len(shares)):
         for row in range(len(codes)):
@@ -82,7 +83,7 @@ def add_counts(arrays: Arrays, work: Floats, first: int, last: int, shares: Floa
         for row in range(len(codes)):
             own = load(rows, row * width + lane, 0, 1)
             for group in range(codes.shape[1]):
-                at = codes[row, group] * width + lane
+                at = codes[np.uint64(row), np.uint64(group)] * width + lane
                 store(counts, at, 0, load(counts, at, 0, 1) + own)
     return 0.0
 
@@ -91,7 +92,7 @@ def add_counts(arrays: Arrays, work: Floats, first: int, last: int, shares: Floa
 def collect(arrays: Arrays, work: Floats, statistics: Floats) -> float:
     """The statistics are the slots' expected counts."""
     layout = arrays[1]
-    _, counts, _, slots, _ = room(layout, len(statistics), work)
+    _, counts, _, slots, _, _ = room(layout, len(statistics), work)
     width = counts.shape[1]
     clear(slots)
     for code in range(len(layout)):

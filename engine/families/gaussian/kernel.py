@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Self
 
 import numpy as np
 
-from engine.arrays import Bools, Floats
+from engine.arrays import Floats
+from engine.compiled.squarem import TRIAL
 from engine.errors import InputError
 from engine.families.dataset import UNWEIGHTED, Dataset
 from engine.families.gaussian.compiled import driver, expectation, maximization
@@ -15,16 +16,13 @@ from engine.families.gaussian.family import NOT_POSITIVE_DEFINITE, checked
 from engine.families.gaussian.luck import luck
 from engine.families.gaussian.moves import GaussianProposals, softened
 from engine.families.gaussian.structures import rows_needed, simplest_equivalent
-from engine.families.interface import Family, Kernel, Proposals, Run
+from engine.families.interface import Family, Kernel, Proposals
 from engine.families.mixture import NO_LOCKS, Locks, Mixture
-from engine.work import Work, finish
+from engine.families.runs import CompiledRun, lock_table, shared_pass
+from engine.work import finish
 from engine.work.threads import Team
 
 NO_REPORT = np.empty((0, 0))
-LONGEST_HISTORY = 100_000
-# Estimated seconds: of work between pauses, and of a pass worth sharing among threads.
-BETWEEN_PAUSES = 0.01
-WORTH_SHARING = 3e-4
 
 
 class GaussianKernel(Kernel):
@@ -99,9 +97,10 @@ class GaussianKernel(Kernel):
         return likelihood, q
 
     def _pass(self, point: Floats, wanted: int) -> tuple[float, Floats]:
-        moments = np.empty_like(point)
+        data, moments = self.data, np.empty_like(point)
+        sweep, seconds = partial(_sweep, data, point, wanted), pass_seconds(data, len(point))
         with Team() as team:
-            likelihood = finish(shared_pass(self.data, point, wanted, moments, team))
+            likelihood = finish(shared_pass(sweep, data.n, seconds, moments, team))
         if math.isnan(likelihood):
             raise InputError(NOT_POSITIVE_DEFINITE)
         return likelihood + self.shift, moments
@@ -149,41 +148,17 @@ def _report(
 
 
 def pass_seconds(data: Dataset, k: int) -> float:
-    """A rough cost of one pass. How work is cut up depends on this alone, never on the clock or
-    the number of threads, so that sums are always taken in the same order."""
+    """A rough cost of one pass."""
     d = data.d
     complete = data.n * (0.8 + 0.05 * d * (d + 3))
     return 1e-9 * k * (complete + (data.n - data.complete_rows) * (4 + 2 * d + 0.5 * d * d))
 
 
-def shared_pass(
-    data: Dataset, packed: Floats, wanted: int, moments: Floats, team: Team
-) -> Work[float]:
-    """One pass, shared among the team: fills in `moments`, and returns the log-likelihood."""
-    seconds = pass_seconds(data, len(packed))
-    parts = 2 ** min(max(round(math.log2(seconds / 2e-3)), 1), 4) if seconds > WORTH_SHARING else 1
-    parts = max(parts, int(seconds / BETWEEN_PAUSES))
-    size = -(-data.n // (256 * parts)) * 256
-    wave = min(parts, team.size * max(1, int(2 * BETWEEN_PAUSES * parts / seconds)))
-    partial, likelihoods = np.empty((wave, *moments.shape)), [0.0] * wave
-    rows = (data.columns, data.weights, data.complete_rows)
-
-    def sweep(part: int) -> None:
-        start, stop, slot = part * size, min((part + 1) * size, data.n), part % wave
-        likelihoods[slot] = expectation.expect(
-            *rows, start, stop, packed, wanted, partial[slot], NO_REPORT
-        )
-
-    likelihood = 0.0
-    moments.fill(0.0)
-    for first in range(0, parts, wave):
-        indices = range(first, min(first + wave, parts))
-        team.share(sweep, indices)
-        for slot in range(len(indices)):
-            moments += partial[slot]
-            likelihood += likelihoods[slot]
-        yield
-    return likelihood
+def _sweep(
+    data: Dataset, point: Floats, wanted: int, start: int, stop: int, moments: Floats
+) -> float:
+    rows = (data.columns, data.weights, data.complete_rows, start, stop)
+    return expectation.expect(*rows, point, wanted, moments, NO_REPORT)
 
 
 @cache
@@ -191,105 +166,36 @@ def _letters(structure: str) -> tuple[int, ...]:
     return tuple("IEV".index(letter) for letter in structure)
 
 
-def _lock_table(locks: Locks, k: int) -> Bools:
-    table = np.zeros((3, k), dtype=bool)
-    if locks is not NO_LOCKS:
-        for row, locked in zip(table, (locks.weights, locks.means, locks.covariances), strict=True):
-            if not all(0 <= component < k for component in locked):
-                raise InputError(f"A lock names a component outside the mixture's {k}.")
-            row[list(locked)] = True
-    return table
-
-
-class GaussianRun(Run):
+class GaussianRun(CompiledRun):
     def __init__(
         self, kernel: Kernel, start: Floats, structure: str, locks: Locks, accelerate: bool
     ) -> None:
-        self.kernel, self.variant, self.accelerate = kernel, structure, accelerate
-        self.k, data = len(start), kernel.data
-        k, d = self.k, data.d
-        self._points = np.zeros((driver.POINTS, k, d + 1, d + 1))
-        self._points[driver.TRIAL] = start
-        self._state = np.zeros(driver.NUMBERS)
-        self._floored = np.zeros((2, k), dtype=bool)
-        self._wanted = (
-            expectation.DIAGONAL_MOMENTS if structure[2] == "I" else expectation.ALL_MOMENTS
-        )
-        axes = np.empty((k, d, d))
+        data, k = kernel.data, len(start)
+        super().__init__(kernel, start, structure, accelerate, pass_seconds(data, k))
+        self._statistics = np.zeros((2, *start.shape))
+        upright = structure[2] == "I"
+        self._wanted = expectation.DIAGONAL_MOMENTS if upright else expectation.ALL_MOMENTS
+        axes = np.empty((k, data.d, data.d))
         axes[0, 0, 0] = maximization.UNSET
         self._fixed = (
             *(data.columns, data.weights, data.complete_rows, data.units, data.floors),
-            *(_letters(structure), self._wanted, _lock_table(locks, k)),
-            *(self._points, axes, self._floored),
+            *(_letters(structure), self._wanted, lock_table(locks, k)),
+            *(self._points, self._statistics, axes, self._floored),
         )
-        self._seconds = pass_seconds(data, k)
 
-    def keep_history(self, length: int) -> Floats:
-        """Before the run starts: an array that will take the likelihood of each of its `moves`."""
-        self._state = np.zeros(driver.NUMBERS + min(length, LONGEST_HISTORY))
-        return self._state[driver.NUMBERS :]
+    def _sweep(self, start: int, stop: int, statistics: Floats) -> float:
+        return _sweep(self.data, self._points[TRIAL], self._wanted, start, stop, statistics)
 
-    def pursue(self, tolerance: float, max_steps: int) -> Work[Self]:
-        state, data = self._state, self.data
-        goal = (tolerance * data.total_weight, max_steps, self.accelerate)
-        if state[driver.STATUS] == driver.CONVERGED and state[driver.REMAINING] < goal[0]:
-            return self
-        if state[driver.STATUS] == driver.INVALID or state[driver.PASSES] > max_steps:
-            return self
-        state[driver.STATUS] = driver.RUNNING
-        if self._seconds > WORTH_SHARING:
-            trial, moments = self._points[driver.TRIAL], self._points[driver.MOMENTS]
-            with Team() as team:
-                while state[driver.STATUS] == driver.RUNNING:
-                    likelihood = yield from shared_pass(data, trial, self._wanted, moments, team)
-                    driver.advance(*self._fixed, state, *goal, 0, likelihood)
-            return self
-        passes = 1 + int(BETWEEN_PAUSES / self.kernel.step_seconds(self.k, self.variant))
-        while state[driver.STATUS] == driver.RUNNING:
-            driver.advance(*self._fixed, state, *goal, passes, 0.0)
-            yield
-        return self
-
-    @property
-    def point(self) -> Floats:
-        return self._points[driver.CURRENT]
-
-    @property
-    def following(self) -> Floats:
-        return self._points[driver.FOLLOWING]
+    def _advance(self, goal: tuple[float, int, bool], passes: int, likelihood: float) -> None:
+        driver.advance(*self._fixed, self._state, *goal, passes, likelihood)
 
     @property
     def moments(self) -> Floats:
-        return self._points[driver.CURRENT_MOMENTS]
+        return self._statistics[1]
 
     @property
     def counts(self) -> Floats:
         return self.moments[:, -1, -1]
-
-    @property
-    def floored(self) -> Bools:
-        return self._floored[0]
-
-    @property
-    def likelihood(self) -> float:
-        return float(self._state[driver.LIKELIHOOD]) if self.valid else -math.inf
-
-    @property
-    def steps(self) -> int:
-        return int(self._state[driver.PASSES]) - 1
-
-    @property
-    def moves(self) -> int:
-        """How many points the run has rested on; a leap's own steps do not count."""
-        return int(self._state[driver.MOVES])
-
-    @property
-    def converged(self) -> bool:
-        return bool(self._state[driver.STATUS] == driver.CONVERGED)
-
-    @property
-    def valid(self) -> bool:
-        return bool(self._state[driver.STATUS] != driver.INVALID or self._state[driver.MOVES])
 
     def luck(self) -> Floats:
         return luck(self, self.point, np.maximum(self.data.rounding, self.data.floors))

@@ -12,10 +12,17 @@ import numpy as np
 
 from engine.arrays import Bools, Floats, Ints
 from engine.compiled import squarem
-from engine.compiled.jit import allocating, entry, inner
+from engine.compiled.jit import entry, inner
 from engine.compiled.lanes import LANES, filled, load, store, total
+from engine.compiled.plugs import carved
 from engine.compiled.squarem import CURRENT, FOLLOWING, LEAP, TRIAL
-from engine.families.gaussian.compiled.expectation import STRIP, aligned, clear, normalize
+from engine.families.gaussian.compiled.expectation import (
+    STRIP,
+    aligned,
+    clear,
+    copy_padded,
+    normalize,
+)
 from engine.families.product import sockets
 from engine.families.product.sockets import WIDTH
 
@@ -25,11 +32,6 @@ TIMID = 0.01  # Less boldness than this is none.
 
 _measure, _prepare, _block = sockets.MEASURE.call, sockets.PREPARE.call, sockets.BLOCK.call
 _collect, _maximize = sockets.COLLECT.call, sockets.MAXIMIZE.call
-
-
-@allocating
-def _own(array: Floats, part: Ints, which: int) -> Floats:
-    return array[:, part[which] : part[which + 1]]
 
 
 @entry
@@ -51,75 +53,100 @@ def sweep(
     (K, n) take the place of the E-step's. `report` (K + 1, stop − start) receives each row's
     expected counts, and then its log density.
     """
-    components, noisy = len(point), len(background) > 0
-    numbers, places = np.empty((3, components + 1)), np.empty(len(plan) + 1, np.int64)
-    log_weights, counts, whole = numbers[0], numbers[1], point[0, NOISE]
+    components = len(point)
+    log_weights, places = np.empty(components + 1), np.empty(len(plan) + 1, np.int64)
+    whole, places[0] = point[0, NOISE], (components + 3) * WIDTH
     for k in range(components):
         whole += point[k, WEIGHT]
     for k in range(components + 1):
         weight = point[k, WEIGHT] if k < components else point[0, NOISE]
-        log_weights[k], counts[k] = math.log2(max(weight / whole, 1e-300)), 0.0
-    places[0] = (components + 3) * WIDTH
+        log_weights[k] = math.log2(max(weight / whole, 1e-300))
     for p in range(len(plan)):
-        needed = _measure(plan[p, MEASURE], (parts[p], components, numbers[2]))
+        needed = _measure(plan[p, MEASURE], (parts[p], components, log_weights))
         places[p + 1] = places[p] + np.int64(needed)
-    rows = aligned(places[-1] // WIDTH + 1, np.int64(WIDTH))
-    memory = rows.reshape(rows.size)
-    scaling, densities, shares = rows[0], rows[1], rows[2 : 2 + components + noisy]
-    log_prior = 0.0
+    memory, log_prior = aligned(np.int64(1), places[-1])[0], 0.0
     for p in range(len(plan)):
-        parameters = _own(point, plan[p], np.int64(PARAMETERS))
+        parameters = point[:, plan[p, PARAMETERS] : plan[p, PARAMETERS + 1]]
         log_prior += _prepare(plan[p, PREPARE], (parts[p], parameters, memory[places[p] :]))
     if math.isnan(log_prior):
         return math.nan
+    clear(statistics)
+    likelihood = _pass(
+        plan,
+        parts,
+        weights,
+        background,
+        start,
+        stop,
+        log_weights,
+        given,
+        statistics,
+        report,
+        memory,
+        places,
+    )
+    if statistics.size:
+        statistics[0, LOG_PRIOR] = log_prior if start == 0 else 0.0
+        for p in range(len(plan)):
+            own = statistics[:, plan[p, STATISTICS] : plan[p, STATISTICS + 1]]
+            _collect(plan[p, COLLECT], (parts[p], memory[places[p] :], own))
+    return likelihood
 
-    likelihood = 0.0
+
+@inner
+def _pass(
+    plan: Ints,
+    parts: Any,
+    weights: Floats,
+    background: Floats,
+    start: int,
+    stop: int,
+    log_weights: Floats,
+    given: Floats,
+    statistics: Floats,
+    report: Floats,
+    memory: Floats,
+    places: Ints,
+) -> float:
+    """Block by block, once the parts are prepared. Each has the `memory` from its place on."""
+    components, likelihood = len(log_weights) - 1, 0.0
+    lines = carved(memory, 0, (2 + components + (len(background) > 0), np.int64(WIDTH)))[0]
+    scaling, densities, shares = lines[0], lines[1], lines[2:]
     for first in range(start, stop, WIDTH):
         last = min(first + WIDTH, stop)
-        _begin_block(log_weights, weights[first:last], background[first:last], shares, scaling)
+        size = (last - first + STRIP - 1) // STRIP * STRIP
+        copy_padded(weights[first:last], scaling, size)
+        _begin_block(log_weights, background[first:last], shares, size)
         for p in range(len(plan)):
             block = (parts[p], memory[places[p] :], first, last, shares[:components])
             _block(plan[p, DENSITIES], block)
-        size = (last - first + STRIP - 1) // STRIP * STRIP
         likelihood += normalize(shares, size, scaling, densities)
         for k in range(len(shares)):
-            counts[k] += _scale(shares[k], scaling, size)
+            count = _scale(shares[k], scaling, size)
+            if statistics.size:
+                statistics[k % components, WEIGHT if k < components else NOISE] += count
         for k in range(len(given)):
-            squarem.copy(given[k, first:last], shares[k])
+            copy_padded(given[k, first:last], shares[k], size)
         for k in range(len(report)):
-            line = report[k, first - start : last - start]
+            line, own = (
+                report[k, first - start : last - start],
+                shares[k] if k < components else densities,
+            )
             for row in range(len(line)):
-                line[row] = shares[k, row] if k < components else densities[row] * math.log(2.0)
+                line[row] = own[row] * (1.0 if k < components else math.log(2.0))
         for p in range(len(plan) if statistics.size else 0):
             block = (parts[p], memory[places[p] :], first, last, shares[:components])
             _block(plan[p, GATHER], block)
-
-    if statistics.size:
-        clear(statistics)
-        for k in range(components):
-            statistics[k, WEIGHT] = counts[k]
-        statistics[0, NOISE] = counts[components]
-        statistics[0, LOG_PRIOR] = log_prior if start == 0 else 0.0
-        for p in range(len(plan)):
-            own = _own(statistics, plan[p], np.int64(STATISTICS))
-            _collect(plan[p, COLLECT], (parts[p], memory[places[p] :], own))
     return likelihood * math.log(2.0)
 
 
 @inner
-def _begin_block(
-    log_weights: Floats, weights: Floats, background: Floats, shares: Floats, scaling: Floats
-) -> None:
+def _begin_block(log_weights: Floats, background: Floats, shares: Floats, size: int) -> None:
     for k in range(len(shares)):
-        line, log_weight = shares[k], log_weights[k]
-        for row in range(WIDTH):
-            line[row] = log_weight
+        for row in range(0, size, LANES):
+            store(shares, k * WIDTH + row, 0, filled(log_weights[k], 1))
     for row in range(len(background)):
         shares[-1, row] += background[row]
-    for row in range(len(weights)):
-        scaling[row] = weights[row]
-    for row in range(len(weights), WIDTH):
-        scaling[row] = 0.0
 
 
 @inner
@@ -157,10 +184,10 @@ def maximize(
         updated[k, WEIGHT], updated[k, NOISE] = weight / whole, share * statistics[0, NOISE] / whole
         floored[k] = False
     for p in range(len(plan)):
-        part, parameters = plan[p], np.int64(PARAMETERS)
-        before, after = _own(point, part, parameters), _own(updated, part, parameters)
-        own = _own(statistics, part, np.int64(STATISTICS))
-        _maximize(part[MAXIMIZE], (parts[p], before, own, boldness, locks, after, floored))
+        first, last = plan[p, PARAMETERS], plan[p, PARAMETERS + 1]
+        before, after = point[:, first:last], updated[:, first:last]
+        own = statistics[:, plan[p, STATISTICS] : plan[p, STATISTICS + 1]]
+        _maximize(plan[p, MAXIMIZE], (parts[p], before, own, boldness, locks, after, floored))
 
 
 @inner
@@ -199,6 +226,7 @@ def advance(
     """
     flat, nothing = points.reshape((len(points), points[0].size)), np.empty((0, 0))
     rows, trial = len(weights), points[TRIAL]
+    squarem.resume(state)
     for _ in range(max(passes, 1)):
         if passes:
             likelihood = sweep(

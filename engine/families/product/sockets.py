@@ -2,16 +2,18 @@
 
 Each gets the part's `arrays`: (codes, layout, cells, settings), which only the part understands.
 `parameters` and `statistics` have a row for each component. `work` is the part's own memory for
-one pass. Rows come in blocks, first:last, with `shares` (K, WIDTH) for them.
+one pass. Rows come in blocks, first:last, with `shares` (K, WIDTH) for them. Only the M-step may
+allocate.
 """
 
 from typing import Any
 
 from numba import types
 
+from engine.compiled.jit import allocating
 from engine.compiled.plugs import Socket
 
-WIDTH = 128  # Rows in a block.
+WIDTH = 256  # Rows in a block.
 Arrays = tuple[Any, Any, Any, Any]
 
 _vector, _matrix, _columns = types.float64[::1], types.float64[:, ::1], types.float64[:, :]
@@ -29,5 +31,12 @@ COLLECT = Socket(_arrays, _vector, _columns)
 # (arrays, parameters, statistics, boldness, locks, updated, floored): the M-step. A parameter
 # with no closed form takes a scoring step, scaled by `boldness`; at 0 the M-step loses no ground.
 MAXIMIZE = Socket(
-    _arrays, _columns, _columns, types.float64, types.bool_[:, ::1], _columns, types.bool_[::1]
+    _arrays,
+    _columns,
+    _columns,
+    types.float64,
+    types.bool_[:, ::1],
+    _columns,
+    types.bool_[::1],
+    compiler=allocating,
 )

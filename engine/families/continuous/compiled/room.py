@@ -12,7 +12,7 @@ from collections import namedtuple
 import numpy as np
 
 from engine.arrays import Floats
-from engine.compiled.jit import allocating
+from engine.compiled.jit import inner
 from engine.compiled.lanes import LANES, TILE
 from engine.compiled.plugs import carved
 from engine.families.product.sockets import WIDTH, Arrays
@@ -32,7 +32,7 @@ Room = namedtuple(
 )
 
 
-@allocating
+@inner
 def room(arrays: Arrays, k: int, work: Floats) -> Room:
     settings = arrays[3]
     d = np.int64(settings[COLUMNS])
