@@ -5,7 +5,9 @@ from contextlib import closing
 
 from engine.compiled.cache import NotStoredError, stored_only
 from engine.mixture import warming
+from engine.work import Work
 from engine.work.service import Service
+from engine.work.threads import together
 
 COMPILE_LIMIT = 1800.0
 
@@ -21,9 +23,13 @@ def is_compiled() -> bool:
 
 
 def compile_kernels() -> Iterator[None]:
-    """In a child process, because the compiler holds the interpreter for seconds on end."""
+    """In child processes, because the compiler holds the interpreter for seconds on end."""
+    yield from together([_compiling(names) for names in warming.APART])
+
+
+def _compiling(names: tuple[str, ...]) -> Work[None]:
     with closing(Service()) as service:
-        yield from service.call(warming.warm_up, time_limit=COMPILE_LIMIT)
+        yield from service.call(warming.warm_up, names, time_limit=COMPILE_LIMIT)
 
 
 def load_kernels() -> None:
