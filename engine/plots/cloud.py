@@ -162,7 +162,7 @@ class Cloud:
 
 
 def _roomiest(values: Floats) -> Scale:
-    """The scale on which the values fill their axis most evenly."""
+    """A logarithmic scale, if the values fill their axis more evenly on it."""
     values = values[np.isfinite(values)]
     if not len(values) or not np.ptp(values):
         return LINEAR
@@ -172,7 +172,8 @@ def _roomiest(values: Floats) -> Scale:
         shares = np.histogram(scale.fitted(values), 30)[0] / len(values)
         return float(np.exp(-shares @ np.log(shares + 1e-300)))
 
-    top = int(np.log10(abs(values).max()))
-    bent = [Scale("arcsinh", 10.0**power) for power in range(top, top - 4, -1)]
-    best = LOG if values.min() > 0 else max(bent, key=filling)
+    # The linear part of an arcsinh axis holds the noise around zero, or else the least values.
+    near_zero = np.abs(values[values < 0] if values.min() < 0 else values[values > 0])
+    cofactor = np.quantile(near_zero, 0.95 if values.min() < 0 else 0.05)
+    best = LOG if values.min() > 0 else Scale("arcsinh", float(cofactor))
     return best if filling(best) > LEAST_SPREAD_GAIN * filling(LINEAR) else LINEAR

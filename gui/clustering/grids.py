@@ -239,7 +239,7 @@ def _count(rows: float) -> Estimate:
 
 
 def _share(share: float, ends: Floats | None = None) -> Estimate:
-    if ends is None:
+    if ends is None or not np.ptp(ends):
         return Estimate(percent(share), share)
     low, high = (fixed(100 * end, int(np.ptp(ends) < 0.05)) for end in ends)
     return Estimate(f"{percent(share)}  ({low} to {high})", share, *ends)

@@ -83,7 +83,7 @@ def explanation(document: Document) -> str:
     if not (fit and search and is_chosen(document)):
         return objection(fit) if fit and not document.history and not document.by_hand else ""
     top = f"No more than {search.ks[-1]} were tried, and more may fit better."
-    sentences = (search.reason, search.caution, top * grids.stopped_at_the_top(document))
+    sentences = (search.reason, search.caution or top * grids.stopped_at_the_top(document))
     return " ".join(filter(None, sentences))
 
 
@@ -102,10 +102,10 @@ def verdict(document: Document, busy: bool) -> tuple[str, Level]:
     if not is_same(fit, search.best):
         behind = f"BIC {fit.bic - search.best.bic:+,.1f} from the best"
         return ("Passed over", "warning") if fit.passed_over else (behind, "info")
-    if search.verdict in CAUTIONS:
-        return CAUTIONS[search.verdict], "warning"
     if grids.stopped_at_the_top(document):
         return "Perhaps more", "warning"
+    if search.verdict in CAUTIONS:
+        return CAUTIONS[search.verdict], "warning"
     if len(search.fits) == 1:
         return ("Converged", "good") if fit.converged else ("Not converged", "warning")
     return f"Best of {len(distinct_fits(search)):,} fits", "good"
