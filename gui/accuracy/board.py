@@ -1,7 +1,8 @@
 """The tab's plots: accuracy against n above, and against the number of iterations below."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from operator import is_
 from typing import Literal
 
 from PySide6.QtWidgets import QWidget
@@ -11,6 +12,7 @@ from engine.plots.sketch import Sketch
 from engine.studies.accuracy.plots import Plots
 from engine.studies.accuracy.records import Results
 from gui import glossary
+from gui.frames import Frames
 from gui.theme import SERIES
 from gui.widgets.layout import column, row
 from gui.widgets.plot import Plot, PlotCard
@@ -90,10 +92,10 @@ class Board(QWidget):
         super().__init__()
         self.cards: dict[str, PlotCard] = {}
         self.shown: tuple[str, ...] = ()
-        self._arranged: tuple[str, ...] = ()
+        self.frames = Frames(self, self._drawing)
         self._results: Results | None = None
         self._waiting = ""
-        self._drawn: dict[str, tuple[object, ...]] = {}
+        self._drawn: dict[str, list[object]] = {}
         self._above, self._below = row(), row()
         self.setLayout(column((self._above, 11), (self._below, 10)))
 
@@ -101,47 +103,31 @@ class Board(QWidget):
         """`waiting` stands in any plot that has nothing yet."""
         self._results, self._waiting = results, waiting
         self.shown = (*ABOVE[view], *BELOW)
-
-    def draw_next(self) -> bool:
-        """Do one piece of bringing the view up to date; False if it is."""
-        order = list(self._drawn)
-        stale = [key for key in self.shown if not self._is_fresh(key)]
-        if unbuilt := [key for key in self.shown if key not in self.cards]:
-            self.plot(unbuilt[0])
-        elif self._arranged != self.shown:
-            self._arranged = self.shown
-            # Hiding comes first, or the cards together would widen the window.
-            for key in sorted(self.cards, key=self.shown.__contains__):
-                self.cards[key].setVisible(key in self.shown)
-        elif stale:
-            self.plot(min(stale, key=order.index))
-        else:
-            return False
-        return True
+        self.frames.request()
 
     def plot(self, key: str) -> Plot:
         """Up to date, whether visible or not."""
-        panel = PANELS[key]
+        panel, results = PANELS[key], self._results
         if key not in self.cards:
             self.cards[key] = card = PlotCard(Plot(panel.title, "xy", readings=True), panel.tip)
             card.hide()
             (self._below if key in BELOW else self._above).addWidget(card, 1)
         plot: Plot = self.cards[key].plot
-        if not self._is_fresh(key):
-            if self._results:
-                plot.show_sketch(panel.draw(Plots(self._results, self._waiting, SERIES)))
-            else:
-                plot.show_sketch(chart(Axis(), Axis(), message=self._waiting, grid=False))
-            self._drawn.pop(key, None)
-            self._drawn[key] = self._source(key)
+        source = [self._waiting, *(getattr(results, name, None) for name in ("plan", *panel.parts))]
+        if not all(map(is_, source, self._drawn.get(key, [None]))):
+            self._drawn[key] = source
+            blank = chart(Axis(), Axis(), message=self._waiting, grid=False)
+            plot.show_sketch(
+                panel.draw(Plots(results, self._waiting, SERIES)) if results else blank
+            )
         return plot
 
-    def _source(self, key: str) -> tuple[object, ...]:
-        names = ("plan", *PANELS[key].parts)
-        return self._waiting, *(getattr(self._results, name, None) for name in names)
-
-    def _is_fresh(self, key: str) -> bool:
-        drawn = self._drawn.get(key)
-        return drawn is not None and all(
-            a is b for a, b in zip(drawn, self._source(key), strict=True)
-        )
+    def _drawing(self) -> Iterator[None]:
+        shown = self.shown
+        for key in shown:
+            if shown == self.shown:  # Else the results may be of another kind of problem by now.
+                self.plot(key)
+                yield
+        # Hiding comes first, or the cards together would widen the window.
+        for key in sorted(self.cards, key=shown.__contains__):
+            self.cards[key].setVisible(key in shown)

@@ -26,7 +26,6 @@ from gui.widgets.controls import Notice, Segmented, button, explain, label
 from gui.widgets.layout import Card, column, row
 
 TYPING_MS = 450
-DRAWING_MS = 25
 WORKING, STOPPED = "Computing…", "Not computed. Press Continue."
 NO_PROBLEM = "Waiting for a valid model or a fitted mixture."
 COUNTS_TIPS = {
@@ -84,7 +83,6 @@ class AccuracyTab(Tab):
         self.save_button = button("Save CSV…", self.save_csv, "Every result, one value a row.")
         self._save_action = QAction("Accuracy results as CSV…", self)
         self._typing = QTimer(self, singleShot=True, interval=TYPING_MS)
-        self._drawing = QTimer(self, singleShot=True, interval=DRAWING_MS)
         self._lay_out()
         self._connect()
         self._refresh()
@@ -110,7 +108,6 @@ class AccuracyTab(Tab):
         self.form.parameter.activated.connect(self._choose_parameter)
         self.counts.chosen.connect(self._choose_view)
         self._typing.timeout.connect(self._apply)
-        self._drawing.timeout.connect(self._draw)
         self._save_action.triggered.connect(self.save_csv)
         self.job.running_changed.connect(self._refresh)
         self.session.derivation_changed.connect(self._take_convergence)
@@ -150,8 +147,7 @@ class AccuracyTab(Tab):
     def finish(self) -> None:
         if self._typing.isActive():
             self._apply()
-        while self.board.draw_next():
-            pass
+        self.board.frames.draw_now()
 
     def figures(self) -> list[Figure]:
         return [self.board.plot(key) for key in self.board.shown]
@@ -279,8 +275,6 @@ class AccuracyTab(Tab):
         self._save_action.setEnabled(results is not None)
         waiting = WORKING if self._problem else NO_PROBLEM
         self.board.present(view, results, STOPPED if stopped else waiting)
-        if not self._drawing.isActive():
-            self._drawing.start()
         answer, detail = sentences.answer(results) if results else ("How much data do I need?", "")
         detail = f"{detail}\n{sentences.enough_steps(results)}".strip() if results else detail
         self.answer.setText(answer)
@@ -291,7 +285,3 @@ class AccuracyTab(Tab):
         if outdated := self.form.faulty and results is not None:
             notes = ["A setting needs correcting; these results are for the last valid ones."]
         self.notes.say(" ".join(notes), "warning" if stopped or outdated else "info")
-
-    def _draw(self) -> None:
-        if self.board.draw_next():
-            self._drawing.start()

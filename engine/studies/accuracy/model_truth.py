@@ -1,7 +1,8 @@
 """A typed model at known parameters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -28,27 +29,28 @@ NOISE = 4 * np.finfo(float).eps
 NEAR_BOUNDARY = 1e-6
 
 
-@dataclass(frozen=True)
 class ModelTruth(Truth):
     """`scale` is each parameter's natural unit. `origin` explains a truth that the user did not
-    choose and that is not the estimate."""
+    choose and that is not the estimate. `preparing` completes it with its `relabelling`."""
 
-    model: NumericModel
-    texts: tuple[str, ...]
-    fields: tuple[str, ...]
-    names: tuple[str, ...]
-    own_n: float
-    effort: Effort
-    point: Floats
-    scale: Floats
-    outcomes: Outcomes
-    identified: Bools
     relabelling: Relabelling
     origin: tuple[str, ...] = ()
 
-    @property
-    def most_sets(self) -> int:
-        return 100_000 if is_cheap(self.model) else 5_000
+    def __init__(self, model: NumericModel, texts: Sequence[str]) -> None:
+        self.model, self.texts, self.own_n = model, tuple(texts), float(model.data.size)
+        self.fields = self.names = model.parameters
+        self.point = point = read_point(model, texts)
+        expected = model.problem().expected_data(point) if _has_spread(model, point) else None
+        if not (expected and expected.counts.size and abs(expected.size - 1) < 1e-3):
+            message = f"The truth {named(model, point)} gives no distribution to draw from"
+            raise PlanError(f"{message}; move it inside the valid range.", "truth")
+        discrete = all(support.discrete for support in model.supports)
+        self.outcomes = Outcomes(expected, discrete and len(expected.counts) <= MOST_OUTCOMES)
+        self.scale, self.identified = _scale(model, expected, point), _identified(model, point)
+        # Counts cost the same at any n; values that are drawn one by one do not.
+        sizes = (LARGEST_N, 5, LARGEST_N) if self.outcomes.countable else (100_000, 5, 1_000)
+        self.effort = Effort(1, *sizes, *((10_000, 25) if is_cheap(model) else (1_000, 9)))
+        self.most_sets = 100_000 if is_cheap(model) else 5_000
 
     def width(self, n: int) -> int:
         return int((self.outcomes.chances > 1e-4 / n).sum()) if self.outcomes.countable else n
@@ -187,32 +189,11 @@ class ModelTruth(Truth):
 
 def preparing(model: NumericModel, texts: Sequence[str]) -> Work[ModelTruth]:
     """The truth that was typed, or a PlanError."""
-    point, problem = np.array(read_truth(model, texts), float), model.problem()
-    if not problem.is_valid(point):
-        raise PlanError(
-            f"The truth {named(model, point)} is outside the valid range: together these values "
-            "make a probability or a weight negative.",
-            "truth",
-        )
-    expected = problem.expected_data(point) if _has_spread(model, point) else None
-    if not (expected and expected.counts.size and abs(expected.size - 1) < 1e-3):
-        raise PlanError(
-            f"The truth {named(model, point)} gives no distribution to draw from; move it inside "
-            "the valid range.",
-            "truth",
-        )
-    discrete = all(support.discrete for support in model.supports)
-    outcomes = Outcomes(expected, discrete and len(expected.counts) <= MOST_OUTCOMES)
+    truth = ModelTruth(model, texts)
     yield
-    scale, identified = _scale(model, expected, point), _identified(model, point)
-    relabelling = yield from finding_relabelling(model, point, scale, outcomes, identified.all())
-    # Counts cost the same at any n; values that are drawn one by one do not.
-    sizes = (LARGEST_N, 5, LARGEST_N) if outcomes.countable else (100_000, 5, 1_000)
-    effort = Effort(1, *sizes, *((10_000, 25) if is_cheap(model) else (1_000, 9)))
-    return ModelTruth(
-        *(model, tuple(texts), model.parameters, model.parameters, float(model.data.size), effort),
-        *(point, scale, outcomes, identified, relabelling),
-    )
+    known = truth.point, truth.scale, truth.outcomes, truth.identified.all()
+    truth.relabelling = yield from finding_relabelling(model, *known)
+    return truth
 
 
 def preparing_default(model: NumericModel, top: Supremum) -> Work[ModelTruth]:
@@ -224,7 +205,16 @@ def preparing_default(model: NumericModel, top: Supremum) -> Work[ModelTruth]:
         except PlanError:
             reason = "No data can be drawn at the estimate"
     truth = yield from preparing(model, _as_typed(model, list(map(float, model.inside))))
-    return replace(truth, origin=(f"{reason}, so the truth is an arbitrary one. Type your own.",))
+    truth.origin = (f"{reason}, so the truth is an arbitrary one. Type your own.",)
+    return truth
+
+
+def read_point(model: NumericModel, texts: Sequence[str]) -> Floats:
+    point = np.array(read_truth(model, texts), float)
+    if not model.problem().is_valid(point):
+        message = f"The truth {named(model, point)} is outside the valid range: together these"
+        raise PlanError(f"{message} values make a probability or a weight negative.", "truth")
+    return point
 
 
 def read_truth(model: NumericModel, texts: Sequence[str]) -> tuple[Fraction, ...]:
@@ -315,11 +305,8 @@ def _as_typed(model: NumericModel, point: Sequence[float]) -> tuple[str, ...]:
     least = problem.log_likelihood(np.array(point)) - 1e-3 - 1e-6 * model.data.size
     for digits in range(4, 18):
         texts = tuple(plain(float(value), digits) for value in point)
-        try:
-            rounded = np.array(read_truth(model, texts), float)
-        except InputError:
-            continue
-        if problem.is_valid(rounded) and not problem.log_likelihood(rounded) < least:
-            return texts
+        with suppress(PlanError):
+            if not problem.log_likelihood(read_point(model, texts)) < least:
+                return texts
     # Only a fraction can stand exactly on a bound such as 1/3.
     return tuple(str(Fraction(value).limit_denominator(10**6)) for value in point)

@@ -7,6 +7,8 @@ where there is no value, or none yet.
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from engine.arrays import Bools, Floats, Ints, require_shape
 from engine.errors import require
 from engine.symbolic.results import Convergence
@@ -69,8 +71,7 @@ class Outlook:
     notes: tuple[str, ...] = ()
 
     def validate(self) -> None:
-        _require_shapes(self, (len(self.truth),), "truth unlimited limit")
-        _require_shapes(self, self.truth.shape, "deviations identified margins")
+        _require_shapes(self, (len(self.truth),))
         require(len(self.hardest) in (0, len(self.truth)), "the hardest parameters are not named")
 
 
@@ -88,10 +89,9 @@ class Rounded:
     progress: float
 
     def validate(self) -> None:
-        _require_sizes(self.n)
-        _require_shapes(self, (len(self.n),), "exact")
-        _require_shapes(self, (len(self.centre),), "centre low high")
-        _require_shapes(self, (len(self.n), len(self.centre)), "estimates")
+        require_shape((len(self.n), len(self.centre)), estimates=self.estimates)
+        require_shape(self.centre.shape, low=self.low, high=self.high)
+        require(self.exact.shape == self.n.shape and self.n.min() > 0, "the sizes are not valid")
 
 
 @dataclass(frozen=True)
@@ -120,11 +120,7 @@ class Sampled:
     progress: float
 
     def validate(self) -> None:
-        _require_sizes(self.n)
-        _require_shapes(self, (len(self.n),), "exact samples failed unsettled swapped")
-        shape = (len(self.n), self.rmse.shape[-1])
-        _require_shapes(self, shape, "bias rmse coverage bound within")
-        _require_shapes(self, shape, "bias_margin rmse_margin coverage_margin")
+        _require_shapes(self, self.rmse.shape, "n exact samples failed unsettled swapped")
 
 
 @dataclass(frozen=True)
@@ -148,9 +144,7 @@ class Recovery:
     progress: float
 
     def validate(self) -> None:
-        _require_sizes(self.n)
-        fields = "samples rand rand_margin right_k right_k_low right_k_high"
-        _require_shapes(self, (len(self.n),), fields)
+        _require_shapes(self, (len(self.n),))
 
 
 @dataclass(frozen=True)
@@ -171,9 +165,9 @@ class ErrorSources:
         return None if (self.enough < 0).any() else int(self.enough.max())
 
     def validate(self) -> None:
-        _require_shapes(self, (len(self.enough),), "rounding sampling enough")
-        _require_shapes(self, (max(len(self.iteration), 1), len(self.enough)), "iteration")
-        require(self.enough.max() < len(self.iteration), "an iteration is out of range")
+        require_shape((None, len(self.enough)), iteration=self.iteration)
+        require_shape(self.enough.shape, rounding=self.rounding, sampling=self.sampling)
+        require(self.enough.max(initial=0) < len(self.iteration), "an iteration is out of range")
 
 
 # The first two hold for every larger n, the next two are approximate, and the rest have no answer.
@@ -252,9 +246,8 @@ class Results:
         require(matches, "the plan is for other parameters")
 
 
-def _require_shapes(record: object, shape: tuple[int, ...], names: str) -> None:
-    require_shape(shape, **{name: getattr(record, name) for name in names.split()})
-
-
-def _require_sizes(n: Ints) -> None:
-    require(n.ndim == 1 and len(n) > 0 and n.min() > 0, "a sample size is out of range")
+def _require_shapes(record: object, shape: tuple[int, ...], flat: str = "") -> None:
+    """Every array has this shape, except that the `flat` ones have only its first axis."""
+    for name, value in vars(record).items():
+        if isinstance(value, np.ndarray):
+            require_shape(shape[:1] if name in flat.split() else shape, **{name: value})

@@ -9,13 +9,20 @@ from scipy.stats import binom
 from engine.studies.accuracy.model_truth import preparing
 from engine.studies.accuracy.records import Plan
 from engine.studies.accuracy.sampled import sweep_sampled
-from engine.studies.subject import TypedModel
+from engine.studies.subject import FittedTable, TypedModel
 from engine.symbolic.jobs import compile_model, shared_service
 from engine.symbolic.model_file import parse_model
 from engine.work import finish
 from engine.work.processes import ProcessPool
+from tests.engine.families.checks import fitted
+from tests.engine.families.tables import table
 from tests.engine.studies.subjects import compiled
 
+FAMILY_TABLES = {
+    "categorical": ("yes-no", "free"),
+    "t": ("heavy", "EEE"),
+    "negative-binomial": ("counts", "shared"),
+}
 BLENDS = {
     "blend": ("t", [(7, 6), (3, 0), (2, 6)]),
     "square": ("t^2", [(4, 6), (7, 2), (1, 4)]),
@@ -121,6 +128,16 @@ def spec_and_model(name):
 
 def subject(name):
     return TypedModel(name, *spec_and_model(name))
+
+
+@cache
+def family_subject(family):
+    """Two groups of a generated table that suits the family."""
+    kind, variant = FAMILY_TABLES[family]
+    columns, labels = table(kind, 0)
+    rows = np.flatnonzero(labels < 2)[:150]
+    columns = columns.rows(rows).columns(list(range(min(len(columns.variables), 6))))
+    return FittedTable(kind, columns, variant, fitted(family, columns, labels[rows], variant)[0])
 
 
 def model(name):

@@ -4,7 +4,7 @@ from PySide6.QtTest import QTest
 
 from engine.studies.accuracy import guarantee, mixture_truth, model_truth
 from engine.studies.accuracy.truth import Effort
-from tests.engine.studies.accuracy_models import subject
+from tests.engine.studies.accuracy_models import FAMILY_TABLES, family_subject, subject
 from tests.engine.studies.subjects import fitted_table
 
 
@@ -18,12 +18,14 @@ class User:
         self.wait = lambda: settle(window, "accuracy")
 
     def publish(self, name):
-        """A model of the tests or the gallery, or "mixture"."""
+        """A model of the tests or the gallery, "mixture", or a family's name."""
         if name == "mixture":
             self.session.publish(fitted_table(100, k=2, apart=6))
+        elif name in FAMILY_TABLES:
+            self.session.publish(family_subject(name))
         else:
             self.session.publish(subject(name))
-        self.session.choose("table" if name == "mixture" else "model")
+        self.session.choose("table" if name in ("mixture", *FAMILY_TABLES) else "model")
 
     def open(self, name):
         self.publish(name)
