@@ -46,7 +46,7 @@ def describing(
     described = []
     for column, sample, found in zip(columns, samples, worded, strict=True):
         if separator:
-            column = replace(column, notation=column_notation(sample, habit, separator))
+            column = replace(column, notation=column_notation(sample, habit))
         if factor := dilution_factor(sample):
             column = replace(column, type="number", notation=Notation(".", True, dilution=factor))
         elif found:
@@ -76,7 +76,7 @@ def _type_of_words(column: Column, sample: Sample) -> ColumnType | None:
         # A spreadsheet that expects commas reads 2.5 as the 2nd of May, but leaves 13.25 alone.
         decimals = sum(count for n, count in sample.numbers.items() if not n.digits.isdigit())
         return None if 10 * decimals > total and not _is_dated(column.name) else "date"
-    if sample.numbers and not _are_codes(sample, others):
+    if sample.numbers and not _are_codes(sample):
         if 2 * sum(count for form, count in others.items() if not is_value(form)) <= total and (
             len({number.unit for form in forms for number in numbers_in(form)}) < 3
         ):
@@ -92,23 +92,23 @@ def _type_of_words(column: Column, sample: Sample) -> ColumnType | None:
     return "rating" if scale_of(levels) else "category"
 
 
-def _are_codes(sample: Sample, others: dict[str, int]) -> bool:
-    """Whether cells only look like numbers: the clone 2E6 beside 6D5, the plot 3-7 beside 3-1, or
-    the grade 3- beside 2+."""
-    if any(re.fullmatch(r"\d+[A-Za-z]\d+|\d\+", form) for form in others):
-        lookalikes = (
-            n for form, n in sample.forms.items() if re.fullmatch(r"\d+[Ee]\d+|\d-?", form)
-        )
-        if 2 * (sum(lookalikes) + sum(others.values())) > sample.forms.total() and any(
-            re.search("[-Ee]", form) for form in sample.forms if form not in others
-        ):
+def _are_codes(sample: Sample) -> bool:
+    """Whether cells only look like numbers: the clone 2E6 beside 6D5, the grade 3- beside 2+, the
+    plot 3-7 beside 3-1, or a telephone number."""
+    forms = sample.forms
+    for pattern in (r"\d\d?[A-Za-z]\d\d?", r"\d[+-]?"):
+        alike = {form: count for form, count in forms.items() if re.fullmatch(pattern, form)}
+        numeric = {bool(numbers_in(form)) for form in alike if not form.isdigit()}
+        if 2 * sum(alike.values()) > forms.total() and len(numeric) == 2:
             return True
-    if not any(len(numbers_in(form)) > 1 for form in sample.forms):
+    if all(re.fullmatch(r"1E\d\d?", form) for form in forms):
+        return len({cell[2:] for cell in sample.cells}) > 7  # too many powers of ten
+    if not any(len(numbers_in(form)) > 1 for form in forms):
         return False
     ends = [[n.value(".") for n in pair] for pair in map(numbers_in, sample.cells) if len(pair) > 1]
     backwards = sum(lower >= upper for lower, upper in ends)
-    serial = len(sample.forms) == 1 and len(ends) > 20 and len(next(iter(sample.forms))) > 7
-    return 10 * backwards > len(ends) or (serial and "." not in sample.text and _overlap(ends))
+    serial = len(forms) == 1 and len(ends) > 20 and re.fullmatch(r"[\d-]{8,}", next(iter(forms)))
+    return 10 * backwards > len(ends) or bool(serial and _overlap(ends))
 
 
 def _overlap(ends: list[list[float]]) -> bool:
@@ -186,9 +186,14 @@ def _is_dated(name: str) -> bool:
 
 
 def _holds_dates(name: str, values: Floats) -> bool:
-    """Only if the name and the values both say so: years; or a spreadsheet's count of days, digits
-    such as 20240131, or Unix time."""
+    """Digits such as 20240131 speak for themselves. Years, a spreadsheet's count of days and Unix
+    time need a name that agrees."""
+    least, most = values.min(), values.max()
+    if 19e6 < least <= most < 21e6 and len(values) > 9:
+        month, day = np.divmod(values % 10_000, 100)
+        if ((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all():
+            return True
     spans: list[tuple[float, float]] = [(1800, 2200)] * bool(_YEAR.fullmatch(name_words(name)))
     if _is_dated(name):
         spans = [(1800, 2200), (1e4, 8e4), (18e6, 22e6), (5e8, 4e9), (5e11, 4e12)]
-    return any(least <= values.min() and values.max() <= most for least, most in spans)
+    return any(first <= least and most <= last for first, last in spans)

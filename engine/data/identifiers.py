@@ -13,12 +13,12 @@ TIES_AVOIDED = 8
 BY_NAME = "named as an identifier"
 
 _NAMED = re.compile(
-    r"(?:.* )?(?:id|uid|barcode|zip|postcode)|id .*|unnamed 0.*|level 0|index|idx|#"
+    r"(?:.* )?(?:id|uid|barcode|code|zip|postcode)|id .*|unnamed 0.*|level 0|index|idx|#"
     r"|(?:row|sample|subject|patient|participant|respondent|specimen|case|obs|observation|record"
     r"|serial|animal|mouse|rep|replicate|plate|well|batch|tube|lane|slide)"
     r"(?: (?:no|nr|num|number|name|index|code|#))?"
 )
-_HINTED = re.compile(r".*(?:id|\bno|\bnr|number|code|phone)")
+_HINTED = re.compile(r".*(?:id|\bno|\bnr|number|#|phone)")
 _SAVED_INDEX = re.compile(r"\.\.\.1|X\.1")
 _CLOCK = re.compile(r"t|.*(?:time|zeit|elapsed|second).*")
 
@@ -47,6 +47,8 @@ def why_identifier(name: str, values: Floats, rows: Ints, padded: bool) -> str:
         return "no two rows share a number"
     if _numbers_blocks(levels, counts, steps):
         return "it numbers blocks of rows"
+    if distinct and count >= 20 and (steps > 0).all() and _HINTED.fullmatch(words):
+        return "it numbers the rows"
     digits = {len(f"{end:.0f}") for end in (levels[0], levels[-1])}
     if padded and (distinct or max(digits) > 3):
         return "it has leading zeros"
@@ -55,7 +57,7 @@ def why_identifier(name: str, values: Floats, rows: Ints, padded: bool) -> str:
         hinted = width > 3 and _HINTED.fullmatch(words)
         # Serial numbers spread evenly, where measurements crowd about a middle.
         even = (
-            width > 4 and count >= 50 and _unevenness(levels, np.arange(count)) < count**-0.5 * 1.2
+            width > 6 and count >= 50 and _unevenness(levels, np.arange(count)) < 1.5 * count**-0.5
         )
         if width > 8 or hinted or even:
             return "its numbers are all different and equally long"
@@ -72,21 +74,34 @@ def _counts_on(values: Floats, steps: Floats) -> bool:
 
 
 def _numbers_blocks(levels: Floats, counts: Ints, steps: Floats) -> bool:
-    """1, 1, 1, 2, 2, 3… A sorted measurement looks alike, but its counts rise and fall smoothly."""
-    if len(levels) < 12 or np.median(counts) < 2 or np.mean(np.diff(levels) == 1) < 0.9:
+    """Each number has equally many rows, as by design, or all its rows together. A sorted
+    measurement has the latter too, but its counts rise and fall smoothly."""
+    if len(levels) < 6 or np.median(counts) < 2:
         return False
-    balanced = np.mean(counts == np.median(counts)) > 0.9
-    return bool(balanced or ((steps >= 0).all() and not is_smooth(counts)))
+    if len(steps) > 30 and np.mean(counts == np.median(counts)) > 0.9:
+        return True
+    if len(levels) < 12 or np.count_nonzero(steps) >= len(levels):
+        return False
+    in_order = (steps >= 0).all() or (steps <= 0).all()
+    return bool(not in_order or (np.mean(np.diff(levels) == 1) > 0.9 and not is_smooth(counts)))
 
 
 def _why_clock(words: str, values: Floats, rows: Ints, steps: Floats) -> str:
     """A sorted measurement rises too, but not at a steady rate."""
     if len(values) < 20 or steps.min() < 0 or len(np.unique(values)) < 12:
         return ""
-    unevenness = _unevenness(values, rows)
-    whole = bool((steps == np.rint(steps)).all())
-    allowed = 0.1 if _CLOCK.fullmatch(words) else 0.05 if len(values) >= 200 else 1e-3 * whole
-    return "it rises steadily, like a clock" if unevenness < allowed or words == "time" else ""
+    # Events that come at random stray from a straight line by less than 1.5 times this.
+    chance = len(values) ** -0.5
+    if _CLOCK.fullmatch(words):
+        allowed = max(0.1, 1.5 * chance)
+    elif len(values) >= 200:
+        allowed = 0.05
+    else:
+        # Even decimal steps may be a series of concentrations, or of lengths.
+        graded = np.allclose(steps, steps[0]) and not steps[0].is_integer()
+        allowed = 0 if graded else 0.2 * chance
+    steady = _unevenness(values, rows) < allowed or words == "time"
+    return "it rises steadily, like a clock" if steady else ""
 
 
 def _unevenness(rising: Floats, rows: Ints) -> float:

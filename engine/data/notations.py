@@ -89,10 +89,11 @@ def table_notation(samples: Sequence[Sample], separator: str | None) -> Notation
         return Notation(mark, any(sample.shows_grouping(mark) for sample in samples))
     # Spreadsheets separate with semicolons where the comma is the decimal mark.
     always_comma = (s.numbers and all("," in n.digits for n in s.numbers) for s in samples)
-    return Notation(",") if separator == ";" and any(always_comma) else None
+    hinted = separator == ";" and (any(always_comma) or "." in map(_grouping_mark, samples))
+    return Notation(",") if hinted else None
 
 
-def column_notation(sample: Sample, habit: Notation | None, separator: str) -> Notation:
+def column_notation(sample: Sample, habit: Notation | None) -> Notation:
     """The column's own cells settle it, or else the table's habit. Where the two disagree, cells
     such as 1.210 are left ambiguous."""
     if sample.votes:
@@ -101,8 +102,7 @@ def column_notation(sample: Sample, habit: Notation | None, separator: str) -> N
         return Notation(mark, grouped, sample.unit, proven=True)
     if grouping := _grouping_mark(sample):
         mark = OTHER[grouping]
-        backed = habit.mark == mark if habit else (mark, separator) == (",", ";")
-        return Notation(mark, backed, sample.unit)
+        return Notation(mark, habit is not None and habit.mark == mark, sample.unit)
     if habit is None:
         return Notation(unit=sample.unit)
     # Whole numbers that all group their thousands, in a table whose decimal mark is known.

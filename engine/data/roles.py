@@ -9,11 +9,11 @@ from typing import Literal
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
+from engine.arrays import Ints
 from engine.data.cells import CELL_BREAK, folded, is_missing
-from engine.data.identifiers import BY_NAME, is_smooth, name_words
+from engine.data.frequencies import find_frequencies, may_be_grid
+from engine.data.identifiers import BY_NAME, name_words
 from engine.data.notations import numbers_in
-from engine.data.numbers import readable_numbers
 from engine.data.table import Column, Table
 
 Role = Literal["fit", "weight", "label", "compare", "identifier", "sample", "ignore"]
@@ -27,7 +27,6 @@ _LABEL = re.compile(
     r"(?:(?:true|known) )?(?:truth|labels?|class|species|group|cluster|category|cultivar)"
 )
 _RESULT = re.compile(r"(?:label|cluster|probability_cluster_\d+|uncertainty)(?:_em\d*)?")
-_FREQUENCY = re.compile(r"n|f|counts?|freq\w*|(?:number|no|n) of .*|number|anzahl|häufigkeit")
 
 
 def default_roles(table: Table) -> Roles:
@@ -48,10 +47,11 @@ def default_roles(table: Table) -> Roles:
             roles[column.name] = ("identifier", column.identifies)
         elif column.type in ("text", "date") or _is_constant(column):
             roles[column.name] = ("ignore", _why_unusable(column))
-    if weight := _weight(table, [c for c in columns if c.name not in roles or _is_axis(c)]):
-        counts, values = weight
-        roles = {name: role for name, role in roles.items() if name not in values}
-        roles[counts] = ("weight", "it says how often each value was seen")
+    free = [c for c in columns if c.name not in roles or may_be_grid(c)]
+    if found := find_frequencies(free, table.row_count):
+        roles |= {column.name: ("ignore", "it accompanies the frequencies") for column in free}
+        roles = {name: role for name, role in roles.items() if name not in found.values}
+        roles[found.counts] = ("weight", "it says how often each value was seen")
     else:
         roles |= _descriptions([column for column in columns if column.name not in roles])
     if len(roles) == len(table.columns):
@@ -143,65 +143,6 @@ def _hang_together(codes: Sequence[Column]) -> bool:
         if ((counts - expected) ** 2 / expected).sum() > df + 4 * math.sqrt(2 * df) + 4:
             related |= {first, second}
     return 2 * len(related) > len(places)
-
-
-def _weight(table: Table, columns: Sequence[Column]) -> tuple[str, list[str]] | None:
-    """In a table of frequencies, the column of counts and those of the values counted."""
-    if not 2 <= len(columns) <= 20 or not 3 < table.row_count <= 4096:
-        return None
-    for column in columns[::-1]:
-        named = _FREQUENCY.fullmatch(name_words(column.name))
-        if not named and (len(columns) > 2 or column is columns[0]):
-            continue
-        counts = readable_numbers(column.blocks, column.notation)
-        if not ((counts >= 0) & (counts == np.rint(counts))).all() or _is_axis(column):
-            continue
-        others = [other for other in columns if other is not column]
-        distinct = len(set(zip(*map(_cells, others), strict=True))) == table.row_count
-        if distinct and _are_counted(others, counts, bool(named)):
-            return column.name, [other.name for other in others]
-    return None
-
-
-def _are_counted(columns: Sequence[Column], counts: Floats, named: bool) -> bool:
-    """Whether these are bins, values on a grid or patterns of answers."""
-    if all(map(_is_binned, columns)):
-        return True
-    values = [readable_numbers(column.blocks, column.notation) for column in columns]
-    if len(columns) > 1 or columns[0].type == "category":
-        items = [column.type in ("rating", "category") for column in columns]
-        gridded = (
-            i or _is_binned(c) or grid_size(v) < 2 * len(set(v)) < len(v) + 1
-            for i, c, v in zip(items, columns, values, strict=True)
-        )
-        return named and all(gridded)
-    if not grid_size(values[0]) < 2 * len(counts):
-        return False
-    smooth = is_smooth(counts[values[0].argsort()])
-    # 1, 2, 3… may just as well number the plots in which something was counted.
-    if (
-        columns[0].identifies
-        and values[0].min() in (0, 1)
-        and grid_size(values[0]) == np.ptp(values[0]) + 1
-    ):
-        return smooth and (named or len(counts) <= 30)
-    return named or smooth
-
-
-def grid_size(values: Floats) -> float:
-    """How many points an even grid needs to hold these values."""
-    levels = np.unique(values[np.isfinite(values)])
-    return round(np.ptp(levels) / np.diff(levels).min(), 6) + 1 if len(levels) > 1 else math.inf
-
-
-def _is_axis(column: Column) -> bool:
-    """Evenly spaced values look like a counter."""
-    return column.type != "text" and column.identifies not in ("", BY_NAME) and bool(column.heading)
-
-
-def _is_binned(column: Column) -> bool:
-    cells = _cells(column)[:100]
-    return 2 * sum(len(numbers_in(cell)) == 2 for cell in cells) > len(cells)
 
 
 def _could_be_groups(column: Column) -> bool:

@@ -11,9 +11,10 @@ from engine.arrays import Bools, Floats, Ints, require_shape
 from engine.columns import MAX_VARIABLES, Columns, Scale, Variable, VariableType
 from engine.data.cells import Mark, Notation
 from engine.data.column_types import holds_words
+from engine.data.frequencies import are_counts
 from engine.data.levels import reading_levels
 from engine.data.numbers import Brackets, CellError, column_numbers
-from engine.data.roles import Role, default_roles, grid_size
+from engine.data.roles import Role, default_roles
 from engine.data.table import Column, Table, listed
 from engine.data.variables import Reading, reading_numbers, reading_words
 from engine.errors import InputError, require
@@ -237,7 +238,7 @@ def observing(
     if selection.weight:
         weights = yield from _weights(table, table.column(selection.weight), selection)
         stated = selection.types.get(selection.weight)
-        survey = stated == "number" if stated else not _are_counts(weights, columns)
+        survey = stated == "number" if stated else not are_counts(weights, columns)
     groups: list[tuple[Ints | None, tuple[str, ...]]] = []
     for grouping in (selection.label, selection.sample):
         column = table.column(grouping) if grouping else None
@@ -337,18 +338,6 @@ def _weights(table: Table, column: Column, selection: Selection) -> Steps[Floats
     if not weights.any():
         raise InputError(f"Every weight in column “{column.name}” of {table.name} is 0.")
     return weights
-
-
-def _are_counts(weights: Floats, columns: Columns) -> bool:
-    """Counts of rows are whole and thin out to a few, or else they fill a table of frequencies:
-    a grid with each point listed once."""
-    if (weights == np.rint(weights)).all() and weights[weights > 0].min() <= 3:
-        return True
-    binned = columns.bounds is not None and (columns.bounds[0] < columns.bounds[1]).all()
-    points = math.prod(grid_size(values) for values in columns.values.T)
-    if not binned and points > 10 * len(weights):
-        return False
-    return len(np.unique(columns.values, axis=0)) == len(weights)
 
 
 def _notes(table: Table, selection: Selection) -> Iterator[str]:

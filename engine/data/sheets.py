@@ -18,6 +18,8 @@ from engine.work import Steps
 
 MAX_COLUMNS = 5_000
 MAX_ROWS = 50_000_000
+# Empty cells that may be added, beyond ten for each one written, to make rows equally long.
+MAX_PADDING = 10_000_000
 BATCH_ROWS = BLOCK_ROWS
 # Where a table starts and ends shows in its first columns.
 EXAMINED_COLUMNS = 64
@@ -124,7 +126,7 @@ def _piece(place: int, block: list[str], count: int, only: list[bool]) -> str:
 def loading(grid: Grid, name: str) -> Steps[Sheet | None]:
     """None if it has no cells."""
     blocks, numbers, lengths, shapes = [], [], [], []
-    first, titled = 1, True
+    first, titled, spare = 1, True, MAX_PADDING
     for batch in grid.batches:
         count = BATCH_ROWS if isinstance(batch, Packed) else len(batch)
         numbered = np.arange(first, first := first + count)
@@ -138,8 +140,13 @@ def loading(grid: Grid, name: str) -> Steps[Sheet | None]:
                 batch, numbered = list(compress(batch, filled)), numbered[filled]
             if max(map(len, batch), default=0) > MAX_COLUMNS:
                 batch = _within_limit(batch, numbered, name)
-            block = list(map(CELL_BREAK.join, zip_longest(*batch, fillvalue="")))
             widths = list(map(len, batch))
+            if (spare := spare + 10 * sum(widths) - len(batch) * max(widths, default=0)) < 0:
+                raise InputError(
+                    f"Row {numbered[np.argmax(widths)]} of {name} has {max(widths):,} cells, far "
+                    "more than the rows around it, and so have other rows."
+                )
+            block = list(map(CELL_BREAK.join, zip_longest(*batch, fillvalue="")))
         if block:
             blocks.append(block)
             numbers.append(numbered)
