@@ -215,9 +215,12 @@ def _choosing(sheet: Sheet, name: str, source: Source) -> Steps[_Candidate]:
     """The table asked for, or else the likeliest, with notes on the rest of the sheet."""
     if source.cells:
         layout = given_layout(sheet, *read_range(source.cells), source.has_header)
-        if layout is None or not layout.data.any():
+        table = (
+            (yield from assembling(sheet, layout, name)) if layout and layout.data.any() else None
+        )
+        if not (layout and table and table.columns):
             raise InputError(f"The cells {source.cells} of {name} hold no rows of data.")
-        return _Candidate((yield from assembling(sheet, layout, name)), sheet, layout)
+        return _Candidate(table, sheet, layout)
     layouts = yield from finding_layouts(sheet, source.has_header)
     layouts = [layout for layout in layouts if _is_table(layout)] or layouts
     sizes = [int(layout.data.sum()) for layout in layouts]
@@ -225,7 +228,7 @@ def _choosing(sheet: Sheet, name: str, source: Source) -> Steps[_Candidate]:
     for layout, size in zip(layouts, sizes, strict=True):
         if size and size >= min(FEWEST_ROWS, max(sizes)):
             found.append(_Candidate((yield from assembling(sheet, layout, name)), sheet, layout))
-    if not found:
+    if not (found := [each for each in found if each.table.columns]):
         raise _NoTable(f"{name} has column names but no rows of data.")
     if source.table is not None and not 0 <= source.table < len(found):
         raise InputError(

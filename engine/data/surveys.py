@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -12,8 +13,10 @@ from engine.data.sheets import MAX_COLUMNS
 from engine.data.table import Column, Table, listed, packed
 from engine.data.workbooks import cell_text
 from engine.errors import InputError
-from engine.work import Steps
+from engine.work import Steps, finish, reporting
+from engine.work.service import ChildDiedError, Service
 
+TIME_LIMIT = 600.0
 SPSS_SIGNATURES = (b"$FL2", b"$FL3")
 # Older Stata files begin with their release, the byte order and a 1.
 STATA_SIGNATURES = (
@@ -23,6 +26,16 @@ STATA_SIGNATURES = (
 
 
 def reading_survey(content: bytes, name: str) -> Steps[Table]:
+    """In a child process, because a damaged file can crash the library that reads it."""
+    with closing(Service()) as service:
+        try:
+            work = service.call(_read, content, name, time_limit=TIME_LIMIT)
+            return (yield from reporting(work, lambda: 0.0))
+        except ChildDiedError as error:
+            raise InputError(f"{name} is damaged, or too large for the memory.") from error
+
+
+def _read(content: bytes, name: str) -> Table:
     """Cells keep their codes, so that results go out with them."""
     import pyreadstat
 
@@ -34,6 +47,7 @@ def reading_survey(content: bytes, name: str) -> Steps[Table]:
         pyreadstat.ReadstatError,
         pyreadstat.PyreadstatError,
         ArithmeticError,
+        MemoryError,
         ValueError,
     ) as error:
         kind = "an SPSS" if spss else "a Stata"
@@ -53,8 +67,7 @@ def reading_survey(content: bytes, name: str) -> Steps[Table]:
         columns.append(
             Column(title, title, "text", packed(cells), value_labels=labels, missing=missing)
         )
-        yield place / len(data)
-    described = yield from describing(columns, rows)
+    described = finish(describing(columns, rows))
     typed = tuple(_as_declared(c, about.variable_measure.get(c.name)) for c in described)
     declared = listed(column.name for column in columns if column.missing)
     notes = (f"Values that the file declares missing count as missing in {declared}.",)

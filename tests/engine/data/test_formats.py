@@ -55,6 +55,7 @@ def test_fcs_events_are_named_and_compensated(tmp_path):
         read_table(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["survey.sav", "survey.dta"])
 def test_surveys_keep_their_labels_and_declared_gaps(name):
     table = read_table(FILES / name)
