@@ -29,7 +29,7 @@ def assembling(sheet: Sheet, layout: Layout, name: str) -> Steps[Table]:
 
 def check_lengths(sheet: Sheet, layout: Layout, name: str) -> None:
     """Refuse a row whose cells may have slipped into other columns."""
-    if layout.given:
+    if layout.given or layout.beside:
         return
     width, lengths = len(layout.places), sheet.lengths
     # Editors strip tabs from the ends of lines, and people leave out empty remarks.

@@ -48,10 +48,10 @@ def is_numbered_names(row: Row, profile: Profile) -> bool:
     )
     if not in_order and not any(map(is_word, row)):
         return False
+    below = {place: profile.numbers(place) for place in names}
 
     def stands_out(place: int) -> bool:
-        below = (read_number(cell_at(other, place)) for other in profile.rows)
-        values = [number.value(".") for number in below if number]
+        values = below[place]
         only_whole = names[place].is_integer() and not any(map(float.is_integer, values))
         if not values or (in_order and only_whole):
             return True
@@ -62,9 +62,18 @@ def is_numbered_names(row: Row, profile: Profile) -> bool:
     whole = all(value.is_integer() for value in names.values())
     # Even steps come by chance only where the columns hold few different values.
     fine = len({cell for other in profile.rows for cell in other if is_value(cell)}) > 20
-    regular = even and (fine or odd > 0) and (len(names) > 3 or titled or min(names.values()) == 0)
-    years = even and fine and len(names) > 2 and whole and 1800 < min(names.values()) < 2100
-    return regular or years or ((whole or len(names) > 4) and odd == len(names))
+    counting = len(names) > 3 or (whole and (titled or min(names.values()) == 0))
+    years = in_order and len(names) > 2 and all(map(_is_year, names.values()))
+    return (
+        (even and counting and (fine or odd > 0))
+        or (years and not all(_is_year(value) for values in below.values() for value in values))
+        or (in_order and titled and len(names) > 2 and 2 * odd >= len(names))
+        or ((whole or len(names) > 4) and odd == len(names))
+    )
+
+
+def _is_year(value: float) -> bool:
+    return value.is_integer() and 1900 <= value <= 2100
 
 
 def header_among(rows: Sequence[Row], profile: Profile) -> int:

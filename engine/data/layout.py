@@ -7,8 +7,8 @@ is left above and below is searched in the same way.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -38,6 +38,7 @@ class Layout:
     numeric: list[int]
     places: range
     title: str = ""
+    beside: bool = False  # another table
     given: bool = False  # by the user, and so taken as it is
 
 
@@ -48,10 +49,36 @@ def finding_layouts(sheet: Sheet, has_header: bool | None) -> Steps[list[Layout]
     while regions and len(layouts) < MAX_TABLES:
         regions.sort(key=len)
         rows = regions.pop()
-        layouts.append(found := (yield from _Region(sheet, rows).growing(has_header)))
+        found = yield from _Region(sheet, rows).growing(has_header)
+        layouts += _side_by_side(sheet, found)
         rest = (range(rows.start, found.top), range(found.stop, rows.stop))
         regions += [part for part in rest if len(part) > 1]
     return sorted(layouts, key=lambda layout: layout.top)
+
+
+def _side_by_side(sheet: Sheet, layout: Layout) -> list[Layout]:
+    """An empty column parts two tables if they end in different rows, or use the same names."""
+    header = [name.strip() for name in layout.header or ()]
+    if all(header) or not 4 < len(header) <= sheet.shapes.shape[1]:
+        return [layout]
+    filled = (sheet.shapes[:, : len(header)] != EMPTY) & layout.data[:, None]
+    used = [bool(name or column.any()) for name, column in zip(header, filled.T, strict=True)]
+    runs = (list(run) for taken, run in groupby(range(len(used)), used.__getitem__) if taken)
+    parts = [
+        replace(
+            layout,
+            header=header[run[0] : run[-1] + 1],
+            data=filled[:, run].any(axis=1),
+            places=range(run[0], run[-1] + 1),
+            title="",
+            beside=True,
+        )
+        for run in runs
+    ]
+    if len(parts) < 2 or min(headers.variety(part.header or ()) for part in parts) < 2:
+        return [layout]
+    ends = {int(np.flatnonzero(part.data).max(initial=0)) for part in parts}
+    return parts if len(ends) > 1 or parts[0].header == parts[1].header else [layout]
 
 
 def given_layout(
@@ -89,9 +116,11 @@ class _Region:
         self._apart = np.append(True, steps > usual)
         self.comment = self._comments(words[:, 0])
         counts = _across(values)
-        seed = self._heaviest_run(words, counts)
+        self._words, self._values = words, values
+        seed = self._heaviest_run(counts)
         valued = counts[seed.start : seed.stop] > 0
-        sure = seed.start + np.flatnonzero(valued | ~valued.any())
+        filled = self._filled[seed.start : seed.stop]
+        sure = seed.start + np.flatnonzero(valued if valued.any() else 2 * filled >= filled.max())
         self._seed = range(sure[0], sure[-1] + 1)
         # The first of them may yet turn out to hold the names.
         chosen = sure[int(len(sure) > 2 or (len(sure) == 2 and not valued.any())) :]
@@ -131,7 +160,7 @@ class _Region:
         own = data[self._offset : self._offset + self._size]
         own[first:stop] = ~self.comment[first:stop]
         own[repeats] &= has_header is False
-        title = next(filter(None, self._row(top - 1))) if top and self._lone[top - 1] else ""
+        title = " ".join(filter(None, self._row(top - 1))) if self._has_title(top) else ""
         places = range(len(header) if header else self.profile.width)
         ends = (self._offset + top, self._offset + max(stop, top + 1))
         return Layout(header, *ends, data, self.profile.numeric, places, title.strip(" []#*:"))
@@ -158,9 +187,12 @@ class _Region:
             found[row] = worded[row] and _COMMENT.match(cells[0]) and not names_a_column
         return found
 
-    def _heaviest_run(self, words: Bools, values: Ints) -> range:
-        """Of adjacent rows with words in the same columns. A value outweighs ten words."""
+    def _heaviest_run(self, values: Ints) -> range:
+        """Of adjacent rows with words in the same columns, leaving aside columns that never hold
+        a value. A value outweighs ten words."""
+        words = self._words[:, self._values.any(axis=0)]
         changes = (words[1:] != words[:-1]).any(axis=1) | (np.diff(self._lengths) != 0)
+        changes |= np.diff(self._filled == 1) & (values[1:] + values[:-1] == 0)
         starts = np.flatnonzero(self._apart | np.append(True, changes))
         weights = (10 * values + self._filled) * np.where(self.comment, 1e-6, 1.0)
         # A lone row shows no consistency.
@@ -180,7 +212,7 @@ class _Region:
             cells = self._row(row)
             if headers.is_names(cells, self.profile) and (opens[row] or self.profile.numeric):
                 stacks.append(range(stacks.pop().start if follows else row, row + 1))
-            elif opens[row] and not follows and self._is_numbered_head(row, stacks):
+            elif opens[row] and self._is_numbered_head(row, stacks):
                 stacks.append(range(row, row + 1))
             if count % 2048 == 2047:
                 yield 1.0
@@ -194,22 +226,26 @@ class _Region:
         return kept, repeats
 
     def _is_numbered_head(self, row: int, stacks: list[range]) -> bool:
-        """After rows of data, numbers are names only with some other sign of it."""
-        cells = self._row(row)
-        after_data = (
-            row and self._fits[row - 1] and self._filled[row - 1] > min(2, self._typical - 1)
-        )
-        if (
-            after_data
-            and not (stacks and cells == self._row(stacks[-1].start))
-            and not self._clashes(cells)
-        ):
-            return False
+        """Under a full row of names, numbers are data. After data they are names only if they
+        stand apart, and repeat a header or break a column's pattern."""
+        cells, full = self._row(row), row and self._filled[row - 1] > min(2, self._typical - 1)
+        if stacks and stacks[-1].stop == row and not self._apart[row]:
+            if self._filled[row - 1] >= self._typical - 1:
+                return False
+        elif full and self._fits[row - 1]:
+            again = stacks and cells == self._row(stacks[-1].start)
+            if not (again or (self._apart[row] and self._clashes(cells))):
+                return False
         return headers.is_numbered_names(cells, self.profile)
 
     def _repeats(self, stack: range, last: range) -> bool:
         """Under a title of its own, or over the same rows again, a header starts another table."""
-        if self._row(stack.start) != self._row(last.start) or self._lone[stack.start - 1]:
+        if self._row(stack.start) != self._row(last.start) or self._has_title(stack.start):
+            return False
+        if (
+            self._lengths[stack.start - 1] < self._lengths[stack.start]
+            and not self._fits[stack.start - 1]
+        ):
             return False
         ended = stack.stop == self._size
         again = not ended and self._row(stack.stop)[0] == self._row(last.stop)[0]
@@ -223,15 +259,39 @@ class _Region:
         rows = [row for row in map(self._row, stack[:8]) if self._is_unlike_data(row)]
         if not rows:
             return False
-        names, clashes = max(map(headers.variety, rows)), max(map(self._clashes, rows))
-        titled = self._lone[start - 1] and (self._apart[start - 1] or clashes > 1)
+        row = max(rows, key=headers.variety)
+        names = headers.variety(row)
+        before = max(
+            (self._row(other) for other in (last or ())[:8]), key=headers.variety, default=()
+        )
+        # Failures repeat one word, where every column has a name of its own.
+        own = headers.variety([cell_at(row, place) for place in self.profile.numeric])
+        familiar = any(a == b != "" for a, b in zip(row, before, strict=False))
+        titled = self._lone[start - 1] and (self._apart[start - 1] or own > 1)
         reshaped = self._lengths[start] != self._lengths[start - 1] and names > 1
-        if self._apart[start] or titled or reshaped or clashes > 2:
+        reshaped |= self._swaps_types(stack)
+        if self._apart[start] or titled or reshaped or familiar or own > 2:
             return True
         if last is None:
             return names > 1 and since <= min(DETAIL_ROWS, self._size - start)
-        fuller = names > max(headers.variety(self._row(row)) for row in last[:8])
-        return fuller or (clashes > 1 and since <= CONSTANT_ROWS)
+        return names > headers.variety(before) or (own > 1 and since <= CONSTANT_ROWS)
+
+    def _has_title(self, row: int) -> bool:
+        """Whether a word, or a name and its value, stands above this row."""
+        if not row or self._fits[row - 1] or self.profile.support(self._row(row - 1)):
+            return False
+        return bool(self._lone[row - 1] or self._filled[row - 1] == 2 < self._typical)
+
+    def _swaps_types(self, stack: range) -> bool:
+        """Whether some column has words on one side of these rows, and values on the other."""
+        above, below = (
+            slice(max(0, stack.start - 3), stack.start),
+            slice(stack.stop, stack.stop + 3),
+        )
+        return stack.stop < self._size and any(
+            (self._words[one].all(axis=0) & self._values[other].all(axis=0)).any()
+            for one, other in ((above, below), (below, above))
+        )
 
     def _is_unlike_data(self, row: Row) -> bool:
         distinct = headers.variety(row) > 1 or self.profile.width == 1
@@ -293,8 +353,9 @@ class _Region:
         full = self._fits[rows] & (2 * self._filled[rows] > self._typical)
         if not self._apart[paragraph.start] or 2 * full.sum() > len(paragraph):
             return True
-        named = ([cell_at(self._row(row), self.profile.worded[0])] for row in paragraph[:3])
-        return self.profile.worded[:1] == [0] and any(map(self.profile.support, named))
+        first = [self._row(row) for row in paragraph[:3]]
+        named = self.profile.worded[:1] == [0] and any(self.profile.support(r[:1]) for r in first)
+        return named or all(2 * self.profile.support(row) > max(2, self._typical) for row in first)
 
     def _is_remark(self, row: int, stacked: bool) -> bool:
         cells = self._row(row)

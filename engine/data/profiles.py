@@ -35,6 +35,10 @@ class Profile:
             if 2 * len(self._forms[place]) <= self._forms[place].total()
         ]
 
+    def numbers(self, place: int) -> list[float]:
+        numbers = (read_number(cell_at(row, place)) for row in self.rows)
+        return [number.value(".") for number in numbers if number]
+
     def support(self, row: Row) -> int:
         """How many of the row's cells have a form that their column has."""
         return sum(_form(cell) in forms for cell, forms in zip(row, self._forms, strict=False))

@@ -3,18 +3,13 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from engine.data import cytometry, surveys, workbooks
-from engine.data.assembly import assembling, check_lengths, skipped_note
+from engine.data.candidates import FEWEST_ROWS, Candidate, NoTableError, choosing, likeliest
 from engine.data.delimited import text_grid, unwrapped
-from engine.data.headers import variety
-from engine.data.layout import Layout, finding_layouts, given_layout
-from engine.data.sheets import Grid, Sheet, loading, read_range
+from engine.data.sheets import Grid, Sheet, loading
 from engine.data.table import Table, find_name, listed
 from engine.errors import InputError
 from engine.files import decode_text, read_bytes
-from engine.numerals import counted, shortened
 from engine.work import Steps, finish
 
 TABLE_SUFFIXES = (
@@ -44,8 +39,6 @@ ENCODINGS = {
 }
 # Later sheets are not opened once a table of this many rows has been found.
 ENOUGH_ROWS = 5_000
-# In fewer rows, what stands beside a larger table is a list of details.
-FEWEST_ROWS = 5
 _CONTROLS = bytes({*range(1, 32)} - {*b"\t\n\r\f\x1a"})
 
 
@@ -85,7 +78,7 @@ def reading(source: Source) -> Steps[Table]:
         return (yield from surveys.reading_survey(content, name))
     grid = _text_grid(source, content, name)
     del content
-    return (yield from _choosing((yield from _loading(grid, name)), name, source)).checked()
+    return (yield from _choosing(grid, name, source)).checked()
 
 
 def reading_cells(source: Source) -> Steps[Sheet]:
@@ -96,36 +89,6 @@ def reading_cells(source: Source) -> Steps[Sheet]:
     book = workbooks.Workbook(content, name)
     yield from book.opening()
     return (yield from _loading((yield from book.grid(_sheets(book, name, source)[0])), name))
-
-
-@dataclass(frozen=True)
-class _Candidate:
-    """A fault counts only in the table that is chosen."""
-
-    table: Table
-    sheet: Sheet
-    layout: Layout
-
-    def checked(self) -> Table:
-        check_lengths(self.sheet, self.layout, self.table.name)
-        return self.table
-
-    @property
-    def worth(self) -> float:
-        """Its measurements in up to three columns. Items and lists of details count for less, and
-        a table that is called the results for more."""
-        columns = self.table.columns
-        types = [column.type for column in columns if not column.identifies]
-        measured = min(3, types.count("number") + types.count("count"))
-        quality = measured or (0.3 if {*types} - {"text", "date"} else 0.01)
-        if len(columns) == 2 and self.table.row_count < 100 and columns[0].type == "text":
-            quality *= 1 if any(map(str.isdigit, columns[0].cell(0)[-1:])) else 0.2
-        results = "result" in f"{self.layout.title} {self.table.sheet}".casefold()
-        return self.table.row_count * quality * (50 if results and self.table.row_count > 9 else 1)
-
-
-class _NoTable(InputError):
-    pass
 
 
 def _content(source: Source) -> tuple[str, bytes]:
@@ -163,8 +126,13 @@ def _text_grid(source: Source, content: bytes, name: str) -> Grid:
 
 def _loading(grid: Grid, name: str) -> Steps[Sheet]:
     if (sheet := (yield from loading(unwrapped(grid, name), name))) is None:
-        raise _NoTable(f"{name} is empty.")
+        raise NoTableError(f"{name} is empty.")
     return sheet
+
+
+def _choosing(grid: Grid, name: str, source: Source) -> Steps[Candidate]:
+    sheet = yield from _loading(grid, name)
+    return (yield from choosing(sheet, name, source.has_header, source.table, source.cells))
 
 
 def _sheets(book: workbooks.Workbook, name: str, source: Source) -> tuple[str, ...]:
@@ -179,22 +147,21 @@ def _reading_workbook(book: workbooks.Workbook, name: str, source: Source) -> St
     yield from book.opening()
     sheets = _sheets(book, name, source)
     if len(sheets) > 1 and (source.cells or source.table is not None):
-        likeliest = yield from _reading_workbook(
-            book, name, replace(source, cells=None, table=None)
-        )
-        sheets = (likeliest.sheet or "",)
-    found: list[_Candidate] = []
+        usual = yield from _reading_workbook(book, name, replace(source, cells=None, table=None))
+        sheets = (usual.sheet or "",)
+    found: list[Candidate] = []
     faults: list[InputError] = []
     for sheet_name in sheets:
         enough = any(each.worth >= ENOUGH_ROWS for each in found)
         if enough and "result" not in sheet_name.casefold():
             continue
         try:
-            sheet = yield from _loading((yield from book.grid(sheet_name)), name)
-            chosen = yield from _choosing(sheet, name, source)
+            chosen = yield from _choosing((yield from book.grid(sheet_name)), name, source)
         except InputError as fault:
             # The sheet that cannot be read may be the very one that the user means.
-            if not isinstance(fault, _NoTable) and not any(c.worth > FEWEST_ROWS for c in found):
+            if not isinstance(fault, NoTableError) and not any(
+                c.worth > FEWEST_ROWS for c in found
+            ):
                 raise
             faults.append(fault)
             continue
@@ -203,63 +170,9 @@ def _reading_workbook(book: workbooks.Workbook, name: str, source: Source) -> St
         )
     if not found:
         raise faults[0]
-    table = found[_likeliest(found)].checked()
+    table = found[likeliest(found)].checked()
     if source.sheet is None and len(book.sheets) > 1:
         others = listed(f"“{sheet}”" for sheet in book.sheets if sheet != table.sheet)
         note = f"Sheet “{table.sheet}” was read. The workbook also has {others}."
         table = replace(table, notes=(note, *table.notes))
     return table
-
-
-def _choosing(sheet: Sheet, name: str, source: Source) -> Steps[_Candidate]:
-    """The table asked for, or else the likeliest, with notes on the rest of the sheet."""
-    if source.cells:
-        layout = given_layout(sheet, *read_range(source.cells), source.has_header)
-        table = (
-            (yield from assembling(sheet, layout, name)) if layout and layout.data.any() else None
-        )
-        if not (layout and table and table.columns):
-            raise InputError(f"The cells {source.cells} of {name} hold no rows of data.")
-        return _Candidate(table, sheet, layout)
-    layouts = yield from finding_layouts(sheet, source.has_header)
-    layouts = [layout for layout in layouts if _is_table(layout)] or layouts
-    sizes = [int(layout.data.sum()) for layout in layouts]
-    found: list[_Candidate] = []
-    for layout, size in zip(layouts, sizes, strict=True):
-        if size and size >= min(FEWEST_ROWS, max(sizes)):
-            found.append(_Candidate((yield from assembling(sheet, layout, name)), sheet, layout))
-    if not (found := [each for each in found if each.table.columns]):
-        raise _NoTable(f"{name} has column names but no rows of data.")
-    if source.table is not None and not 0 <= source.table < len(found):
-        raise InputError(
-            f"{name} has {counted(len(found), 'table')}, so no table {source.table + 1}."
-        )
-    place = _likeliest(found) if source.table is None else source.table
-    chosen, skipped = found[place], np.ones(len(sheet), bool)
-    for each in found:
-        skipped[each.layout.top : each.layout.stop] = each is chosen
-    skipped &= ~np.isin(sheet.numbers, chosen.table.row_numbers, kind="table")
-    skipped[chosen.layout.top] &= not chosen.layout.header
-    titles = tuple(_title(number, each) for number, each in enumerate(found, 1))
-    notes = (*chosen.table.notes, *skipped_note(sheet.numbers[skipped]))
-    if len(found) > 1:
-        others = listed(title for title in titles if title != titles[place])
-        notes = (f"Table {titles[place]} was read. The others are left out: {others}.", *notes)
-    table = replace(chosen.table, notes=notes, tables=titles * (len(found) > 1), place=place)
-    return replace(chosen, table=table)
-
-
-def _is_table(layout: Layout) -> bool:
-    """Beside a table, lines of words are titles or remarks, unless they have column names."""
-    return bool(layout.numeric) or variety(layout.header or ()) > 1
-
-
-def _likeliest(found: list[_Candidate]) -> int:
-    """The first, unless a later one is worth far more."""
-    worths = [each.worth for each in found]
-    return next(place for place, worth in enumerate(worths) if 2 * worth >= max(worths))
-
-
-def _title(number: int, found: _Candidate) -> str:
-    named = found.layout.title or listed(found.table.names, 3)
-    return f"{number} “{shortened(named, 40)}” ({found.table.cells})"

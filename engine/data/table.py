@@ -32,10 +32,6 @@ class Column:
     value_labels: dict[str, str] = field(default_factory=dict)  # by cell, as the file declares
     missing: tuple[str, ...] = ()  # cells that the file declares to be missing
 
-    @property
-    def kind(self) -> str:
-        return "row number" if self.identifies else self.type
-
     def cell(self, row: int) -> str:
         block, place = divmod(row, BLOCK_ROWS)
         return self.blocks[block].split(CELL_BREAK)[place]

@@ -171,3 +171,44 @@ def test_a_range_is_read_as_it_is():
     for cells, message in (("A9:B12", "hold no rows"), ("A2:B2", "hold no rows"), ("x", "a range")):
         with pytest.raises(InputError, match=message):
             finish(reading(Source(text=text, cells=cells)))
+
+
+@pytest.mark.parametrize("place", [0, 1, 2, 10, 20])
+@pytest.mark.parametrize(
+    ("header", "row", "failed"),
+    [
+        ("Sample,CT", "S{},2{}.5", "NTC,Undetermined"),
+        ("Sample,CT,Tm", "S{},2{}.5,80.1", "NTC,Undetermined,Undetermined"),
+        ("Sample,Task,Dye,CT", "S{},STD,FAM,2{}.5", "Water,NTC,VIC,Undetermined"),
+        ("Pb,Cd", "1{}.5,2{}.5", "n.d.,<LOD"),
+    ],
+)
+def test_a_row_of_failures_is_data_wherever_it_stands(header, row, failed, place):
+    rows = [row.format(n, n * n % 7) for n in range(20)]
+    rows.insert(place, failed)
+    table = read_text("\n".join([header, *rows]))
+    assert (",".join(table.names), table.row_count) == (header, 21)
+
+
+def test_tables_side_by_side_are_not_merged():
+    rows = (f"{f'{2**n},0.{n}' if n < 4 else ','},,S{n},{n * n % 7}.5\n" for n in range(20))
+    table = read_text("conc,OD,,id,OD\n" + "".join(rows))
+    assert (table.names, table.cells, len(table.tables)) == (("id", "OD"), "D1:E21", 2)
+
+
+@pytest.mark.parametrize(
+    ("above", "header"),
+    [
+        ("", "gene,0,0.5,2,24"),
+        ("", "land,1990,2005,2010,2019"),
+        ("", "site,2024-01-01,2024-02-01,2024-03-01,2024-04-01"),
+        ("", "id,400.5,401.1,401.7,402.4"),
+        ("DataType:,Median\n", "Location,IL2,IL4,IL6,TNF"),
+        ("".join(f"{town} setting,{len(town)}\n" for town in TOWNS * 3), "a,b,c,d,e"),
+    ],
+)
+def test_headers_of_values_and_under_details(above, header):
+    random = np.random.default_rng(0)
+    rows = "".join(f"g{n},{','.join(decimals(random, 4))}\n" for n in range(12))
+    table = read_text(f"{above}{header}\n{rows}\n" * 2)
+    assert (",".join(table.names), table.row_count) == (header, 12)

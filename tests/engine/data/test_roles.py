@@ -36,7 +36,7 @@ NOT_MEASURED = {
     "acq": lambda r: r.normal(np.arange(ROWS) / 4, 0.01).round(3),
     "sex": lambda r: r.integers(1, 3, ROWS),
     "colour": lambda r: r.choice([255, 65280, 16711680], ROWS),
-    "clone": lambda r: [f"{r.integers(1, 9)}{r.choice(list('DE'))}{r.integers(1, 13)}" for _ in range(ROWS)],
+    "clone": lambda r: [f"{n % 8 + 1}{r.choice(['D', 'E'])}{n % 12 + 1}" for n in range(ROWS)],
     "grade": lambda r: r.choice(["1", "2", "2+", "3-", "3"], ROWS),
     "plot": lambda r: [f"{n // 8 + 1}-{n % 8 + 1}" for n in range(ROWS)],
     "lap": lambda r: [f"1:{second}" for second in r.integers(10, 60, ROWS)],
