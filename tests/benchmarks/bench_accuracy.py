@@ -95,4 +95,7 @@ def window_figures(window):
     )
     problem = fitted_table()
     yield from measured("default study of 3 groups in 2 columns", opened(problem, "table"))
+    opened(replace(problem), "table")()
+    seconds = wait_for(lambda: tab.results and tab.results.needed.settled)
+    yield Figure("Window: its answer", seconds)
     yield cancelled("a mixture's study", 1000)

@@ -11,4 +11,4 @@ def _case(old: dict[str, Any]) -> dict[str, Any]:
     return {"table": table, "variant": new.pop("structure")} | new
 
 
-FROM_1 = {"starts.Case": _case}
+FROM_1 = {"starts.Case": _case, "starts.Replay": lambda old: old | {"partition": None}}

@@ -233,6 +233,8 @@ class Results:
         require(self.sampled is not None, "the sampled errors are missing")
         require(self.of_mixture == bool(self.recovery), "the results are of another problem")
         require(not self.of_mixture or set(self.names) <= set(KINDS), "a parameter is unknown")
+        if self.recovery and self.sampled:
+            require_shape(self.sampled.n.shape, sizes=self.recovery.n)
         counts = {
             *([len(self.outlook.truth)] if self.outlook else []),
             *([len(self.rounded.centre)] if self.rounded else []),

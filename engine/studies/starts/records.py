@@ -147,6 +147,7 @@ class Frame:
 class Replay:
     """EM from `start` in trial `index` (from 0), beside the `centres` of `rival`, one of `ALONE`.
 
+    `partition` is the mixture that the rival's clusters make, where it is known.
     "auto" races many starts, so it has its last frame only.
     """
 
@@ -157,6 +158,7 @@ class Replay:
     rival: str
     centres: Floats
     labels: Ints
+    partition: Mixture | None = None
 
     def validate(self) -> None:
         require(self.start in STARTS and self.rival in ALONE, "a method is unknown")

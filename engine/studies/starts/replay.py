@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.mixture import em, starts
+from engine.mixture import em
 from engine.mixture.parameters import match
 from engine.studies.starts.cases import trial_case, trial_seed
 from engine.studies.starts.records import Design, Frame, Replay
@@ -37,8 +37,9 @@ def replaying(design: Design, index: int, start: str, rival: str = "kmeans_alone
             yield
     order = match(case.reference, frames[-1].mixture)
     lined_up = tuple(replace(frame, mixture=frame.mixture.take(order)) for frame in frames)
-    order = match(
-        case.reference, starts.from_centres(data, beside.centres, case.reference, case.variant)
-    )
+    theirs = first_mixture(case, data, beside, seed)
+    order = match(case.reference, theirs)
     labels = np.argsort(order)[beside.labels]
-    return Replay(index, case, start, lined_up, rival, beside.centres[order], labels)
+    return Replay(
+        index, case, start, lined_up, rival, beside.centres[order], labels, theirs.take(order)
+    )

@@ -39,9 +39,9 @@ class ReplayPane(QWidget):
         self.scores, self.step = ElidedLabel(look="muted"), ElidedLabel(look="muted")
         self.alone.body.addWidget(self.scores)
         # As tall as the transport, so that the two pictures are of one size.
-        meaning = ElidedLabel("Diamonds mark the centres that it found.", "muted")
-        meaning.setMinimumHeight(self.transport.sizeHint().height())
-        self.alone.body.addWidget(meaning)
+        self._centres_note = ElidedLabel(look="muted")
+        self._centres_note.setMinimumHeight(self.transport.sizeHint().height())
+        self.alone.body.addWidget(self._centres_note)
         self.em.body.addWidget(self.step)
         self.em.body.addWidget(self.transport)
         self.setLayout(row((self.alone, 1), (self.em, 1)))
@@ -72,10 +72,14 @@ class ReplayPane(QWidget):
             self._name(card, f"Trial {replay.index + 1}: {METHODS[method]} {verdict}")
         self.scores.setText(_scores(trial[replay.rival]))
         self._ending = _scores(trial[replay.start])
+        # A plot of the answers to items has no rows to colour, and no place for centres.
+        by_items = self.views[0].choice.kind_for(self._cloud) == "items"
+        self._centres_note.setText("" if by_items else "Diamonds mark the centres that it found.")
         self.views[0].show_display(
             Display(
                 Cloud(case.table),
                 self._colours,
+                mixture=replay.partition if by_items else None,
                 labels=replay.labels,
                 centres=replay.centres,
                 true_means=case.reference.means,
