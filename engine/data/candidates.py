@@ -37,8 +37,9 @@ class Candidate:
         types = [column.type for column in columns if not column.identifies]
         measured = min(3, types.count("number") + types.count("count"))
         quality = measured or (0.3 if {*types} - {"text", "date"} else 0.01)
-        if len(columns) == 2 and self.table.row_count < 100 and columns[0].type == "text":
-            quality *= 1 if any(map(str.isdigit, columns[0].cell(0)[-1:])) else 0.2
+        if len(columns) == 2 and columns[0].type in ("text", "category"):
+            details = not self.table.has_header or self.table.row_count < 100
+            quality *= 0.1 if details and not columns[0].cell(0)[-1:].isdigit() else 1
         results = "result" in f"{self.layout.title} {self.table.sheet}".casefold()
         return self.table.row_count * quality * (50 if results and self.table.row_count > 9 else 1)
 

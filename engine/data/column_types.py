@@ -159,9 +159,8 @@ def _type_of_numbers(values: Floats, uncounted: bool) -> ColumnType:
         tails_off = least == 0 and most >= 5 and counts[-1] <= max(2, 0.01 * len(values))
         if least >= -5 and most <= 10 and not tails_off:
             return "rating" if len(levels) > 0.7 * (most - least + 1) else "category"
-        scattered = 3 * len(levels) < (most - least) / np.diff(levels).min()
-        if len(levels) <= 5 and counts.min() > 2 and scattered:
-            return "category"
+        if len(levels) <= 5 and counts.min() > 2 and not tails_off:
+            return "category" if np.ptp(np.diff(levels)) else "rating"
     small = least >= 0 and 10 * np.count_nonzero(values <= SMALL_COUNT) >= len(values)
     return "count" if small and not uncounted and (np.diff(levels) == 1).any() else "number"
 

@@ -144,7 +144,9 @@ class _Region:
         stacks, repeats = yield from self._finding_heads()
         above = [stack for stack in stacks if stack.start <= self._seed.start]
         below = [stack.start for stack in stacks if stack.start > self._seed.start]
-        if above:
+        if above and (own_start := self._after_other_table(above[-1].stop)):
+            top, named = own_start, bool(has_header)
+        elif above:
             stack = above[-1]
             top = stack[headers.header_among([self._row(row) for row in stack[:8]], self.profile)]
             named = True
@@ -239,17 +241,15 @@ class _Region:
         return headers.is_numbered_names(cells, self.profile)
 
     def _repeats(self, stack: range, last: range) -> bool:
-        """Under a title of its own, or over the same rows again, a header starts another table."""
-        if self._row(stack.start) != self._row(last.start) or self._has_title(stack.start):
+        """Under a title of its own, after rows of another length, or over the same rows again, a
+        header starts another table."""
+        start = stack.start
+        if self._row(start) != self._row(last.start) or self._has_title(start):
             return False
-        if (
-            self._lengths[stack.start - 1] < self._lengths[stack.start]
-            and not self._fits[stack.start - 1]
-        ):
+        if 2 * self._lengths[start - 1] <= self._lengths[start] > 2:
             return False
-        ended = stack.stop == self._size
-        again = not ended and self._row(stack.stop)[0] == self._row(last.stop)[0]
-        return not (again and self._apart[stack.start])
+        again = stack.stop < self._size and self._row(stack.stop)[0] == self._row(last.stop)[0]
+        return not (again and self._apart[start])
 
     def _starts_table(self, stack: range, last: range | None) -> bool:
         """Whether these rows of words are names, and not rows of failed measurements."""
@@ -300,6 +300,17 @@ class _Region:
 
     def _clashes(self, row: Row) -> int:
         return len(self.profile.clashes(row))
+
+    def _after_other_table(self, first: int) -> int:
+        """Where the heaviest run's paragraph starts, if the one under the nearest names is unlike
+        it. Otherwise 0."""
+        starts = first + np.flatnonzero(self._apart[first : self._seed.start + 1])
+        if not len(starts) or starts[0] - first < 3:
+            return 0
+        upper = range(first, starts[0])
+        wider = np.median(self._filled[upper]) > 2 * self._typical
+        unlike = wider or not any(self.profile.support(self._row(row)) for row in upper[:20])
+        return int(starts[-1]) if unlike else 0
 
     def _first_row(self) -> int:
         """Of a table without a row of names."""

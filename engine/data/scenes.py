@@ -36,7 +36,7 @@ class Scene:
     size: int = 400  # points in all
     seed: int = 0
 
-    def check(self) -> None:
+    def validate(self) -> None:
         for name, (least, most) in LIMITS.items():
             if not least <= (value := getattr(self, name)) <= most:
                 raise InputError(
@@ -54,7 +54,7 @@ class Sample:
 
 
 def generate(scene: Scene) -> Sample:
-    scene.check()
+    scene.validate()
     places, shapes, draws = np.random.default_rng(scene.seed).spawn(3)
     means = scene.separation * _means(scene.clusters, scene.dimensions, places)
     axes = scene.spread * np.array([_axes(scene.dimensions, shapes) for _ in means])

@@ -35,6 +35,7 @@ NOT_MEASURED = {
     "Time [s]": lambda r: r.exponential(1, ROWS).cumsum().round(2),
     "acq": lambda r: r.normal(np.arange(ROWS) / 4, 0.01).round(3),
     "sex": lambda r: r.integers(1, 3, ROWS),
+    "Operator": lambda r: r.choice([101, 205, 317], ROWS),
     "colour": lambda r: r.choice([255, 65280, 16711680], ROWS),
     "clone": lambda r: [f"{n % 8 + 1}{r.choice(['D', 'E'])}{n % 12 + 1}" for n in range(ROWS)],
     "grade": lambda r: r.choice(["1", "2", "2+", "3-", "3"], ROWS),
