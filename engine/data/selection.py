@@ -52,10 +52,6 @@ class Selection:
             all(0 < by < math.inf for by in self.arcsinh.values()), "a cofactor is not positive"
         )
 
-    def check_against(self, table: Table) -> None:
-        """For a stored record that holds both."""
-        require(self.roles().keys() <= {*table.names}, "a chosen column is not in the table")
-
     def roles(self) -> dict[str, Role]:
         """Of the columns that are not ignored."""
         roles = {name: role for role, key in _SEVERAL.items() for name in getattr(self, key)}

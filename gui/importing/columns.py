@@ -15,7 +15,7 @@ from gui.theme import appearance
 from gui.widgets.controls import ElidedLabel, button, combo, label
 from gui.widgets.layout import Card, row
 
-NAME, ROLE, TYPE, REMARK = range(4)
+NAME, ROLE, TYPE = range(3)
 ROLES: dict[Role, str] = {
     "fit": "Fit",
     "compare": "Compare",
