@@ -65,7 +65,7 @@ class Design:
 
     def validate(self) -> None:
         scene = self.scene
-        scene.check()
+        scene.validate()
         if not 1 <= self.trials <= MAX_TRIALS:
             raise InputError(f"A study has from 1 to {MAX_TRIALS:,} trials, not {self.trials}.")
         least = scene.clusters * (scene.dimensions + 2)

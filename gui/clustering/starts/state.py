@@ -19,7 +19,6 @@ class Choices:
     trials: int = 50
 
     def validate(self) -> None:
-        self.scene.check()
         require(1 <= self.trials <= MAX_TRIALS, "the number of trials is out of range")
 
 
