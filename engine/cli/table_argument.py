@@ -7,6 +7,7 @@ from typing import get_args
 
 from engine.columns import Scale, VariableType
 from engine.data.cells import Mark, folded
+from engine.data.frequencies import may_be_grid
 from engine.data.reader import ENCODINGS, Source
 from engine.data.roles import Role
 from engine.data.selection import Selection, default_selection
@@ -99,6 +100,10 @@ def chosen_selection(arguments: Namespace, table: Table) -> Selection:
     stated["ignore"] = _names(arguments.ignore, table)
     roles |= {name: role for role, names in stated.items() for name in names}
     selection = selection.with_roles(roles, tuple(dict.fromkeys([*asked, *table.names])))
+    if not (selection.columns or asked):
+        # Beside weights, what looked like a code or a counter is the value counted.
+        rest = (c.name for c in table.columns if may_be_grid(c) or c.name in selection.compared)
+        selection = selection.with_roles({n: "fit" for n in rest if n not in roles}, table.names)
     for name, scale in scales.items():
         selection = selection.with_scale(name, scale)
     return as_written(arguments, replace(selection, types=types))

@@ -1,14 +1,17 @@
 """Opening tables and writing results, through the API and the import preview."""
 
 import numpy as np
+import pytest
 
 from engine.data.reader import Source, read_table
 from engine.data.results import write_results
 from engine.data.selection import default_selection, observe
+from engine.errors import InputError
 from gui.importing.dialog import ImportDialog
 from gui.session import Session
 from tests.benchmarks.measure import Figure, best_time
 from tests.benchmarks.windows import Gaps, own_home
+from tests.engine.data.test_formats import write_fcs
 from tests.gui.impatient import wait_for
 
 
@@ -22,6 +25,11 @@ def write_csv(path, rows, columns, digits):
 def opened(path):
     table = read_table(path)
     return observe(table, default_selection(table))
+
+
+def refused(path):
+    with pytest.raises(InputError, match="limit of 300"):
+        opened(path)
 
 
 def through_the_preview(name, path):
@@ -65,6 +73,12 @@ def figures():
             )
         yield from through_the_preview("the last of them", path)
         yield from through_the_preview("the one with decimal commas", messy)
+
+        wide = write_csv(folder / "wide.csv", 200, 5000, 6)
+        yield Figure("Refuse to fit 200 x 5,000", best_time(lambda: refused(wide), 1))
+        events = np.random.default_rng(0).normal(1000, 900, (200_000, 10))
+        fcs = write_fcs(folder / "events.fcs", events, [f"FL{n}" for n in range(10)])
+        yield Figure("Open an FCS file of 200,000 x 10", best_time(lambda: opened(fcs), 2))
 
         for rows, out in [(10**6, folder / "out.csv"), (20_000, folder / "out.xlsx")]:
             table = read_table(write_csv(path, rows, 3, 6))

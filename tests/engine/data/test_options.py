@@ -36,6 +36,7 @@ def chosen(tmp_path):
         ("--compare eggs --ignore sex", "identifier ignore fit compare"),
         ("--columns mass,sex", "identifier fit fit ignore"),
         ("--weights eggs --label sex", "identifier label fit weight"),
+        ("--weights eggs --ignore mass,n", "ignore fit ignore weight"),
         ("--id eggs --type sex=count", "identifier fit fit identifier"),
     ],
 )
