@@ -187,6 +187,18 @@ def total(typing: Any, pack: Any) -> Any:
     return types.float64(pack), emit
 
 
+@_operation
+def where_positive(typing: Any, test: Any, chosen: Any, otherwise: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = zip(*(_registers(builder, pack) for pack in arguments), strict=True)
+        results = [
+            builder.select(builder.fcmp_ordered(">", x, _REALS(0.0)), a, b) for x, a, b in lanes
+        ]
+        return cgutils.pack_array(builder, results)
+
+    return test(test, test, test), emit
+
+
 def _lanewise(function: Callable[[Any, Any], Any]) -> Any:
     @_operation
     def apply(typing: Any, pack: Any) -> Any:
@@ -209,7 +221,7 @@ def _polynomial(builder: Any, x: Any, coefficients: Any) -> Any:
 
 @_lanewise
 def exp2(builder: Any, x: Any) -> Any:
-    """2^x for x <= 0, to a relative 3e-14, and never below 2^-400."""
+    """2^x for x < 1000, to a relative 3e-14, and never below 2^-400."""
     series = np.polynomial.Chebyshev.interpolate(np.exp2, 9, domain=(-0.5, 0.5))
     x = _larger(builder, x, _REALS(_TINIEST_POWER))
     rounded = builder.fadd(x, _REALS(_ROUNDER))
@@ -221,10 +233,10 @@ def exp2(builder: Any, x: Any) -> Any:
 
 @_lanewise
 def log2(builder: Any, x: Any) -> Any:
-    """log2(x) for x > 0.71, to 2e-14: the exponent, and an arctanh series for the rest."""
+    """log2(x) for x > 0, to 2e-14: the exponent, and an arctanh series for the rest."""
     root_half, rounder = (int(np.float64(v).view(np.int64)) for v in (math.sqrt(0.5), _ROUNDER))
     bits = builder.bitcast(x, _BITS)
-    exponent = builder.lshr(builder.sub(bits, _BITS(root_half)), _BITS(52))
+    exponent = builder.ashr(builder.sub(bits, _BITS(root_half)), _BITS(52))
     rest = builder.bitcast(builder.sub(bits, builder.shl(exponent, _BITS(52))), _REALS)
     ratio = builder.fdiv(builder.fsub(rest, _REALS(1.0)), builder.fadd(rest, _REALS(1.0)))
     terms = [2 / math.log(2) / power for power in range(1, 17, 2)]
@@ -232,3 +244,25 @@ def log2(builder: Any, x: Any) -> Any:
     whole = builder.bitcast(builder.add(exponent, _BITS(rounder)), _REALS)
     whole = builder.fsub(whole, _REALS(_ROUNDER))
     return builder.fadd(builder.fmul(ratio, series, flags=_FUSE), whole, flags=_FUSE)
+
+
+@_lanewise
+def sqrt(builder: Any, x: Any) -> Any:
+    kind = ir.FunctionType(_REALS, [_REALS])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f64")
+    return builder.call(function, [x])
+
+
+@_lanewise
+def mills_ratio(builder: Any, x: Any) -> Any:
+    """The normal tail beyond x >= 0, over the density there, to a relative 1e-14."""
+    from scipy.special import erfcx  # Only the compiler needs it.
+
+    def smooth(mapped: Any) -> Any:
+        at = 5 * (1 + mapped) / (1 - mapped)
+        return (at + 5) * erfcx(at / math.sqrt(2)) * math.sqrt(math.pi / 2)
+
+    series = np.polynomial.Chebyshev.interpolate(smooth, 22).convert(kind=np.polynomial.Polynomial)
+    inverse = builder.fdiv(_REALS(1.0), builder.fadd(x, _REALS(5.0)))
+    mapped = builder.fmul(builder.fsub(x, _REALS(5.0)), inverse)
+    return builder.fmul(_polynomial(builder, mapped, series.coef), inverse)

@@ -168,7 +168,7 @@ class NumbersKernel(PartKernel):
                 & (rows.cells[d : 2 * d] < rows.cells[2 * d :])
             ).sum(axis=0)
             sweeps = np.where((sites > 1) & (own.structure[2] != "I"), 4, 1)
-            each += (sweeps * sites * (50 + sites**2)).mean() * (20 if own.tails else 1)
+            each += (sweeps * sites * (8 + sites**2 / 6)).mean() * (20 if own.tails else 1)
         iterative = own.structure in ("VEE", "EVE", "VVE", "EEV", "VEV")
         factors = 4e-9 * own.factors * d * (d + 10 * own.factors)
         return 1e-9 * n * each, 1e-6 + (1.2e-8 if iterative else 1e-9) * d**3 + factors

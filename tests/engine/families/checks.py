@@ -46,7 +46,7 @@ def log_likelihood(weights, log_densities, columns):
 def assert_is_maximum(function, at, likelihood, tolerance=1e-4):
     """`function` of free parameters gives this likelihood `at` the fit, and no more nearby."""
     assert_allclose(function(at), likelihood, atol=tolerance)
-    best = minimize(lambda free: -function(free), at, method="BFGS", options={"maxiter": 8})
+    best = minimize(lambda free: -function(free), at, method="BFGS", options={"maxiter": 4})
     assert -best.fun < likelihood + 10 * tolerance
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import mpmath
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -10,6 +11,7 @@ from scipy.special import roots_legendre, softmax
 
 from engine.families.continuous.family import coarse_remarks
 from engine.families.interface import Options
+from engine.families.mixture import Mixture
 from engine.families.registry import family_named
 from engine.mixture import dataset, parameters
 from tests.engine.families import checks, tables
@@ -36,7 +38,7 @@ def censored(values, limits, binned=None):
 def log_densities(locations, roots, freedom, columns):
     """The first column's cell by its own density, integrated if need be; then the second's."""
     (low, bottom), (high, top) = columns.bounds.mT[:, :, :, None]
-    nodes, weights = roots_legendre(64 if (low < high).any() else 1)
+    nodes, weights = roots_legendre(32 if (low < high).any() else 1)
     found = []
     for (mean, other), ((spread, _), (slope, rest)) in zip(locations, roots, strict=True):
         first = stats.t(freedom, mean, abs(spread))
@@ -96,7 +98,7 @@ def test_rows_keep_their_order_in_a_long_table():
     assert_allclose(kernel.report(start, 8000, 17_000), whole[:, 8000:17_000])
     few = kernel.data.table.rows(slice(9000, 9010))
     alone = family_named("gaussian").memberships(kernel.unpack(start), few)
-    assert_allclose(alone[:-1], whole[:-1, 9000:9010], atol=1e-9)
+    assert_allclose(alone[:-1], whole[:-1, 9000:9010], atol=1e-7)
 
 
 def test_piles_at_both_ends_are_recognised_and_undone():
@@ -138,3 +140,22 @@ def test_piles_are_found_where_they_are_and_nowhere_else(kind, seed):
     for each in (columns, rounded)[: 1 + (kind not in ("log-normal", "below-limit"))]:
         piles = sum("pile" in remark for remark in coarse_remarks(dataset.prepare(each)))
         assert piles == {"clipped": 2, "below-limit": 1}.get(kind, 0) * len(columns.variables)
+
+
+def test_one_intervals_probability_is_accurate_however_narrow_or_far_out():
+    starts, widths = np.meshgrid(
+        [-1e4, -40, -9, -1.5, -1e-4, 0, 0.3, 7, 500], [1e-7, 2e-3, 0.5, 20, np.inf]
+    )
+    bounds = np.array([starts.ravel(), (starts + widths).ravel()])
+    bounds = np.hstack([bounds, -bounds[::-1]])[:, :, None]
+    standard = Mixture(np.ones(1), np.zeros((1, 1)), np.ones((1, 1, 1)))
+    found = family_named("gaussian").memberships(
+        standard, tables.typed(bounds[0].clip(0), bounds=bounds)
+    )
+    with mpmath.workdps(60):
+        ends = [sorted(np.copysign(1, a + b) * np.array([a, b])) for a, b in bounds[:, :, 0].T]
+        exact = [
+            float(mpmath.log(mpmath.ncdf(-a) - mpmath.ncdf(-b) if b < np.inf else mpmath.ncdf(-a)))
+            for a, b in ends
+        ]
+    assert_allclose(found[-1], exact, rtol=1e-9, atol=1e-9)

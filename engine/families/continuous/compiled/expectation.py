@@ -6,12 +6,13 @@ import math
 import numpy as np
 
 from engine.arrays import Floats, Ints
+from engine.compiled import squarem
 from engine.compiled.jit import inner
 from engine.compiled.lanes import LANES, filled, load, log2, store, total
 from engine.compiled.special import digamma
 from engine.families.continuous.compiled import intervals, skews
 from engine.families.continuous.compiled import room as at
-from engine.families.continuous.compiled.room import Room, room
+from engine.families.continuous.compiled.room import BATCH, Room, room
 from engine.families.gaussian.compiled import expectation as gaussian
 from engine.families.gaussian.compiled import gaps
 from engine.families.gaussian.compiled.covariances import IDENTITY
@@ -88,9 +89,10 @@ def add_densities(arrays: Arrays, work: Floats, first: int, last: int, shares: F
     d = len(block)
     for j in range(d):
         gaussian.copy_padded(cells[j, first:last], block[j], size)
-        for row in range(last - first if notes[at.BOUNDED] else 0):
-            if cells[d + j, first + row] < cells[2 * d + j, first + row]:
-                block[j, row] = math.nan
+        if notes[at.BOUNDED]:
+            line, lower, upper = block[j], cells[d + j, first:last], cells[2 * d + j, first:last]
+            for row in range(len(lower)):
+                line[row] = math.nan if lower[row] < upper[row] else line[row]
     count = gaps.find_runs(block, size, own.runs) if arrays[3][-2] else 0
     notes[at.RUNS] = count = 0 if count == 1 and own.runs[0, 2] == 0 else count
     runs = own.runs[:count]
@@ -127,8 +129,12 @@ def add_densities(arrays: Arrays, work: Floats, first: int, last: int, shares: F
             freedom = 1 / notes[at.RECIPROCAL]
             _with_tails(lines, size, own.factors[k, d, d], freedom, own.scales[k], own.scores[k])
         _add(densities, shares[k], size)
-        if notes[at.BOUNDED]:
-            _within_bounds(own, k, runs, cells, first, shares[k])
+        kept = own.conditional[k]
+        for index in range(count if notes[at.BOUNDED] else 0):
+            if runs[index, 2]:
+                kept = kept[
+                    _within_bounds(own, k, runs[index], cells[:, first:], shares[k], kept) :
+                ]
     return 0.0
 
 
@@ -158,40 +164,50 @@ def _with_tails(
 
 @inner
 def _within_bounds(
-    own: Room, k: int, runs: Ints, cells: Floats, first: int, shares: Floats
-) -> None:
-    """Add each row's log2 probability of its intervals, move its hidden cells to their means
-    there, and keep their covariances one after another."""
-    d, vectors, spare, completed = len(own.block), own.vectors, own.spare, own.completed[k]
-    kept, place, reciprocal = own.conditional[k], 0, own.notes[at.RECIPROCAL]
-    for index in range(len(runs)):
-        run = runs[index]
-        m = run[2]
-        if m:
-            gaps.conditional_covariance(own.precisions[k], run, spare)
-        for row in range(run[0], run[1] if m else 0):
-            for a in range(m):
-                j = run[3 + a]
-                for side in range(2):
-                    end = cells[(1 + side) * d + j, first + row]
+    own: Room, k: int, run: Ints, cells: Floats, shares: Floats, kept: Floats
+) -> int:
+    """Add the log2 probability of each row's intervals, and move its hidden cells to their means
+    there. Their covariances are `kept`, entry by entry; returns how many numbers that takes."""
+    d, m, rows, completed = len(own.block), run[2], run[1] - run[0], own.completed[k]
+    vectors, spreads, by_row = intervals.room(own.batch, m)
+    covariance, reciprocal = own.spare[1], own.notes[at.RECIPROCAL]
+    gaps.conditional_covariance(own.precisions[k], run, own.spare)
+    for first in range(run[0], run[1], BATCH):
+        size = min(BATCH, run[1] - first)
+        for a in range(m):
+            j = run[3 + a]
+            for side in range(2):
+                ends, given = vectors[intervals.LOWER + side, a], cells[(1 + side) * d + j]
+                for lane in range(BATCH):
+                    row = np.uint64(first + min(lane, size - 1))
+                    end = given[row]
                     if own.notes[at.SKEWED]:
                         end = skews.unskewed(end - own.centres[k, j], own.skews[k, j])
-                    vectors[intervals.LOWER + side, a] = end - completed[j, row]
-            if reciprocal:
-                shape, scale = (1 / reciprocal + d - m) / 2, own.scales[k, row]
-                logarithm, scale, change = intervals.student(
-                    spare[1], m, shape, scale, vectors, spare[2:]
-                )
-                own.scales[k, row] = scale
-                own.scores[k, row] += change
-            else:
-                logarithm = intervals.normal(spare[1], m, 1.0, vectors, spare[2])
-            shares[row] += logarithm / LOG_2
-            for a in range(m):
-                completed[run[3 + a], row] += vectors[intervals.MEAN, a]
-                for b in range(a + 1):
-                    kept[place] = spare[2, a, b]
-                    place += 1
+                    ends[lane] = end - completed[j, row]
+        for lane in range(BATCH):
+            by_row[intervals.SCALE, lane] = (
+                own.scales[k, first + min(lane, size - 1)] if reciprocal else 1.0
+            )
+        if reciprocal:
+            intervals.student(covariance, (1 / reciprocal + d - m) / 2, vectors, spreads, by_row)
+            squarem.copy(by_row[intervals.SCALE, :size], own.scales[k, first:])
+            _add_some(by_row[intervals.SCORE], own.scores[k, first : first + size])
+        else:
+            intervals.normal(covariance, vectors, spreads[0], by_row)
+        _add_some(by_row[intervals.LOG_PROBABILITY], shares[first : first + size])
+        place = first - run[0]
+        for a in range(m):
+            _add_some(vectors[intervals.MEAN, a], completed[run[3 + a], first : first + size])
+            for b in range(a + 1):
+                squarem.copy(spreads[0, a, b, :size], kept[place:])
+                place += rows
+    return rows * m * (m + 1) // 2
+
+
+@inner
+def _add_some(source: Floats, target: Floats) -> None:
+    for row in range(len(target)):
+        target[row] += source[row]
 
 
 @inner
@@ -199,11 +215,14 @@ def _add_conditional(runs: Ints, shares: Floats, kept: Floats, moments: Floats) 
     place = 0
     for index in range(len(runs)):
         run = runs[index]
-        for row in range(run[0], run[1] if run[2] else 0):
-            for a in range(run[2]):
-                for b in range(a + 1):
-                    moments[run[3 + a], run[3 + b]] += shares[row] * kept[place]
-                    place += 1
+        counts = shares[run[0] : run[1]]
+        for a in range(run[2]):
+            for b in range(a + 1):
+                entries, summed = kept[place:], 0.0
+                for row in range(len(counts)):
+                    summed += counts[row] * entries[row]
+                moments[run[3 + a], run[3 + b]] += summed
+                place += len(counts)
 
 
 @sockets.BLOCK.plug

@@ -3,124 +3,196 @@
 For normal tails this is expectation propagation (Minka 2001): each interval in turn is replaced by
 the Gaussian factor that gives the same mean and variance. That is exact for one interval, or for
 uncorrelated ones. For t tails it is summed over the row's hidden precision factor.
+
+A batch of rows with the same m hidden cells is worked on at once: each array's last axis.
 """
 
 import math
+from typing import Any
+
+import numpy as np
 
 from engine.arrays import Floats
-from engine.compiled import linear
 from engine.compiled.jit import inner
-from engine.compiled.special import truncated_normal
+from engine.compiled.lanes import (
+    LANES,
+    exp2,
+    filled,
+    larger,
+    load,
+    log2,
+    mills_ratio,
+    sqrt,
+    store,
+    total,
+    where_positive,
+)
+from engine.compiled.plugs import carved
+from engine.families.continuous.compiled.room import BATCH, BATCH_VECTORS
 
-# Rows of the `vectors`. The bounds and the mean are measured from the cells' conditional mean.
-LOWER, UPPER, MEAN, PRECISION, PULL, LOG_SCALE, COLUMN, FIRST_MOMENT = range(8)
+# The `vectors`, by cell. The bounds and the mean are measured from the cells' conditional mean.
+LOWER, UPPER, MEAN, PRECISION, PULL, LOG_FACTOR, COLUMN, FIRST_MOMENT = range(BATCH_VECTORS)
+# By row: the precision factor, the log2 probability, and a change in the score for the tails.
+SCALE, LOG_PROBABILITY, SCORE = range(3)
+DEPTH = BATCH // LANES
+LOG2_E, LOG2_ROOT_TAU = 1 / math.log(2.0), math.log2(math.tau) / 2
+FAR = 1e120  # Infinity, in standard deviations.
 MOST_SWEEPS = 20
 SETTLED = 1e-4  # A change of a mean, in standard deviations. The error left is far smaller.
 NODES, FIRST_NODE, NODE_STEP = 25, -12.0, 0.75  # For the log precision, in standard deviations.
 
 
 @inner
-def _log_ratio(mean: float, variance: float, cavity_mean: float, cavity_variance: float) -> float:
-    """The log expectation, under the cavity, of the unscaled factor that leads to this marginal."""
-    squares = mean * mean / variance - cavity_mean * cavity_mean / cavity_variance
-    return (math.log(variance / cavity_variance) + squares) / 2
+def room(batch: Floats, m: int) -> Any:
+    """The vectors, two covariances, and the numbers by row."""
+    vectors, at = carved(batch, 0, (np.int64(BATCH_VECTORS), m, np.int64(BATCH)))
+    spreads, at = carved(batch, at, (np.int64(2), m, m, np.int64(BATCH)))
+    return vectors, spreads, carved(batch, at, (np.int64(3), np.int64(BATCH)))[0]
 
 
 @inner
-def normal(covariance: Floats, m: int, stretch: float, vectors: Floats, spread: Floats) -> float:
-    """The log probability of the bounds times `stretch`. Writes the MEAN, and to `spread` the
-    covariance, of the m cells within them."""
-    mean, precisions, pulls, column = (
-        vectors[MEAN],
-        vectors[PRECISION],
-        vectors[PULL],
-        vectors[COLUMN],
+def _get(lines: Floats, i: int) -> Any:
+    return load(lines, i * BATCH, LANES, DEPTH)
+
+
+@inner
+def _set(lines: Floats, i: int, value: Any) -> None:
+    store(lines, i * BATCH, LANES, value)
+
+
+@inner
+def _truncated_normal(lower: Any, upper: Any) -> Any:
+    """The log2 probability that a standard normal lies between; its mean and variance there."""
+    zero = filled(0.0, DEPTH)
+    one, below, above = zero + 1.0, larger(lower, zero - FAR), larger(zero - upper, zero - FAR)
+    low = larger(below, above)  # Mirrored if need be, so that the lower end is the nearer to 0.
+    high, sign = (
+        zero - where_positive(below - above, above, below),
+        where_positive(below - above, one, zero - 1.0),
     )
-    coupled = False
+    width, middle = high - low, (low + high) * 0.5
+    fading, log_density = exp2(width * middle * -LOG2_E), low * low * (-LOG2_E / 2) - LOG2_ROOT_TAU
+    fading = where_positive(FAR / 2 - high, fading, zero)
+    density = where_positive(low + 30.0, exp2(log_density), zero)
+    near, far = mills_ratio(larger(low, zero - low)), fading * mills_ratio(high)
+    scaled = where_positive(low, near - far, 1.0 - density * (near + far))
+    at_low = where_positive(low, one, density) / scaled
+    mean = at_low * (1.0 - fading)
+    variance = at_low * (low - high * fading) + 1.0 - mean * mean
+    # In a narrow interval those differences lose their digits, and a series takes over.
+    wide, least = width * (middle + 1.0) - 1e-3, width * width * (1 / 12)
+    at_middle = (middle * middle * (1.0 - least) + least) * (-LOG2_E / 2) - LOG2_ROOT_TAU
+    logarithm = log2(larger(where_positive(wide, scaled, width), zero + 1e-300))
+    logarithm += where_positive(wide, where_positive(low, log_density, zero), at_middle)
+    variance = larger(where_positive(wide, variance, least), zero + 1e-10)
+    mean = where_positive(wide, mean, middle * (1.0 - least))
+    return logarithm, sign * mean, where_positive(variance - 1.0, one, variance)
+
+
+@inner
+def _log_ratio(mean: Any, variance: Any, cavity_mean: Any, cavity_variance: Any) -> Any:
+    """The log2 expectation, under the cavity, of the unscaled factor that gives this marginal."""
+    squares = mean * mean / variance - cavity_mean * cavity_mean / cavity_variance
+    return (log2(variance / cavity_variance) + squares * LOG2_E) * 0.5
+
+
+@inner
+def normal(covariance: Floats, vectors: Floats, spread: Floats, by_row: Floats) -> None:
+    """Write the LOG_PROBABILITY and, in units of 1/√SCALE, the cells' MEAN and their `spread`."""
+    m, zero, stretch = len(spread), filled(0.0, DEPTH), sqrt(_get(by_row, np.int64(SCALE)))
+    means, precisions, pulls = vectors[MEAN], vectors[PRECISION], vectors[PULL]
+    column, log_factors, coupled = vectors[COLUMN], vectors[LOG_FACTOR], False
     for i in range(m):
-        mean[i] = precisions[i] = pulls[i] = 0.0
+        _set(means, i, zero)
+        _set(precisions, i, zero)
+        _set(pulls, i, zero)
         for j in range(m):
-            spread[i, j] = covariance[i, j]
-        for j in range(i if _is_bounded(vectors, i) else 0):
-            coupled |= covariance[i, j] != 0 and _is_bounded(vectors, j)
-    logarithm = 0.0
+            _set(spread[i], j, zero + covariance[i, j])
+            coupled |= i != j and covariance[i, j] != 0
+    logarithm = zero
     for sweep in range(MOST_SWEEPS if coupled else 1):
-        change = 0.0
+        change = zero
         for i in range(m):
-            if not _is_bounded(vectors, i):
-                continue
-            centre, variance = mean[i], spread[i, i]
-            cavity_variance = variance / max(1 - variance * precisions[i], 1e-12)
-            cavity_mean = cavity_variance * (centre / variance - pulls[i]) if sweep else centre
-            deviation = math.sqrt(cavity_variance)
-            own, shift, shrinkage = truncated_normal(
-                (vectors[LOWER, i] * stretch - cavity_mean) / deviation,
-                (vectors[UPPER, i] * stretch - cavity_mean) / deviation,
+            centre, variance = _get(means, i), _get(spread[i], i)
+            cavity_mean, cavity_variance = centre, variance
+            if sweep:  # Take out the factor that stood for this interval.
+                cavity_variance = variance / larger(
+                    1.0 - variance * _get(precisions, i), zero + 1e-12
+                )
+                cavity_mean = cavity_variance * (centre / variance - _get(pulls, i))
+                before = _log_ratio(centre, variance, cavity_mean, cavity_variance)
+                logarithm -= _get(log_factors, i) + before
+            deviation = sqrt(cavity_variance)
+            own, shift, shrinkage = _truncated_normal(
+                (_get(vectors[LOWER], i) * stretch - cavity_mean) / deviation,
+                (_get(vectors[UPPER], i) * stretch - cavity_mean) / deviation,
             )
             new_mean, new_variance = cavity_mean + deviation * shift, cavity_variance * shrinkage
             logarithm += own
-            if sweep:  # Take out the factor that stood for this interval.
-                before = _log_ratio(centre, variance, cavity_mean, cavity_variance)
-                logarithm -= vectors[LOG_SCALE, i] + before
             if coupled:
-                after = _log_ratio(new_mean, new_variance, cavity_mean, cavity_variance)
-                vectors[LOG_SCALE, i] = own - after
-                precisions[i] = 1 / new_variance - 1 / cavity_variance
-                pulls[i] = new_mean / new_variance - cavity_mean / cavity_variance
-                change = max(change, abs(new_mean - centre) / deviation)
-            for j in range(m):
-                column[j] = spread[i, j] / variance
-            for j in range(m):
-                if column[j]:
-                    mean[j] += column[j] * (new_mean - centre)
+                _set(
+                    log_factors,
+                    i,
+                    own - _log_ratio(new_mean, new_variance, cavity_mean, cavity_variance),
+                )
+                _set(precisions, i, 1.0 / new_variance - 1.0 / cavity_variance)
+                _set(pulls, i, new_mean / new_variance - cavity_mean / cavity_variance)
+                change += (new_mean - centre) * (new_mean - centre) / cavity_variance
+                for j in range(m):
+                    _set(column, j, _get(spread[i], j) / variance)
+                for j in range(m):
+                    _set(means, j, _get(means, j) + _get(column, j) * (new_mean - centre))
+                    step = _get(column, j) * (new_variance - variance)
                     for other in range(m):
-                        spread[j, other] += column[j] * column[other] * (new_variance - variance)
-        if sweep and change < SETTLED:
+                        _set(spread[j], other, _get(spread[j], other) + step * _get(column, other))
+            _set(means, i, new_mean)
+            _set(spread[i], i, new_variance)
+        if sweep and total(change) < SETTLED * SETTLED:
             break
-    return logarithm
-
-
-@inner
-def _is_bounded(vectors: Floats, i: int) -> bool:
-    return vectors[LOWER, i] > -math.inf or vectors[UPPER, i] < math.inf
+    _set(by_row, np.int64(LOG_PROBABILITY), logarithm)
 
 
 @inner
 def student(
-    covariance: Floats, m: int, shape: float, scale: float, vectors: Floats, spreads: Floats
-) -> tuple[float, float, float]:
-    """`normal`, for a precision factor u that is gamma with this `shape` and the mean `scale`.
+    covariance: Floats, shape: float, vectors: Floats, spreads: Floats, by_row: Floats
+) -> None:
+    """`normal`, for a precision factor u that is gamma with this `shape` and the mean SCALE.
 
-    The mean and spreads[0] are weighted by u. Returns the log probability, the new mean of u, and
-    the change in the mean of log u − u.
+    The MEAN and spreads[0] are weighted by u. SCALE becomes the new mean of u, and SCORE the change
+    in the mean of log u − u.
     """
-    first, second, spread = vectors[FIRST_MOMENT], spreads[0], spreads[1]
-    linear.set_diagonal(second, 0.0, m)
+    means, first, second, spread = vectors[MEAN], vectors[FIRST_MOMENT], spreads[0], spreads[1]
+    m, zero, scale = len(spread), filled(0.0, DEPTH), _get(by_row, np.int64(SCALE))
     for i in range(m):
-        first[i] = 0.0
-    prior = prior_score = mass = mean_scale = score = reference = 0.0
+        _set(first, i, zero)
+        for j in range(m):
+            _set(second[i], j, zero)
+    prior, prior_score, mass, mean_scale, score, reference = 0.0, zero, zero, zero, zero, zero
     for node in range(NODES):
         offset = (FIRST_NODE + NODE_STEP * node) / math.sqrt(shape)
-        ratio = math.exp(offset)
-        weight, u = math.exp(shape * (offset - ratio + 1)), scale * ratio
-        prior, prior_score = prior + weight, prior_score + weight * (offset - u)
-        if node and weight < 1e-14:
+        density, u = math.exp(shape * (offset - math.exp(offset) + 1)), scale * math.exp(offset)
+        if node and density < 1e-14:
             continue
-        logarithm = normal(covariance, m, math.sqrt(u), vectors, spread)
+        prior, prior_score = prior + density, prior_score + density * (offset - u)
+        _set(by_row, np.int64(SCALE), u)
+        normal(covariance, vectors, spread, by_row)
+        logarithm = _get(by_row, np.int64(LOG_PROBABILITY))
         reference = reference if node else logarithm
-        weight *= math.exp(logarithm - reference)
+        weight = exp2(logarithm - reference) * density
         mass, mean_scale, score = (
             mass + weight,
             mean_scale + weight * u,
             score + weight * (offset - u),
         )
         for i in range(m):
-            first[i] += weight * math.sqrt(u) * vectors[MEAN, i]
+            _set(first, i, _get(first, i) + weight * sqrt(u) * _get(means, i))
             for j in range(m):
-                second[i, j] += weight * (spread[i, j] + vectors[MEAN, i] * vectors[MEAN, j])
+                product = _get(spread[i], j) + _get(means, i) * _get(means, j)
+                _set(second[i], j, _get(second[i], j) + weight * product)
     for i in range(m):
-        vectors[MEAN, i] = first[i] / mean_scale
+        _set(means, i, _get(first, i) / mean_scale)
         for j in range(m):
-            second[i, j] = (second[i, j] - first[i] * first[j] / mean_scale) / mass
-    logarithm = reference + math.log(mass / prior)
-    return logarithm, mean_scale / mass, score / mass - prior_score / prior
+            _set(second[i], j, (_get(second[i], j) - _get(means, i) * _get(first, j)) / mass)
+    _set(by_row, np.int64(SCALE), mean_scale / mass)
+    _set(by_row, np.int64(LOG_PROBABILITY), reference + log2(mass / prior))
+    _set(by_row, np.int64(SCORE), score / mass - prior_score / prior)

@@ -24,11 +24,12 @@ NO_SKEW, SHARED_SKEW, OWN_SKEW = range(3)
 EIGEN, CORRELATIONS, LOADINGS = range(3)  # Kinds of structure.
 COUNT, SCORE, SEEN, BY_SKEW = range(4)  # Statistics: rows, the tails' score, and exact cells.
 RECIPROCAL, SKEWED, BOUNDED, DIAGONAL, RUNS = range(5)  # What a pass notes about itself.
+BATCH, BATCH_VECTORS = 2 * LANES, 8  # Rows with intervals are taken so many at a time.
 
 Room = namedtuple(
     "Room",
     "notes packed factors precisions moments sums totals centres skews tails "
-    "block skewed completed slopes scales scores lines runs spare vectors conditional end",
+    "block skewed completed slopes scales scores lines runs spare batch conditional end",
 )
 
 
@@ -54,11 +55,12 @@ def room(arrays: Arrays, k: int, work: Floats) -> Room:
     completed, at = carved(work, at, (k, d, WIDTH))
     slopes, at = carved(work, at, (k, d, WIDTH))  # Of the skewed values, in the skew.
     runs, at = carved(work.view(np.int64), at, (WIDTH, 3 + d))
-    spare, at = carved(work, at, (4, d, d))
-    vectors, at = carved(work, at, (10, d))
+    spare, at = carved(work, at, (2, d, d))
+    hidden = d if settings[-1] else 0
+    batch, at = carved(work, at, (BATCH_VECTORS * (hidden + 1) + 2 * hidden * hidden, BATCH))
     conditional, at = carved(work, at, (k, np.int64(settings[-1])))
     return Room(
         notes, packed, factors, precisions, moments, sums, totals, centres, skews, tails,
-        block, skewed, completed, slopes, scales, scores, lines, runs, spare, vectors, conditional,
+        block, skewed, completed, slopes, scales, scores, lines, runs, spare, batch, conditional,
         at,
     )  # fmt: skip
