@@ -160,7 +160,7 @@ def _type_of_numbers(values: Floats, uncounted: bool) -> ColumnType:
         if least >= -5 and most <= 10 and not tails_off:
             return "rating" if len(levels) > 0.7 * (most - least + 1) else "category"
         if len(levels) <= 5 and counts.min() > 2 and not tails_off:
-            return "category" if np.ptp(np.diff(levels)) else "rating"
+            return "rating" if most - least < len(levels) else "category"
     small = least >= 0 and 10 * np.count_nonzero(values <= SMALL_COUNT) >= len(values)
     return "count" if small and not uncounted and (np.diff(levels) == 1).any() else "number"
 

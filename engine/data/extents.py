@@ -17,6 +17,8 @@ MAX_CELLS = 50_000_000
 MAX_SPARSE_CELLS = 10_000_000
 
 _PIECE = 2**20
+# Beyond column CZ or row 99,999.
+_FAR_CELL = re.compile(rb"r=.(?:[A-Z]{3}|[D-Z][A-Z]|[A-Z]++[0-9]{6})")
 _FILLED_CELL = re.compile(rb"""[<:]c\s[^>]*?\br=["']([A-Z]{1,3})([0-9]{1,8})["'][^>]*+(?<!/)>""")
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
@@ -48,16 +50,30 @@ class _Extent:
 
 
 def checking_xlsx(archive: ZipFile, sheet: str, name: str) -> Steps[None]:
-    extent, rest = _Extent(), b""
-    with archive.open(_xlsx_member(archive, sheet)) as stream:
-        while piece := stream.read(_PIECE):
-            text, _, rest = (rest[-_PIECE:] + piece).rpartition(b">")
-            if cells := _FILLED_CELL.findall(text + b">"):
-                letters, rows = map(set, zip(*cells, strict=True))
-                last = max(column_place(each.decode()) for each in letters)
-                extent.add(max(map(int, rows)), last + 1, len(cells))
-            yield 0.0
+    member, extent = _xlsx_member(archive, sheet), _Extent()
+    # Most sheets are plainly small, which is seen far sooner than which cells are filled.
+    for text in _pieces(archive, member):
+        if _FAR_CELL.search(text):
+            break
+        yield 0.0
+    else:
+        return
+    for text in _pieces(archive, member):
+        if cells := _FILLED_CELL.findall(text):
+            letters, rows = map(set, zip(*cells, strict=True))
+            last = max(column_place(each.decode()) for each in letters)
+            extent.add(max(map(int, rows)), last + 1, len(cells))
+        yield 0.0
     extent.check(sheet, name)
+
+
+def _pieces(archive: ZipFile, member: str) -> Iterator[bytes]:
+    """Each ends with a whole tag."""
+    rest = b""
+    with archive.open(member) as stream:
+        while piece := stream.read(_PIECE):
+            text, end, rest = (rest[-_PIECE:] + piece).rpartition(b">")
+            yield text + end
 
 
 def _xlsx_member(archive: ZipFile, sheet: str) -> str:

@@ -45,8 +45,6 @@ class Scene:
         if self.seed < 0:
             raise InputError(f"The seed must be 0 or more, not {self.seed}.")
 
-    check = validate
-
 
 @dataclass(frozen=True, eq=False)
 class Sample:
