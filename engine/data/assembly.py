@@ -7,6 +7,7 @@ import numpy as np
 from engine.arrays import Bools, Ints
 from engine.data.cells import CELL_BREAK
 from engine.data.column_types import describing
+from engine.data.frequencies import with_bins
 from engine.data.layout import Layout
 from engine.data.sheets import Sheet, column_letters
 from engine.data.summaries import finding_summaries
@@ -24,7 +25,7 @@ def assembling(sheet: Sheet, layout: Layout, name: str) -> Steps[Table]:
         kept = layout.data.copy()
         kept[np.flatnonzero(kept)[summaries]] = False
         table = yield from _gathering(sheet, layout, kept, name)
-    return replace(table, notes=(*_header_notes(table, sheet), *doubts))
+    return replace(with_bins(table), notes=(*_header_notes(table, sheet), *doubts))
 
 
 def check_lengths(sheet: Sheet, layout: Layout, name: str) -> None:

@@ -166,18 +166,20 @@ def _type_of_numbers(values: Floats, uncounted: bool) -> ColumnType:
 
 
 def _with_small_counts(columns: list[Column]) -> tuple[Column, ...]:
-    """Among more counts than ratings, whole numbers from 0 are counts that stayed small."""
+    """Among counts, whole numbers that thin out from 0 are counts that stayed small."""
     types = [column.type for column in columns if not column.identifies]
-    if types.count("count") < types.count("rating"):
+    if types.count("count") < max(2, types.count("rating")):
         return tuple(columns)
     return tuple(
-        replace(column, type="count")
-        if column.type == "rating"
-        and "0" in (cells := column.blocks[0].split(CELL_BREAK))
-        and not any(cell.startswith("-") for cell in cells)
-        else column
+        replace(column, type="count") if column.type == "rating" and _thins_out(column) else column
         for column in columns
     )
+
+
+def _thins_out(column: Column) -> bool:
+    values = readable_numbers(column.blocks[:4], column.notation)
+    values = values[np.isfinite(values)]
+    return bool(len(values) and values.min() == 0 and np.mean(values == values.max()) < 0.1)
 
 
 def _is_dated(name: str) -> bool:

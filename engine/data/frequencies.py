@@ -14,7 +14,7 @@ from engine.data.cells import CELL_BREAK
 from engine.data.identifiers import BY_NAME, is_smooth, name_words
 from engine.data.notations import numbers_in
 from engine.data.numbers import readable_numbers
-from engine.data.table import Column
+from engine.data.table import Column, Table, packed, unused_name
 
 MOST_ROWS, MOST_COLUMNS = 4096, 20
 
@@ -34,13 +34,39 @@ def may_be_grid(column: Column) -> bool:
     return by_values and column.type != "text" and bool(column.heading)
 
 
+def with_bins(table: Table) -> Table:
+    """With a column of bins, if two columns give their ends and a third follows."""
+    columns = list(table.columns)
+    for place in range(min(3, len(columns) - 2)) if 3 < table.row_count <= MOST_ROWS else ():
+        ends = columns[place : place + 2]
+        lower, upper = map(_numbers, ends)
+        gaps, widths = lower[1:] - upper[:-1], upper - lower
+        adjoining = np.allclose(gaps, gaps[0]) and 0 <= gaps[0] <= min(1, widths[1] / 2)
+        if adjoining and (widths[1:-1] > 0).all() and not (_numbers(columns[place + 2]) % 1).any():
+            cells = [
+                f"<{b:.12g}"
+                if np.isnan(a)
+                else f">{a:.12g}"
+                if np.isnan(b)
+                else f"{a:.12g} to {b:.12g}"
+                for a, b in zip(lower, upper, strict=True)
+            ]
+            name = unused_name(" to ".join(end.name for end in ends), {*table.names})
+            columns.insert(place + 2, Column(name, name, "number", packed(np.array(cells))))
+            return replace(table, columns=tuple(columns))
+    return table
+
+
 def find_frequencies(columns: Sequence[Column], rows: int) -> Frequencies | None:
     if not (2 <= len(columns) <= MOST_COLUMNS and 3 < rows <= MOST_ROWS):
         return None
     bins = [column for column in columns if _is_binned(column)]
     named = [column for column in columns if _FREQUENCY.fullmatch(name_words(column.name))]
     # Without a name to go by, the counts follow the values.
-    for column in named or (columns[1:] if bins or len(columns) == 2 else ()):
+    after = (
+        columns[columns.index(bins[0]) + 1 :] if bins else columns[1:] if len(columns) == 2 else ()
+    )
+    for column in named or after:
         counts = _numbers(column)
         given = counts[np.isfinite(counts)]
         if 2 * len(given) < rows or (given < 0).any() or (given % 1).any() or may_be_grid(column):

@@ -149,3 +149,10 @@ def test_survey_weights_are_told_from_counts():
     assert observe(table, Selection(("x",), "people")).survey_weights
     assert not observe(table, Selection(("x",), "n")).survey_weights
     assert not observe(table, Selection(("x",), "people", types={"people": "count"})).survey_weights
+
+
+def test_bins_may_have_their_ends_in_two_columns():
+    table = table_of({"from": STARTS, "upto": [*STARTS[1:], ""], "fish": COUNTS})
+    seen = observe(table, default_selection(table))
+    assert (seen.names, seen.weights.tolist()) == (("from to upto",), COUNTS.tolist())
+    assert seen.bounds[:, [0, -1], 0].tolist() == [[20, 42], [22, np.inf]]
