@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QStackedWidget
 
 from engine.errors import InputError
+from gui.handlers import guard_handlers
 from gui.jobs import describe
 from gui.session import Session
 from gui.widgets.controls import label
@@ -113,6 +114,7 @@ class Pages(QStackedWidget):
         self._session.runner.failed.emit(InputError(self.failed[name]))
 
     def _add(self, name: str, tab_class: type["Tab"]) -> None:
+        guard_handlers()
         tab = tab_class(self._session)
         self.first_states[name], self.tabs[name] = tab.state(), tab
         message = self._waiting.pop(name)

@@ -127,9 +127,10 @@ class Window(QMainWindow):
             self.show_start()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        event.ignore()  # Also if the question fails: closing must never lose work.
         if not self.documents.may_close():
-            event.ignore()
             return
+        event.accept()
         QSettings().setValue("geometry", self.saveGeometry())
         QSettings().setValue("tab", self.place)
         self.session.runner.cancel_all()

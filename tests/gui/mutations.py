@@ -141,7 +141,7 @@ def main(areas):
         for name, places in mutations(resaved(window, Path(folder))).items():
             if name.startswith(tuple(areas) or ""):
                 told = fault(window, Path(folder) / "changed.emproject", *rng.choice(places))
-                print(f"{name} -> {told or 'fine'}", flush=True)
+                print(name, "->", told or ("shown" if window.documents.path else "refused"))
 
 
 if __name__ == "__main__":

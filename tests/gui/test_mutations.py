@@ -15,5 +15,8 @@ def test_a_changed_project_is_refused_or_shown_without_error(open_window, tmp_pa
     possible = mutations(resaved(window, tmp_path))
     chosen = [name for name in possible if name.endswith(KNOWN)] + rng.sample(list(possible), 30)
     path = tmp_path / "changed.emproject"
-    faults = {name: fault(window, path, *rng.choice(possible[name])) for name in chosen}
-    assert not {name: told for name, told in faults.items() if told}
+    shown = set()
+    for name in chosen:
+        assert not fault(window, path, *rng.choice(possible[name])), name
+        shown.add(window.documents.path == path)
+    assert shown == {True, False}

@@ -143,3 +143,13 @@ def test_the_window_shows_before_the_large_libraries_load():
     script = f"import sys, gui.application; print(*{large} & sys.modules.keys())"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     assert not loaded.stdout.split()
+
+
+def test_an_exception_in_an_event_handler_never_reaches_qt(open_window, qtbot, monkeypatch):
+    window = open_window("derivation")
+    view = window.pages.tab.reader.view
+    monkeypatch.setattr(view, "_arrange", lambda: 1 / 0)
+    with qtbot.captureExceptions() as reported:
+        view.hide()
+        view.show()
+    assert reported and all(kind is ZeroDivisionError for kind, *_ in reported)
