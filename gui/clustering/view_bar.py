@@ -69,8 +69,8 @@ class ViewBar(QWidget):
         for layer, on in asdict(layers).items():
             self.switches[layer].setChecked(bool(on))
 
-    def _switch(self, layer: str, on: bool) -> None:
-        self.layers = replace(self.layers, **{layer: on})
+    def _switch(self, layer: str) -> None:
+        self.layers = replace(self.layers, **{layer: self.switches[layer].isChecked()})
         self.layers_chosen.emit()
 
     def show_view(self, view: View, cloud: Cloud) -> None:

@@ -106,3 +106,12 @@ def test_the_starts_page_is_built_when_first_seen(ui):
     QTest.mouseClick(ui.tab.pages, LEFT, pos=ui.tab.pages.tabRect(2).center())
     assert ui.tab.starts.isVisible() and not ui.tab.save.isVisible()
     assert ui.tab.state().starts is not None
+
+
+def test_each_entry_of_the_show_menu_changes_the_picture(ui):
+    for layer in ("contours", "true_means", "known_labels"):
+        before = look(ui)
+        ui.picture.bar.switches[layer].trigger()
+        assert look(ui) != before and getattr(ui.tab.state().viewing.layers, layer)
+    ui.picture.bar.switches["log_axes"].trigger()
+    assert ui.plot.display.cloud.log_axes
