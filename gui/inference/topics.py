@@ -91,7 +91,7 @@ def _assessing_stability(analysis: Analysis, _: int) -> Study[Any]:
 def _stability(result: Any, names: Texts, colours: Texts) -> Answer:
     found, histograms = result
     pictures: dict[str, Callable[[], Sketch]] = {
-        "All columns together" if each.variable is TOGETHER else each.variable.name: partial(
+        "All columns together" if each.axis.label == TOGETHER else each.axis.label: partial(
             sketches.histogram, each
         )
         for each in histograms

@@ -1,5 +1,6 @@
 """The data against the fit: how the rows spread, beside rows simulated from the mixture."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,25 +9,29 @@ from engine.arrays import Floats
 from engine.columns import Columns, Variable
 from engine.families.mixture import Mixture
 from engine.mixture.rows import classifying
+from engine.plots.bins import binned
+from engine.plots.charts import Axis
+from engine.plots.cloud import Cloud
+from engine.plots.scales import LINEAR, values_at
 from engine.studies.inference.analysis import LEVEL, Analysis, row_weights, simulated
 from engine.work import Work
 from engine.work.replicates import random_stream
 
 SIMULATED_ROWS = 40_000
 MOST_ROWS = 100_000
-MOST_BINS = 30
-TOGETHER = Variable("How unusual a row is (−log density)")
+MOST_BINS = 36
+TOGETHER = "How unusual a row is (−log density)"
 
 
 @dataclass(frozen=True)
 class Histogram:
-    """The rows `observed` between the `edges`, and how many the fit makes `expected`.
+    """The rows `observed` between the `edges`, in the table's units, and those `expected`.
 
     The first and last bins take in all that lies beyond them. Chance keeps 95% of the bins within
     `usual` (2, bins).
     """
 
-    variable: Variable
+    axis: Axis
     edges: Floats
     observed: Floats
     expected: Floats
@@ -45,48 +50,36 @@ def binning(analysis: Analysis) -> Work[tuple[Histogram, ...]]:
     drawn = simulated(mixture, table, max(SIMULATED_ROWS // (1 + mixture.d // 20), 2000), rng)
     found = []
     if mixture.d > 1:
-        seen, expected = (
-            (yield from _surprise(mixture, table)),
-            (yield from _surprise(mixture, drawn)),
-        )
-        found.append(_histogram(TOGETHER, seen, weights, expected))
-    for variable, seen, expected in zip(
-        table.variables, table.values.T, drawn.values.T, strict=True
-    ):
-        found.append(_histogram(variable, seen, weights, expected))
+        seen = Columns((Variable(TOGETHER),), (yield from _surprise(mixture, table))[:, None])
+        found.append(_histogram(seen, (yield from _surprise(mixture, drawn)), weights))
+    for column in range(mixture.d):
+        found.append(_histogram(table.columns([column]), drawn.values[:, column], weights))
         yield
     return tuple(found)
 
 
 def _surprise(mixture: Mixture, table: Columns) -> Work[Floats]:
     # Rounded, so that equal rows of a questionnaire stay equal whatever the order of the sums.
-    return -(yield from classifying(mixture, table)).log_densities.round(9)
+    densities = (yield from classifying(mixture, table)).log_densities.round(9)
+    return np.where(np.isfinite(densities), -densities, np.nan)
 
 
-def _histogram(variable: Variable, seen: Floats, weights: Floats, drawn: Floats) -> Histogram:
+def _histogram(table: Columns, drawn: Floats, weights: Floats) -> Histogram:
+    """Of a table of one column, in the bins of its usual histogram, joined if they are many."""
     from scipy.special import bdtrik  # Slow to import.
 
-    known = np.isfinite(seen)
-    seen, weights, drawn = seen[known], weights[known], drawn[np.isfinite(drawn)]
-    edges = _edges(seen, int(np.clip(np.sqrt(weights.sum()), 8, MOST_BINS)), variable)
-    observed, chances = (
-        np.bincount(edges[1:-1].searchsorted(values), counts, len(edges) - 1).astype(float)
-        for values, counts in ((seen, weights), (drawn, np.full(len(drawn), 1 / len(drawn))))
+    cloud = Cloud(table, log_axes=True)
+    edges = values_at(cloud.warps.get(0, LINEAR), binned(cloud, 0).edges)
+    if not cloud.levels:
+        edges = np.append(edges[: -1 : math.ceil(len(edges) / MOST_BINS)], edges[-1])
+    known, drawn = np.isfinite(table.values[:, 0]), drawn[np.isfinite(drawn)]
+    observed = np.bincount(
+        edges[1:-1].searchsorted(table.values[known, 0], "right"), weights[known], len(edges) - 1
+    ).astype(float)
+    chances = np.bincount(edges[1:-1].searchsorted(drawn, "right"), None, len(edges) - 1) / len(
+        drawn
     )
-    n, tails = max(round(weights.sum()), 1), np.array([[1 - LEVEL], [1 + LEVEL]]) / 2
-    usual = np.nan_to_num(np.ceil(bdtrik(tails, n, chances.clip(1e-12, 1 - 1e-12))))
-    return Histogram(variable, edges, observed, chances * weights.sum(), usual)
-
-
-def _edges(values: Floats, bins: int, variable: Variable) -> Floats:
-    """Even bins that each hold equally many of the values that rounding allows."""
-    distinct = np.array(variable.levels) if variable.levels else np.unique(values)
-    if len(distinct) < 2:
-        return distinct[0] + np.array([-0.5, 0.5])
-    gaps = np.diff(distinct)
-    if variable.levels or (len(distinct) <= MOST_BINS and 4 * len(distinct) <= len(values)):
-        ends = distinct[0] - gaps[0] / 2, distinct[-1] + gaps[-1] / 2
-        return np.array([ends[0], *(distinct[:-1] + gaps / 2), ends[1]])
-    low, high = np.quantile(values, [0.001, 0.999], method="nearest")
-    width = gaps.min() * np.ceil(((high - low) or np.ptp(distinct)) / bins / gaps.min())
-    return low - gaps.min() / 2 + width * np.arange(int((high - low) / width) + 2)
+    n, tails = observed.sum(), np.array([[1 - LEVEL], [1 + LEVEL]]) / 2
+    usual = np.nan_to_num(np.ceil(bdtrik(tails, max(round(n), 1), chances.clip(1e-12, 1 - 1e-12))))
+    edges = table.variables[0].scale.original(edges)
+    return Histogram(cloud.axis(0), edges, observed, chances * n, usual)

@@ -50,11 +50,20 @@ class Candidate:
 
 @dataclass(frozen=True)
 class GroupCounts:
-    """`chosen` is the fit's own number of components. With no `resamples`, nothing was tested."""
+    """`chosen` is the fit's own number of components. With no `resamples`, nothing was tested.
+
+    The fit's components are `joined` if they form fewer groups.
+    """
 
     candidates: tuple[Candidate, ...]
     chosen: int
     resamples: int
+    joined: bool
+
+    @property
+    def noun(self) -> str:
+        """What K counts."""
+        return "component" if self.joined else "group"
 
 
 def counting_groups(analysis: Analysis, resamples: int = 0) -> Study[GroupCounts]:
@@ -83,7 +92,7 @@ def counting_groups(analysis: Analysis, resamples: int = 0) -> Study[GroupCounts
         found[place] = replace(null, statistic=statistic, p=p)
         if null.k >= fit.components and p > SIGNIFICANCE:
             break
-    return GroupCounts(tuple(found), fit.components, resamples)
+    return GroupCounts(tuple(found), fit.components, resamples, fit.k < fit.components)
 
 
 def _is_alike(other: Fit, fit: Fit) -> bool:

@@ -1,6 +1,7 @@
 """Pictures of the results. `names` and `colours` have one entry a group."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def criteria(found: GroupCounts, colours: Texts) -> Sketch:
     shapes: list[Drawn] = [curve(found.chosen, y.span, "muted", "Present fit", 1.0, dashed=True)]
     for name, heights, colour in zip(("BIC", "AIC", "ICL"), values, colours, strict=False):
         shapes += [curve(ks, heights, colour, name), dots(ks, heights, colour)]
-    return chart(Axis("Number of groups, K", extent(ks), WHOLE), y, *shapes)
+    return chart(Axis(f"Number of {found.noun}s, K", extent(ks), WHOLE), y, *shapes)
 
 
 def comparison(found: Comparison, names: Texts, colours: Texts) -> Sketch:
@@ -70,12 +71,7 @@ def samples(found: Sequence[Sample], names: Texts, colours: Texts) -> Sketch:
 
 def histogram(found: Histogram, thresholds: Sequence[Threshold] = ()) -> Sketch:
     """The data against the fit, in the table's units."""
-    variable = found.variable
-    if variable.levels:
-        edges, x = np.arange(len(found.edges)) - 0.5, _named(variable.name, variable.level_names)
-    else:
-        edges = variable.scale.original(found.edges)
-        x = Axis(variable.column or variable.name, (edges[0], edges[-1]), variable.scale)
+    edges, x = found.edges, replace(found.axis, span=(found.edges[0], found.edges[-1]))
     y = Axis("Rows", (0, extent(0, found.observed, found.usual)[1]))
     sides, (low, high) = edges.repeat(2)[1:-1], found.usual.repeat(2, axis=1)
     bars = points(edges.repeat(2), np.concatenate([[0], found.observed.repeat(2), [0]]))

@@ -112,26 +112,29 @@ def group_counts(found: GroupCounts) -> Summary:
     sentences = ["* marks the present fit. Lower BIC, AIC and ICL are better."]
     if not all(each.sound for each in found.candidates):
         sentences.append("! marks a fit with a component that is collapsed or nearly empty.")
+    if found.joined:
+        sentences.append("K counts components: the present fit joins several into one group.")
     methods = "Entropy is the relative entropy of Ramaswamy et al. (1993)."
     if tested := [(each.k, each.p) for each in found.candidates if each.p is not None]:
-        sentences.insert(0, _test_finding(tested, found.resamples))
+        sentences.insert(0, _test_finding(tested, found.resamples, found.noun))
         sentences.append("Ratio is twice the log-likelihood that K + 1 gains.")
         methods += (
             " Each K was tested against K + 1 by the parametric bootstrap likelihood-ratio test "
             f"(McLachlan 1987), with {found.resamples:,} simulated tables."
         )
-    title, cited = "Fits for each number of groups", [RAMASWAMY, *[MCLACHLAN] * bool(tested)]
+    title, cited = (
+        f"Fits for each number of {found.noun}s",
+        [RAMASWAMY, *[MCLACHLAN] * bool(tested)],
+    )
     return Summary(title, headers, rows, " ".join(sentences), methods, cited)
 
 
-def _test_finding(tested: Sequence[tuple[int, float]], resamples: int) -> str:
+def _test_finding(tested: Sequence[tuple[int, float]], resamples: int, noun: str) -> str:
     if 1 / (resamples + 1) > SIGNIFICANCE:
         return "With fewer than 19 resamples the test cannot reach the 5% level."
     if enough := [k for k, p in tested if p > SIGNIFICANCE]:
-        return (
-            f"At the 5% level, the test finds no need for more than {counted(enough[0], 'group')}."
-        )
-    return f"At the 5% level, the test finds more than {counted(tested[-1][0], 'group')}."
+        return f"At the 5% level, the test finds no need for more than {counted(enough[0], noun)}."
+    return f"At the 5% level, the test finds more than {counted(tested[-1][0], noun)}."
 
 
 def comparisons(found: Sequence[Comparison], names: Names) -> Summary:
