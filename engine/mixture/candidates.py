@@ -1,42 +1,168 @@
-"""The kinds of mixture that a search tries on a table."""
+"""The kinds of mixture that a search tries on a table.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+All the candidates for one table give likelihoods on one measure: densities for exact numbers, and
+probabilities for everything else.
+"""
 
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.families.continuous.family import coarse_remarks
+from engine.families.continuous.forms import SKEWABLE, form, most_factors
+from engine.families.dataset import Dataset
 from engine.families.gaussian.structures import STRUCTURES
-from engine.families.interface import Kernel
+from engine.families.interface import Kernel, Options
 from engine.families.registry import family_named
 from engine.mixture.records import Settings
-from engine.mixture.screening import Screened
-from engine.work import Work
+
+# A candidate other than the first must lead by this much in BIC, which Kass & Raftery (1995) call
+# strong evidence. Among so many candidates, one would often lead by less through chance.
+STRONG = 6.0
+MOST_ON_ONE_VALUE = 0.25  # Of a count column's rows, for a density to describe it.
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A `thorough` search tries every variant at every K. Otherwise only the `scouts` are tried,
-    until the candidate comes close to winning. An `exhaustive` one gives every K the full effort,
-    for a table of criteria in which each line is the best that could be found."""
+    """A kernel, and how to search it.
+
+    At every K the `scouts` are tried. If the candidate comes close to winning, so are the
+    `neighbours` of its best variant. A `thorough` search goes through every K, and an `exhaustive`
+    one gives each the full effort, so that every line of a table of criteria can be quoted.
+    """
 
     kernel: Kernel
-    variants: Sequence[str]
+    scouts: Sequence[str]
+    neighbours: Callable[[str], Sequence[str]] = lambda code: ()
     thorough: bool = False
-    scouts: Sequence[str] = ()
-    remarks: Sequence[str] = ()
     exhaustive: bool = False
-    exact: bool = True
+    handicap: float = 0.0  # Added to BIC in the choice.
+    remarks: Sequence[str] = ()
+    exact: bool = False  # Whether every cell is a number that enters by its density.
 
 
-def candidates(table: Screened, settings: Settings) -> Work[list[Candidate]]:
-    yield
-    data = table.data
-    name = settings.family
-    if name == "auto":
-        levelled = all(variable.type in ("rating", "category") for variable in data.variables)
-        name = "categorical" if levelled else "gaussian"
+Pilot = Callable[[], Floats]
+
+
+def candidates(data: Dataset, settings: Settings, pilot: Pilot) -> Iterator[Candidate]:
+    """Each is searched before the next is asked for; `pilot` gives the leader's counts so far."""
+    if settings.family != "auto":
+        yield _named(data, settings.family, settings.structures)
+        return
+    for place, candidate in enumerate(_automatic(data, settings.structures, pilot)):
+        yield replace(candidate, handicap=candidate.handicap + STRONG * (place > 0))
+
+
+def _named(data: Dataset, name: str, codes: Sequence[str] = STRUCTURES) -> Candidate:
     family = family_named(name)
-    variants: Sequence[str] = settings.structures
-    if variants == STRUCTURES and family.name != "gaussian":
-        variants = tuple(family.variants(data.sketch))
-    kernel = family.kernel(data)
-    exhaustive = len(variants) == 1 and name != "gaussian"
-    return [Candidate(kernel, variants, True, kernel.pilots or variants[-1:], (), exhaustive)]
+    if codes == STRUCTURES:
+        codes = tuple(family.variants(data.sketch))
+    exhaustive = len(codes) <= 2 and name != "gaussian"
+    return Candidate(
+        family.kernel(data), codes, lambda code: codes, thorough=True, exhaustive=exhaustive
+    )
+
+
+def _automatic(data: Dataset, codes: Sequence[str], pilot: Pilot) -> Iterator[Candidate]:
+    types = {variable.type for variable in data.variables}
+    as_numbers = _retyped(data)
+    if "number" in types:
+        yield from _for_numbers(as_numbers or data, codes, pilot)
+        if as_numbers:
+            yield from _for_numbers(data, codes, pilot, briefly=True)
+        return
+    if types == {"count"}:
+        for name, scouts in (("poisson", ["plain"]), ("negative-binomial", ["shared", "own"])):
+            kernel = family_named(name).kernel(data)
+            yield Candidate(kernel, scouts, lambda code: [code.removesuffix("+zeros") + "+zeros"])
+    elif "count" in types:
+        yield _named(data, "mixed")
+    elif data.d > 1 or not as_numbers:
+        yield _named(data, "categorical")
+    if as_numbers:
+        yield from _for_numbers(as_numbers, codes, pilot, briefly=data.d > 1, first=False)
+
+
+def _retyped(data: Dataset) -> Dataset | None:
+    """The rows with more columns read as numbers, if there are any to read so: counts that are
+    spread over many values, and ratings where they are too few to tell latent classes apart."""
+    variables, table = list(data.source.variables), data.sample(4096, np.random.default_rng(0))
+    for column, variable, values in zip(
+        data.source_columns, data.variables, table.columns, strict=True
+    ):
+        if variable.type == "count":
+            seen = ~np.isnan(values)
+            sizes = np.bincount(
+                np.unique(values[seen], return_inverse=True)[1], table.row_weights[seen]
+            )
+            measured = (
+                sizes[1:].max(initial=0) < MOST_ON_ONE_VALUE * sizes.sum() and len(sizes) > 11
+            )
+        else:
+            measured = variable.type == "rating" and data.d <= 2
+        if measured:
+            variables[column] = replace(variable, type="number", levels=(), level_names=())
+    if tuple(variables) == data.source.variables:
+        return None
+    return replace(data, source=replace(data.source, variables=tuple(variables)))
+
+
+def _for_numbers(
+    data: Dataset, codes: Sequence[str], pilot: Pilot, briefly: bool = False, first: bool = True
+) -> Iterator[Candidate]:
+    d = sum(variable.type == "number" for variable in data.variables)
+    remarks = coarse_remarks(data, typed=True)
+    exact = d == data.d and not remarks and data.source.bounds is None
+    options, free = Options(coarse=True, typed=True), codes == STRUCTURES
+
+    def candidate(
+        name: str, scouts: Sequence[str], options: Options = options, **freedoms: bool
+    ) -> Candidate:
+        def neighbours(code: str) -> Sequence[str]:
+            return _neighbours(code, d, **freedoms) if free else ()
+
+        kernel = family_named(name).kernel(data, options)
+        return Candidate(
+            kernel, scouts if free else codes, neighbours, remarks=remarks, exact=exact
+        )
+
+    usual = ["VVV", "EEE", "VVI"]
+    if exact and first and not briefly:
+        yield replace(candidate("gaussian", codes), thorough=True)
+    else:
+        yield candidate("gaussian", usual)
+    factored = [f"EEF{min(most_factors(d), 2)}"] if most_factors(d) > 1 else []
+    if factored and free and not briefly:
+        yield candidate("factor", [*factored, "COR"], sparing=True, whole=False)
+    skewed = candidate(
+        "skew", [*usual, "VVV+skew", "VVI+skew", *factored], sparing=True, skews=True
+    )
+    yield skewed
+    if briefly:
+        return
+    yield candidate("t", usual, sparing=True)
+    yield candidate("gaussian", usual[:2], replace(options, noise=True))
+
+
+def _neighbours(
+    code: str, d: int, whole: bool = True, sparing: bool = False, skews: bool = False
+) -> list[str]:
+    """The variants one change away. `whole` covariances are the Gaussian family's; `sparing` ones
+    have factors or shared correlations."""
+    own = form(code)
+    found = [replace(own, structure=name, factors=0) for name in STRUCTURES if whole]
+    if sparing:
+        found.append(replace(own, structure="COR", factors=0))
+        counts = {own.factors - 1, own.factors, own.factors + 1} if own.factors else {2, 4}
+        for factors in counts & set(range(1, most_factors(d) + 1)):
+            kinds = ("EEF", "EVF", "VVF") if factors == own.factors else (own.structure,)
+            found += [
+                replace(own, structure=kind if own.factors else "EVF", factors=factors)
+                for kind in kinds
+            ]
+    if skews:
+        found += [replace(own, skew=skew) for skew in ("", "skew", "skews")]
+        found.append(replace(own, tails=not own.tails))
+    return [each.code for each in found if not each.skew or each.structure in SKEWABLE]

@@ -25,10 +25,11 @@ class Entry:
     fit: Fit
     luck: float
     weakest: int
+    handicap: float = 0.0
 
     @property
     def score(self) -> float:
-        return self.fit.bic + self.luck
+        return self.fit.bic + self.luck + self.handicap
 
 
 def winner(entries: Sequence[Entry], rows: float) -> Entry:
@@ -76,5 +77,9 @@ def judged(entry: Entry, best: Entry, rows: float, veto: str = "") -> Fit:
         return replace(fit, passed_over=f"Component {fit.spurious[0] + 1} rests on too few rows.")
     if veto:
         return replace(fit, passed_over=veto)
+    if entry.score - entry.handicap < best.score <= entry.score:
+        return replace(fit, passed_over="Its lead is too slight to prefer a less usual family.")
+    if fit.components <= best.fit.components and not entry.luck:
+        return replace(fit, passed_over="Its lead is within chance, for so few rows.")
     note = spurious_note(entry.weakest, fit.mixture.weights[entry.weakest] * rows)
     return replace(fit, spurious=(entry.weakest,), notes=(*fit.notes, note), passed_over=note)

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.errors import InputError
 from engine.mixture import choice, rows, starts, verdict
-from engine.mixture.candidates import Candidate
+from engine.mixture.candidates import candidates
 from engine.mixture.cells import Cell
 from engine.mixture.grid import Grid
 from engine.mixture.joining import joining
@@ -27,7 +28,6 @@ class Contest:
     def __init__(
         self,
         table: Screened,
-        candidates: Sequence[Candidate],
         settings: Settings,
         rare: Sequence[int] = (),
     ) -> None:
@@ -36,13 +36,9 @@ class Contest:
             raise starts.too_few_rows(table.distinct, settings.ks[0])
         self.table, self.ks, self.rows = table, list(ks), table.data.sample_size
         self.settings, self.rare = settings, list(rare) if len(ks) > 1 else []
-        self.candidates = {
-            Grid(table, each.kernel, each.variants, settings, each.remarks): each
-            for each in candidates
-        }
-        self.grids = list(self.candidates)
+        self.grids: list[Grid] = []
         self.progress, self._changes = 0.0, 0
-        self._shown = Search(ks, self.grids[0].variants)
+        self._shown = Search(ks, settings.structures)
         self._leader: tuple[Grid, choice.Entry] | None = None
         self._vetoes: dict[choice.Entry, str] = {}
 
@@ -56,15 +52,17 @@ class Contest:
                 for entry in owners
             )
             self._leader = owners[best], best
-            self._shown = replace(self._shown, ks=tuple(self.ks), fits=found, best=best.fit)
+            structures = tuple(self.grids[0].variants)
+            self._shown = Search(tuple(self.ks), structures, found, best.fit)
         if self._shown.progress != self.progress:
             self._shown = replace(self._shown, progress=self.progress)
         return self._shown
 
     def run(self) -> Work[Search]:
-        for place, grid in enumerate(self.grids):
-            yield from (self._filling if self.candidates[grid].thorough else self._scouting)(grid)
-            self._advance(0.5 + 0.25 * (place + 1) / len(self.grids))
+        for candidate in candidates(self.table.data, self.settings, self._leading_counts):
+            self.grids.append(grid := Grid(self.table, candidate, self.settings))
+            yield from (self._filling if candidate.thorough else self._scouting)(grid)
+            self._advance((0.8 + 2 * self.progress) / 3)
         refined: set[tuple[Grid, int]] = set()
         while True:
             yield from self._growing()
@@ -72,7 +70,7 @@ class Contest:
             if not waiting:
                 break
             yield from self._refining(*waiting[0])
-            grid, thorough = waiting[0][0], self.candidates[waiting[0][0]].thorough
+            grid, thorough = waiting[0][0], waiting[0][0].candidate.thorough
             refined |= {(grid, k) for k in self.ks} if thorough else {waiting[0]}
             self._advance((1 + 2 * self.progress) / 3)
         cell = yield from self._concluding()
@@ -80,7 +78,7 @@ class Contest:
         assert search.best
         best = search.best
         if self.settings.family == "auto":
-            exact = self.candidates[self._leading()[0]].exact
+            exact = self._leading()[0].candidate.exact
             best = yield from joining(best, cell.run, min(self.ks), exact)
             found = tuple(best if fit is search.best else fit for fit in search.fits)
             search = replace(search, best=best, fits=found)
@@ -95,6 +93,10 @@ class Contest:
             raise InputError("No mixture could be fitted to this table.")
         return self._leader
 
+    def _leading_counts(self) -> Floats:
+        grid, best = self._leading()
+        return grid.kernel.report(grid.cell_of(best.fit).run.point)[:-1]
+
     def _filling(self, grid: Grid) -> Work[None]:
         """Every variant at every K, unless the table is too short for it."""
         levels = {k: [code for code in grid.variants if grid.is_feasible(k, code)] for k in self.ks}
@@ -104,7 +106,7 @@ class Contest:
         for k, codes in levels.items():
             if codes:
                 yield from grid.fill(k, codes, alone=len(models) == 1)
-            if self.candidates[grid].exhaustive and self.settings.start == "auto":
+            if grid.candidate.exhaustive and self.settings.start == "auto":
                 yield from grid.exhaust(k)
             self._advance(0.5 * sum(j for j in self.ks if j <= k) / sum(self.ks))
 
@@ -117,14 +119,17 @@ class Contest:
 
     def _scouting_at(self, grid: Grid, k: int) -> Work[None]:
         known = {entry: other for other in self.grids if (entry := other.best(k))}
-        guides, codes = [], list(self.candidates[grid].scouts)
+        guides, codes = [], list(grid.candidate.scouts)
+        if grid.candidate.thorough and len(codes) > 3:
+            codes = [code for code in codes if code in grid.kernel.pilots]
         if known:
             entry = choice.winner(list(known), self.rows)
             guides.append(known[entry].cell_of(entry.fit))
-            codes.insert(0, entry.fit.structure)
+            if entry.fit.structure in (*grid.variants, *grid.candidate.neighbours(codes[0])):
+                codes.insert(0, entry.fit.structure)
         if fewer := grid.best(k - 1):
             codes.insert(bool(known) and k == 2, fewer.fit.structure)
-        codes = [code for code in codes if code in grid.variants and grid.is_feasible(k, code)]
+        codes = [code for code in codes if grid.is_feasible(k, code)]
         yield from grid.scout(k, codes, guides)
 
     def _growing(self) -> Work[None]:
@@ -160,7 +165,7 @@ class Contest:
                 if not grid.has(neighbour):
                     yield from self._scouting_at(grid, neighbour)
                 yield from grid.widen(neighbour)
-        if len(grid.cells) > 1 or not self.candidates[grid].thorough:
+        if len(grid.cells) > 1 or not grid.candidate.thorough:
             yield from grid.refine()
 
     def _concluding(self) -> Work[Cell]:

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from engine.arrays import Floats
-from engine.families.interface import Kernel
 from engine.mixture import choice, fits, starts
+from engine.mixture.candidates import Candidate
 from engine.mixture.cells import Cell
 from engine.mixture.notes import NESTING
 from engine.mixture.race import HEAT_STEPS, ROUGH, SOUND
@@ -27,16 +27,10 @@ ACCURACY = 2e-3  # A cell's BIC is good to this share of its distance from the b
 class Grid:
     """The cells of one kernel, by K and variant. `entries` holds their fits as they are found."""
 
-    def __init__(
-        self,
-        table: Screened,
-        kernel: Kernel,
-        variants: Sequence[str],
-        settings: Settings,
-        remarks: Sequence[str] = (),
-    ) -> None:
-        self.table, self.kernel, self.variants = table, kernel, tuple(variants)
-        self.settings, self.remarks, self.rows = settings, list(remarks), kernel.data.sample_size
+    def __init__(self, table: Screened, candidate: Candidate, settings: Settings) -> None:
+        self.table, self.candidate, self.kernel = table, candidate, candidate.kernel
+        self.settings, self.rows = settings, table.data.sample_size
+        self.variants = list(candidate.scouts)  # And any others, as they are tried.
         self.cells: dict[tuple[int, str], Cell] = {}
         self.entries: dict[tuple[int, str], choice.Entry] = {}
         self.changes = 0
@@ -102,10 +96,12 @@ class Grid:
         yield from self._publish(level)
 
     def widen(self, k: int) -> Work[None]:
-        """Every variant that has not been tried at a K that has."""
-        if best := self.best(k):
-            source = self.cell_of(best.fit)
-            level = yield from self._added(k, [c for c in self.variants if self.is_feasible(k, c)])
+        """From the best variant at this K to its neighbours, for as long as one is better."""
+        seen = set()
+        while (best := self.best(k)) and (source := self.cell_of(best.fit)) not in seen:
+            seen.add(source)
+            codes = self.candidate.neighbours(best.fit.structure)
+            level = yield from self._added(k, [code for code in codes if self.is_feasible(k, code)])
             yield from self._each(level, [self._borrow(cell, [source], False) for cell in level])
             yield from self._publish(level)
 
@@ -125,6 +121,7 @@ class Grid:
         if top not in self._samples:
             rng = np.random.default_rng(self.settings.seed)
             self._samples[top] = yield from first_look(self.kernel, top, rng)
+        self.variants += [code for code in dict.fromkeys(codes) if code not in self.variants]
         keys = dict.fromkeys(self._key(k, code) for code in codes)
         new = [key for key in keys if key not in self.cells]
         for key in new:
@@ -229,12 +226,14 @@ class Grid:
     def _enter(self, cell: Cell, tolerance: float, final: bool = False) -> Work[None]:
         yield from cell.polish(tolerance)
         optima = (yield from cell.counting_optima()) if final else []
-        remarks = self.remarks + [NESTING] * cell.settled
+        remarks = [*self.candidate.remarks, *[NESTING] * cell.settled]
         fit, order = yield from fits.describing(cell.run, self.table, optima, remarks)
         lucks = cell.run.luck()[order]
         weakest = int(lucks.argmax() if lucks.any() else fit.mixture.weights.argmin())
         for code in self.variants:
             if self._key(cell.k, code) == (cell.k, cell.structure):
                 own = fit if code == fit.structure else replace(fit, structure=code)
-                self.entries[cell.k, code] = choice.Entry(own, 2 * float(lucks.sum()), weakest)
+                self.entries[cell.k, code] = choice.Entry(
+                    own, 2 * float(lucks.sum()), weakest, self.candidate.handicap
+                )
         self.changes += 1

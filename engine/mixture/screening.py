@@ -24,6 +24,7 @@ from engine.numerals import counted
 from engine.work import Work
 
 MERGED_ROWS = 20_000
+FOR_NUMBERS = ("gaussian", "t", "skew", "factor")
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def screening(
     data = yield from standardized(table, None, everything, set_aside)
     measured = [_is_measured(variable, family) for variable in table.variables]
     reasons = yield from _idle_columns(data, wording, measured)
-    if family in ("gaussian", "t", "skew") and not all(map(is_worded, table.variables)):
+    if family in FOR_NUMBERS and not all(map(is_worded, table.variables)):
         for index in filter(lambda index: is_worded(table.variables[index]), everything):
             reasons[index] = f"Left out {wording.column(index)}: it holds words, not numbers."
     if len(reasons) == data.d:
@@ -133,7 +134,7 @@ def _is_measured(variable: Variable, family: str) -> bool:
     """Whether the column is fitted as a number, so that it must not follow from the others."""
     if family in ("auto", "mixed"):
         return variable.type in ("number", "count")
-    return family in ("gaussian", "t", "skew") and not is_worded(variable)
+    return family in FOR_NUMBERS and not is_worded(variable)
 
 
 def _idle_columns(data: Dataset, wording: Wording, measured: list[bool]) -> Work[dict[int, str]]:

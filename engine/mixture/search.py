@@ -9,7 +9,6 @@ from engine.errors import InputError
 from engine.families.dataset import UNWEIGHTED
 from engine.families.gaussian.structures import STRUCTURES
 from engine.families.registry import family_named
-from engine.mixture.candidates import candidates
 from engine.mixture.contest import Contest
 from engine.mixture.dataset import MAX_COMPONENTS, as_columns
 from engine.mixture.notes import Wording
@@ -46,7 +45,7 @@ def search(
 
     def without(outlying: list[int], rare: Sequence[int] = ()) -> Generator[Search, None, Search]:
         table = yield from quietly(screening(columns, None, wording, outlying, settings.family))
-        contest = Contest(table, (yield from quietly(candidates(table, settings))), settings, rare)
+        contest = Contest(table, settings, rare)
         return (yield from reporting(contest.run(), contest.snapshot))
 
     with serial_blas:
