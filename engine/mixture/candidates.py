@@ -16,11 +16,9 @@ from engine.families.dataset import Dataset
 from engine.families.gaussian.structures import STRUCTURES
 from engine.families.interface import Kernel, Options
 from engine.families.registry import family_named
+from engine.mixture.criteria import STRONG
 from engine.mixture.records import Settings
 
-# A candidate other than the first must lead by this much in BIC, which Kass & Raftery (1995) call
-# strong evidence. Among so many candidates, one would often lead by less through chance.
-STRONG = 6.0
 MOST_ON_ONE_VALUE = 0.25  # Of a count column's rows, for a density to describe it.
 
 
@@ -41,6 +39,9 @@ class Candidate:
     handicap: float = 0.0  # Added to BIC in the choice.
     remarks: Sequence[str] = ()
     exact: bool = False  # Whether every cell is a number that enters by its density.
+    sparing: bool = False  # Whether its components are cheaper than the first candidate's.
+
+    offers: Callable[[str], bool] = lambda code: False  # Whether another's variant suits it too.
 
 
 Pilot = Callable[[], Floats]
@@ -51,6 +52,7 @@ def candidates(data: Dataset, settings: Settings, pilot: Pilot) -> Iterator[Cand
     if settings.family != "auto":
         yield _named(data, settings.family, settings.structures)
         return
+    # Among so many unusual candidates, one would often lead by a little through chance.
     for place, candidate in enumerate(_automatic(data, settings.structures, pilot)):
         yield replace(candidate, handicap=candidate.handicap + STRONG * (place > 0))
 
@@ -123,9 +125,19 @@ def _for_numbers(
         def neighbours(code: str) -> Sequence[str]:
             return _neighbours(code, d, **freedoms) if free else ()
 
+        def offers(code: str) -> bool:
+            return (free and code in STRUCTURES and freedoms.get("whole", True)) or (
+                free and freedoms.get("sparing", False) and _is_sparing(code)
+            )
+
         kernel = family_named(name).kernel(data, options)
         return Candidate(
-            kernel, scouts if free else codes, neighbours, remarks=remarks, exact=exact
+            kernel,
+            scouts if free else codes,
+            neighbours,
+            remarks=remarks,
+            exact=exact,
+            offers=offers,
         )
 
     usual = ["VVV", "EEE", "VVI"]
@@ -135,15 +147,21 @@ def _for_numbers(
         yield candidate("gaussian", usual)
     factored = [f"EEF{min(most_factors(d), 2)}"] if most_factors(d) > 1 else []
     if factored and free and not briefly:
-        yield candidate("factor", [*factored, "COR"], sparing=True, whole=False)
+        yield replace(
+            candidate("factor", [*factored, "COR"], sparing=True, whole=False), sparing=True
+        )
     skewed = candidate(
-        "skew", [*usual, "VVV+skew", "VVI+skew", *factored], sparing=True, skews=True
+        "skew", ["EEE", "VVV+skew", "VVI+skews", *factored], sparing=True, skews=True
     )
     yield skewed
     if briefly:
         return
-    yield candidate("t", usual, sparing=True)
+    yield candidate("t", usual[:2], sparing=True)
     yield candidate("gaussian", usual[:2], replace(options, noise=True))
+
+
+def _is_sparing(code: str) -> bool:
+    return "+" not in code and code[:3] in ("COR", "EEF", "EVF", "VVF")
 
 
 def _neighbours(
@@ -152,7 +170,9 @@ def _neighbours(
     """The variants one change away. `whole` covariances are the Gaussian family's; `sparing` ones
     have factors or shared correlations."""
     own = form(code)
-    found = [replace(own, structure=name, factors=0) for name in STRUCTURES if whole]
+    near = [name for name in STRUCTURES if sum(map(str.__ne__, name, own.structure)) == 1]
+    near = near if own.structure in STRUCTURES and not own.skew else ["VVV", "EEE", "VVI"]
+    found = [replace(own, structure=name, factors=0) for name in near if whole]
     if sparing:
         found.append(replace(own, structure="COR", factors=0))
         counts = {own.factors - 1, own.factors, own.factors + 1} if own.factors else {2, 4}

@@ -75,11 +75,11 @@ class Cell:
         for run in finished:
             self._offer(run)
 
-    def explore(self) -> Work[None]:
-        """The full effort for this cell."""
+    def explore(self, rounds: int = 0) -> Work[None]:
+        """The full effort for this cell, or so many rounds of it."""
         self.explored, race = True, self.race
         self.steps = max(self.steps, FINAL_STEPS)
-        rounds = 2 + self.fixed_k + (self.k >= 10)  # Neighbouring K are worth a round.
+        rounds = rounds or 2 + self.fixed_k + (self.k >= 10)  # Neighbouring K are worth a round.
         yield from race.explore(rounds * self.settings.restarts)
         self.optima = [(run, 1) for run in race.optima]
         if race.data is self.data:

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Ints
 from engine.errors import InputError
+from engine.families.dataset import Dataset
 from engine.mixture import choice, rows, starts, verdict
 from engine.mixture.candidates import candidates
 from engine.mixture.cells import Cell
-from engine.mixture.grid import Grid
-from engine.mixture.joining import joining
+from engine.mixture.grid import Grid, Guide
+from engine.mixture.joining import joining, separate_heaps
 from engine.mixture.records import Fit, Search, Settings
 from engine.mixture.screening import Screened
 from engine.numerals import counted
@@ -20,6 +21,7 @@ from engine.work import Work
 MOST_GROWN = 100  # Components, unless more were asked for.
 PATIENCE = 2  # Values of K tried beyond a candidate's best.
 WITHIN_REACH = 10.0  # Of the best BIC, besides a share of the rows.
+PROMISING = 0.5  # In BIC for each parameter: what a better variant might save.
 
 
 class Contest:
@@ -40,6 +42,7 @@ class Contest:
         self.progress, self._changes = 0.0, 0
         self._shown = Search(ks, settings.structures)
         self._leader: tuple[Grid, choice.Entry] | None = None
+        self._heaps: dict[choice.Entry, Ints] = {}
         self._vetoes: dict[choice.Entry, str] = {}
 
     def snapshot(self) -> Search:
@@ -62,6 +65,10 @@ class Contest:
         for candidate in candidates(self.table.data, self.settings, self._leading_counts):
             self.grids.append(grid := Grid(self.table, candidate, self.settings))
             yield from (self._filling if candidate.thorough else self._scouting)(grid)
+            if not candidate.thorough and self._is_promising(grid):
+                yield from self._climbing(grid)
+            if self.snapshot().best and (yield from self._has_only_separate_heaps()):
+                yield from self._growing()
             self._advance((0.8 + 2 * self.progress) / 3)
         refined: set[tuple[Grid, int]] = set()
         while True:
@@ -69,9 +76,14 @@ class Contest:
             waiting = [pair for pair in self._within_reach() if pair not in refined]
             if not waiting:
                 break
-            yield from self._refining(*waiting[0])
-            grid, thorough = waiting[0][0], waiting[0][0].candidate.thorough
-            refined |= {(grid, k) for k in self.ks} if thorough else {waiting[0]}
+            grid, k = waiting[0]
+            thorough = grid.candidate.thorough and k <= self.settings.ks[-1]
+            if thorough:
+                yield from grid.refine() if len(grid.cells) > 1 else ()
+            else:
+                yield from self._climbing(grid)
+                yield from grid.deepen()
+            refined |= {(grid, k) for k in (self.settings.ks if thorough else (k, _best_k(grid)))}
             self._advance((1 + 2 * self.progress) / 3)
         cell = yield from self._concluding()
         search = self.snapshot()
@@ -111,62 +123,101 @@ class Contest:
             self._advance(0.5 * sum(j for j in self.ks if j <= k) / sum(self.ks))
 
     def _scouting(self, grid: Grid) -> Work[None]:
-        """Upwards in K, until that has stopped helping."""
-        for k in self.ks:
+        """From as many components as the leader has separate heaps of rows, up and down in K for
+        as long as that helps."""
+        k, guides, most = self.ks[0], [], self.ks[-1]
+        if self.snapshot().best:
+            leader, best = self._leading()
+            cell, most = leader.cell_of(best.fit), best.fit.components
+            count = len(set(heaps := (yield from self._separate_heaps())))
+            k = min(self.ks, key=lambda k: abs(k - count))
+            guides = [_guide(cell, heaps)] if k == count < most else []
+        yield from self._scouting_at(grid, k, guides)
+        first = self.ks.index(k)
+        for k in self.ks[first + 1 :]:
+            ahead = not self.snapshot().best or self._leading()[0] is grid
+            patience = PATIENCE if k <= most else int(ahead or grid.candidate.sparing)
+            if grid.best() and k > _best_k(grid) + patience:
+                break
             yield from self._scouting_at(grid, k)
-            if (best := grid.best()) and k >= best.fit.components + PATIENCE:
-                return
+        for k in reversed(self.ks[:first]):
+            if grid.best() and _best_k(grid) > k + 1:
+                break
+            yield from self._scouting_at(grid, k, only_best=True)
 
-    def _scouting_at(self, grid: Grid, k: int) -> Work[None]:
-        known = {entry: other for other in self.grids if (entry := other.best(k))}
-        guides, codes = [], list(grid.candidate.scouts)
-        if grid.candidate.thorough and len(codes) > 3:
-            codes = [code for code in codes if code in grid.kernel.pilots]
-        if known:
+    def _scouting_at(
+        self, grid: Grid, k: int, guides: Sequence[Guide] = (), only_best: bool = False
+    ) -> Work[None]:
+        """The candidate's scouts, after its own best variant and that of the best fit at this K."""
+        scouts = grid.candidate.scouts
+        codes = [
+            code for code in scouts if not grid.candidate.thorough or code in grid.kernel.pilots
+        ]
+        codes = codes or list(scouts)
+        if known := {
+            entry: own for own in self.grids if own is not grid and (entry := own.best(k))
+        }:
             entry = choice.winner(list(known), self.rows)
-            guides.append(known[entry].cell_of(entry.fit))
-            if entry.fit.structure in (*grid.variants, *grid.candidate.neighbours(codes[0])):
+            guides = [*guides, _guide(known[entry].cell_of(entry.fit))]
+            if grid.candidate.offers(entry.fit.structure):
                 codes.insert(0, entry.fit.structure)
-        if fewer := grid.best(k - 1):
-            codes.insert(bool(known) and k == 2, fewer.fit.structure)
-        codes = [code for code in codes if grid.is_feasible(k, code)]
+        if best := grid.best():
+            codes = [best.fit.structure] if only_best else [*codes, best.fit.structure]
+            if best.fit.components > 1:
+                codes.insert(0, best.fit.structure)
         yield from grid.scout(k, codes, guides)
 
     def _growing(self) -> Work[None]:
         """More components, for as long as the best fit has nearly the most that were tried."""
         most = min(MOST_GROWN, self.table.distinct) if self.settings.grow else 0
-        asked = len(self.ks)
         while True:
             grid, best = self._leading()
             k = self.ks[-1] + 1
             if k > min(best.fit.components + PATIENCE, most):
-                break
+                return
             self.ks.append(k)
-            yield from self._scouting_at(grid, k)
-        for grid in self.grids if len(self.ks) > asked else ():
-            k = self._leading()[1].fit.components
-            while k in self.ks and not grid.has(k):
-                yield from self._scouting_at(grid, k)
-                if (own := grid.best()) and own.fit.components == k:
-                    k -= 1
+            yield from self._scouting_at(grid, k, only_best=True)
+
+    def _is_promising(self, grid: Grid) -> bool:
+        own = grid.best()
+        return bool(own and own.score < self._leading()[1].score + PROMISING * own.fit.df)
+
+    def _separate_heaps(self) -> Work[Ints]:
+        grid, best = self._leading()
+        if best not in self._heaps:
+            self._heaps[best] = yield from separate_heaps(grid.cell_of(best.fit).run)
+        return self._heaps[best]
+
+    def _has_only_separate_heaps(self) -> Work[bool]:
+        """Then more components would find more groups, and not merely mend a wrong shape."""
+        k = self._leading()[1].fit.components
+        if not self.settings.grow or k + PATIENCE <= self.ks[-1]:
+            return False
+        return len(set((yield from self._separate_heaps()))) > k / 2
 
     def _within_reach(self) -> list[tuple[Grid, int]]:
-        """The candidates that more effort might still make the winner, each with its best K."""
+        """The leader and any candidate that more effort might make the winner, with their best K."""
         leader, best = self._leading()
-        reach = best.score + WITHIN_REACH + 0.02 * min(self.rows, 1000)
+        found = [(leader, best.fit.components)]
         others = [(own, grid) for grid in self.grids if grid is not leader and (own := grid.best())]
-        others.sort(key=lambda pair: pair[0].score)
-        close = [(grid, own.fit.components) for own, grid in others if own.score < reach]
-        return [(leader, best.fit.components), *close]
+        for own, grid in sorted(others, key=lambda pair: pair[0].score):
+            behind = own.score - best.score
+            # A usual fit is the first in line for effort; an unusual one of the same K adds nothing.
+            same = own.fit.components == best.fit.components and leader is self.grids[0]
+            if behind < WITHIN_REACH + 0.02 * min(self.rows, 1000) and not same:
+                found.append((grid, own.fit.components))
+        return found
 
-    def _refining(self, grid: Grid, k: int) -> Work[None]:
-        for neighbour in (k, k - 1, k + 1):
-            if neighbour in self.ks:
-                if not grid.has(neighbour):
-                    yield from self._scouting_at(grid, neighbour)
-                yield from grid.widen(neighbour)
-        if len(grid.cells) > 1 or not grid.candidate.thorough:
-            yield from grid.refine()
+    def _climbing(self, grid: Grid) -> Work[None]:
+        """To a neighbouring variant, or a neighbouring K, until neither is better."""
+        seen = None
+        while (best := grid.best()) is not seen and best:
+            seen, k = best, best.fit.components
+            for neighbour in (k - 1, k + 1):
+                if neighbour in self.ks and _best_k(grid) == k:
+                    yield from self._scouting_at(grid, neighbour, only_best=True)
+            if grid.best() is seen:
+                yield from grid.widen(k)
 
     def _concluding(self) -> Work[Cell]:
         """Take the winner to the full tolerance; if that unmasks it, the next."""
@@ -202,3 +253,18 @@ class Contest:
         return (
             f"It has no group for the {counted(len(self.rare), 'row')} that lie far out together."
         )
+
+
+def _best_k(grid: Grid) -> int:
+    best = grid.best()
+    return best.fit.components if best else 0
+
+
+def _guide(cell: Cell, labels: Ints | None = None) -> Guide:
+    """The cell's counts, added up over the components that have equal `labels`."""
+
+    def counts(rows: Dataset) -> Floats:
+        found = cell.kernel.over(rows).report(cell.run.point)[:-1]
+        return found if labels is None else (np.unique(labels)[:, None] == labels) @ found
+
+    return counts

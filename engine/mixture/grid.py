@@ -1,12 +1,13 @@
 """One kernel's search over K and variant. Cells start from each other; leaders get the effort."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from engine.arrays import Floats
+from engine.families.dataset import Dataset
 from engine.mixture import choice, fits, starts
 from engine.mixture.candidates import Candidate
 from engine.mixture.cells import Cell
@@ -22,6 +23,9 @@ WAVES = 4
 LEADERS = 4
 WITHIN_REACH = 10.0  # Of the best BIC, besides a share of the rows.
 ACCURACY = 2e-3  # A cell's BIC is good to this share of its distance from the best.
+
+Guide = Callable[[Dataset], Floats]
+"""Another kernel's groups, as counts (K, n) of any of the table's rows."""
 
 
 class Grid:
@@ -75,22 +79,26 @@ class Grid:
             yield from cell.explore()
             yield from self._enter(cell, ROUGH / 1000)
 
-    def scout(self, k: int, codes: Sequence[str], guides: Sequence[Cell]) -> Work[None]:
-        """A quick look at one K. The first variant starts from the `guides`' groups, which are
-        other kernels', and from its own at K - 1. The other variants start from it."""
-        level = yield from self._added(k, codes)
+    def scout(self, k: int, codes: Sequence[str], guides: Sequence[Guide] = ()) -> Work[None]:
+        """A quick look at one K. The first variant starts from the `guides`, and from this kernel's
+        best fits at K - 1 and K + 1. The other variants start from it."""
+        first_visit, known = not self.has(k), self.best(k)
+        level = yield from self._added(k, [code for code in codes if self.is_feasible(k, code)])
         if not level:
             return
         lead, *rest = level
-        race, rows = lead.race, lead.race.data
-        counts = [guide.kernel.over(rows).report(guide.run.point)[:-1] for guide in guides]
-        entrants = [race.kernel.start(own, lead.structure) for own in counts]
-        if fewer := self.best(k - 1):
+        race = lead.race
+        entrants = [race.kernel.start(guide(race.data), lead.structure) for guide in guides]
+        if known:
+            entrants.append(self.cell_of(known.fit).run.point)
+        if k > 1 and (more := self.best(k + 1)):
+            entrants += self.cell_of(more.fit).race.merges(2)
+        if first_visit and (fewer := self.best(k - 1)):
             entrants += yield from self.cell_of(fewer.fit).race.splits(1 if guides else 2)
-        if k == 1 and entrants:
-            yield from race.enter(entrants[:1], 1)
+        if entrants and (k == 1 or guides or not first_visit):
+            yield from race.enter(entrants[: 1 if k == 1 else None], 1)
         else:
-            yield from race.start(*((2, 1) if guides else (4, 2)), entrants)
+            yield from race.start(4, 2, entrants)
         yield from lead.promote(10 * ROUGH)
         yield from self._each(rest, [self._borrow(cell, [lead], False) for cell in rest])
         yield from self._publish(level)
@@ -105,7 +113,21 @@ class Grid:
             yield from self._each(level, [self._borrow(cell, [source], False) for cell in level])
             yield from self._publish(level)
 
+    def deepen(self) -> Work[None]:
+        """One round of starts and moves for the best fit, and a look at K ± 1 from what it finds."""
+        best = self.best()
+        if not best or (cell := self.cell_of(best.fit)).explored or self.settings.start != "auto":
+            return
+        before = {other: other.merit for other in self.cells.values()}
+        yield from cell.explore(rounds=1)
+        if cell.merit[1] > before[cell][1] + 0.5:
+            offers = yield from self._offers(cell)
+            takers = [other for other, _, _ in offers]
+            yield from self._each(takers, [other.take(new, rows) for other, new, rows in offers])
+        yield from self._publish([other for other in before if other.merit != before[other]])
+
     def refine(self) -> Work[None]:
+        """The full effort for the leading cells."""
         known = {cell: cell.merit[1] for cell in self.cells.values()}
         for _ in range(WAVES if self.settings.start == "auto" and self._ranking() else 0):
             yield from self._wave(known)

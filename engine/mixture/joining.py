@@ -10,11 +10,12 @@ from itertools import combinations
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Ints
 from engine.families.dataset import Dataset
 from engine.families.interface import Kernel, Run
 from engine.families.registry import family_of
 from engine.mixture import criteria, parameters
+from engine.mixture.criteria import STRONG
 from engine.mixture.humps import hump_log_likelihood
 from engine.mixture.records import Fit
 from engine.work import Work
@@ -39,7 +40,9 @@ def joining(fit: Fit, run: Run, fewest: int, exact: bool) -> Work[Fit]:
     counts = report[parameters.canonical_order(kernel.unpack(run.point).means)]
     data, groups = kernel.data, np.arange(mixture.k)
     pairs = yield from _pairs_without_gap(data, numbers, counts * data.rows_a_weight)
-    chains = _connected(mixture.k, pairs)
+    heaps = _connected(mixture.k, pairs)
+    sets = [np.flatnonzero(heaps == label).tolist() for label in np.unique(heaps)]
+    chains = [members for members in sets if len(members) > 1]
     for members in [*chains, *(pair for pair in pairs if pair not in chains)]:
         if len(set(groups[members])) > 1 and (
             (yield from _is_one_component(fit, kernel, members, counts, report[-1]))
@@ -48,6 +51,16 @@ def joining(fit: Fit, run: Run, fewest: int, exact: bool) -> Work[Fit]:
             groups[np.isin(groups, groups[members])] = groups[members[0]]
     joined = mixture.joined(groups)
     return replace(fit, mixture=joined) if fewest <= joined.group_count < mixture.k else fit
+
+
+def separate_heaps(run: Run) -> Work[Ints]:
+    """A label for each of the run's components, which those with no gap between them share."""
+    kernel = run.kernel.over(run.data.sample(MOST_ROWS // 4, np.random.default_rng(0)))
+    data, counts = kernel.data, kernel.report(run.point)[:-1]
+    numbers = [j for j, variable in enumerate(data.variables) if variable.type == "number"]
+    return _connected(
+        run.k, (yield from _pairs_without_gap(data, numbers, counts * data.rows_a_weight))
+    )
 
 
 def _pairs_without_gap(data: Dataset, numbers: list[int], counts: Floats) -> Work[list[list[int]]]:
@@ -65,12 +78,11 @@ def _pairs_without_gap(data: Dataset, numbers: list[int], counts: Floats) -> Wor
     return pairs
 
 
-def _connected(k: int, pairs: list[list[int]]) -> list[list[int]]:
+def _connected(k: int, pairs: list[list[int]]) -> Ints:
     labels = np.arange(k)
     for a, b in pairs:
         labels[labels == labels[b]] = labels[a]
-    sets = [np.flatnonzero(labels == label).tolist() for label in np.unique(labels)]
-    return [members for members in sets if len(members) > 1]
+    return labels
 
 
 def _is_one_component(
@@ -95,7 +107,8 @@ def _is_one_component(
         evidence = likelihood * data.rows_a_weight
         return criteria.bic(evidence, components * (two - one), data.sample_size)
 
-    return bic(single.likelihood, 1, free) < bic(apart, len(members), fit.structure)
+    benefit = STRONG * (fit.structure != free and len(members) < fit.components)
+    return bic(single.likelihood, 1, free) < bic(apart, len(members), fit.structure) + benefit
 
 
 def _has_gap(values: Floats, counts: Floats) -> bool:

@@ -7,13 +7,12 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.families.registry import family_of
-from engine.mixture import parameters
+from engine.mixture import criteria, parameters
 from engine.mixture.records import Fit, Search, Settings
 from engine.mixture.screening import Screened
 from engine.numerals import counted, fixed
 from engine.work import Work
 
-CLOSE = 6.0  # In BIC: short of what Kass & Raftery (1995) call strong evidence.
 COMPARED_ROWS = 20_000
 # A column is fitted badly if its distribution and the model's differ by this share of the rows,
 # beyond what Kolmogorov's test allows to chance at the 1% level.
@@ -41,7 +40,7 @@ def judging(search: Search, table: Screened, settings: Settings) -> Work[Search]
         if fit.sound and not fit.passed_over and fit.k != best.k and not best.mixture.groups
     ]
     rival = min(rivals, key=lambda fit: fit.bic, default=None)
-    if rival and rival.bic - best.bic < CLOSE:
+    if rival and rival.bic - best.bic < criteria.STRONG:
         caution = (
             f"A fit with {counted(rival.k, 'group')} is nearly as good: "
             f"its BIC is higher by only {fixed(rival.bic - best.bic, 1)}."
