@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.arrays import Floats
 from engine.families.continuous.family import coarse_remarks
 from engine.families.continuous.forms import SKEWABLE, form, most_factors
 from engine.families.dataset import Dataset
 from engine.families.gaussian.structures import STRUCTURES
-from engine.families.interface import Kernel, Options
+from engine.families.interface import PLAIN, Kernel, Options
+from engine.families.mixture import Mixture
 from engine.families.registry import family_named
 from engine.mixture.criteria import STRONG
 from engine.mixture.records import Settings
@@ -39,41 +39,44 @@ class Candidate:
     handicap: float = 0.0  # Added to BIC in the choice.
     remarks: Sequence[str] = ()
     exact: bool = False  # Whether every cell is a number that enters by its density.
-    sparing: bool = False  # Whether its components are cheaper than the first candidate's.
+    factors: bool = False  # Whether its variants count factors.
 
     offers: Callable[[str], bool] = lambda code: False  # Whether another's variant suits it too.
 
 
-Pilot = Callable[[], Floats]
-
-
-def candidates(data: Dataset, settings: Settings, pilot: Pilot) -> Iterator[Candidate]:
-    """Each is searched before the next is asked for; `pilot` gives the leader's counts so far."""
+def candidates(data: Dataset, settings: Settings, like: Mixture | None) -> Iterator[Candidate]:
     if settings.family != "auto":
-        yield _named(data, settings.family, settings.structures)
+        options = Options(noise=like.noise > 0, like=like) if like else PLAIN
+        yield _named(data, settings.family, settings.structures, options)
         return
     # Among so many unusual candidates, one would often lead by a little through chance.
-    for place, candidate in enumerate(_automatic(data, settings.structures, pilot)):
+    for place, candidate in enumerate(_automatic(data, settings.structures)):
         yield replace(candidate, handicap=candidate.handicap + STRONG * (place > 0))
 
 
-def _named(data: Dataset, name: str, codes: Sequence[str] = STRUCTURES) -> Candidate:
+def _named(
+    data: Dataset, name: str, codes: Sequence[str] = STRUCTURES, options: Options = PLAIN
+) -> Candidate:
     family = family_named(name)
     if codes == STRUCTURES:
         codes = tuple(family.variants(data.sketch))
     exhaustive = len(codes) <= 2 and name != "gaussian"
     return Candidate(
-        family.kernel(data), codes, lambda code: codes, thorough=True, exhaustive=exhaustive
+        family.kernel(data, options),
+        codes,
+        lambda code: codes,
+        thorough=True,
+        exhaustive=exhaustive,
     )
 
 
-def _automatic(data: Dataset, codes: Sequence[str], pilot: Pilot) -> Iterator[Candidate]:
+def _automatic(data: Dataset, codes: Sequence[str]) -> Iterator[Candidate]:
     types = {variable.type for variable in data.variables}
     as_numbers = _retyped(data)
     if "number" in types:
-        yield from _for_numbers(as_numbers or data, codes, pilot)
+        yield from _for_numbers(as_numbers or data, codes)
         if as_numbers:
-            yield from _for_numbers(data, codes, pilot, briefly=True)
+            yield from _for_numbers(data, codes, briefly=True)
         return
     if types == {"count"}:
         for name, scouts in (("poisson", ["plain"]), ("negative-binomial", ["shared", "own"])):
@@ -84,7 +87,7 @@ def _automatic(data: Dataset, codes: Sequence[str], pilot: Pilot) -> Iterator[Ca
     elif data.d > 1 or not as_numbers:
         yield _named(data, "categorical")
     if as_numbers:
-        yield from _for_numbers(as_numbers, codes, pilot, briefly=data.d > 1, first=False)
+        yield from _for_numbers(as_numbers, codes, briefly=data.d > 1, first=False)
 
 
 def _retyped(data: Dataset) -> Dataset | None:
@@ -112,7 +115,7 @@ def _retyped(data: Dataset) -> Dataset | None:
 
 
 def _for_numbers(
-    data: Dataset, codes: Sequence[str], pilot: Pilot, briefly: bool = False, first: bool = True
+    data: Dataset, codes: Sequence[str], briefly: bool = False, first: bool = True
 ) -> Iterator[Candidate]:
     d = sum(variable.type == "number" for variable in data.variables)
     remarks = coarse_remarks(data, typed=True)
@@ -148,7 +151,7 @@ def _for_numbers(
     factored = [f"EEF{min(most_factors(d), 2)}"] if most_factors(d) > 1 else []
     if factored and free and not briefly:
         yield replace(
-            candidate("factor", [*factored, "COR"], sparing=True, whole=False), sparing=True
+            candidate("factor", [*factored, "COR"], sparing=True, whole=False), factors=True
         )
     skewed = candidate(
         "skew", ["EEE", "VVV+skew", "VVI+skews", *factored], sparing=True, skews=True
@@ -157,7 +160,8 @@ def _for_numbers(
     if briefly:
         return
     yield candidate("t", usual[:2], sparing=True)
-    yield candidate("gaussian", usual[:2], replace(options, noise=True))
+    # A background leaves rows without a group, so it needs more evidence than long tails do.
+    yield replace(candidate("gaussian", usual[:2], replace(options, noise=True)), handicap=STRONG)
 
 
 def _is_sparing(code: str) -> bool:

@@ -2,17 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.errors import InputError
+from engine.families.continuous.forms import form
 from engine.families.dataset import Dataset
+from engine.families.mixture import Mixture
 from engine.mixture import choice, rows, starts, verdict
 from engine.mixture.candidates import candidates
 from engine.mixture.cells import Cell
-from engine.mixture.grid import Grid, Guide
+from engine.mixture.grid import Grid
+from engine.mixture.humps import hump_bic
 from engine.mixture.joining import joining, separate_heaps
+from engine.mixture.projection import Guide, projected_groups
 from engine.mixture.records import Fit, Search, Settings
 from engine.mixture.screening import Screened
 from engine.numerals import counted
@@ -22,6 +27,8 @@ MOST_GROWN = 100  # Components, unless more were asked for.
 PATIENCE = 2  # Values of K tried beyond a candidate's best.
 WITHIN_REACH = 10.0  # Of the best BIC, besides a share of the rows.
 PROMISING = 0.5  # In BIC for each parameter: what a better variant might save.
+WIDE = 10  # Columns.
+COSTLY = 8  # Times the first candidate's step.
 
 
 class Contest:
@@ -32,12 +39,14 @@ class Contest:
         table: Screened,
         settings: Settings,
         rare: Sequence[int] = (),
+        like: Mixture | None = None,
     ) -> None:
         ks = tuple(k for k in settings.ks if k <= table.distinct)
         if not ks:
             raise starts.too_few_rows(table.distinct, settings.ks[0])
         self.table, self.ks, self.rows = table, list(ks), table.data.sample_size
         self.settings, self.rare = settings, list(rare) if len(ks) > 1 else []
+        self.like = like
         self.grids: list[Grid] = []
         self.progress, self._changes = 0.0, 0
         self._shown = Search(ks, settings.structures)
@@ -62,9 +71,11 @@ class Contest:
         return self._shown
 
     def run(self) -> Work[Search]:
-        for candidate in candidates(self.table.data, self.settings, self._leading_counts):
+        for candidate in candidates(self.table.data, self.settings, self.like):
             self.grids.append(grid := Grid(self.table, candidate, self.settings))
             yield from (self._filling if candidate.thorough else self._scouting)(grid)
+            if candidate.factors:
+                yield from self._trading_factors(grid)
             if not candidate.thorough and self._is_promising(grid):
                 yield from self._climbing(grid)
             if self.snapshot().best and (yield from self._has_only_separate_heaps()):
@@ -105,10 +116,6 @@ class Contest:
             raise InputError("No mixture could be fitted to this table.")
         return self._leader
 
-    def _leading_counts(self) -> Floats:
-        grid, best = self._leading()
-        return grid.kernel.report(grid.cell_of(best.fit).run.point)[:-1]
-
     def _filling(self, grid: Grid) -> Work[None]:
         """Every variant at every K, unless the table is too short for it."""
         levels = {k: [code for code in grid.variants if grid.is_feasible(k, code)] for k in self.ks}
@@ -132,11 +139,14 @@ class Contest:
             count = len(set(heaps := (yield from self._separate_heaps())))
             k = min(self.ks, key=lambda k: abs(k - count))
             guides = [_guide(cell, heaps)] if k == count < most else []
-        yield from self._scouting_at(grid, k, guides)
+        costly = self._is_costly(grid)
+        yield from self._scouting_at(grid, k, guides, only_best=costly)
+        if costly and self._leading()[0] is not grid:
+            return
         first = self.ks.index(k)
         for k in self.ks[first + 1 :]:
             ahead = not self.snapshot().best or self._leading()[0] is grid
-            patience = PATIENCE if k <= most else int(ahead or grid.candidate.sparing)
+            patience = PATIENCE if k <= most else int(ahead or bool(grid.candidate.factors))
             if grid.best() and k > _best_k(grid) + patience:
                 break
             yield from self._scouting_at(grid, k)
@@ -162,10 +172,27 @@ class Contest:
             if grid.candidate.offers(entry.fit.structure):
                 codes.insert(0, entry.fit.structure)
         if best := grid.best():
-            codes = [best.fit.structure] if only_best else [*codes, best.fit.structure]
-            if best.fit.components > 1:
-                codes.insert(0, best.fit.structure)
-        yield from grid.scout(k, codes, guides)
+            codes.insert(
+                0 if only_best or best.fit.components > 1 else len(codes), best.fit.structure
+            )
+        yield from grid.scout(k, codes[: 1 if only_best else None], guides)
+
+    def _trading_factors(self, grid: Grid) -> Work[None]:
+        """One component explains K groups by K - 1 further factors. So find how many factors one
+        component wants, and then try one fewer for each component more."""
+        if self.table.data.d < WIDE or not self._is_promising(grid):
+            return
+        alone = grid if 1 in self.ks else Grid(self.table, grid.candidate, self.settings)
+        yield from self._scouting_at(alone, 1)
+        yield from alone.widen(1)
+        single = alone.best(1)
+        wanted = form(single.fit.structure).factors if single else 0
+        for k in self.ks if wanted else ():
+            if k > max(wanted + 1, self.ks[0]):
+                return
+            if k > 1:
+                guide = yield from projected_groups(self.table.data, wanted, k, self.settings.seed)
+                yield from grid.scout(k, [f"EEF{max(wanted - k + 1, 1)}"], [guide])
 
     def _growing(self) -> Work[None]:
         """More components, for as long as the best fit has nearly the most that were tried."""
@@ -174,12 +201,22 @@ class Contest:
             grid, best = self._leading()
             k = self.ks[-1] + 1
             if k > min(best.fit.components + PATIENCE, most):
-                return
+                break
             self.ks.append(k)
             yield from self._scouting_at(grid, k, only_best=True)
+        for grid in self.grids if best.fit.components > self.settings.ks[-1] else ():
+            if not grid.has(best.fit.components) and not self._is_costly(grid):
+                yield from self._scouting_at(grid, best.fit.components)
+
+    def _is_costly(self, grid: Grid) -> bool:
+        """Such a candidate gets one try, unless that makes it the leader."""
+        own, usual = (g.kernel.step_seconds(1, g.variants[0]) for g in (grid, self.grids[0]))
+        return bool(self.snapshot().best) and own > COSTLY * max(usual, 1e-5)
 
     def _is_promising(self, grid: Grid) -> bool:
         own = grid.best()
+        if self._is_costly(grid):
+            return self._leading()[0] is grid
         return bool(own and own.score < self._leading()[1].score + PROMISING * own.fit.df)
 
     def _separate_heaps(self) -> Work[Ints]:
@@ -196,15 +233,17 @@ class Contest:
         return len(set((yield from self._separate_heaps()))) > k / 2
 
     def _within_reach(self) -> list[tuple[Grid, int]]:
-        """The leader and any candidate that more effort might make the winner, with their best K."""
+        """The leader, and any candidate that more effort might make it, each with its best K."""
         leader, best = self._leading()
         found = [(leader, best.fit.components)]
         others = [(own, grid) for grid in self.grids if grid is not leader and (own := grid.best())]
         for own, grid in sorted(others, key=lambda pair: pair[0].score):
             behind = own.score - best.score
-            # A usual fit is the first in line for effort; an unusual one of the same K adds nothing.
-            same = own.fit.components == best.fit.components and leader is self.grids[0]
-            if behind < WITHIN_REACH + 0.02 * min(self.rows, 1000) and not same:
+            # The first candidate has had the least attention of those that can win a tie.
+            same = own.fit.components == best.fit.components and grid is not self.grids[0]
+            if behind < WITHIN_REACH + 0.02 * min(self.rows, 1000) and not (
+                same or self._is_costly(grid)
+            ):
                 found.append((grid, own.fit.components))
         return found
 
@@ -231,7 +270,7 @@ class Contest:
 
     def _winner(self, entries: list[choice.Entry]) -> choice.Entry:
         allowed = entries
-        while self.rare and any(entry.fit.sound for entry in allowed):
+        while any(entry.fit.sound for entry in allowed):
             best = choice.winner(allowed, self.rows)
             if best not in self._vetoes:
                 self._vetoes[best] = self._veto(best.fit)
@@ -240,8 +279,16 @@ class Contest:
             allowed = [entry for entry in allowed if entry is not best]
         return choice.winner(entries, self.rows)
 
+    @cached_property
+    def _hump_bic(self) -> float:
+        return hump_bic(self.table.data)
+
     def _veto(self, fit: Fit) -> str:
-        """A long tail or a background can explain a rare group cheaply, and would hide it."""
+        if fit.mixture.noise and self.grids[0].candidate.exact and self._hump_bic < fit.bic:
+            return "Its background is no noise: the rows form one even hump."
+        if not self.rare:
+            return ""
+        # A long tail or a background can explain a rare group cheaply, and would hide it.
         source = self.table.data.source
         far = source.rows(np.array(self.rare)).columns(list(fit.columns))
         share = (len(self.rare) if far.weights is None else far.weights.sum()) / (

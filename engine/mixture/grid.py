@@ -1,17 +1,17 @@
 """One kernel's search over K and variant. Cells start from each other; leaders get the effort."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from engine.arrays import Floats
-from engine.families.dataset import Dataset
 from engine.mixture import choice, fits, starts
 from engine.mixture.candidates import Candidate
 from engine.mixture.cells import Cell
 from engine.mixture.notes import NESTING
+from engine.mixture.projection import Guide
 from engine.mixture.race import HEAT_STEPS, ROUGH, SOUND
 from engine.mixture.records import Fit, Settings
 from engine.mixture.samples import Sample, first_look
@@ -23,9 +23,6 @@ WAVES = 4
 LEADERS = 4
 WITHIN_REACH = 10.0  # Of the best BIC, besides a share of the rows.
 ACCURACY = 2e-3  # A cell's BIC is good to this share of its distance from the best.
-
-Guide = Callable[[Dataset], Floats]
-"""Another kernel's groups, as counts (K, n) of any of the table's rows."""
 
 
 class Grid:
@@ -114,7 +111,7 @@ class Grid:
             yield from self._publish(level)
 
     def deepen(self) -> Work[None]:
-        """One round of starts and moves for the best fit, and a look at K ± 1 from what it finds."""
+        """One round of starts and moves for the best fit. Its neighbours try what that finds."""
         best = self.best()
         if not best or (cell := self.cell_of(best.fit)).explored or self.settings.start != "auto":
             return

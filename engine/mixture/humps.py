@@ -5,6 +5,27 @@ import math
 import numpy as np
 
 from engine.arrays import Floats
+from engine.families.dataset import Dataset
+from engine.mixture import criteria
+
+MOST_ROWS = 10_000
+
+
+def hump_bic(data: Dataset) -> float:
+    """Of one hump for all the rows, by a sample of those that have no gaps."""
+    rows = data.sample(MOST_ROWS, np.random.default_rng(0))
+    values, weights = (
+        rows.table.values[: rows.complete_rows],
+        rows.row_weights[: rows.complete_rows],
+    )
+    if len(values) < max(10 * data.d, 0.9 * rows.n) or not np.ptp(values, axis=0).all():
+        return math.inf
+    evidence = hump_log_likelihood(values, weights) * data.sample_size / weights.sum()
+    return criteria.bic(evidence, hump_parameters(data.d), data.sample_size)
+
+
+def hump_parameters(d: int) -> int:
+    return 4 * d + d * (d - 1) // 2
 
 
 def hump_log_likelihood(values: Floats, weights: Floats) -> float:

@@ -16,11 +16,10 @@ from engine.families.interface import Kernel, Run
 from engine.families.registry import family_of
 from engine.mixture import criteria, parameters
 from engine.mixture.criteria import STRONG
-from engine.mixture.humps import hump_log_likelihood
+from engine.mixture.humps import MOST_ROWS, hump_log_likelihood, hump_parameters
 from engine.mixture.records import Fit
 from engine.work import Work
 
-MOST_ROWS = 10_000
 SHALLOW = 0.75  # A valley at least this high, as a share of the lower peak, is no gap.
 TOUCHING = 0.005  # Components that share less of their rows are plainly apart.
 DEEP = 0.25  # One this low is a gap, however few the rows.
@@ -88,8 +87,8 @@ def _connected(k: int, pairs: list[list[int]]) -> Ints:
 def _is_one_component(
     fit: Fit, kernel: Kernel, members: list[int], counts: Floats, densities: Floats
 ) -> Work[bool]:
-    """Whether one component of the freest variant has the better BIC on the members' rows. Then
-    they only make up for a constraint that suits the other groups."""
+    """Whether one component of the freest variant is as good on the members' rows, by AIC or BIC.
+    Then they only make up for a constraint that suits the other groups."""
     data, own = kernel.data, counts[members].sum(axis=0)
     rows = np.flatnonzero(own > 1e-4 * data.row_weights)
     if not kernel.pilots or own.sum() * data.rows_a_weight < 2 * kernel.rows_needed(
@@ -102,13 +101,15 @@ def _is_one_component(
     shares = own / data.row_weights[rows] / fit.mixture.weights[members].sum()
     apart = float(own @ (np.log(shares) + densities[rows]))
 
-    def bic(likelihood: float, components: int, variant: str) -> float:
+    def parameters_each(variant: str) -> int:
         one, two = (parameters.count(fit.mixture.take([0] * k), variant) for k in (1, 2))
-        evidence = likelihood * data.rows_a_weight
-        return criteria.bic(evidence, components * (two - one), data.sample_size)
+        return two - one
 
-    benefit = STRONG * (fit.structure != free and len(members) < fit.components)
-    return bic(single.likelihood, 1, free) < bic(apart, len(members), fit.structure) + benefit
+    gain = (single.likelihood - apart) * data.rows_a_weight
+    added = parameters_each(free) - len(members) * parameters_each(fit.structure)
+    # The search has already compared all of the components with one, and free ones with fewer.
+    allowance = STRONG * (fit.structure != free and len(members) < fit.components)
+    return min(criteria.aic(gain, added), criteria.bic(gain, added, data.sample_size)) < allowance
 
 
 def _has_gap(values: Floats, counts: Floats) -> bool:
@@ -148,5 +149,5 @@ def _is_one_hump(fit: Fit, members: list[int], data: Dataset) -> bool:
     if len(values) < 10 * data.d or not np.ptp(values, axis=0).all():
         return False
     apart = weights @ (np.log(shares[held] / mixture.weights[members].sum()) + report[-1, held])
-    added = max(4 * data.d + data.d * (data.d - 1) // 2 - fit.df * len(members) / mixture.k, 0)
+    added = max(hump_parameters(data.d) - fit.df * len(members) / mixture.k, 0)
     return hump_log_likelihood(values, weights) > apart + added + PLAINLY_BETTER

@@ -8,6 +8,7 @@ from engine.columns import Columns
 from engine.errors import InputError
 from engine.families.dataset import UNWEIGHTED
 from engine.families.gaussian.structures import STRUCTURES
+from engine.families.mixture import Mixture
 from engine.families.registry import family_named
 from engine.mixture.contest import Contest
 from engine.mixture.dataset import MAX_COMPONENTS, as_columns
@@ -28,14 +29,17 @@ def search(
     weights: Floats | None = None,
     names: Sequence[str] | None = None,
     row_numbers: Sequence[int] | Ints | None = None,
+    like: Mixture | None = None,
 ) -> Generator[Search, None, Search]:
     """Snapshots of the search, at least every 0.1 s; the last is `done`, and is also returned.
 
     `names` (one a column) and `row_numbers` (one a row; 1, 2, … by default) serve the notes and
     messages. Numbers of components above the number of distinct rows are skipped, and refused
-    if there is no other. Label the rows with `rows.labels(best, values)`.
+    if there is no other. Label the rows with `rows.labels(best, values)`. A search `like` a
+    mixture is of its family, with its background, transforms and limits.
     """
     columns = as_columns(values, weights, row_numbers)
+    settings = replace(settings, family=like.family) if like else settings
     settings, wording = _checked(settings, columns), Wording(names or columns.names, row_numbers)
     values, weights = columns.values, UNWEIGHTED if columns.weights is None else columns.weights
     shown = Search(settings.ks, settings.structures)
@@ -45,7 +49,7 @@ def search(
 
     def without(outlying: list[int], rare: Sequence[int] = ()) -> Generator[Search, None, Search]:
         table = yield from quietly(screening(columns, None, wording, outlying, settings.family))
-        contest = Contest(table, settings, rare)
+        contest = Contest(table, settings, rare, like)
         return (yield from reporting(contest.run(), contest.snapshot))
 
     with serial_blas:
