@@ -94,6 +94,7 @@ class Contest:
             else:
                 yield from self._climbing(grid)
                 yield from grid.deepen()
+                yield from self._sharing()
             refined |= {(grid, k) for k in (self.settings.ks if thorough else (k, _best_k(grid)))}
             self._advance((1 + 2 * self.progress) / 3)
         cell = yield from self._concluding()
@@ -257,6 +258,15 @@ class Contest:
                     yield from self._scouting_at(grid, neighbour, only_best=True)
             if grid.best() is seen:
                 yield from grid.widen(k)
+
+    def _sharing(self) -> Work[None]:
+        """The leader may owe its place to a better optimum, so the first candidate tries that."""
+        (grid, best), first = self._leading(), self.grids[0]
+        if grid is not first:
+            guide = _guide(grid.cell_of(best.fit))
+            yield from first.take(best.fit.components, guide)
+            if first.candidate.offers(best.fit.structure):
+                yield from first.scout(best.fit.components, [best.fit.structure], [guide])
 
     def _concluding(self) -> Work[Cell]:
         """Take the winner to the full tolerance; if that unmasks it, the next."""

@@ -100,6 +100,14 @@ class Grid:
         yield from self._each(rest, [self._borrow(cell, [lead], False) for cell in rest])
         yield from self._publish(level)
 
+    def take(self, k: int, guide: Guide) -> Work[None]:
+        """Offer the best fit at this K another start."""
+        if best := self.best(k):
+            cell = self.cell_of(best.fit)
+            before, race = cell.merit, cell.race
+            yield from cell.take([race.kernel.start(guide(race.data), cell.structure)], race.sample)
+            yield from self._publish([cell] * (cell.merit != before))
+
     def widen(self, k: int) -> Work[None]:
         """From the best variant at this K to its neighbours, for as long as one is better."""
         seen = set()

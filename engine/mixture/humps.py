@@ -12,7 +12,8 @@ MOST_ROWS = 10_000
 
 
 def hump_bic(data: Dataset) -> float:
-    """Of one hump for all the rows, by a sample of those that have no gaps."""
+    """Of one hump for all the rows, by a sample of those that have no gaps. It is charged what a
+    background is: two parameters."""
     rows = data.sample(MOST_ROWS, np.random.default_rng(0))
     values, weights = (
         rows.table.values[: rows.complete_rows],
@@ -21,7 +22,7 @@ def hump_bic(data: Dataset) -> float:
     if len(values) < max(10 * data.d, 0.9 * rows.n) or not np.ptp(values, axis=0).all():
         return math.inf
     evidence = hump_log_likelihood(values, weights) * data.sample_size / weights.sum()
-    return criteria.bic(evidence, hump_parameters(data.d), data.sample_size)
+    return criteria.bic(evidence, 2, data.sample_size)
 
 
 def hump_parameters(d: int) -> int:
@@ -29,11 +30,12 @@ def hump_parameters(d: int) -> int:
 
 
 def hump_log_likelihood(values: Floats, weights: Floats) -> float:
-    """Of the likeliest of three: independent beta distributions along the columns, or along tilted
-    axes, and an even ellipsoid."""
+    """Of the likeliest among an even box, independent beta distributions along the columns or
+    along tilted axes, and an even ellipsoid."""
     unmixing = _independent_axes(values, weights)
     tilted = sum(_beta_log_likelihood(column, weights) for column in unmixing @ values.T)
     return max(
+        -weights.sum() * np.log(np.ptp(values, axis=0)).sum(),
         sum(_beta_log_likelihood(column, weights) for column in values.T),
         tilted + weights.sum() * np.linalg.slogdet(unmixing)[1],
         _even_ellipsoid(values, weights),

@@ -5,6 +5,7 @@ by one hump than by the components: either a freer component, or one with edges.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
 
@@ -13,10 +14,12 @@ import numpy as np
 from engine.arrays import Floats, Ints
 from engine.families.dataset import Dataset
 from engine.families.interface import Kernel, Run
+from engine.families.mixture import Mixture
 from engine.families.registry import family_of
 from engine.mixture import criteria, parameters
 from engine.mixture.criteria import STRONG
 from engine.mixture.humps import MOST_ROWS, hump_log_likelihood, hump_parameters
+from engine.mixture.outliers import CROWD, ordinary_reach
 from engine.mixture.records import Fit
 from engine.work import Work
 
@@ -24,6 +27,7 @@ SHALLOW = 0.75  # A valley at least this high, as a share of the lower peak, is 
 TOUCHING = 0.005  # Components that share less of their rows are plainly apart.
 DEEP = 0.25  # One this low is a gap, however few the rows.
 SURE = 3.0  # Standard errors, for a valley in between to count.
+TAIL_SHARE = 0.03  # Of a component's rows.
 PLAINLY_BETTER = 3.0  # In log-likelihood.
 
 
@@ -48,8 +52,23 @@ def joining(fit: Fit, run: Run, fewest: int, exact: bool) -> Work[Fit]:
             or (exact and members in chains and _is_one_hump(fit, members, data))
         ):
             groups[np.isin(groups, groups[members])] = groups[members[0]]
+    for tail, owner in _tails(mixture, numbers, data.sample_size):
+        groups[groups == groups[tail]] = groups[owner]
     joined = mixture.joined(groups)
     return replace(fit, mixture=joined) if fewest <= joined.group_count < mixture.k else fit
+
+
+def _tails(mixture: Mixture, numbers: list[int], rows: float) -> Iterator[tuple[int, int]]:
+    """Each component on a handful of rows that lie no further from a large one than its own
+    extremes might, with that large one."""
+    sizes, means = mixture.weights * rows, mixture.means[:, numbers]
+    covariances = mixture.covariances[:, numbers][:, :, numbers]
+    for tail in np.flatnonzero(sizes < CROWD):
+        large = np.flatnonzero(sizes > sizes[tail] / TAIL_SHARE)
+        apart = (means[tail] - means[large])[..., None]
+        distances = np.sqrt((apart * np.linalg.solve(covariances[large], apart)).sum(axis=(1, 2)))
+        if len(large) and distances.min() < ordinary_reach(len(numbers), rows):
+            yield int(tail), int(large[distances.argmin()])
 
 
 def separate_heaps(run: Run) -> Work[Ints]:

@@ -40,6 +40,11 @@ def outliers_and_rare_rows(table: Columns) -> Work[tuple[list[int], list[int]]]:
     return suspects[~grouped].tolist(), suspects[grouped].tolist()
 
 
+def ordinary_reach(d: int, n: float) -> float:
+    """The Mahalanobis distance beyond which none of n Gaussian rows is expected."""
+    return math.sqrt(d) + math.sqrt(2 * math.log(n)) + 1
+
+
 def _far_rows(values: Floats, weights: Floats) -> Work[tuple[Ints, Floats]]:
     """The rows beyond a gap, and their cells in standard deviations from the middle."""
     none = np.empty(0, np.int64), np.empty((0, 1))

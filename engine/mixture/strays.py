@@ -1,12 +1,10 @@
 """Outliers that only a fit reveals: unremarkable in the table, yet far from every cluster."""
 
-import math
-
 import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.families.gaussian.moves import is_nested
-from engine.mixture.outliers import CROWD, LEAST_RATIO, TIGHT_CROWD
+from engine.mixture.outliers import CROWD, LEAST_RATIO, TIGHT_CROWD, ordinary_reach
 from engine.mixture.parameters import reordered
 from engine.mixture.records import Fit, Search
 from engine.mixture.rows import reports
@@ -63,5 +61,4 @@ def _furthest(values: Floats, weights: Floats, fit: Fit) -> Work[tuple[Ints, Flo
     # A row stretches its own cluster; this is its distance from the cluster without it.
     nearest = (squares / np.maximum(1 - squares / sizes[large, None], 0.05)).min(axis=0)
     order = np.argsort(-nearest, kind="stable")
-    ordinary = math.sqrt(d) + math.sqrt(2 * math.log(n)) + 1
-    return unlikeliest.rows[order], np.sqrt(nearest[order]) / ordinary
+    return unlikeliest.rows[order], np.sqrt(nearest[order]) / ordinary_reach(d, n)
