@@ -4,6 +4,7 @@ All the candidates for one table give likelihoods on one measure: densities for 
 probabilities for everything else.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -16,7 +17,7 @@ from engine.families.gaussian.structures import STRUCTURES
 from engine.families.interface import PLAIN, Kernel, Options
 from engine.families.mixture import Mixture
 from engine.families.registry import family_named
-from engine.mixture.criteria import STRONG
+from engine.mixture import criteria
 from engine.mixture.records import Settings
 
 MOST_ON_ONE_VALUE = 0.25  # Of a count column's rows, for a density to describe it.
@@ -51,7 +52,7 @@ def candidates(data: Dataset, settings: Settings, like: Mixture | None) -> Itera
         return
     # Among so many unusual candidates, one would often lead by a little through chance.
     for place, candidate in enumerate(_automatic(data, settings.structures)):
-        yield replace(candidate, handicap=candidate.handicap + STRONG * (place > 0))
+        yield replace(candidate, handicap=candidate.handicap + criteria.STRONG * (place > 0))
 
 
 def _named(
@@ -87,7 +88,7 @@ def _automatic(data: Dataset, codes: Sequence[str]) -> Iterator[Candidate]:
     elif data.d > 1 or not as_numbers:
         yield _named(data, "categorical")
     if as_numbers:
-        yield from _for_numbers(as_numbers, codes, briefly=data.d > 1, first=False)
+        yield from _for_numbers(as_numbers, codes, briefly=data.d > 1)
 
 
 def _retyped(data: Dataset) -> Dataset | None:
@@ -114,79 +115,72 @@ def _retyped(data: Dataset) -> Dataset | None:
     return replace(data, source=replace(data.source, variables=tuple(variables)))
 
 
-def _for_numbers(
-    data: Dataset, codes: Sequence[str], briefly: bool = False, first: bool = True
-) -> Iterator[Candidate]:
+def _for_numbers(data: Dataset, codes: Sequence[str], briefly: bool = False) -> Iterator[Candidate]:
+    """Unless `codes` are all the structures, the user has asked for just those."""
     d = sum(variable.type == "number" for variable in data.variables)
     remarks = coarse_remarks(data, typed=True)
     exact = d == data.d and not remarks and data.source.bounds is None
     options, free = Options(coarse=True, typed=True), codes == STRUCTURES
 
-    def candidate(
-        name: str, scouts: Sequence[str], options: Options = options, **freedoms: bool
-    ) -> Candidate:
-        def neighbours(code: str) -> Sequence[str]:
-            return _neighbours(code, d, **freedoms) if free else ()
+    def candidate(name: str, scouts: Sequence[str], forms: Forms, noise: bool = False) -> Candidate:
+        kernel = family_named(name).kernel(data, replace(options, noise=noise))
+        known = Candidate(kernel, codes, remarks=remarks, exact=exact)
+        if not free:
+            return known
+        return replace(known, scouts=scouts, neighbours=forms.neighbours, offers=forms.has)
 
-        def offers(code: str) -> bool:
-            return (free and code in STRUCTURES and freedoms.get("whole", True)) or (
-                free and freedoms.get("sparing", False) and _is_sparing(code)
-            )
-
-        kernel = family_named(name).kernel(data, options)
-        return Candidate(
-            kernel,
-            scouts if free else codes,
-            neighbours,
-            remarks=remarks,
-            exact=exact,
-            offers=offers,
-        )
-
-    usual = ["VVV", "EEE", "VVI"]
-    if exact and first and not briefly:
-        yield replace(candidate("gaussian", codes), thorough=True)
+    if exact and not briefly:
+        yield replace(candidate("gaussian", codes, Forms(d)), thorough=True)
     else:
-        yield candidate("gaussian", usual)
-    factored = [f"EEF{min(most_factors(d), 2)}"] if most_factors(d) > 1 else []
+        yield candidate("gaussian", ["VVV", "EEE", "VVI"], Forms(d))
+    factored = ["EEF2"] if most_factors(d) > 1 else []
     if factored and free and not briefly:
-        yield replace(
-            candidate("factor", [*factored, "COR"], sparing=True, whole=False), factors=True
-        )
-    skewed = candidate(
-        "skew", ["EEE", "VVV+skew", "VVI+skews", *factored], sparing=True, skews=True
-    )
-    yield skewed
-    if briefly:
-        return
-    yield candidate("t", usual[:2], sparing=True)
-    # A background leaves rows without a group, so it needs more evidence than long tails do.
-    yield replace(candidate("gaussian", usual[:2], replace(options, noise=True)), handicap=STRONG)
+        forms = Forms(d, whole=False, sparing=True)
+        yield replace(candidate("factor", [*factored, "COR"], forms), factors=True)
+    # Where no column can go on a log scale, a variant without skew is another family's.
+    logs = bool((np.fmin.reduce(data.table.values) >= 0).any())
+    scouts = ["VVV+skew", "VVI+skews", *["EEE", *factored] * logs]
+    if logs or free:
+        yield candidate("skew", scouts, Forms(d, sparing=True, skewed=True, symmetric=logs))
+    if not briefly:
+        yield candidate("t", ["VVV", "EEE"], Forms(d, sparing=True))
+        # The ends of the background's box are fitted too, and in many columns they matter.
+        background = candidate("gaussian", ["VVV", "EEE"], Forms(d), noise=True)
+        yield replace(background, handicap=criteria.bic(0.0, 2 * d - 1, data.sample_size))
 
 
-def _is_sparing(code: str) -> bool:
-    return "+" not in code and code[:3] in ("COR", "EEF", "EVF", "VVF")
+@dataclass(frozen=True)
+class Forms:
+    """Which variants for `d` numbers a candidate may take. `whole` covariances are the Gaussian
+    family's, and `sparing` ones have factors or shared correlations."""
 
+    d: int
+    whole: bool = True
+    sparing: bool = False
+    skewed: bool = False
+    symmetric: bool = True
 
-def _neighbours(
-    code: str, d: int, whole: bool = True, sparing: bool = False, skews: bool = False
-) -> list[str]:
-    """The variants one change away. `whole` covariances are the Gaussian family's; `sparing` ones
-    have factors or shared correlations."""
-    own = form(code)
-    near = [name for name in STRUCTURES if sum(map(str.__ne__, name, own.structure)) == 1]
-    near = near if own.structure in STRUCTURES and not own.skew else ["VVV", "EEE", "VVI"]
-    found = [replace(own, structure=name, factors=0) for name in near if whole]
-    if sparing:
-        found.append(replace(own, structure="COR", factors=0))
-        counts = {own.factors - 1, own.factors, own.factors + 1} if own.factors else {2, 4}
-        for factors in counts & set(range(1, most_factors(d) + 1)):
-            kinds = ("EEF", "EVF", "VVF") if factors == own.factors else (own.structure,)
-            found += [
-                replace(own, structure=kind if own.factors else "EVF", factors=factors)
-                for kind in kinds
-            ]
-    if skews:
+    def has(self, code: str) -> bool:
+        if not re.fullmatch(r"[A-Z]{3}\d?(\+t)?(\+skews?)?", code):
+            return False  # A variant for counts or categories.
+        own = form(code)
+        structure = self.whole if own.structure in STRUCTURES else self.sparing
+        shape = self.skewed and own.structure in SKEWABLE if own.skew else self.symmetric
+        tails = self.skewed or not own.tails
+        return structure and shape and tails and own.factors <= most_factors(self.d)
+
+    def neighbours(self, code: str) -> list[str]:
+        """The variants that are one change away."""
+        own = form(code)
+        near = [name for name in STRUCTURES if sum(map(str.__ne__, name, own.structure)) == 1]
+        near = near if own.structure in STRUCTURES and not own.skew else ["VVV", "EEE", "VVI"]
+        found = [replace(own, structure=name, factors=0) for name in [*near, "COR"]]
+        if own.factors:
+            found += [replace(own, structure=kind) for kind in ("EEF", "EVF", "VVF")]
+            found += [replace(own, factors=max(own.factors + step, 1)) for step in (-1, 1)]
+        else:
+            found += [replace(own, structure="EVF", factors=factors) for factors in (2, 4)]
         found += [replace(own, skew=skew) for skew in ("", "skew", "skews")]
         found.append(replace(own, tails=not own.tails))
-    return [each.code for each in found if not each.skew or each.structure in SKEWABLE]
+        codes = (each.code for each in found if not each.skew or each.structure in SKEWABLE)
+        return [code for code in codes if self.has(code)]

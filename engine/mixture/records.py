@@ -136,6 +136,9 @@ class Search:
     caution: str = ""
     rival: Fit | None = None
 
+    def validate(self) -> None:
+        require(bool(self.ks) and (bool(self.fits) or not self.best), "a search lacks its fits")
+
     def cell(self, k: int, structure: str) -> Fit | None:
         """The first fit with `k` components and this variant. Gaussian fits come first."""
         own = (fit for fit in self.fits if (fit.components, fit.structure) == (k, structure))
