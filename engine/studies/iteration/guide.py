@@ -29,7 +29,9 @@ def guide(run: Run, findings: Findings | None) -> Guide | None:
     if run.limit is None:
         return None
     rate = None
-    if findings and findings.limit and np.allclose(run.limit, findings.limit, 1e-7, 1e-9):
+    # The derivation also lists the parameters that are 1 less some others.
+    derived = findings.limit if findings and findings.limit else ()
+    if findings and np.isclose(run.limit[:, None], derived, 1e-7, 1e-9).any(axis=1).all():
         law, start, rate = findings.error_law, float(run.points[0, 0]), findings.rate
         if law:
             each = np.vectorize(lambda step: law.bits(start, int(step)), otypes=[float])
