@@ -213,7 +213,7 @@ class ImportDialog(QDialog):
             fixes["Read such codes as numbers"] = lambda: self._change(keep_codes=True)
         elif self._selection.keep_codes:
             fixes["Count codes such as -999 as missing"] = lambda: self._change(keep_codes=False)
-        if self._selection.brackets:
+        if self._selection.brackets and self._sources:
             fixes["Ask again about (2) and 2-"] = lambda: self._change(brackets=None)
         self._offer_fixes(fixes)
         if self._accept_when_ready:

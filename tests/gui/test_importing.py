@@ -217,3 +217,31 @@ def test_several_files_are_previewed_as_one(user, tmp_path):
     assert "b.csv is left out" in user.dialog.notice.text()
     seen = user.accept()[2]
     assert (seen.sample_names, np.bincount(seen.samples).tolist()) == (("a.csv", "c.csv"), [40, 30])
+
+
+@pytest.mark.slow
+def test_types_roles_and_intervals_are_stored_in_projects(open_window, settle, tmp_path):
+    window = open_window("clustering")
+    page = window.pages.tabs["clustering"].page
+    page.open_sources([Source(text=survey().replace(",11.25", ",<12"))])
+    settle(window)
+    chooser = page.importer.columns
+    chooser.select(1)
+    chooser.type.setCurrentText("Rating")
+    chooser.type.activated.emit(chooser.type.currentIndex())
+    page.importer.accept()
+    settle(window, "clustering")
+    before = page.picture.shown.data
+    window.documents.path = path = tmp_path / "work.emproject"
+    window.documents.save()
+    settle(window)
+
+    other = open_window("clustering")
+    other.documents.open(path)
+    settle(other)
+    settle(other, "clustering")
+    after = other.pages.tabs["clustering"].page.picture.shown.data
+    assert (after.selection, after.table.columns) == (before.selection, before.table.columns)
+    assert (after.selection.types, after.selection.compared) == ({"sex": "rating"}, ("sex",))
+    assert after.selection.reasons["SUBJID"] == "it counts the rows"
+    assert np.isneginf(after.observations.bounds[0]).any()
