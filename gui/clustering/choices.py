@@ -72,6 +72,7 @@ class FitCard(Card):
         super().__init__("Fit")
         self._variants: dict[str, Mapping[str, str]] = {}
         self._followed = "gaussian"
+        self._restored: Choices | None = None
         self.mode = Segmented("How to fit", MODES)
         explain(self.mode.buttons["automatic"], "Try many fits, and show the best.")
         explain(self.mode.buttons["steps"], "Watch one run of EM, forwards and back.")
@@ -149,6 +150,15 @@ class FitCard(Card):
             box.setCurrentIndex(max(box.findData(getattr(choices, name)), 0))
             self._offer()
         self.following.setChecked(choices.following)
+
+    def restore(self, choices: Choices) -> None:
+        self.show_choices(choices)
+        self._restored = self.choices()
+
+    def start_afresh(self) -> None:
+        """Choices that a project brought along were for its table, and not for the next one."""
+        if self._restored == self.choices():
+            self.show_choices(self.DEFAULTS)
 
     def show_table(self, columns: Columns) -> None:
         """Offer the families that can describe these columns, and say why the others cannot."""

@@ -61,6 +61,8 @@ class GroupsPage(QWidget):
 
     def open_example(self, title: str) -> None:
         def show() -> None:
+            self.fit.start_afresh()
+            self.fit.show_choices(replace(self.fit.choices(), family=self.fit.DEFAULTS.family))
             self.fit.show_mode("steps" if title in FAILURES else "automatic")
             self.workspace.edit(f"Open {title}", SEARCHING, self._example(title))
 
@@ -181,9 +183,13 @@ class GroupsPage(QWidget):
             document = Document(data, self.fit.choices().settings())
             self.workspace.edit("Open a table", SEARCHING, partial(tasks.searching, document))
 
+        def show_another() -> None:
+            self.fit.start_afresh()
+            show()
+
         before = self.workspace.document
         if not before or table is not before.data.table:
-            self._session.start_project(show, self._sources)
+            self._session.start_project(show_another, self._sources)
         elif selection != before.data.selection:
             show()
 

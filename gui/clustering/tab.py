@@ -123,7 +123,7 @@ class ClusteringTab(Tab):
         page = self.page
         self._published = ()
         self.workspace.reset(state.document)
-        page.fit.show_choices(state.choices)
+        page.fit.restore(state.choices)
         page.picture.restore(state.viewing)
         page.tables.pages.set_value(state.table)
         page.show_cards()

@@ -97,3 +97,12 @@ def test_a_state_that_names_no_chart_is_refused(ui):
     ui.tab.state().validate()
     with pytest.raises(Exception, match="unknown"):
         replace(ui.tab.state(), chart="pie").validate()
+
+
+def test_a_projects_settings_are_restored_but_not_passed_on_to_another_table(ui, tmp_path):
+    state = ui.tab.state()
+    narrow = replace(state.choices, fewest=2, most=2, shapes="EII", shape="VII")
+    ui.tab.restore(replace(state, choices=narrow))
+    assert ui.tab.state().choices == narrow
+    ui.tab.open_file(clean(tmp_path), ask=False)
+    assert ui.rest().fit.k == 3
