@@ -11,4 +11,8 @@ def __getattr__(name: str) -> Any:
         from engine.estimators.gaussian import GaussianMixture
 
         return GaussianMixture
+    if name == "AutoMixture":
+        from engine.estimators.automatic import AutoMixture
+
+        return AutoMixture
     raise AttributeError(f"module 'engine' has no attribute {name!r}")

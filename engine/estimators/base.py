@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +12,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from engine.arrays import Bools, Floats, Ints
 from engine.errors import InputError
+from engine.estimators.relation import Relation
 from engine.mixture import dataset
 
 
 class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
     random_state: Any
-    # The rows that the fit set aside. A model built by hand has none.
+    # As a model built by hand has them: no rows were set aside, and no columns left out.
     _outliers: Floats = np.empty((0, 0))
+    _outlying = -math.inf  # The log density of the likeliest outlier.
+    _relation: Relation | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -32,7 +35,8 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
     def predict(self, X: Any) -> Ints: ...
 
     @abstractmethod
-    def _log_densities(self, values: Floats) -> Floats: ...
+    def _log_densities(self, values: Floats) -> Floats:
+        """Over the fitted columns, as is `_draw`."""
 
     @abstractmethod
     def _draw(self, n: int, seed: int) -> tuple[Floats, Ints]: ...
@@ -44,7 +48,7 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
         return self.fit(X, y, sample_weight).predict(X)
 
     def score_samples(self, X: Any) -> Floats:
-        return self._log_densities(self._validated(X))
+        return self._scores(self._validated(X))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         densities = self.score_samples(X)
@@ -67,8 +71,30 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
         fresh = self.random_state is None
         seed = int(check_random_state(None).randint(2**31)) if fresh else self._seed()
         values, labels = self._draw(n_samples, seed)
+        values = self._relation.widened(values) if self._relation else values
         order = np.argsort(labels, kind="stable")
         return values[order], labels[order]
+
+    def _select(self, values: Floats, columns: tuple[int, ...], set_aside: tuple[int, ...]) -> None:
+        """Note which columns are fitted, and which rows are not."""
+        self.columns_, self.set_aside_ = columns, tuple(map(int, set_aside))
+        self._outliers, self._outlying, self._relation = values[list(set_aside)], -math.inf, None
+        if len(columns) < values.shape[1]:
+            self._relation = Relation.of(np.delete(values, self.set_aside_, axis=0), list(columns))
+
+    def _note_outlying(self, log_densities: Floats) -> None:
+        self._outlying = log_densities.max() + 1e-9 * abs(log_densities.max())
+
+    def _widened(self, means: Floats, covariances: Floats) -> tuple[Floats, Floats]:
+        """With the columns that were left out."""
+        if not self._relation:
+            return means.copy(), covariances
+        slopes = self._relation.slopes
+        return self._relation.widened(means), slopes.T @ covariances @ slopes
+
+    def _scores(self, values: Floats) -> Floats:
+        penalties = self._relation.log_penalties(values) if self._relation else 0.0
+        return self._log_densities(values) + penalties
 
     def _deviance(self, X: Any, sample_weight: Any) -> tuple[float, float]:
         """Minus twice the log-likelihood and the sample size, as the search counts them."""
@@ -80,7 +106,7 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
             raise InputError("No row is left to score: each is empty or was set aside.")
         if weights.sum() < rows / 4:  # Too small to be counts.
             weights *= rows / weights.sum()
-        return -2 * float(weights @ self._log_densities(values)), float(weights.sum())
+        return -2 * float(weights @ self._scores(values)), float(weights.sum())
 
     def _was_set_aside(self, values: Floats) -> Bools:
         found = np.zeros(len(values), dtype=bool)
@@ -106,6 +132,17 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
             ensure_all_finite="allow-nan",
             ensure_min_samples=1 + fitting,
         )
+
+    def _check_numbers(self, wholes: dict[str, int], reals: tuple[str, ...]) -> None:
+        """The named parameters: `wholes` from the given least, and `reals` from 0."""
+        for name, least in wholes.items():
+            value = getattr(self, name)
+            if not isinstance(value, int | np.integer) or value < least:
+                raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")
+        for name in reals:
+            value = getattr(self, name)
+            if not isinstance(value, int | float | Real) or not float(value) >= 0:
+                raise InputError(f"{name} must be a number from 0 up, not {value!r}.")
 
     def _seed(self) -> int:
         """Without a `random_state` the seed is 0, so that a fit can always be repeated."""

@@ -1,10 +1,8 @@
 """The Gaussian mixture as a scikit-learn estimator."""
 
-import math
 import warnings
 from dataclasses import replace
 from functools import cached_property
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +14,6 @@ from engine.arrays import Floats, Ints
 from engine.errors import InputError
 from engine.estimators import layouts
 from engine.estimators.base import MixtureEstimator, row_weights
-from engine.estimators.relation import Relation
 from engine.families.dataset import Dataset
 from engine.families.gaussian.family import GAUSSIAN, NOT_POSITIVE_DEFINITE
 from engine.families.gaussian.kernel import GaussianKernel
@@ -48,10 +45,7 @@ class GaussianMixture(MixtureEstimator):
     (outlying rows), `collapsed_` (components) and `optima_`.
     """
 
-    # As a model built by hand has them.
-    _relation: Relation | None = None
-    _fitted: Mixture | None = None
-    _outlying = -math.inf  # The log density of the likeliest row that was set aside.
+    _fitted: Mixture | None = None  # A model built by hand has none.
 
     def __init__(
         self,
@@ -171,12 +165,6 @@ class GaussianMixture(MixtureEstimator):
         self.converged_ |= abs(self.lower_bound_ - before) < self.tol
         return mixture
 
-    def _select(self, values: Floats, columns: tuple[int, ...], set_aside: tuple[int, ...]) -> None:
-        self.columns_, self.set_aside_ = columns, tuple(map(int, set_aside))
-        self._outliers, self._relation = values[list(set_aside)], None
-        if len(columns) < values.shape[1]:
-            self._relation = Relation.of(np.delete(values, self.set_aside_, axis=0), list(columns))
-
     def _prepared(self, values: Floats, sample_weight: Any) -> Dataset:
         weights = dataset.as_weights(sample_weight, len(values))
         table = dataset.as_table(values)
@@ -262,18 +250,13 @@ class GaussianMixture(MixtureEstimator):
         return replace(self._ridged(rest), **given)
 
     def _publish(self, mixture: Mixture) -> None:
-        means, covariances = mixture.means.copy(), mixture.covariances
-        if self._relation:
-            means = self._relation.widened(means)
-            covariances = self._relation.slopes.T @ covariances @ self._relation.slopes
+        means, covariances = self._widened(mixture.means, mixture.covariances)
         self._fitted, self.weights_, self.means_ = mixture, mixture.weights.copy(), means
         self.covariances_ = layouts.compact(covariances, self.covariance_type)
         for name in ("precisions_", "precisions_cholesky_"):
             self.__dict__.pop(name, None)
-        self._outlying = -math.inf
         if self.set_aside_:
-            likeliest = self._log_densities(self._outliers, judging_relation=False).max()
-            self._outlying = likeliest + 1e-9 * abs(likeliest)
+            self._note_outlying(self._log_densities(self._outliers))
 
     def _print_history(self) -> None:
         for iteration in range(
@@ -340,15 +323,11 @@ class GaussianMixture(MixtureEstimator):
     def predict_proba(self, X: Any) -> Floats:
         return np.vstack([report[:-1].T for _, report in self._reports(self._validated(X))])
 
-    def _log_densities(self, values: Floats, judging_relation: bool = True) -> Floats:
-        densities = np.concatenate([report[-1].copy() for _, report in self._reports(values)])
-        if self._relation and judging_relation:
-            densities += self._relation.log_penalties(values)
-        return densities
+    def _log_densities(self, values: Floats) -> Floats:
+        return np.concatenate([report[-1].copy() for _, report in self._reports(values)])
 
     def _draw(self, n: int, seed: int) -> tuple[Floats, Ints]:
-        values, labels = parameters.sample(self._mixture(), n, seed)
-        return self._relation.widened(values) if self._relation else values, labels
+        return parameters.sample(self._mixture(), n, seed)
 
     def _n_parameters(self) -> int:
         return degrees_of_freedom(
@@ -363,14 +342,7 @@ class GaussianMixture(MixtureEstimator):
             "verbose": 0,
             "verbose_interval": 1,
         }
-        for name, least in wholes.items():
-            value = getattr(self, name)
-            if not isinstance(value, int | np.integer) or value < least:
-                raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")
-        for name in ("tol", "reg_covar"):
-            value = getattr(self, name)
-            if not isinstance(value, int | float | Real) or not float(value) >= 0:
-                raise InputError(f"{name} must be a number from 0 up, not {value!r}.")
+        self._check_numbers(wholes, ("tol", "reg_covar"))
         if self.init_params not in STARTS:
             known = ", ".join(STARTS)
             raise InputError(f"init_params must be one of {known}, not {self.init_params!r}.")
