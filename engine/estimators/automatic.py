@@ -134,7 +134,8 @@ def _types(values: Floats) -> list[Any]:
     whole = np.flatnonzero(~(sample % 1 > 0).any(axis=0) & ~np.isnan(sample).all(axis=0))
     types = ["number"] * values.shape[1]
     if len(whole):
-        table = table_from_arrays("", {f"x{j}": sample[:, j] for j in whole})
+        cells = np.where(np.isnan(sample[:, whole]), "", np.char.mod("%.0f", sample[:, whole]))
+        table = table_from_arrays("", {f"x{j}": own for j, own in zip(whole, cells.T, strict=True)})
         for j, column in zip(
             whole, finish(silently(describing(table.columns, len(sample)))), strict=True
         ):

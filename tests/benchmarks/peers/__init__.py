@@ -1,18 +1,24 @@
 """Optional peers of the mixture benchmarks. Each gives None where it is not installed.
 
-Debian's r-cran-mclust, g++ and libarmadillo-dev provide them. Public tables are read from the
+Debian's r-cran-mclust, g++ and libarmadillo-dev provide them, with R's poLCA and PyPI's stepmix
+and studenttmixture. Public tables are read from the
 packages that ship them, or from the folder of CSV files named by EM_WORKBENCH_DATA.
 """
 
+import contextlib
+import importlib.util
 import os
 import shutil
 import subprocess
 import tempfile
-from functools import cache
+import warnings
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 from sklearn import datasets
+
+from tests.benchmarks.measure import best_time
 
 HERE = Path(__file__).parent
 SCRATCH = tempfile.TemporaryDirectory()
@@ -53,6 +59,38 @@ def peak_flops():
 def mclust(job, values, *sizes):
     """What mclust.R prints for this job."""
     return _numbers("Rscript", HERE / "mclust.R", job, _written(values), values.shape[1], *sizes)
+
+
+def polca(values, most, starts):
+    """Seconds for 1 to `most` classes, and then each one's log-likelihood."""
+    return _numbers("Rscript", HERE / "polca.R", _written(values), values.shape[1], most, starts)
+
+
+def _step_seconds(module, fit):
+    """The time of one step: what a longer run takes beyond a shorter one."""
+    if not importlib.util.find_spec(module):
+        return None
+    library = importlib.import_module(module)
+    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(None):
+        short, long = (best_time(partial(fit, library, steps), 2) for steps in (2, 12))
+    return (long - short) / 10
+
+
+def stepmix_step(values, k):
+    """For levels coded from 0."""
+    options = {"measurement": "categorical", "abs_tol": 0, "random_state": 0, "progress_bar": 0}
+    return _step_seconds(
+        "stepmix", lambda peer, steps: peer.StepMix(k, max_iter=steps, **options).fit(values)
+    )
+
+
+def studenttmixture_step(values, k):
+    """With fixed degrees of freedom, which is its default and the faster."""
+    options = {"tol": 1e-300, "init_type": "k++"}
+    return _step_seconds(
+        "studenttmixture",
+        lambda peer, steps: peer.EMStudentMixture(k, max_iter=steps, **options).fit(values),
+    )
 
 
 def public_table(name):
