@@ -10,8 +10,8 @@ from engine.errors import InputError
 from engine.families.continuous.compiled import expectation, maximization, room
 from engine.families.continuous.forms import Form, form, most_factors
 from engine.families.continuous.parameters import Parameters
-from engine.families.continuous.recording import Recording
-from engine.families.continuous.scales import LogScales
+from engine.families.continuous.recording import FAR, Recording
+from engine.families.continuous.scales import LogScales, unskewed
 from engine.families.gaussian import luck
 from engine.families.interface import Run
 from engine.families.mixture import Mixture
@@ -19,6 +19,8 @@ from engine.families.product.part import PartKernel, Rows
 from engine.families.product.sockets import WIDTH
 
 TINIEST_VARIANCE = 1e-20
+LOWEST_STEPS, POINTS_A_STEP = 6, 6
+FINE_STEP = 0.05  # Of a column's standard deviation.
 
 
 class NumbersKernel(PartKernel):
@@ -41,11 +43,15 @@ class NumbersKernel(PartKernel):
         if steps is None:
             own = Parameters.of(like)
             self._centres, self._units = own.locations.mean(axis=0), own.deviations.max(axis=0)
-            self._steps = np.zeros(d)
+            self._steps, self._lowest = np.zeros(d), None
         else:
             self._centres, self._units = _centres_and_units(self._scaled(table, bounds), table)
             exact = True if bounds is None else (bounds[0] == bounds[1]).any(axis=0)
             self._steps = steps * exact
+            least = np.min(
+                table.values, axis=0, where=table.values >= self._recording.low, initial=FAR
+            )
+            self._lowest = self._lowest_cells(np.where(least < FAR, least, 0.0))
         self._floors = self._rounding(np.zeros(d)).clip(TINIEST_VARIANCE, 0.1)
         self._cuts = self._working(np.array([self._recording.low, self._recording.high]))
         self.neutral = np.zeros(self._size + 1 + d * (2 + most_factors(d)))
@@ -104,11 +110,8 @@ class NumbersKernel(PartKernel):
         )
 
     def _form(self, variant: str) -> Form:
-        """A skew is not fitted to intervals."""
         asked = form(variant)
-        return replace(
-            asked, tails=asked.tails or self._tails, skew="" if self._bounded else asked.skew
-        )
+        return replace(asked, tails=True) if self._tails else asked
 
     def settings(self, variant: str, prior_weight: float) -> Floats:
         own, found = self._form(variant), np.zeros(room.BY_COLUMN)
@@ -185,7 +188,7 @@ class NumbersKernel(PartKernel):
         return self._form(variant).rows_needed(self.d)
 
     def equivalent(self, variant: str, k: int) -> str:
-        return replace(form(variant), skew=self._form(variant).skew).simplest(k, self.d).code
+        return form(variant).simplest(k, self.d).code
 
     def luck(self, run: Run, parameters: Floats) -> Floats:
         d, packed = self.d, self._packed(parameters).copy()
@@ -197,7 +200,35 @@ class NumbersKernel(PartKernel):
         rounding = np.maximum(rounding, TINIEST_VARIANCE)
         # On a log scale the steps are widest at the low end, where no common floor can hold.
         spikes = np.log(np.maximum(rounding / variances, 1)).sum(axis=1) / 2
+        if self._lowest is not None and (self._scales.logged.any() or form(run.variant).skew):
+            spikes += self._gain_at_low_end(
+                locations, variances, parameters[:, self._size + 1 :][:, :d]
+            )
         return luck.luck(run, packed, rounding) + spikes * run.rows_held * run.data.copies
+
+    def _lowest_cells(self, least: Floats) -> tuple[Floats, Floats] | None:
+        """Working values at and within each column's lowest steps, with weights that take a
+        density's sum over those steps less its integral. None if the steps are all fine."""
+        inside = (np.arange(LOWEST_STEPS * POINTS_A_STEP) + 0.5) / POINTS_A_STEP - 0.5
+        places: Floats = np.append(np.arange(LOWEST_STEPS), inside)
+        values = least + places[:, None] * self._steps
+        widths = self._steps * np.exp(self._scales.log_slopes(values)) / self._units
+        # Half a step below the least value may be below 0, where a log scale has no density.
+        widths[(values + self._scales.offsets <= 0) & self._scales.logged] = 0.0
+        widths[LOWEST_STEPS:] /= -POINTS_A_STEP
+        return (self._working(values), widths) if widths[0].max() > FINE_STEP else None
+
+    def _gain_at_low_end(self, locations: Floats, variances: Floats, skews: Floats) -> Floats:
+        """A row's gain from a lopsided peak on a few small counts, which is narrower than the
+        component's variance shows."""
+        assert self._lowest is not None
+        points, weights = self._lowest
+        distances, skews = points - locations[:, None], skews[:, None]
+        logs = np.minimum(skews * distances, 100) - unskewed(distances, skews) ** 2 / (
+            2 * variances[:, None]
+        )
+        excess = (weights * np.exp(logs)).sum(axis=1) / np.sqrt(2 * np.pi * variances)
+        return np.log1p(np.maximum(excess, 0)).sum(axis=1)
 
 
 def _centres_and_units(values: Floats, table: Columns) -> tuple[Floats, Floats]:

@@ -45,5 +45,6 @@ def test_kernels_run_with_nowhere_to_store_them(stored, monkeypatch):
 
 
 def test_a_kernel_depends_on_what_its_module_imports_and_no_more():
-    found = cache.dependencies("engine.compiled.linear")
-    assert set(found) == {"engine.compiled.linear", "engine.compiled.jit", "engine.arrays"}
+    found = cache.dependencies("engine.families.categorical.compiled")
+    assert {"engine.families.discrete.lookup", "engine.compiled.lanes"} <= set(found)
+    assert not [name for name in found if "gaussian" in name or "continuous" in name]

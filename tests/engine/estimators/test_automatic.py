@@ -21,7 +21,7 @@ def test_scikit_learns_checks(estimator, check):
     [("log-normal", "skew"), ("yes-no", "categorical"), ("counts", "negative-binomial")],
 )
 def test_it_chooses_the_family_and_the_groups_from_a_plain_array(kind, family):
-    columns, labels = table(kind)
+    columns, labels = table(kind, 1)
     values = columns.values.copy()
     values[3, 0] = np.nan
     model = pickle.loads(pickle.dumps(AutoMixture().fit(values)))

@@ -159,3 +159,39 @@ def test_one_intervals_probability_is_accurate_however_narrow_or_far_out():
             for a, b in ends
         ]
     assert_allclose(found[-1], exact, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("binned", [None, 1])
+def test_a_skewed_fit_to_intervals_is_the_direct_maximum(binned):
+    values, labels = pair(300)
+    columns = censored(np.exp(values / [4, 12]) * [4, 6] - 5, [-np.inf, 0.0], binned)
+    mixture, likelihood = checks.fitted("factor", columns, labels, "VVV+skews")
+
+    def direct(free):
+        densities = []
+        for location, skews, *root in free[2:].reshape(2, 4, 2):
+            powers = skews * (columns.bounds - location)
+            ends = np.where(np.isinf(powers), columns.bounds, np.expm1(powers) / skews)
+            jacobians = np.sum(powers[0], axis=1, where=ends[0] == ends[1])
+            own = log_densities([[0, 0]], [root], 1e12, replace(columns, bounds=ends))
+            densities.append(own[0] + jacobians)
+        return checks.log_likelihood(softmax(free[:2]), np.array(densities), columns)
+
+    arrays = mixture.arrays
+    at = [
+        arrays["locations"][:, None],
+        arrays["skews"][:, None],
+        np.linalg.cholesky(arrays["scales"]),
+    ]
+    checks.assert_is_maximum(direct, np.append(np.log(mixture.weights), np.hstack(at)), likelihood)
+
+
+def test_a_skewed_peak_on_small_counts_gains_nothing_from_being_a_density():
+    columns, labels = tables.table("counts", 0)
+    kernel, start = checks.started("skew", tables.typed(columns.values), labels, "VVI+skews")
+    run = checks.finish(kernel.run(start, "VVI+skews").pursue(1e-9, 500))
+    mixture = kernel.unpack(run.point)
+    sums = [
+        family_named("skew").density(mixture, j, np.arange(3000.0)).sum(axis=1) for j in range(3)
+    ]
+    assert run.luck().sum() > 0.9 * run.counts @ np.log(sums).sum(axis=0) > 30

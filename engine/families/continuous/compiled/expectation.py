@@ -115,7 +115,15 @@ def add_densities(arrays: Arrays, work: Floats, first: int, last: int, shares: F
                     math.sqrt(packed[j, j]),
                 )
                 skews.unskew(
-                    block[j], size, centre, skew, deviation, values[j], own.slopes[k, j], shares[k]
+                    block[j],
+                    size,
+                    centre,
+                    skew,
+                    deviation,
+                    values[j],
+                    own.slopes[k, j],
+                    own.stretches[k, j],
+                    shares[k],
                 )
         if count:
             completed, corrections = own.completed[k], lines[CORRECTIONS]
@@ -179,11 +187,12 @@ def _within_bounds(
             for side in range(2):
                 ends, given = vectors[intervals.LOWER + side, a], cells[(1 + side) * d + j]
                 for lane in range(BATCH):
-                    row = np.uint64(first + min(lane, size - 1))
-                    end = given[row]
-                    if own.notes[at.SKEWED]:
-                        end = skews.unskewed(end - own.centres[k, j], own.skews[k, j])
-                    ends[lane] = end - completed[j, row]
+                    ends[lane] = given[np.uint64(first + min(lane, size - 1))]
+                if own.notes[at.SKEWED]:
+                    slopes = vectors[intervals.SLOPES + side, a]
+                    skews.unskew_ends(ends, own.centres[k, j], own.skews[k, j], slopes)
+                for lane in range(BATCH):
+                    ends[lane] -= completed[j, np.uint64(first + min(lane, size - 1))]
         for lane in range(BATCH):
             by_row[intervals.SCALE, lane] = (
                 own.scales[k, first + min(lane, size - 1)] if reciprocal else 1.0
@@ -195,6 +204,8 @@ def _within_bounds(
         else:
             intervals.normal(covariance, vectors, spreads[0], by_row)
         _add_some(by_row[intervals.LOG_PROBABILITY], shares[first : first + size])
+        if own.notes[at.SKEWED]:
+            _note_slopes(own, k, run, first, size, vectors, spreads[0])
         place = first - run[0]
         for a in range(m):
             _add_some(vectors[intervals.MEAN, a], completed[run[3 + a], first : first + size])
@@ -202,6 +213,30 @@ def _within_bounds(
                 squarem.copy(spreads[0, a, b, :size], kept[place:])
                 place += rows
     return rows * m * (m + 1) // 2
+
+
+@inner
+def _note_slopes(
+    own: Room, k: int, run: Ints, first: int, size: int, vectors: Floats, spread: Floats
+) -> None:
+    """What a batch's intervals add to the scores for the skews."""
+    for a in range(run[2]):
+        j, each = run[3 + a], vectors[:, a]
+        for lane in range(size):
+            slope, stretch = skews.between_ends(
+                each[intervals.LOWER, lane],
+                each[intervals.UPPER, lane],
+                each[intervals.SLOPES, lane],
+                each[intervals.SLOPES + 1, lane],
+                each[intervals.MEAN, lane],
+            )
+            known = 1.0  # The share of the cell's variance that its interval rules out.
+            for b in range(run[2]):
+                known -= own.precisions[k, j, run[3 + b]] * spread[b, a, lane]
+            own.slopes[k, j, first + lane], own.stretches[k, j, first + lane] = (
+                slope,
+                stretch * known,
+            )
 
 
 @inner
@@ -246,11 +281,10 @@ def gather(arrays: Arrays, work: Floats, first: int, last: int, shares: Floats) 
         _add_totals(counts, size, own.scores[k], lines[SEEN], notes[at.RECIPROCAL] > 0, totals)
         if settings[at.SKEW]:
             skews.gather(
-                own.block,
                 size,
-                own.centres[k],
                 values,
                 own.slopes[k],
+                own.stretches[k],
                 precision,
                 counts,
                 scales,

@@ -31,7 +31,8 @@ from engine.compiled.plugs import carved
 from engine.families.continuous.compiled.room import BATCH, BATCH_VECTORS
 
 # The `vectors`, by cell. The bounds and the mean are measured from the cells' conditional mean.
-LOWER, UPPER, MEAN, PRECISION, PULL, LOG_FACTOR, COLUMN, FIRST_MOMENT = range(BATCH_VECTORS)
+# The last two are the bounds' slopes in the skew.
+LOWER, UPPER, MEAN, PRECISION, PULL, LOG_FACTOR, COLUMN, FIRST_MOMENT, SLOPES = range(9)
 # By row: the precision factor, the log2 probability, and a change in the score for the tails.
 SCALE, LOG_PROBABILITY, SCORE = range(3)
 DEPTH = BATCH // LANES

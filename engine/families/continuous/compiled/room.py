@@ -24,12 +24,12 @@ NO_SKEW, SHARED_SKEW, OWN_SKEW = range(3)
 EIGEN, CORRELATIONS, LOADINGS = range(3)  # Kinds of structure.
 COUNT, SCORE, SEEN, BY_SKEW = range(4)  # Statistics: rows, the tails' score, and exact cells.
 RECIPROCAL, SKEWED, BOUNDED, DIAGONAL, RUNS = range(5)  # What a pass notes about itself.
-BATCH, BATCH_VECTORS = 2 * LANES, 8  # Rows with intervals are taken so many at a time.
+BATCH, BATCH_VECTORS = 2 * LANES, 10  # Rows with intervals are taken so many at a time.
 
 Room = namedtuple(
     "Room",
-    "notes packed factors precisions moments sums totals centres skews tails "
-    "block skewed completed slopes scales scores lines runs spare batch conditional end",
+    "notes packed factors precisions moments sums totals centres skews tails block "
+    "skewed completed slopes stretches scales scores lines runs spare batch conditional end",
 )
 
 
@@ -54,6 +54,7 @@ def room(arrays: Arrays, k: int, work: Floats) -> Room:
     skewed, at = carved(work, at, (d, WIDTH))
     completed, at = carved(work, at, (k, d, WIDTH))
     slopes, at = carved(work, at, (k, d, WIDTH))  # Of the skewed values, in the skew.
+    stretches, at = carved(work, at, (k, d, WIDTH))  # The log Jacobians' slopes in it.
     runs, at = carved(work.view(np.int64), at, (WIDTH, 3 + d))
     spare, at = carved(work, at, (2, d, d))
     hidden = d if settings[-1] else 0
@@ -61,6 +62,6 @@ def room(arrays: Arrays, k: int, work: Floats) -> Room:
     conditional, at = carved(work, at, (k, np.int64(settings[-1])))
     return Room(
         notes, packed, factors, precisions, moments, sums, totals, centres, skews, tails,
-        block, skewed, completed, slopes, scales, scores, lines, runs, spare, batch, conditional,
-        at,
+        block, skewed, completed, slopes, stretches, scales, scores, lines, runs, spare, batch,
+        conditional, at,
     )  # fmt: skip

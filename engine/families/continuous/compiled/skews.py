@@ -19,11 +19,33 @@ LONGEST_STEP = 0.3  # In a skew times a standard deviation.
 
 
 @inner
-def unskewed(distance: float, skew: float) -> float:
-    """For an interval's end, which stays infinite if it is."""
-    if skew == 0 or math.isinf(distance):
-        return distance
-    return math.expm1(min(skew * distance, HIGHEST_POWER)) / skew
+def unskew_ends(ends: Floats, centre: float, skew: float, slopes: Floats) -> None:
+    """Replace intervals' ends by their y, and write its slopes in λ. An open end stays open."""
+    last = y = slope = math.nan
+    for lane in range(len(ends)):
+        if ends[lane] != last:  # Neighbours often share a limit.
+            last, t = ends[lane], ends[lane] - centre
+            power = min(skew * t, HIGHEST_POWER)
+            if math.isinf(t):
+                y, slope = t, 0.0
+            elif abs(power) < SLIGHT:
+                y, slope = t * (1 + power / 2), t * t / 2
+            else:
+                y = math.expm1(power) / skew
+                slope = (t * (1 + skew * y) - y) / skew
+        ends[lane], slopes[lane] = y, slope
+
+
+@inner
+def between_ends(
+    lower: float, upper: float, lower_slope: float, upper_slope: float, mean: float
+) -> tuple[float, float]:
+    """A change of λ moves and stretches an interval. Gives the slope at its `mean`, and the rate
+    of stretching; with those it enters the score as an exact cell does."""
+    if math.isinf(upper - lower) or upper <= lower:
+        return lower_slope + upper_slope, 0.0
+    stretch = (upper_slope - lower_slope) / (upper - lower)
+    return lower_slope + stretch * (mean - lower), stretch
 
 
 @inner
@@ -35,9 +57,11 @@ def unskew(
     deviation: float,
     values: Floats,
     slopes: Floats,
+    stretches: Floats,
     log_densities: Floats,
 ) -> None:
-    """Write a column's y and its slope in λ, and add the log2 Jacobian. Gaps stay gaps in y."""
+    """Write a column's y, which keeps its gaps, and the slopes in λ of y and of the log Jacobian.
+    Add the log2 Jacobian."""
     zero = filled(0.0, DEPTH)
     for row in range(0, size, STRIP):
         given = load(cells, row, LANES, DEPTH) - centre
@@ -51,33 +75,32 @@ def unskew(
             slope = (t * growth - y) * (1 / skew)
         store(values, row, LANES, y + given * 0.0)
         store(slopes, row, LANES, slope)
+        store(stretches, row, LANES, t)
         store(log_densities, row, LANES, load(log_densities, row, LANES, DEPTH) + power * LOG2_E)
 
 
 @inner
 def gather(
-    block: Floats,
     size: int,
-    centres: Floats,
     values: Floats,
     slopes: Floats,
+    stretches: Floats,
     precision: Floats,
     shares: Floats,
     scales: Floats,
     totals: Floats,
 ) -> None:
     """Add one component's scores for its skews, and the sums of the slopes."""
-    d, zero = len(block), filled(0.0, DEPTH)
+    d, zero = len(values), filled(0.0, DEPTH)
     for j in range(d):
         score, summed = zero, zero
         for row in range(0, size, STRIP):
             pull = zero
             for i in range(d):
                 pull += load(values, i * WIDTH + row, LANES, DEPTH) * precision[j, i]
-            given = load(block, j * WIDTH + row, LANES, DEPTH) - centres[j]
             share = load(shares, row, LANES, DEPTH)
             slope = load(slopes, j * WIDTH + row, LANES, DEPTH) * load(scales, row, LANES, DEPTH)
-            score += share * (larger(given, zero) - larger(zero - given, zero) - pull * slope)
+            score += share * (load(stretches, j * WIDTH + row, LANES, DEPTH) - pull * slope)
             summed += share * slope
         totals[BY_SKEW + j] += total(score)
         totals[BY_SKEW + d + j] += total(summed)
