@@ -136,7 +136,9 @@ def _fit(arguments: Namespace, table: Table) -> tuple[Answer, Clustering]:
             for other in search.fits
         ],
     }
-    text = summary(table, selection, fit.mixture, result, search_lines(search))
+    text = summary(
+        table, selection, fit.mixture, result, observations.weights, search_lines(search)
+    )
     analysis = Analysis(observations, fit, search.fits, settings.seed)
     return with_inference(Answer(fields, text), arguments, analysis), result
 
@@ -157,7 +159,7 @@ def _apply(arguments: Namespace, table: Table) -> tuple[Answer, Clustering]:
         f"{family.title}: {family.describe(model.mixture, model.covariance)}.",
         f"Labelled by {arguments.model.name}; nothing was fitted.",
     ]
-    text = summary(table, selection, model.mixture, result, lines)
+    text = summary(table, selection, model.mixture, result, None, lines)
     return Answer(fields, text), result
 
 

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.cli.text import aligned
 from engine.data.selection import Selection
 from engine.data.table import Table
 from engine.families.interface import Marginals
-from engine.families.mixture import Mixture
+from engine.families.mixture import Mixture, is_worded
 from engine.families.registry import family_of
 from engine.mixture.records import Fit, Search
 from engine.numerals import counted, plain
@@ -50,34 +51,40 @@ def summary(
     selection: Selection,
     mixture: Mixture,
     result: Clustering,
+    weights: Floats | None,
     lines: list[str],
 ) -> str:
-    headline = (
-        f"{table.name}: {counted(mixture.group_count, 'cluster')} in {table.row_count:,} rows."
-    )
+    headline = f"{table.name}: {counted(mixture.group_count, 'group')} in {table.row_count:,} rows."
     if result.agreement is not None:
         lines = [*lines, f"Adjusted Rand index with {selection.label}: {result.agreement:.3f}."]
     parts = [
         "\n".join([headline, *lines]),
-        _groups(mixture, result),
+        _groups(mixture, result, weights),
         "\n".join(f"- {note}" for note in result.notes),
     ]
     return "\n\n".join(filter(None, parts))
 
 
-def _groups(mixture: Mixture, result: Clustering) -> str:
+def _groups(mixture: Mixture, result: Clustering, weights: Floats | None) -> str:
     groups = mixture.group_moments()
     sizes = np.bincount(result.labels + 1, minlength=groups.k + 1)
     rows = [
-        ["", *(f"Cluster {k + 1}" for k in range(groups.k)), "No cluster"],
-        ["label", *map(str, range(groups.k)), "-1"],
+        ["", *(f"Group {k + 1}" for k in range(groups.k)), "No group"],
+        ["label in files", *map(str, range(groups.k)), "-1"],
         ["rows", *(f"{size:,}" for size in np.roll(sizes, -1))],
         ["share", *(f"{s:.3f}" for s in (*result.shares, result.background + result.set_aside))],
     ]
+    if weights is not None:
+        totals = np.roll(np.bincount(result.labels + 1, weights, groups.k + 1), -1)
+        rows.insert(3, ["weighted", *(plain(total) for total in totals)])
     family, numeric = family_of(mixture), mixture.numeric_columns
     for j, name in enumerate(result.columns):
         variable = mixture.variables[j] if mixture.variables else None
-        if variable and variable.type == "category" and isinstance(family, Marginals):
+        if (
+            variable
+            and (variable.type == "category" or is_worded(variable))
+            and isinstance(family, Marginals)
+        ):
             parts = family.density(mixture, j, np.array(variable.levels)) * mixture.weights[:, None]
             chances = mixture.by_group(parts).T / groups.weights
             levels = list(zip(variable.level_names, chances, strict=False))

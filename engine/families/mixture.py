@@ -50,7 +50,7 @@ class Mixture:
 
     @property
     def numeric_columns(self) -> list[int]:
-        """The columns whose means mean something: all but categories named by words."""
+        """The columns whose means mean something: all but those that hold words."""
         return [j for j in range(self.d) if not (self.variables and is_worded(self.variables[j]))]
 
     @property
@@ -124,8 +124,8 @@ NO_LOCKS = Locks()
 
 
 def is_worded(variable: Variable) -> bool:
-    """Whether this is a category whose levels are words, and not numbers in the table."""
-    names = variable.level_names if variable.type == "category" else ()
+    """Whether this column's levels are words, and not numbers in the table."""
+    names = variable.level_names
     return not all(re.fullmatch(DECIMAL, name.lstrip("+-−")) for name in names)
 
 

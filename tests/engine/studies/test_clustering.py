@@ -156,7 +156,7 @@ def test_the_summary_is_readable(table, capsys):
 
     assert main.main(["cluster", str(table), *map(str, TWO)]) == 0
     printed = capsys.readouterr().out
-    assert "2 clusters in 80 rows" in printed
+    assert "2 groups in 80 rows" in printed
     assert f"{POINTS[::2, 0].mean():.2f} ± {POINTS[::2, 0].std():.2f}" in printed
 
 
