@@ -28,7 +28,7 @@ PATIENCE = 2  # Values of K tried beyond a candidate's best.
 WITHIN_REACH = 10.0  # Of the best BIC, besides a share of the rows.
 PROMISING = 0.5  # In BIC for each parameter: what a better variant might save.
 WIDE = 10  # Columns.
-COSTLY = 8  # Times the first candidate's step.
+COSTLY = 5  # Times the first candidate's step.
 
 
 class Contest:
@@ -211,7 +211,10 @@ class Contest:
 
     def _is_costly(self, grid: Grid) -> bool:
         """Such a candidate gets one try, unless that makes it the leader."""
-        own, usual = (g.kernel.step_seconds(1, g.variants[0]) for g in (grid, self.grids[0]))
+        own, usual = (
+            g.kernel.step_seconds(1, (*g.kernel.pilots, *g.variants)[0])
+            for g in (grid, self.grids[0])
+        )
         return bool(self.snapshot().best) and own > COSTLY * max(usual, 1e-5)
 
     def _is_promising(self, grid: Grid) -> bool:
@@ -258,6 +261,10 @@ class Contest:
                     yield from self._scouting_at(grid, neighbour, only_best=True)
             if grid.best() is seen:
                 yield from grid.widen(k)
+            if grid.best() is seen and self._leading()[0] is grid:
+                # More components often do best with more constraints, and fewer with fewer.
+                yield from grid.widen(k + 1)
+                yield from grid.widen(k - 1)
 
     def _sharing(self) -> Work[None]:
         """The leader may owe its place to a better optimum, so the first candidate tries that."""

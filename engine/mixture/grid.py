@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from engine.arrays import Floats
+from engine.families.gaussian.family import GAUSSIAN
 from engine.mixture import choice, fits, starts
 from engine.mixture.candidates import Candidate
 from engine.mixture.cells import Cell
@@ -20,6 +21,7 @@ from engine.work import Work
 from engine.work.threads import together
 
 WAVES = 4
+SLOW = 4  # Times a plain Gaussian step: too slow for a round of starts and moves.
 LEADERS = 4
 WITHIN_REACH = 10.0  # Of the best BIC, besides a share of the rows.
 ACCURACY = 2e-3  # A cell's BIC is good to this share of its distance from the best.
@@ -122,6 +124,9 @@ class Grid:
         """One round of starts and moves for the best fit. Its neighbours try what that finds."""
         best = self.best()
         if not best or (cell := self.cell_of(best.fit)).explored or self.settings.start != "auto":
+            return
+        usual = GAUSSIAN.kernel(cell.race.data).step_seconds(cell.k, "VVV")
+        if cell.race.kernel.step_seconds(cell.k, cell.structure) > max(SLOW * usual, 1e-4):
             return
         before = {other: other.merit for other in self.cells.values()}
         yield from cell.explore(rounds=1)

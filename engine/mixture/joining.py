@@ -60,7 +60,7 @@ def joining(fit: Fit, run: Run, fewest: int, exact: bool) -> Work[Fit]:
 
 def _tails(mixture: Mixture, numbers: list[int], rows: float) -> Iterator[tuple[int, int]]:
     """Each component on a handful of rows that lie no further from a large one than its own
-    extremes might, with that large one."""
+    extremes might, with the nearest large one."""
     sizes, means = mixture.weights * rows, mixture.means[:, numbers]
     covariances = mixture.covariances[:, numbers][:, :, numbers]
     for tail in np.flatnonzero(sizes < CROWD):
@@ -68,7 +68,9 @@ def _tails(mixture: Mixture, numbers: list[int], rows: float) -> Iterator[tuple[
         apart = (means[tail] - means[large])[..., None]
         distances = np.sqrt((apart * np.linalg.solve(covariances[large], apart)).sum(axis=(1, 2)))
         if len(large) and distances.min() < ordinary_reach(len(numbers), rows):
-            yield int(tail), int(large[distances.argmin()])
+            # A wide component reaches far, past narrower ones, so nearness is in common units.
+            units = np.sqrt(mixture.weights @ covariances.diagonal(axis1=1, axis2=2))
+            yield int(tail), int(large[np.linalg.norm(apart[..., 0] / units, axis=1).argmin()])
 
 
 def separate_heaps(run: Run) -> Work[Ints]:

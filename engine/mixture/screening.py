@@ -94,7 +94,8 @@ def screening(
         second, most = np.partition(data.weights, -2)[-2:]
         if most * data.rows_a_weight >= 10 and most >= 5 * second:
             data = replace(data, heap=int(data.weights.argmax()))
-            notes.append(_heap_note(data, [wording.column(index) for index in columns]))
+            if table.bounds is None:  # Otherwise they are likely to be one interval.
+                notes.append(_heap_note(data, [wording.column(index) for index in columns]))
     left_out = tuple(sorted(reasons))
     return Screened(data, columns, left_out, tuple(set_aside), distinct, wording, tuple(notes))
 
