@@ -2,7 +2,7 @@
 
 import argparse
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -42,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Answer:
-    service, spec = jobs.shared_service(), load_model(arguments.model)
+    service, spec = jobs.shared_service(), load_model(arguments.model, arguments.data)
     paths = [
         Path(path).resolve() for path in (arguments.model, arguments.latex, arguments.code) if path
     ]
@@ -66,7 +66,7 @@ def _fields(derivation: Derivation) -> dict[str, Any]:
     found = derivation.findings
 
     def by_name(values: Sequence[Any] | None) -> dict[str, Any] | None:
-        return dict(zip(derivation.parameters, values, strict=True)) if values else None
+        return _nested(zip(derivation.parameters, values, strict=True)) if values else None
 
     return {
         "title": derivation.title,
@@ -82,7 +82,9 @@ def _fields(derivation: Derivation) -> dict[str, Any]:
         "supremum": found.supremum
         and {
             "kind": found.supremum.kind,
-            "log_likelihood": _finite(found.supremum.log_likelihood),
+            "log_likelihood": "infinity"
+            if found.supremum.kind == "unbounded"
+            else found.log_likelihood,
             "at": by_name([_finite(value) for value in found.supremum.at]),
         },
         "standard_errors": by_name(found.standard_errors),
@@ -101,6 +103,22 @@ def _fields(derivation: Derivation) -> dict[str, Any]:
         ],
         "notes": found.notes,
     }
+
+
+def _nested(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """With a list for w[1], w[2], and a list of lists for G[1][1], and so on."""
+    named: dict[str, Any] = {}
+    for name, value in pairs:
+        head, *indices = name.replace("]", "").split("[")
+        if not indices:
+            named[head] = value
+        elif not indices[1:]:
+            named.setdefault(head, []).append(value)
+        else:
+            rows = named.setdefault(head, [])
+            rows += [[]] * (indices[1] == "1")
+            rows[-1].append(value)
+    return named
 
 
 def _finite(value: float) -> float | str:

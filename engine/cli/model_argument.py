@@ -2,9 +2,10 @@
 
 import argparse
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from engine.symbolic.gallery import NAMES, load_model
+from engine.symbolic.gallery import NAMES, STATEMENT_NAMES, load_model
 from engine.symbolic.jobs import compile_model, shared_service
 from engine.work import finish
 
@@ -14,12 +15,17 @@ if TYPE_CHECKING:
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "model", metavar="MODEL", help=f"a model file, or an example: {', '.join(NAMES)}"
+        "model",
+        metavar="MODEL",
+        help=f"a model file, or an example: {', '.join(NAMES + STATEMENT_NAMES)}",
+    )
+    parser.add_argument(
+        "--data", metavar="TABLE", type=Path, help="use this table in place of the model's own data"
     )
 
 
 def numeric_model(arguments: argparse.Namespace) -> "NumericModel":
-    return finish(compile_model(shared_service(), load_model(arguments.model)))
+    return finish(compile_model(shared_service(), load_model(arguments.model, arguments.data)))
 
 
 def whole_number(least: int, most: int) -> Callable[[str], int]:

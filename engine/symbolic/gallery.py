@@ -5,7 +5,7 @@ from pathlib import Path
 
 import resources
 from engine.errors import InputError
-from engine.symbolic.model_file import parse_model, read_model
+from engine.symbolic.model_file import parse_model, read_model, with_table
 from engine.symbolic.spec import ModelSpec
 
 NAMES = (
@@ -19,6 +19,7 @@ NAMES = (
     "widows",
     "censored-lifetimes",
 )
+STATEMENT_NAMES = ("cholera", "pumps", "two-tests")
 OTHER_NAMES = {
     "moon-100": "moon",
     "moon-n100": "moon",
@@ -33,23 +34,25 @@ OTHER_NAMES = {
 
 def gallery() -> dict[str, ModelSpec]:
     """Every example by name, in the order to show them; each has title, background and citation."""
-    return {name: example(name) for name in NAMES}
+    return {name: example(name) for name in NAMES + STATEMENT_NAMES}
 
 
 @cache
 def example(name: str) -> ModelSpec:
     plain = name.lower().replace("_", "-").removesuffix(".toml")
     known = OTHER_NAMES.get(plain, plain)
-    if known not in NAMES:
-        raise InputError(f"{name} is neither a file nor an example ({', '.join(NAMES)}).")
+    if known not in NAMES + STATEMENT_NAMES:
+        raise InputError(f"{name} is neither a file nor an example ({', '.join(gallery())}).")
     return parse_model((resources.FOLDER / "models" / f"{known}.toml").read_text("utf-8"))
 
 
-def load_model(file_or_name: str) -> ModelSpec:
-    """What the MODEL argument of a command stands for."""
+def load_model(file_or_name: str, data: Path | None = None) -> ModelSpec:
+    """What the MODEL argument of a command stands for, on the table `data` if one is given."""
     path = Path(file_or_name)
     try:
         is_file = path.exists() and not path.is_dir()
     except OSError:
         is_file = True  # Reading it names the cause.
-    return read_model(path) if is_file else example(file_or_name)
+    if is_file:
+        return read_model(path, data)
+    return with_table(example(file_or_name), data) if data else example(file_or_name)

@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from engine.errors import require
 from engine.symbolic.spec import CheckKind
 
 Status = Literal["proved", "checked numerically", "not established"]
@@ -50,6 +51,10 @@ class Table:
 
     header: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
+
+    def validate(self) -> None:
+        widths = {len(self.header), *map(len, self.rows)}
+        require(len(widths) == 1 and 0 not in widths, "a table's rows do not match its header")
 
 
 @dataclass(frozen=True)
@@ -114,7 +119,8 @@ class ErrorLaw:
 
 @dataclass(frozen=True)
 class Supremum:
-    """The top of the likelihood. `point` is a valid point at it, or as near as floats allow.
+    """The top of the likelihood. `point` is a valid point at it, or as near as floats allow; it
+    leaves out a parameter that is 1 less some others.
 
     If it is "not attained", `at` is the limit where it is approached, which may be infinite.
     If it is "unbounded", `at` is one such limit, and `point` the best regular maximum, if any.
@@ -196,3 +202,11 @@ class Derivation:
     background: str = ""
     citation: str = ""
     outdated: bool = False
+
+    def validate(self) -> None:
+        found = self.findings
+        points = [found.limit, found.estimate, found.standard_errors, found.exact_limit or None]
+        points += [fixed.point for fixed in found.fixed_points]
+        points += [found.supremum.at or None] if found.supremum else []
+        sizes = {len(point) for point in points if point is not None}
+        require(sizes <= {len(self.parameters)}, "a result does not have one value a parameter")

@@ -6,20 +6,33 @@ from typing import Any, Literal
 from engine.errors import InputError
 from engine.numerals import shortened
 
-Section = Literal["file", "parameters", "cells", "observed", "components", "data", "checks"]
+Section = Literal[
+    "file", "parameters", "cells", "observed", "components", "model", "data", "checks"
+]
 CheckKind = Literal["e-step", "m-step", "update"]
 
-MOST_ROWS = {"parameters": 20, "cells": 200, "observed": 200, "components": 20, "checks": 20}
+MOST_ROWS = {
+    "parameters": 20,
+    "cells": 200,
+    "observed": 200,
+    "components": 20,
+    "checks": 20,
+    "model": 100,
+}
 
 
 @dataclass(frozen=True)
 class ParameterSpec:
-    """An empty `min` or `max` leaves that end to the probabilities."""
+    """An empty `min` or `max` leaves that end to the probabilities.
+
+    Only in the statement notation can `start` be a list, in brackets, and a `prior` be given.
+    """
 
     name: str
     start: str = ""
     min: str = ""
     max: str = ""
+    prior: str = ""
 
 
 @dataclass(frozen=True)
@@ -52,6 +65,28 @@ class DataSpec:
 
 
 @dataclass(frozen=True)
+class StatementSpec:
+    """A variable and its distribution. With `by`, there is one for each value of that variable."""
+
+    name: str
+    distributions: tuple[str, ...] = ()
+    by: str = ""
+    per: str = ""
+    first: str = ""
+    truncated: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class TableSpec:
+    """The data of statements: each column's cells. `file` is where they are, until it is read."""
+
+    names: tuple[str, ...] = ()
+    columns: tuple[tuple[str, ...], ...] = ()
+    weights: str = ""
+    file: str = ""
+
+
+@dataclass(frozen=True)
 class CheckSpec:
     """A formula to compare with the derived one; `target` is the quantity it claims to give."""
 
@@ -63,7 +98,7 @@ class CheckSpec:
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """Either `cells` and `observed`, or `components` and `data`."""
+    """It has `cells` and `observed`, `components` and `data`, or `statements` and `table`."""
 
     title: str = ""
     parameters: tuple[ParameterSpec, ...] = ()
@@ -74,6 +109,8 @@ class ModelSpec:
     background: str = ""
     citation: str = ""
     checks: tuple[CheckSpec, ...] = ()
+    statements: tuple[StatementSpec, ...] = ()
+    table: TableSpec = TableSpec()
 
 
 @dataclass(frozen=True)

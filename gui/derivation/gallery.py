@@ -40,6 +40,9 @@ class Example(QPushButton):
 def _shape(spec: ModelSpec) -> str:
     count = len(spec.parameters)
     families = dict.fromkeys(each.distribution.partition("(")[0] for each in spec.components)
+    families |= dict.fromkeys(
+        t.partition("(")[0] for row in spec.statements for t in row.distributions
+    )
     kind = " and ".join(families) or f"{len(spec.cells)} cells in {len(spec.observed)} categories"
     return f"{kind} · {count} parameter{'s' * (count > 1)}"
 

@@ -41,8 +41,8 @@ def report_blocks(entries: Sequence[Entry], drawings: Drawings) -> Iterator[Bloc
                 yield Paragraph(plain_text(part))
 
 
-def methods(derivation: Derivation, start: Sequence[object]) -> Methods:
-    starts = ", ".join(f"{n} = {v}" for n, v in zip(derivation.parameters, start, strict=True))
+def methods(derivation: Derivation, names: Sequence[str], start: Sequence[object]) -> Methods:
+    starts = ", ".join(f"{n} = {v}" for n, v in zip(names, start, strict=True))
     claims = tally([claim for step in derivation.steps for claim in step.claims])
     counts = ", ".join(f"{count} {status}" for status, count in claims) or "none"
     return Methods(

@@ -32,6 +32,7 @@ class ModelSidebar(Sidebar):
     new_chosen = Signal(Draft)
     open_clicked = Signal()
     save_clicked = Signal()
+    data_clicked = Signal()
     accuracy_changed = Signal()
 
     def __init__(self, form: ModelForm) -> None:
@@ -47,7 +48,7 @@ class ModelSidebar(Sidebar):
         self.save = button("Save…", self.save_clicked.emit, "Save this model as a model file.")
         files = row(
             self.examples,
-            menu_button("New", self.new, "Start from a small model of either kind."),
+            menu_button("New", self.new, "Start from a small model of any kind."),
             self.open,
             self.save,
             spacing=4,
@@ -59,6 +60,11 @@ class ModelSidebar(Sidebar):
         set_look(self.describe, "link")
         form.description.hide()
         model.header.addWidget(self.describe)
+        self.choose_data = button(
+            "From a file…", self.data_clicked.emit, "Use a table from a file."
+        )
+        set_look(self.choose_data, "link")
+        form.table.header.addWidget(self.choose_data)
         self.undo = IconButton("undo", "Undo (Ctrl+Z)", form.history.undo, flat=True)
         self.redo = IconButton("redo", "Redo (Ctrl+Shift+Z)", form.history.redo, flat=True)
         for made, possible in (

@@ -11,9 +11,9 @@ from PySide6.QtWidgets import QMenu, QSizePolicy, QSplitter, QStackedLayout, QSt
 from engine.studies.subject import FittedTable
 from engine.symbolic import jobs
 from engine.symbolic.gallery import example
-from engine.symbolic.model_file import read_model
+from engine.symbolic.model_file import read_model, table_text, with_table
 from engine.symbolic.results import Derivation
-from engine.symbolic.spec import ModelError, ModelSpec
+from engine.symbolic.spec import ModelError, ModelSpec, StatementSpec
 from gui import dialogs, recent
 from gui.derivation.checker import Checked, Checker
 from gui.derivation.deriver import Accuracy, Deriver, Outcome
@@ -102,6 +102,7 @@ class DerivationTab(Tab):
         sidebar.examples.toggled.connect(self._show_gallery)
         sidebar.new_chosen.connect(lambda draft: self._load(draft, "starting a new model"))
         sidebar.open_clicked.connect(self._choose_file)
+        sidebar.data_clicked.connect(self._choose_data)
         sidebar.save_clicked.connect(lambda: self._saver.model(self.form.draft))
         self.deriver.changed.connect(self._show_derivation)
         self.reader.resumed.connect(self._try_again)
@@ -180,7 +181,7 @@ class DerivationTab(Tab):
             return [Paragraph(f"There is no derivation. {self._shown_reader.notice.text()}")]
         blocks = list(report_blocks(self._whole_page()[1:], self.typesetter.drawings))
         if problem and self._shown_reader is self.reader:
-            blocks.append(methods(derivation, problem.model.start))
+            blocks.append(methods(derivation, problem.model.parameters, problem.model.start))
         return blocks
 
     @property
@@ -209,6 +210,23 @@ class DerivationTab(Tab):
         if path := dialogs.ask_open(self, "Open a model", dialogs.MODELS):
             recent.remember(path)
             self.open_file(path)
+
+    def _choose_data(self) -> None:
+        if path := dialogs.ask_open(self, "Choose the model's data", dialogs.TABLES):
+            self.open_data(path)
+
+    def open_data(self, path: Path) -> None:
+        """Put a table's cells into the form, so that the project keeps them."""
+        bare = ModelSpec(statements=(StatementSpec(""),))
+
+        def read() -> Iterator[str]:
+            yield table_text(with_table(bare, path).table)
+
+        def show(text: str) -> None:
+            draft = self.form.draft
+            self.form.load(replace(draft, table=(text, draft.table[1])), "choosing the data")
+
+        self._opening.start(read, show)
 
     def _load(self, draft: Draft, action: str, name: str = "") -> None:
         def load() -> None:

@@ -5,6 +5,8 @@ Its derivations are kept with those marks lowered, and the tab derives and check
 
 from typing import Any
 
+from engine.symbolic.spec import TableSpec
+
 UNCONFIRMED = "An earlier version marked this as proved; it is being checked again. It said: "
 
 
@@ -23,6 +25,9 @@ def _lowered(claim: dict[str, Any]) -> dict[str, Any]:
 
 
 FROM_1 = {
+    "derivation.ParameterSpec": lambda old: old | {"prior": ""},
+    "derivation.ModelSpec": lambda old: old | {"statements": [], "table": TableSpec()},
+    "derivation.Draft": lambda old: old | {"unknowns": [], "statements": [], "table": ["", ""]},
     "derivation.Findings": lambda old: old | {"supremum": None},
     "derivation.Derivation": _derivation,
     "derivation.Checked": lambda old: old | {"verdict": None},

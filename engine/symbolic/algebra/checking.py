@@ -8,6 +8,7 @@ import sympy as sp
 
 from engine.numerals import shortened
 from engine.symbolic.algebra.factors import factorise, lowest_terms, product
+from engine.symbolic.algebra.families import Kind
 from engine.symbolic.algebra.model import symbols
 from engine.symbolic.algebra.parser import parse_number
 from engine.symbolic.algebra.region import Interval, Region, Requirement, find_region
@@ -15,6 +16,7 @@ from engine.symbolic.algebra.text import text
 from engine.symbolic.model_file import require_distinct
 from engine.symbolic.spec import MOST_ROWS, ModelError, ModelSpec, ParameterSpec, Place, Section
 
+MOST_TRIALS = 10**9
 LONGEST_NAME = 60
 LARGEST_COUNT = 10**15
 LARGEST_NUMBER = 10**100
@@ -65,6 +67,21 @@ def check_size(value: sp.Expr, place: Place) -> sp.Expr:
     return value
 
 
+def check_argument(value: sp.Expr, kind: Kind, what: str, place: Place) -> None:
+    fixed = value.is_Rational
+    holds, wanted = {
+        "trials": (value.is_Integer and 1 <= value <= MOST_TRIALS, "a whole number from 1 to 10^9"),
+        "fixed": (fixed, "a number, not a parameter"),
+        "probability": (not fixed or 0 <= value <= 1, "from 0 to 1"),
+        "chance": (not fixed or 0 < value <= 1, "above 0 and at most 1"),
+        "rate": (not fixed or value >= 0, "0 or more"),
+        "positive": (not fixed or value > 0, "above 0"),
+        "real": (True, ""),
+    }[kind]
+    if not holds:
+        raise ModelError(f"{what} must be {wanted}.", place)
+
+
 @dataclass(frozen=True)
 class Parameters:
     by_name: Mapping[str, sp.Symbol]
@@ -77,7 +94,7 @@ class Parameters:
         by_name, start, limits = {}, {}, {}
         for row, symbol in enumerate(symbols("t", len(spec.parameters))):
             by_name[spec.parameters[row].name] = symbol
-            start[symbol], limits[symbol] = _read_parameter(spec.parameters[row], row)
+            start[symbol], limits[symbol] = read_parameter(spec.parameters[row], row)
         return cls(by_name, start, limits)
 
     @property
@@ -121,7 +138,7 @@ class Parameters:
         )
 
 
-def _read_parameter(typed: ParameterSpec, row: int) -> tuple[sp.Rational, Interval]:
+def read_parameter(typed: ParameterSpec, row: int) -> tuple[sp.Rational, Interval]:
     def place(field: str) -> Place:
         return Place("parameters", row, field, typed.name)
 
@@ -131,6 +148,8 @@ def _read_parameter(typed: ParameterSpec, row: int) -> tuple[sp.Rational, Interv
             return -sp.oo if field == "min" else sp.oo
         return check_size(parse_number(entry, place(field)), place(field))
 
+    if typed.prior:
+        raise ModelError("only a model written as statements can have a prior.", place("prior"))
     start, low, high = number("start"), number("min", "", "-inf"), number("max", "", "inf", "+inf")
     if low >= high:
         raise ModelError("max must be above min.", place("max"))

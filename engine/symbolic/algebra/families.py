@@ -1,5 +1,6 @@
 """The distributions that a mixture's component can have. A new one is one function here."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -50,8 +51,8 @@ class Distribution:
 def binomial(n: sp.Expr, p: sp.Expr) -> Distribution:
     tail = f.log_binomial_tail(X, n, p)
     return Distribution(
-        Support(0, int(n), whole=True),
-        density=(sp.binomial(n, X) if n > 1 else 1) * p**X * (1 - p) ** (n - X),
+        Support(0, int(n) if n.is_Integer else math.inf, whole=True),
+        density=(sp.binomial(n, X) if n != 1 else 1) * p**X * (1 - p) ** (n - X),
         mean=n * p,
         deviation=sp.sqrt(n * p * (1 - p)),
         draw=("binomial", (n, p)),

@@ -42,6 +42,8 @@ class falling_root(sp.Function):
     def in_radicals(self) -> sp.Expr:
         a, b, c = self.args
         lead = sp.factor_terms(-a)
+        if b == 0 and not lead.could_extract_minus_sign():
+            return sp.sqrt(c / lead)
         return (b + sp.sqrt(b**2 + 4 * c * lead)) / (2 * lead)
 
 
@@ -84,3 +86,48 @@ class log_binomial_tail(sp.Function):
     def fdiff(self, argindex: int = 3) -> sp.Expr:
         _, n, p = self.args
         return (self.mean() / p - n) / (1 - p)
+
+
+class logistic(sp.Function):
+    is_positive = True
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return self * logistic(-self.args[0])
+
+
+class softplus(sp.Function):
+    """log(1 + exp(x))."""
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return logistic(self.args[0])
+
+
+class within(sp.Function):
+    """0 where its argument is not negative, and minus infinity elsewhere."""
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return sp.S.Zero
+
+
+class indicator(sp.Function):
+    """1 if its two arguments are equal, else 0."""
+
+    is_nonnegative = True
+
+    @classmethod
+    def eval(cls, value: sp.Expr, level: sp.Expr) -> sp.Expr | None:
+        return sp.Integer(int(value == level)) if value.is_number else None
+
+
+class log_bessel(sp.Function):
+    """log I₀(x)."""
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return bessel_ratio(self.args[0])
+
+
+class bessel_ratio(sp.Function):
+    """I₁(x) / I₀(x)."""
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return 1 - self / self.args[0] - self**2

@@ -128,6 +128,8 @@ def block_formulas(model: Model, block: Maximisation) -> dict[str, tuple[list[Sy
         formulas["q"] = [t, s], block.q
         formulas["derivatives"] = [t, s], gradient + hessian
         formulas["constraints"] = [t], constraints
+        factors = [next(iter(model.region.factorise(room)[1]), None) for room in constraints]
+        formulas["weights"] = [s], [model.weights.get(factor, sp.S.Zero) for factor in factors]
         formulas["normals"] = [t], normals
         if any(bend != 0 for row in bends for bend in row):
             formulas["bends"] = [t], bends

@@ -1,6 +1,6 @@
 """The M-step: Q falls into blocks of parameters, and each gets a closed form if one is found."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -46,27 +46,37 @@ class Maximisation:
 
 
 def maximisations(model: Model, closed_forms: bool = True) -> tuple[Maximisation, ...]:
-    blocks = []
-    for parameters in _blocks(model):
-        q = sp.Add(*(term for term in model.q_terms if term.has(*parameters)))
-        block = Maximisation(parameters, q)
-        if closed_forms and q != 0:
-            solver = _one_parameter if len(parameters) == 1 else _several_parameters
-            found = () if model.rest.has(*parameters) else _simplex(model, parameters)
-            block = (
-                replace(block, route="simplex", solution=found) if found else solver(model, block)
-            )
-        blocks.append(
-            replace(block, in_range=bool(block.solution) and _stays_in_range(model, block))
-        )
-    return tuple(blocks)
+    blocks = linked(model.parameters, (*model.q_terms, *model.region.joint))
+    return tuple((closed_form if closed_forms else _unsolved)(model, block) for block in blocks)
 
 
-def _blocks(model: Model) -> list[tuple[sp.Symbol, ...]]:
-    groups = [{symbol} for symbol in model.parameters]
-    for link in (*model.q_terms, *model.region.joint):
+def _unsolved(model: Model, parameters: tuple[sp.Symbol, ...]) -> Maximisation:
+    return Maximisation(parameters, sp.Add(*(t for t in model.q_terms if t.has(*parameters))))
+
+
+def closed_form(
+    model: Model, parameters: tuple[sp.Symbol, ...], several: bool = True
+) -> Maximisation:
+    """Without `several`, elimination is not tried."""
+    block = _unsolved(model, parameters)
+    if block.q == 0:
+        return block
+    if found := () if model.rest.has(*parameters) else _simplex(model, parameters):
+        block = replace(block, route="simplex", solution=found)
+    elif len(parameters) == 1:
+        block = _one_parameter(model, block)
+    elif several:
+        block = _several_parameters(model, block)
+    return replace(block, in_range=bool(block.solution) and _stays_in_range(model, block))
+
+
+def linked(symbols: Iterable[sp.Symbol], links: Iterable[sp.Expr]) -> list[tuple[sp.Symbol, ...]]:
+    """The symbols in groups, such that no link has symbols of two."""
+    groups = [{symbol} for symbol in symbols]
+    for link in links:
         joined = [group for group in groups if group & link.free_symbols]
-        groups = [group for group in groups if group not in joined] + [set().union(*joined)]
+        if joined[1:]:
+            groups = [group for group in groups if group not in joined] + [set().union(*joined)]
     return sorted((tuple(sorted(group, key=str)) for group in groups), key=str)
 
 

@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import sympy as sp
 
-from engine.numerals import DECIMAL, exact, shortened
+from engine.numerals import DECIMAL, counted, exact, shortened
 from engine.symbolic.spec import ModelError, Place
 
 LONGEST = 2000
@@ -49,7 +49,7 @@ def parse_formula(text: str, names: Mapping[str, sp.Expr], place: Place) -> sp.E
 
 def parse_function(text: str, names: Mapping[str, sp.Expr], place: Place) -> sp.Expr:
     """A formula that may also hold any power, and the FUNCTIONS."""
-    reader = _FunctionReader(text, names, place)
+    reader = FunctionReader(text, names, place)
     return reader.whole(reader.sum).value
 
 
@@ -198,7 +198,9 @@ class _Reader:
         self.refuse(f"unknown name '{shown}'; {suggestion(token, list(self.names))}")
 
 
-class _FunctionReader(_Reader):
+class FunctionReader(_Reader):
+    functions: Mapping[str, tuple[Any, int]] = FUNCTIONS
+
     def power(self, base: Term, exponent: sp.Expr) -> Term:
         if exponent.is_Integer:
             return super().power(base, exponent)
@@ -210,18 +212,18 @@ class _FunctionReader(_Reader):
         token = self.tokens[-1]
         if token == "pi" and token not in self.names and self.take(token):
             return Term(sp.pi)
-        if token not in FUNCTIONS or self.tokens[-2] != "(":
+        if token not in self.functions or self.tokens[-2] != "(":
             return super().atom()
         name, arguments = self.call()
-        if len(arguments) != FUNCTIONS[name][1]:
-            self.refuse(f"{name} takes {FUNCTIONS[name][1]} argument{'s' * (name == 'binomial')}.")
+        if len(arguments) != self.functions[name][1]:
+            self.refuse(f"{name} takes {counted(self.functions[name][1], 'argument')}.")
         if name != "sqrt" and any(a.is_number and not abs(a) <= MOST_BITS for a in arguments):
             self.refuse("a number here is too large, or has too many digits.")
-        return Term(FUNCTIONS[name][0](*arguments), 1, 1, 8)
+        return Term(self.functions[name][0](*arguments), 1, 1, 8)
 
     def unknown(self, token: str) -> NoReturn:
         if self.tokens[-1] == "(" and token not in self.names:
-            self.refuse(f"unknown function '{shortened(token)}'; use {', '.join(FUNCTIONS)}.")
+            self.refuse(f"unknown function '{shortened(token)}'; use {', '.join(self.functions)}.")
         super().unknown(token)
 
 

@@ -10,7 +10,7 @@ from engine.arrays import Floats
 from engine.numerals import DECIMAL, shortened
 from engine.symbolic.algebra import checking
 from engine.symbolic.algebra.factors import factorise
-from engine.symbolic.algebra.families import FAMILIES, Distribution, Kind, M, N, V, X
+from engine.symbolic.algebra.families import FAMILIES, Distribution, M, N, V, X
 from engine.symbolic.algebra.model import Component, MixtureModel
 from engine.symbolic.algebra.parser import (
     parse_call,
@@ -24,7 +24,6 @@ from engine.symbolic.numeric.support import Support
 from engine.symbolic.spec import DataSpec, ModelError, ModelSpec, Place
 
 MOST_VALUES = 200_000
-MOST_TRIALS = 10**9
 SIGNED_DECIMAL = re.compile(f"[-+]?{DECIMAL}")
 
 
@@ -96,28 +95,13 @@ def _distribution(
     arguments = tuple(_tidy(value, place) for value in parsed)
     requirements = []
     for (role, kind), value in zip(kinds.items(), arguments, strict=True):
-        _check_argument(value, kind, f"{name}'s {role}", place)
+        checking.check_argument(value, kind, f"{name}'s {role}", place)
         what = f"the {role} of component {row + 1}"
         if kind not in ("trials", "fixed", "real"):
             requirements.append(Requirement(value, f"{what} is negative"))
         if kind in ("probability", "chance"):
             requirements.append(Requirement(1 - value, f"{what} is above 1"))
     return name, arguments, requirements
-
-
-def _check_argument(value: sp.Expr, kind: Kind, what: str, place: Place) -> None:
-    fixed = value.is_Rational
-    holds, wanted = {
-        "trials": (value.is_Integer and 1 <= value <= MOST_TRIALS, "a whole number from 1 to 10^9"),
-        "fixed": (fixed, "a number, not a parameter"),
-        "probability": (not fixed or 0 <= value <= 1, "from 0 to 1"),
-        "chance": (not fixed or 0 < value <= 1, "above 0 and at most 1"),
-        "rate": (not fixed or value >= 0, "0 or more"),
-        "positive": (not fixed or value > 0, "above 0"),
-        "real": (True, ""),
-    }[kind]
-    if not holds:
-        raise ModelError(f"{what} must be {wanted}.", place)
 
 
 def _summands(distribution: Distribution, row: int) -> Iterator[tuple[sp.Symbol, Summand]]:

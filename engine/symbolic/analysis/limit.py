@@ -67,7 +67,7 @@ def step_work(problem: ModelProblem) -> float:
 
 def finest(problem: ModelProblem, bits: int = 200) -> ModelProblem:
     """The problem in high precision, unless it has too many data for that."""
-    if terms(problem) > MOST_PRECISE_TERMS:
+    if problem.model.floats_only or terms(problem) > MOST_PRECISE_TERMS:
         return problem
     return problem.on(problem.data, precise(bits))
 
@@ -138,10 +138,13 @@ def _described(problem: ModelProblem, fine: Numbers, near: float) -> Rest:
     return Rest(point + 0.0, fine, 0.0 if abs(height) < near else height, slope, on_boundary)
 
 
+@quietly
+def runs_off(problem: ModelProblem, rest: Rest) -> bool:
+    """Whether EM only seems to stand still, because it is so far on its way to infinity."""
+    far = abs(rest.point - problem.start) > 1e9 * np.maximum(problem.units, abs(problem.start))
+    return bool(far.any()) and rest.stability != "stable"
+
+
 def same_place(problem: ModelProblem, first: Floats, second: Floats, within: float = 1e-6) -> bool:
     scale = np.maximum(problem.scale(first), problem.scale(second))
     return bool((abs(first - second) <= within * scale + 1e-14 * abs(first)).all())
-
-
-def same_height(first: float, second: float) -> bool:
-    return abs(first - second) <= 1e-11 * max(abs(first), abs(second), 1)

@@ -28,8 +28,7 @@ class Equations(ABC):
     """
 
     def __init__(self, model: Program, data: Data, arithmetic: Arithmetic) -> None:
-        self.model: Any = model
-        self.data, self.arithmetic = data, arithmetic
+        self.model, self.data, self.arithmetic = model, data, arithmetic
         self.formulas = load(model.source, arithmetic)
         self._maximisers = [
             BlockMaximiser(model, index, arithmetic) for index in range(len(model.blocks))

@@ -10,6 +10,9 @@ from engine.symbolic.numeric.arithmetic import EXACT, FLOAT64, Arithmetic, NotRa
 from engine.symbolic.numeric.columns import Columns, columns, stack
 from engine.symbolic.numeric.program import Program, load
 
+# Each doubles the digits that floats have found.
+FINISHING_STEPS = 10
+
 
 def objective(model: Program, index: int, numbers: Arithmetic) -> portable.Objective:
     block = model.blocks[index]
@@ -73,5 +76,7 @@ class BlockMaximiser:
             points[rows] = stack(portable.climb(self.in_floats, own, start), float)
         found = self.arithmetic.array(points)
         for row in np.flatnonzero(usable) if isinstance(self.arithmetic, Precise) else ():
-            found[row] = portable.climb(self.objective, list(exact_sums[row]), list(found[row]))
+            found[row] = portable.climb(
+                self.objective, list(exact_sums[row]), list(found[row]), FINISHING_STEPS
+            )
         return found.reshape(current.shape)

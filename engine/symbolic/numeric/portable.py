@@ -15,7 +15,8 @@ from engine.symbolic.numeric.elementwise import anywhere, polynomial_roots, repe
 class Objective:
     """The part of Q that some parameters share, with their range and the numbers' precision.
 
-    `formulas` has q, its derivatives, the constraints (each ≥ 0 in the range) and theirs.
+    `formulas` has q, its derivatives, the constraints (each ≥ 0 in the range) and theirs, and the
+    weight that each constraint's logarithm has in Q.
     """
 
     formulas: Any
@@ -83,7 +84,7 @@ def best_root(objective: Objective, sums: Any, current: Any) -> Any:
     return [best]
 
 
-def climb(objective: Objective, sums: Any, start: Any) -> Any:
+def climb(objective: Objective, sums: Any, start: Any, most: int = 200) -> Any:
     """The maximum uphill from `start`, by Newton's method within the constraints."""
 
     def advance(sums: Any, state: Any) -> Any:
@@ -117,7 +118,7 @@ def climb(objective: Objective, sums: Any, start: Any) -> Any:
         objective, start, [larger(room, 0) for room in objective.formulas["constraints"](start)]
     )
     start = choose(height(objective, sums, start) > -inf, start, objective.inside)
-    return repeat(advance, sums, [0 * start[0], height(objective, sums, start), *start], 200)[2:]
+    return repeat(advance, sums, [0 * start[0], height(objective, sums, start), *start], most)[2:]
 
 
 def newton_step(objective: Objective, sums: Any, point: Any) -> Any:
@@ -127,7 +128,16 @@ def newton_step(objective: Objective, sums: Any, point: Any) -> Any:
     gradient, curvature = slopes[:size], [-x for x in slopes[size:]]
     rooms = [larger(room, 0) for room in formulas["constraints"](point)]
     normals = formulas["normals"](point)
-    step, active, pulls, units = quadratic_maximum(gradient, curvature, normals, rooms)
+    # Q is minus infinity on a wall whose logarithm has weight, so a step stops short of it.
+    nearest = 16 * objective.epsilon * objective.curved
+    pairs = zip(rooms, formulas["weights"](sums), strict=True)
+    margins = [
+        where(weight > 0, clipped(nearest, 0, room / 100, room), 0) for room, weight in pairs
+    ]
+    # Rounding in a curvature and in a slope, each in natural units.
+    noise = 64 * objective.epsilon, 64 * objective.epsilon * sum(map(abs, sums)) ** 0.5
+    free = [room - margin for room, margin in zip(rooms, margins, strict=True)]
+    step, active, pulls, units = quadratic_maximum(gradient, curvature, normals, free, *noise)
     if objective.curved and any(map(anywhere, active)):
         # Along a curved constraint its own bend counts. Stiffening across it keeps a maximum.
         stiffness = sum(abs(x) for x in curvature)
@@ -139,13 +149,20 @@ def newton_step(objective: Objective, sums: Any, point: Any) -> Any:
                 x - pull * bends[i] + across * normal[i // size] * normal[i % size]
                 for i, x in enumerate(curvature)
             ]
-        step, active, _, _ = quadratic_maximum(gradient, curvature, normals, rooms)
-    ends = zip(normals, rooms, active, strict=True)
-    goals = [where(held, 0, larger(room + dot(normal, step), 0)) for normal, room, held in ends]
+        better, again, _, _ = quadratic_maximum(gradient, curvature, normals, free, *noise)
+        same = sum(before != after for before, after in zip(active, again, strict=True)) == 0
+        step = choose(same, better, step)
+    ends = zip(normals, rooms, active, margins, strict=True)
+    goals = [
+        where(held, margin, larger(room + dot(normal, step), margin))
+        for normal, room, held, margin in ends
+    ]
     return step, rooms, goals, units
 
 
-def quadratic_maximum(gradient: Any, curvature: Any, normals: Any, rooms: Any) -> Any:
+def quadratic_maximum(
+    gradient: Any, curvature: Any, normals: Any, rooms: Any, flattest: Any, least: Any
+) -> Any:
     """Of Q's quadratic model with rooms + normals·step ≥ 0, by Gill and Murray's Cholesky."""
     size = len(gradient)
     units = [where(x != 0, abs(x), 1) ** -0.5 for x in curvature[:: size + 1]]
@@ -159,8 +176,8 @@ def quadratic_maximum(gradient: Any, curvature: Any, normals: Any, rooms: Any) -
         pivot = abs(column[0])
         for entry in column[1:]:
             pivot = larger(pivot, entry * entry)
-        flat.append(pivot < 1e-12)
-        root = larger(pivot, 1e-12) ** 0.5
+        flat.append(pivot < flattest)
+        root = larger(pivot, flattest) ** 0.5
         for i, entry in enumerate(column[1:], j + 1):
             factor[i].append(entry / root)
         factor[j].append(root)
@@ -180,7 +197,9 @@ def quadratic_maximum(gradient: Any, curvature: Any, normals: Any, rooms: Any) -
 
     # Along a ridge the slope is only rounding, which must not be magnified into a step.
     pairs = zip(whitened(gradient), flat, strict=True)
-    target = [where(level & (abs(slope) < 1e-9), 0, slope) for slope, level in pairs]
+    target = [
+        where(level & (abs(slope) * flattest**0.5 < least), 0, slope) for slope, level in pairs
+    ]
     step = restored(target)
     if not any(anywhere(room + dot(n, step) < 0) for n, room in zip(normals, rooms, strict=True)):
         return step, [False] * len(rooms), [0] * len(rooms), units

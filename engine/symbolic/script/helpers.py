@@ -5,12 +5,15 @@ their source, and plain-float versions of what the engine takes from NumPy and S
 import inspect
 import re
 import textwrap
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from engine.em import stopping
+from engine.numerals import shortened
 from engine.symbolic.numeric import portable
 from engine.symbolic.numeric.arithmetic import Arithmetic
 
+MATH = ("erfc", "exp", "floor", "fsum", "inf", "lgamma", "pi")
 FOR_FLOATS = {
     "where": """
 def where(condition, chosen, otherwise):
@@ -116,6 +119,34 @@ def helpers() -> dict[str, str]:
         for rule in rules
     }
     return {name: source.strip() for name, source in (copied | FOR_FLOATS).items()}
+
+
+def assembled(
+    title: str,
+    imports: Sequence[str],
+    head: Iterable[str],
+    parts: Sequence[str],
+) -> str:
+    """With the helpers that the parts call, unless they have their own."""
+    own = re.findall(r"^(?:def )?(\w+)", "\n".join(parts), re.MULTILINE)
+    unused, added = {n: text for n, text in helpers().items() if n not in own}, list[str]()
+    while needed := [
+        name
+        for name in unused
+        if any(re.search(rf"(?<![.\w]){name}[(,]", p) for p in (*parts, *added))
+    ]:
+        added += map(unused.pop, needed)
+    used = [name for name in MATH if any(re.search(rf"\b{name}\b", p) for p in (*parts, *added))]
+    imports = [*["from dataclasses import dataclass"] * ("Objective" not in unused), *imports]
+    name = re.sub(r"[^\w .,;:()'=+/-]", " ", shortened(title, 80)) or "Untitled model"
+    top = [
+        f'"""{name}: the EM algorithm, as derived by EM Workbench."""',
+        "from __future__ import annotations",
+        "\n".join(["import math", f"from math import {', '.join(used)}", *dict.fromkeys(imports)]),
+        "\n".join(head),
+    ]
+    ending = 'if __name__ == "__main__":\n    main()\n'
+    return "\n\n\n".join(["\n\n".join(top), *parts, *added, ending])
 
 
 RUN = '''

@@ -2,13 +2,12 @@
 
 import builtins
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import sympy as sp
 
 from engine.em.stopping import CONFIRMATIONS
-from engine.numerals import shortened
 from engine.symbolic.algebra.build import Built, build
 from engine.symbolic.algebra.families import M, N, V, X
 from engine.symbolic.algebra.functions import xlogy
@@ -16,13 +15,13 @@ from engine.symbolic.algebra.generate import block_formulas, expected_counts
 from engine.symbolic.algebra.model import CellModel, MixtureModel
 from engine.symbolic.numeric.arithmetic import FLOAT64
 from engine.symbolic.numeric.maximise import objective
+from engine.symbolic.numeric.model import NumericModel
 from engine.symbolic.numeric.support import Support
 from engine.symbolic.results import Findings
 from engine.symbolic.script.code import Code, function, identifiers, wrapped
-from engine.symbolic.script.helpers import MAIN, MAIN_WITHOUT_MAXIMUM, RUN, helpers
+from engine.symbolic.script.helpers import MAIN, MAIN_WITHOUT_MAXIMUM, MATH, RUN, assembled, helpers
 from engine.symbolic.spec import ModelSpec
 
-MATH = ("erfc", "exp", "floor", "fsum", "inf", "lgamma", "pi")
 # The names that stand beside the user's in one scope.
 OWN_WORDS = (
     *MATH,
@@ -34,6 +33,8 @@ OWN_WORDS = (
     *("REMARK", "SUPREMUM", "HIGHEST_TOWARDS", "objective", "annotations"),
 )
 MOST_STEPS = 200_000
+# What a run that is known to be slow, or to lead nowhere, may take.
+SLOW_WORK = 1_000_000
 TOLERANCE = 1e-13
 PURPOSES = {
     "solve": "The maximum of Q, if it lies in the valid range.",
@@ -41,6 +42,7 @@ PURPOSES = {
     "q": "The part of Q that these parameters share.",
     "derivatives": "Its gradient, then its Hessian row by row.",
     "constraints": "None is negative in the valid range.",
+    "weights": "The weight in Q of each constraint's logarithm.",
     "normals": "The gradient of each constraint.",
     "bends": "The Hessian of each constraint.",
 }
@@ -66,54 +68,47 @@ def python_script(spec: ModelSpec, closed_forms: bool, findings: Findings) -> st
     else:
         assert isinstance(model, MixtureModel)
         data, functions = _mixture(model, code)
-    found = findings.supremum
-    main = (
-        MAIN
-        if found is None or (found.kind != "not attained" and found.point)
-        else MAIN_WITHOUT_MAXIMUM
-    )
+    main = MAIN if has_maximum(findings) else MAIN_WITHOUT_MAXIMUM
     parts = [*functions, *_m_step(built, code, following), RUN.strip(), main.strip()]
-    unused = dict(helpers())
-    while needed := [n for n in unused if any(re.search(rf"(?<![.\w]){n}[(,]", p) for p in parts)]:
-        parts += map(unused.pop, needed)
-    parts.append('if __name__ == "__main__":\n    main()')
-    used = [name for name in MATH if any(re.search(rf"\b{name}\b", part) for part in parts)]
-    imports = ["import math", *["from dataclasses import dataclass"] * ("Objective" not in unused)]
-    title = re.sub(r"[^\w .,;:()'=+/-]", " ", shortened(spec.title, 80)) or "Untitled model"
-    head = [
-        f'"""{title}: the EM algorithm, as derived by EM Workbench."""',
-        "from __future__ import annotations",
-        "\n".join([*imports, f"from math import {', '.join(used)}"]),
-        "\n".join(data),
-        "\n".join(_settings(built, findings, main is MAIN)),
-    ]
-    return "\n\n".join(head) + "\n\n\n" + "\n\n\n".join(parts) + "\n"
+    problem = built.numeric.problem()
+    # In plain Python, each row and each numerical M-step costs far more than in the engine.
+    work = 5 * (problem.data.values.size + problem.data.censored.size + 10)
+    work += 2000 * any(block.method != "closed" for block in built.blocks)
+    head = [*data, "", *settings(built.numeric, findings, built.numeric.parameters, work)]
+    return assembled(spec.title, (), head, parts)
 
 
-def _settings(built: Built, findings: Findings, has_maximum: bool) -> Iterator[str]:
-    problem, found = built.numeric.problem(), findings.supremum
-    yield f"NAMES = {list(built.numeric.parameters)!a}"
+def has_maximum(findings: Findings) -> bool:
+    found = findings.supremum
+    return found is None or (found.kind != "not attained" and found.point is not None)
+
+
+def settings(
+    model: NumericModel, findings: Findings, names: Sequence[str], work: float
+) -> Iterator[str]:
+    """`work` is the cost of a step, in about microseconds."""
+    problem, found = model.problem(), findings.supremum
+    yield f"NAMES = {list(names)!a}"
     yield "STARTS = ["
     yield f"    {problem.start.tolist()},"
-    best = found.point if found and has_maximum else None
     quick = findings.limit_kind in ("interior", "boundary") and (findings.rate or 0) < 0.999
-    if best and (best != findings.limit or not quick):
-        why = "gets there too slowly" if best == findings.limit else "does not lead there"
+    reached = findings.limit is not None and findings.limit == findings.estimate
+    if found and found.point and has_maximum(findings) and not (reached and quick):
+        why = "gets there too slowly" if reached else "may not lead there"
         yield f"    # The best maximum that the derivation found; the model's own start {why}."
-        yield f"    {list(best)},"
+        yield f"    {list(found.point)},"
     yield "]"
-    if found and not has_maximum:
+    if found and not has_maximum(findings):
         yield "# The derivation found that for these data no point has the highest likelihood."
         yield f"HIGHEST_TOWARDS, SUPREMUM = {list(found.at)}, {found.log_likelihood}"
     kind = "not identifiable" if findings.identifiable is False else ""
     yield f"REMARK = {REMARKS.get(found.kind if found else '', REMARKS.get(kind, ''))!r}"
     yield f"SIZE = {int(problem.data.size)}"
     yield "# When to stop, and what each parameter's change is measured against."
-    numerical = any(block.method != "closed" for block in built.blocks)
-    rows = problem.data.values.size + problem.data.censored.size
-    most = MOST_STEPS if quick and has_maximum else MOST_STEPS // (500 if numerical else 10 + rows)
-    yield f"MOST_STEPS = {max(most, 10):_}"
-    yield f"TOLERANCE, CONFIRMATIONS, EPSILON = {TOLERANCE}, {CONFIRMATIONS}, 2.0**-52"
+    most = MOST_STEPS if quick and has_maximum(findings) else max(int(SLOW_WORK / work), 50)
+    tolerance = TOLERANCE * (100 if model.floats_only else 1)
+    yield f"MOST_STEPS = {most:_}"
+    yield f"TOLERANCE, CONFIRMATIONS, EPSILON = {tolerance:g}, {CONFIRMATIONS}, 2.0**-52"
     yield f"UNITS, LEAST_SIZES = {problem.units.tolist()}, {problem.least_sizes.tolist()}"
 
 

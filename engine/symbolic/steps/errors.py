@@ -12,11 +12,12 @@ from engine.symbolic.algebra.mobius import RATE, START, K
 from engine.symbolic.algebra.orbit import Orbit, reciprocal_error
 from engine.symbolic.algebra.reals import Real
 from engine.symbolic.algebra.region import as_fraction
+from engine.symbolic.analysis.accuracy import Progress
 from engine.symbolic.results import Claim, Convergence, Formula, Step, Table
 from engine.symbolic.steps.closed_form import law_notation
 from engine.symbolic.steps.limit import NO_LIMIT
 from engine.symbolic.steps.style import both_ways, chain, claim, equation, step
-from engine.symbolic.steps.work import Work
+from engine.symbolic.steps.work import Progressing, Work
 
 OFFSET, SCALE = sp.symbols("A B")
 CURVE_BITS = 64
@@ -146,9 +147,15 @@ def bits_step(work: Work) -> Step:
     if work.progress is None:
         return step(NO_LIMIT)
     progress = work.progress
-    table = _report(
-        work, progress.bits, lambda base, places: progress.iterations(places * math.log2(base))
-    )
+    formula = Formula((work.style.letter("b"), rf"= -\log_{{2}} {_error_symbol(work)}"))
+    return measured_bits(work, progress, formula)
+
+
+def measured_bits(work: Progressing, progress: Progress, *formulas: Formula) -> Step:
+    def count(base: int, places: int) -> int | None:
+        return progress.iterations(places * math.log2(base))
+
+    table = _report(work, progress.bits, count, exact=False)
     needed, measured = work.findings.iterations_for_bits, len(progress.measured) - 1
     if needed is None:
         statement = f"{work.bits} bits take more than {measured:,} iterations."
@@ -165,18 +172,18 @@ def bits_step(work: Work) -> Step:
         evidence += "."
     return step(
         "An error of at most 2⁻ᵇ means b accurate bits.",
-        [Formula((work.style.letter("b"), rf"= -\log_{{2}} {_error_symbol(work)}"))],
+        formulas,
         table=table,
         claims=[Claim(statement, "checked numerically", evidence)],
     )
 
 
-def _needs(work: Work, needed: int) -> str:
+def _needs(work: Progressing, needed: int) -> str:
     return f"{work.bits} bits need {needed:,} iteration{'s' * (needed != 1)}."
 
 
 def _exact_bits(work: Work, orbit: Orbit) -> Step:
-    table = _report(work, lambda steps: float(orbit.bits(steps)), orbit.iterations)
+    table = _report(work, lambda steps: float(orbit.bits(steps)), orbit.iterations, exact=True)
     needed, style = work.findings.iterations_for_bits, work.style
     b, d = style.letter("b"), style.letter("d")
     formulas, claims = [], []
@@ -217,17 +224,20 @@ def _exact_bits(work: Work, orbit: Orbit) -> Step:
 
 
 def _report(
-    work: Work, bits_after: Callable[[int], float | None], needed: Callable[[int, int], int | None]
+    work: Progressing,
+    bits_after: Callable[[int], float | None],
+    needed: Callable[[int, int], int | None],
+    exact: bool,
 ) -> Table:
     """Records the curves and the counts asked for, and lists some."""
     counts = (needed(2, bits) for bits in range(CURVE_BITS + 1))
     iterations = [
         count for count in takewhile(lambda count: count is not None, counts) if count is not None
     ]
-    last = min(max([12, *iterations]), MOST_CURVE_STEPS // (10 if work.orbit else 1))
+    last = min(max([12, *iterations]), MOST_CURVE_STEPS // (10 if exact else 1))
     curve = [bits for steps in range(last + 1) if (bits := bits_after(steps)) is not None]
     work.report(
-        convergence=Convergence(tuple(curve), tuple(iterations), work.orbit is not None),
+        convergence=Convergence(tuple(curve), tuple(iterations), exact),
         iterations_for_bits=needed(2, work.bits),
         iterations_for_digits=needed(10, work.digits),
     )

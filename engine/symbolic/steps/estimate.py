@@ -139,9 +139,10 @@ def _comparisons(work: Work, found: Top, best: Candidate) -> Iterator[str]:
         )
     others = [t for t in found.tied if t.attained and not same_place(work.problem, t.at, best.at)]
     if others and work.findings.identifiable is not False:
+        swapped = ", as when two labels are swapped" * (_errors(work, best) is not None)
         yield (
-            f"Another maximum fits as well, at {work.where(others[0].at)}: the data cannot tell "
-            "the two apart, as when two labels are swapped."
+            f"Another point fits as well, at {work.where(others[0].at)}: the data cannot tell "
+            f"the two apart{swapped}."
         )
 
 

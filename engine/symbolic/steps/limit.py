@@ -135,7 +135,7 @@ def _without_limit(work: Work) -> Step:
     runs_off = bool(
         (last > 1.01 * halfway)[np.isinf(np.subtract(*work.built.numeric.bounds))].any()
     )
-    if work.run.stop == "degenerate" or runs_off:
+    if work.run.stop == "degenerate" or runs_off or last.max() > 1e9 * (1 + abs(points[0]).max()):
         work.report(limit_kind="degenerate")
         cause = (
             "From this start the fit degenerates: a component collapses onto one value, or a "

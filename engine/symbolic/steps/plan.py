@@ -1,7 +1,6 @@
 """The order of a derivation's steps, and the work of taking them one after another."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from engine.symbolic.algebra.build import build
 from engine.symbolic.algebra.model import CellModel, Model
@@ -23,12 +22,12 @@ from engine.symbolic.steps import (
     valid_range,
 )
 from engine.symbolic.steps.supremum import top
-from engine.symbolic.steps.work import Work
+from engine.symbolic.steps.work import Work, bare, taking
 
 
 def plan(model: Model) -> dict[str, tuple[str, Callable[[Work], Step]]]:
     own = cells if isinstance(model, CellModel) else mixture
-    steps = {
+    return {
         "model": ("The model", own.model_step),
         "range": ("Valid range", valid_range.range_step),
         "complete": ("Complete data", own.complete_step),
@@ -49,38 +48,20 @@ def plan(model: Model) -> dict[str, tuple[str, Callable[[Work], Step]]]:
         "identifiability": ("Identifiability", identifiability.identifiability_step),
         "fixed-points": ("Fixed points", fixed_points.fixed_points_step),
         "estimate": ("Estimate", estimate.estimate_step),
+        "checks": ("Formulas checked", checks.checks_step),
     }
-    return steps | (
-        {"checks": ("Formulas checked", checks.checks_step)} if model.spec.checks else {}
-    )
 
 
 def outline(spec: ModelSpec, closed_forms: bool, bits: int, digits: int) -> tuple[bool, Derivation]:
     """Checks the model. Every step is pending."""
     built = build(spec, closed_forms)
-    return closed_forms, Derivation(
-        spec.title,
-        built.numeric.parameters,
-        pending=tuple(Step(key, title, "") for key, (title, _) in plan(built.model).items()),
-        check_targets=check_targets(built),
-        bits=bits,
-        digits=digits,
-        background=spec.background,
-        citation=spec.citation,
-    )
+    names, targets = built.numeric.parameters, check_targets(built)
+    return closed_forms, bare(spec, names, plan(built.model), targets, bits, digits)
 
 
 def work_through(spec: ModelSpec, closed_forms: bool, so_far: Derivation) -> Iterator[Derivation]:
-    """A snapshot after each of the steps still pending."""
     work = Work(build(spec, closed_forms), so_far, closed_forms)
-    steps = plan(work.model)
-    while so_far.pending:
-        bare, *pending = so_far.pending
-        done = replace(steps[bare.key][1](work), key=bare.key, title=bare.title)
-        so_far = replace(
-            so_far, steps=(*so_far.steps, done), pending=tuple(pending), findings=work.findings
-        )
-        yield so_far
+    return taking(plan(work.model), work, so_far)
 
 
 def supremum(spec: ModelSpec, closed_forms: bool) -> Supremum:

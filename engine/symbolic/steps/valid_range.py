@@ -14,7 +14,7 @@ def end_latex(write: Notation, end: sp.Expr) -> str:
     return latex(float(end)) if end.has(sp.CRootOf) else write(end)
 
 
-def _within(write: Notation, symbol: sp.Symbol, interval: Interval) -> str:
+def within(write: Notation, symbol: sp.Symbol, interval: Interval) -> str:
     low, high = (end_latex(write, end) for end in interval)
     below, above = (r"\le" if end.is_finite else "<" for end in interval)
     return f"{low} {below} {write(symbol)} {above} {high}"
@@ -28,10 +28,10 @@ def narrowed(work: Work) -> list[sp.Symbol]:
 
 def range_step(work: Work) -> Step:
     region, write = work.model.region, work.style.plain
-    formulas = [Formula((_within(write, s, region.natural[s]),)) for s in work.parameters]
+    formulas = [Formula((within(write, s, region.natural[s]),)) for s in work.parameters]
     formulas += [Formula((*write.pieces(joint), r"\ge 0")) for joint in region.joint]
     if tighter := narrowed(work):
-        ranges = [_within(write, symbol, region.intervals[symbol]) for symbol in tighter]
+        ranges = [within(write, symbol, region.intervals[symbol]) for symbol in tighter]
         formulas.append(Formula(listed(ranges), caption="The min and max given narrow this to:"))
     starts = [f"{work.style.at(s, 0)} = {write(value)}" for s, value in work.model.start.items()]
     formulas.append(Formula(listed(starts), caption="EM starts from:"))

@@ -1,6 +1,6 @@
 """What the steps of one derivation share. Each result is computed once, when first needed."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -22,11 +22,12 @@ from engine.symbolic.algebra.reals import Range, exact_range
 from engine.symbolic.algebra.region import Interval, as_fraction
 from engine.symbolic.algebra.text import text
 from engine.symbolic.analysis.accuracy import Progress, progress
-from engine.symbolic.analysis.limit import Rest, described, finest, limit_of, plain_run
+from engine.symbolic.analysis.limit import Rest, described, finest, limit_of, plain_run, runs_off
 from engine.symbolic.analysis.search import Found, search
 from engine.symbolic.proofs.dynamics import Proof, RationalMap
 from engine.symbolic.proofs.iterates import is_em_map
-from engine.symbolic.results import Derivation
+from engine.symbolic.results import CheckTarget, Derivation, Step
+from engine.symbolic.spec import ModelSpec
 from engine.symbolic.steps.style import Style
 from engine.work import finish
 
@@ -47,15 +48,12 @@ class ClosedForm:
     laws: tuple[Mobius, ...] = ()
 
 
-class Work:
-    def __init__(self, built: Built, so_far: Derivation, closed_forms: bool) -> None:
-        self.built, self.model, self.blocks = built, built.model, built.blocks
-        self.parameters, self.closed_forms = built.model.parameters, closed_forms
-        self.problem = built.numeric.problem()
-        self.style = Style(built.model)
+class Progressing:
+    """The findings so far, which each step adds to."""
+
+    def __init__(self, so_far: Derivation) -> None:
         self.findings, self.bits, self.digits = so_far.findings, so_far.bits, so_far.digits
         self.skipped: Collection[str] = {step.key for step in so_far.steps if step.timed_out}
-        self.counts: Formulas = self.model.counts if isinstance(self.model, CellModel) else {}
 
     def report(self, **found: Any) -> None:
         self.findings = replace(self.findings, **found)
@@ -63,6 +61,55 @@ class Work:
     def note(self, sentence: str) -> str:
         self.report(notes=(*self.findings.notes, sentence))
         return sentence
+
+
+W = TypeVar("W", bound=Progressing)
+Plan = Mapping[str, tuple[str, Callable[[W], Step]]]
+
+
+def bare(
+    spec: ModelSpec,
+    names: tuple[str, ...],
+    plan: Plan[W],
+    targets: tuple[CheckTarget, ...],
+    bits: int,
+    digits: int,
+) -> Derivation:
+    """With every step pending."""
+    pending = [
+        Step(key, title, "") for key, (title, _) in plan.items() if key != "checks" or spec.checks
+    ]
+    return Derivation(
+        spec.title,
+        names,
+        pending=tuple(pending),
+        check_targets=targets,
+        bits=bits,
+        digits=digits,
+        background=spec.background,
+        citation=spec.citation,
+    )
+
+
+def taking(plan: Plan[W], work: W, so_far: Derivation) -> Iterator[Derivation]:
+    """A snapshot after each of the steps still pending."""
+    while so_far.pending:
+        first, *pending = so_far.pending
+        done = replace(plan[first.key][1](work), key=first.key, title=first.title)
+        so_far = replace(
+            so_far, steps=(*so_far.steps, done), pending=tuple(pending), findings=work.findings
+        )
+        yield so_far
+
+
+class Work(Progressing):
+    def __init__(self, built: Built, so_far: Derivation, closed_forms: bool) -> None:
+        super().__init__(so_far)
+        self.built, self.model, self.blocks = built, built.model, built.blocks
+        self.parameters, self.closed_forms = built.model.parameters, closed_forms
+        self.problem = built.numeric.problem()
+        self.style = Style(built.model)
+        self.counts: Formulas = self.model.counts if isinstance(self.model, CellModel) else {}
 
     def text(self, value: sp.Expr) -> str:
         return text(value, self.model.names)
@@ -154,7 +201,8 @@ class Work:
     def limit(self) -> Rest | None:
         if self.orbit:
             return self.exactly_at(as_fraction(self.orbit.limit))
-        return limit_of(self.problem, self.run) if self.run else None
+        rest = limit_of(self.problem, self.run) if self.run else None
+        return None if rest and runs_off(self.problem, rest) else rest
 
     @result_of("bits")
     def progress(self) -> Progress | None:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields, replace
 from typing import Literal
 
+from engine.errors import InputError, require
 from engine.numerals import shortened
+from engine.symbolic.model_file import table_text, with_text
 from engine.symbolic.spec import (
     CategorySpec,
     CellSpec,
@@ -16,10 +18,13 @@ from engine.symbolic.spec import (
     ModelSpec,
     ParameterSpec,
     Place,
+    StatementSpec,
+    TableSpec,
 )
 
 Rows = tuple[tuple[str, ...], ...]
 DATA_FIELDS = tuple(field.name for field in fields(DataSpec))
+OPTIONS = ("by", "per", "first", "truncated")
 MOST_ROWS = 200
 # A text box lays out a whole paragraph at each keystroke, so long lists are broken up.
 ENTRIES_A_LINE = 40
@@ -30,9 +35,10 @@ class Draft:
     """A row holds one text for each field of its spec, and `data` one for each of DATA_FIELDS.
 
     A file's `checks` are about the structure it came with, and are set aside while that differs.
+    Statements have their own `unknowns`, with priors, and a `table`: its text and its weights.
     """
 
-    kind: Literal["cells", "mixture"]
+    kind: Literal["cells", "mixture", "statements"]
     title: str = ""
     background: str = ""
     citation: str = ""
@@ -43,15 +49,44 @@ class Draft:
     data: tuple[str, ...] = ("",) * len(DATA_FIELDS)
     checks: tuple[CheckSpec, ...] = ()
     checked_structure: Rows = ()
+    unknowns: Rows = ()
+    statements: Rows = ()
+    table: tuple[str, str] = ("", "")
+
+    def validate(self) -> None:
+        widths = {
+            "parameters": 4,
+            "cells": 2,
+            "observed": 3,
+            "components": 2,
+            "unknowns": 5,
+            "statements": 2,
+        }
+        fitting = (
+            len(row) == width for name, width in widths.items() for row in getattr(self, name)
+        )
+        require(all(fitting) and len(self.data) == len(DATA_FIELDS), "a row of the model is amiss")
 
     @classmethod
     def of(cls, spec: ModelSpec) -> "Draft":
+        if spec.statements:
+            draft = cls(
+                "statements",
+                spec.title,
+                spec.background,
+                spec.citation,
+                checks=spec.checks,
+                unknowns=tuple(map(astuple, spec.parameters)),
+                statements=tuple((row.name, _line(row)) for row in spec.statements),
+                table=(table_text(spec.table), spec.table.weights),
+            )
+            return replace(draft, checked_structure=draft.structure)
         draft = cls(
             "mixture" if _is_mixture(spec) else "cells",
             spec.title,
             spec.background,
             spec.citation,
-            tuple(map(astuple, spec.parameters)),
+            tuple(astuple(row)[:-1] for row in spec.parameters),
             tuple(map(astuple, spec.cells)),
             tuple((row.name, " + ".join(row.cells), row.count) for row in spec.observed),
             tuple(map(astuple, spec.components)),
@@ -64,13 +99,15 @@ class Draft:
     def structure(self) -> Rows:
         """Everything but the prose, the starts, the limits and the data."""
         named = (*(row[:1] for row in self.parameters), *(row[:2] for row in self.observed))
-        return (*named, *self.cells, *self.components)
+        return (*named, *self.cells, *self.components, *self.statements)
 
     @property
     def current_checks(self) -> tuple[CheckSpec, ...]:
         return self.checks if self.structure == self.checked_structure else ()
 
     def spec(self) -> ModelSpec:
+        if self.kind == "statements":
+            return self._of_statements()
         cells = tuple(CellSpec(*row) for row in _stripped(self.cells))
         names = [cell.name for cell in cells]
         return ModelSpec(
@@ -88,9 +125,52 @@ class Draft:
             self.current_checks,
         )
 
+    def _of_statements(self) -> ModelSpec:
+        text, weights = self.table
+        spec = ModelSpec(
+            self.title,
+            tuple(ParameterSpec(*row) for row in _stripped(self.unknowns)),
+            background=self.background,
+            citation=self.citation,
+            checks=self.current_checks,
+            statements=tuple(_statement(*row) for row in _stripped(self.statements)),
+            table=TableSpec(weights=weights.strip()),
+        )
+        try:
+            return with_text(spec, text) if text.strip() else spec
+        except InputError as error:
+            raise ModelError(str(error), Place("data")) from None
+
+
+def _line(row: StatementSpec) -> str:
+    truncated = f"[{', '.join(row.truncated)}]" * bool(row.truncated)
+    options = zip(OPTIONS, (row.by, row.per, row.first, truncated), strict=True)
+    return " ".join(
+        ["; ".join(row.distributions), *(f"{key} {text}" for key, text in options if text)]
+    )
+
+
+def _statement(name: str, line: str) -> StatementSpec:
+    """Distributions between semicolons, then any options, each a word and its value."""
+    listed, *rest = re.split(rf"(?<=[\w)\]])\s+({'|'.join(OPTIONS)})\s+(?=[\w\[])", line)
+    options = dict(zip(rest[::2], map(str.strip, rest[1::2]), strict=True))
+    ends = options.pop("truncated", "").strip("[]")
+    return StatementSpec(
+        name,
+        tuple(text.strip() for text in listed.split(";")),
+        truncated=tuple(end.strip() for end in ends.split(",")) if ends else (),
+        **options,
+    )
+
 
 def fits_the_form(spec: ModelSpec) -> bool:
     """Whether the form can show all of it, so that its faults can be mended there."""
+    if spec.statements:
+        return (
+            max(len(spec.statements), len(spec.parameters)) <= MOST_ROWS
+            and not (spec.cells or spec.observed or spec.components)
+            and len(set(map(len, spec.table.columns))) < 2
+        )
     sections = (spec.parameters, spec.cells, spec.observed, spec.components)
     of_one_kind = _is_mixture(spec) != bool(spec.cells or spec.observed)
     if not of_one_kind or any(len(rows) > MOST_ROWS for rows in sections):
@@ -153,5 +233,11 @@ NEW_MODELS = {
         parameters=(("w", "1/2", "", ""), ("mu1", "0", "", ""), ("mu2", "3", "", "")),
         components=(("w", "Normal(mu1, 1)"), ("1 - w", "Normal(mu2, 1)")),
         data=("-0.9, -0.3, 0.2, 0.6, 1.4, 3.1, 3.8, 4.2, 5", "", "", ""),
+    ),
+    "&Statements about a table": Draft(
+        "statements",
+        unknowns=(("a", "1", "", "", ""), ("b", "0", "", "", ""), ("s", "1", "", "", "")),
+        statements=(("y", "Normal(a + b*x, s)"),),
+        table=("x,y\n1,<1\n2,1.4\n3,<1\n4,2.9\n5,2.6\n6,4.1\n7,3.8\n8,5.5\n", ""),
     ),
 }

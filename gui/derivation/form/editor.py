@@ -18,7 +18,11 @@ from gui.widgets.controls import explain
 from gui.widgets.layout import column
 
 MOST_UNDONE = 200
-KINDS = {"cells": ("parameters", "cells", "observed"), "mixture": ("parameters", "components")}
+KINDS = {
+    "cells": ("parameters", "cells", "observed"),
+    "mixture": ("parameters", "components"),
+    "statements": ("unknowns", "statements"),
+}
 
 
 class ModelForm(QWidget):
@@ -41,14 +45,18 @@ class ModelForm(QWidget):
         explain(self.title, "The model's title.")
         self.title.installEventFilter(keys)
         self.title.textEdited.connect(lambda text: self._edit("title", text, "typing", "title"))
-        self.cards = {section.name: RowsCard(section, keys) for section in sections.ROW_SECTIONS}
+        self.cards = {
+            name: RowsCard(section, keys) for name, section in sections.ROW_SECTIONS.items()
+        }
         self.data = TextsCard("Data", sections.DATA, keys)
+        self.table = TextsCard("Data", sections.TABLE, keys)
+        self.table.changed.connect(partial(self._edit, "table"))
         self.description = TextsCard("Description", sections.DESCRIPTION, keys)
         for name, card in self.cards.items():
             card.changed.connect(partial(self._edit, name))
         self.data.changed.connect(partial(self._edit, "data"))
         self.description.changed.connect(self._describe)
-        self.setLayout(column(*self.cards.values(), self.data))
+        self.setLayout(column(*self.cards.values(), self.data, self.table))
 
     def load(self, draft: Draft, action: str, field: str = "") -> None:
         """Change the form as one step that can be undone."""
@@ -67,9 +75,9 @@ class ModelForm(QWidget):
 
     def mark(self, error: ModelError | None) -> QWidget | None:
         """Mark `error` at its place, clear every other mark, and return its message's widget."""
-        cards: list[RowsCard | TextsCard] = [*self.cards.values(), self.data]
+        cards: list[RowsCard | TextsCard] = [*self.cards.values(), self.data, self.table]
         for card in cards:
-            card.mark(error)
+            card.mark(None if card.isHidden() else error)
         return next((card.notice for card in cards if card.notice.text()), None)
 
     def _edit(self, part: str, content: Any, action: str, field: str) -> None:
@@ -91,4 +99,6 @@ class ModelForm(QWidget):
             card.setVisible(name in KINDS[draft.kind])
         self.data.show_texts(draft.data)
         self.data.setVisible(draft.kind == "mixture")
+        self.table.show_texts(draft.table)
+        self.table.setVisible(draft.kind == "statements")
         self.description.show_texts((draft.background, draft.citation))

@@ -124,6 +124,8 @@ class RowsCard(Card):
             lines = self.lines if place.row is None else self.lines[place.row : place.row + 1]
             fields = [each.field for each in self.section.columns]
             wanted = place.field or (fields[0] if place.row is not None else self.section.total)
+            # A statement's distribution and its options share one field.
+            wanted = fields[1] if place.section == "model" and place.field != "name" else wanted
             self._marked = [line.fields[fields.index(wanted)] for line in lines if wanted in fields]
             self._list.removeWidget(self.notice)
             self._list.insertWidget(self.lines.index(lines[-1]) + 1 if lines else 0, self.notice)

@@ -1,6 +1,6 @@
 """The form's sections: their columns, their explanations and what a new row starts with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from engine.symbolic.spec import ModelError, Section
 
@@ -100,8 +100,70 @@ COMPONENTS = RowSection(
     ),
     "weight",
 )
-ROW_SECTIONS = (PARAMETERS, CELLS, OBSERVED, COMPONENTS)
-TITLES = {section.name: section.title for section in ROW_SECTIONS} | {"data": "Data"}
+UNKNOWNS = replace(
+    PARAMETERS,
+    columns=(
+        replace(PARAMETERS.columns[0], share=3),
+        Column(
+            "start",
+            "Start",
+            6,
+            "A number, a list such as [0.5, 0.5], or a list of lists.",
+            fresh="1",
+        ),
+        Column("min", "Min", 3, BOUND, "auto"),
+        Column("max", "Max", 3, BOUND, "auto"),
+        Column(
+            "prior",
+            "Prior",
+            5,
+            "Such as Beta(2, 2). The estimate is then the posterior mode.",
+            "none",
+        ),
+    ),
+)
+MORE_DISTRIBUTIONS = (
+    "Beta(a, b)",
+    "Categorical(probabilities)",
+    "Gamma(shape, rate)",
+    "LogNormal(mu, sigma)",
+    "NegativeBinomial(mean, size)",
+    "StudentT(df, location, scale)",
+    "Uniform(low, high)",
+    "VonMises(mean, concentration)",
+    "Weibull(shape, scale)",
+)
+STATEMENTS = RowSection(
+    "model",
+    "Statements",
+    "statement",
+    "Each variable's distribution, which may use the lines above it. One with no column is hidden.",
+    (
+        Column("name", "Variable", 1, "A column of the data, or a hidden variable.", fresh="v#"),
+        Column(
+            "distribution",
+            "Distribution",
+            3,
+            "Use parameters, columns, earlier variables, indices such as m[z], and exp, log, sqrt "
+            "and logistic. After it may come “per batch”, “truncated [1, inf]” or, for a Markov "
+            "chain, “first PointMass(1)”. Write “Poisson(m); PointMass(0) by z” for a "
+            "distribution for each value of z.",
+            "such as Normal(m[z], s)",
+            choices=tuple(sorted(DISTRIBUTIONS + MORE_DISTRIBUTIONS)),
+        ),
+    ),
+    "distribution",
+)
+# By the part of the draft that each edits.
+ROW_SECTIONS = {
+    "parameters": PARAMETERS,
+    "cells": CELLS,
+    "observed": OBSERVED,
+    "components": COMPONENTS,
+    "unknowns": UNKNOWNS,
+    "statements": STATEMENTS,
+}
+TITLES = {section.name: section.title for section in ROW_SECTIONS.values()} | {"data": "Data"}
 LIST = "Separate the numbers by commas, spaces or line breaks, or paste a spreadsheet's column."
 DATA = (
     Column("values", "Values", 3, f"What was observed. {LIST}", "such as 0, 1, 2.5"),
@@ -119,6 +181,18 @@ DATA = (
         1,
         f"How many observations were censored at each of those values. {LIST}",
         "once each",
+    ),
+)
+TABLE = (
+    Column(
+        "table",
+        "Table",
+        7,
+        "Column names, then rows; or paste from a spreadsheet. A cell may be empty, <c, >c "
+        "or a to b.",
+    ),
+    Column(
+        "weights", "Weights", 1, "The column that says how often each row was seen.", "once each"
     ),
 )
 DESCRIPTION = (

@@ -54,9 +54,16 @@ class TextsCard(Card):
 
     def mark(self, error: ModelError | None) -> None:
         place = error.place if error and error.place.section == "data" else None
-        for field, box in self.boxes.items():
-            set_look(box, "invalid" if place and place.field == field else "")
         entry = f"Entry {place.row + 1:,}: " if place and place.row is not None else ""
+        marked = place.field if place else None
+        if place and "table" in self.boxes and marked != "weights":
+            parts = [
+                f"row {place.row + 1:,}" if place.row is not None else "",
+                place.field and f"column {place.field}",
+            ]
+            marked, entry = "table", ", ".join(filter(None, parts)) + ": " * any(parts)
+        for field, box in self.boxes.items():
+            set_look(box, "invalid" if marked == field else "")
         self.notice.say(sentence(entry + error.cause) if error and place else "", "error")
 
     def _typed(self, field: str) -> None:

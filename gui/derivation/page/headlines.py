@@ -9,6 +9,7 @@ from gui import glossary
 
 WAITING = "…"
 LONGEST_EXACT = 12
+MOST_ESTIMATES = 20
 CAVEATS = {"not attained": "a supremum, not attained", "unbounded": "unbounded elsewhere"}
 LIMITS = {
     "saddle": "EM stops at a saddle",
@@ -58,7 +59,7 @@ def headlines(derivation: Derivation) -> tuple[Tile, ...]:
 def _estimates(derivation: Derivation, absent: str) -> list[Tile]:
     found = derivation.findings
     top = found.supremum
-    if top and (top.kind == "not attained" or top.point is None):
+    if top and top.at and (top.kind == "not attained" or top.point is None):
         where = ", ".join(
             f"{n} → {significant(v, 4)}" for n, v in zip(derivation.parameters, top.at, strict=True)
         )
@@ -77,7 +78,15 @@ def _estimates(derivation: Derivation, absent: str) -> list[Tile]:
         if found.exact_limit and found.limit and _same(found.limit, found.estimate):
             detail = " · ".join(filter(None, (_exactly(found.exact_limit[index]), detail)))
         tiles.append(Tile(f"Estimate of {name}", value, tip, detail))
-    return tiles
+    more = len(tiles) - MOST_ESTIMATES + 1
+    return (
+        tiles
+        if more < 2
+        else [
+            *tiles[: MOST_ESTIMATES - 1],
+            Tile("Estimates", f"{more} more", tip, "in the step Estimate"),
+        ]
+    )
 
 
 def _same(limit: Point, estimate: Point | None) -> bool:

@@ -83,12 +83,13 @@ def _dynamics(derivation, problem):
         if not np.allclose(values, point, 1e-7, 1e-10):
             yield f"the closed form gives {values}, and the run {point}"
     steps = found.iterations_for_bits
-    if steps is not None and steps < 60 and found.limit:
+    if steps is not None and steps < 60 and found.limit_kind != "ridge":
         points = [fine.start]
         for _ in range(steps):
             points.append(fine.update(points[-1]))
         errors = abs(np.array(points, float) - found.limit).max(-1) * 2**24
-        if errors[-1] > 1.001 or errors[:-1].min(initial=2) < 0.999:
+        unique = found.standard_errors or all(b.method != "numerical" for b in fine.model.blocks)
+        if unique and (errors[-1] > 1.001 or errors[:-1].min(initial=2) < 0.999):
             yield f"24 bits do not need {steps} iterations"
     if statuses(derivation, "fixed-points")[:1] == ["proved"]:
         low, high = (float(end[0]) for end in problem.model.bounds)
@@ -114,7 +115,7 @@ def _script(case, oracle, found, problem):
     lines, names = run_script(python_script(case.spec, True, found))
     start, ours = problem.start.tolist(), problem.update(problem.start)
     theirs = names["m_step"](*names["e_step"](*start), *start)
-    if abs(ours).max() < 1e6 and not np.allclose(theirs, ours, 1e-7, 1e-9):
+    if abs(ours).max() < 1e6 and not _is_same_step(oracle, start, theirs, ours):
         yield f"the script steps to {theirs}, and the engine to {ours}"
     top = found.supremum
     if top.kind == "not attained" or top.point is None:
@@ -127,6 +128,14 @@ def _script(case, oracle, found, problem):
         # On a ridge, another point may be as good.
         if height is None or height < found.log_likelihood - 1e3 * _slack(oracle, height):
             yield f"the script says {lines}, not {top.point}"
+
+
+def _is_same_step(oracle, start, first, second):
+    """Where Q has a ridge, any point on it will do."""
+    if np.allclose(first, second, 1e-7, 1e-9):
+        return True
+    heights = [oracle.height(point, oracle.expected(start)) for point in (first, second)]
+    return None not in heights and abs(heights[0] - heights[1]) < _slack(oracle, heights[0])
 
 
 def _verdicts(case):

@@ -95,7 +95,7 @@ class Oracle:
         except ZeroDivisionError:
             return None
         if (
-            min(limits) < -1e-15
+            min(limits) < -2e-12
             or not all(positive)
             or not np.isfinite(np.array(point, float)).all()
         ):

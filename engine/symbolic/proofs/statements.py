@@ -1,0 +1,37 @@
+"""That what was collected from a statement model's log-density is that log-density."""
+
+from collections.abc import Mapping, Sequence
+
+import sympy as sp
+
+from engine.symbolic.algebra.functions import slope
+from engine.symbolic.algebra.identities import vanishes
+from engine.symbolic.statements.collecting import CONJUGATE
+from engine.symbolic.statements.maximising import Stage
+from engine.symbolic.statements.model import StatementModel, U
+
+
+def is_collected(stage: Stage) -> bool:
+    """Whether each term and its collected form differ by nothing that holds the unknowns."""
+    gaps = (value - stage.collected.get(number, 0) for number, value in stage.terms.items())
+    return all(vanishes(slope(gap, symbol)) for gap in gaps for symbol in stage.unknowns)
+
+
+def is_level_there(
+    stage: Stage, matrix: Sequence[Sequence[sp.Expr]], vector: Sequence[sp.Expr]
+) -> bool:
+    """Whether the score is the vector less the matrix times the unknowns."""
+    sides = sp.Matrix(vector) - sp.Matrix(matrix) * sp.Matrix(stage.unknowns)
+    pairs = zip(stage.unknowns, sides, strict=True)
+    return all(vanishes(slope(stage.q, symbol) - side) for symbol, side in pairs)
+
+
+def is_conjugate(
+    model: StatementModel, family: str, naturals: Mapping[int, Sequence[sp.Expr]]
+) -> bool:
+    for piece, number in model.pieces.items():
+        own = naturals.get(number, (sp.S.Zero, sp.S.Zero))
+        gap = piece.density - sp.Add(*(a * b for a, b in zip(own, CONJUGATE[family], strict=True)))
+        if sp.Tuple(*own).has(U) or not vanishes(slope(gap, U)):
+            return False
+    return True

@@ -1,0 +1,87 @@
+"""A statement model's script: the engine's own E-step and M-step files, around its formulas."""
+
+import inspect
+import re
+from types import ModuleType
+
+import numpy as np
+
+from engine.symbolic.numeric import conditional, latent, updates
+from engine.symbolic.results import Findings
+from engine.symbolic.script.code import wrapped
+from engine.symbolic.script.helpers import MAIN, RUN, assembled
+from engine.symbolic.script.writer import settings
+from engine.symbolic.spec import ModelSpec
+from engine.symbolic.statements.build import build
+
+IMPORTS = (
+    "from dataclasses import dataclass",
+    "from typing import Any",
+    "import numpy as np",
+    "from scipy import special",
+)
+STEPS = """
+np.seterr(all="ignore")
+expect = EStep(STRUCTURE, SHEET, np.array(STARTS[0]))
+
+
+def e_step(*point):
+    return [expect(np.array(point))]
+
+
+def m_step(completed, *point):
+    return maximise(UPDATES, completed, point)[0].tolist()
+
+
+def log_likelihood(*point):
+    return expect(np.array(point)).log_likelihood
+
+
+def log_prior(point):
+    return sum(TERMS[term].density(point, None, None, None)[0] for term in STRUCTURE.priors)
+
+
+def reported(point):
+    return ENTRIES @ [*point, 1]
+"""
+
+
+def python_script(spec: ModelSpec, closed_forms: bool, findings: Findings) -> str:
+    built = build(spec, closed_forms)
+    parameters, sheet = built.model.parameters, built.model.sheet
+    arrays = ", ".join(
+        f"{name}={_array(values)}" for name, values in vars(sheet).items() if values is not None
+    )
+    head = [
+        *settings(built.numeric, findings, list(parameters.entries), built.numeric.problem().work),
+        "# Each reported number, from the free parameters and a 1.",
+        wrapped(f"ENTRIES = {_array(parameters.report())}", 0),
+    ]
+    parts = [
+        *map(_body, (conditional, latent, updates)),
+        "# The model's own formulas, and how they fit together.\n" + built.numeric.source.strip(),
+        "# The data: the ends of each cell, by column. The columns are "
+        + ", ".join(re.sub(r"\W", "_", name, flags=re.ASCII) for name in built.model.column_names)
+        + ".\nnan = math.nan\n"
+        + wrapped(f"SHEET = Sheet({arrays})", 0),
+        STEPS.strip(),
+        RUN.replace("[*sums, *following]", "following").strip(),
+        MAIN.replace("NAMES, best)", "NAMES, reported(best))")
+        .replace("{top:", "{top - log_prior(best):")
+        .strip(),
+    ]
+    return assembled(spec.title, IMPORTS, head, parts)
+
+
+def _array(values: np.ndarray) -> str:
+    return f"np.array({values.tolist()})"
+
+
+def _body(module: ModuleType) -> str:
+    """Its text after the imports."""
+    source = inspect.getsource(module)
+    end = max(
+        match.end()
+        for match in re.finditer(r"^from \S+ import (\([^)]*\)|.*)$", source, re.MULTILINE)
+    )
+    return source[end:].replace("Callable[..., Any]\n", "Any\n").strip()

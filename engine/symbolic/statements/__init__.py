@@ -1,0 +1,1 @@
+"""Models in the statement notation: one line for each variable, hidden or seen."""
