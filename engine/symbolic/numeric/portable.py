@@ -84,7 +84,7 @@ def best_root(objective: Objective, sums: Any, current: Any) -> Any:
     return [best]
 
 
-def climb(objective: Objective, sums: Any, start: Any, most: int = 200) -> Any:
+def climb(objective: Objective, sums: Any, start: Any, most: int = 80) -> Any:
     """The maximum uphill from `start`, by Newton's method within the constraints."""
 
     def advance(sums: Any, state: Any) -> Any:
@@ -93,7 +93,7 @@ def climb(objective: Objective, sums: Any, start: Any, most: int = 200) -> Any:
         noise = 8 * objective.epsilon * (abs(level) + sum(abs(value) for value in sums))
         floor = level - noise
         moved, waiting = point, level == level
-        for halvings in range(50):
+        for halvings in range(30):
             trial = [x + change / 2**halvings for x, change in zip(point, step, strict=True)]
             aims = [a + (b - a) / 2**halvings for a, b in zip(rooms, goals, strict=True)]
             trial = settled(objective, trial, aims)
