@@ -27,6 +27,7 @@ from gui.widgets.layout import Card, column, row
 
 TYPING_MS = 450
 WORKING, STOPPED = "Computing…", "Not computed. Press Continue."
+QUESTION, NO_STUDY = "How much data do I need?", "Not available for this problem."
 NO_PROBLEM = "Waiting for a valid model or a fitted mixture."
 COUNTS_TIPS = {
     "rounded": "Every count is its expected value, rounded: no randomness.",
@@ -68,6 +69,8 @@ class AccuracyTab(Tab):
         super().__init__(session)
         self._problem: Subject | None = None
         self._studies: dict[Subject | None, PlannedStudy] = {}
+        # Why this problem cannot be studied at all.
+        self._refusal = ""
         self.job = session.job("Studying accuracy")
         self.form, self.board = PlanForm(), Board()
         self.counts = Segmented(
@@ -171,7 +174,7 @@ class AccuracyTab(Tab):
         self.job.cancel()
         present = (self.session.model, self.session.mixture)
         self._studies = {key: kept for key, kept in self._studies.items() if key in present}
-        self._problem = problem
+        self._problem, self._refusal = problem, ""
         self.form.prepare(self.results)
         if kept := self._study:
             self.form.show_plan(kept.plan)
@@ -258,24 +261,28 @@ class AccuracyTab(Tab):
         self._refresh()
 
     def _fail(self, error: Exception) -> None:
-        if isinstance(error, PlanError) and self._study:
+        if not isinstance(error, PlanError):
+            self.session.runner.failed.emit(error)
+        elif self._study:
             self.form.complain(error)
         else:
-            self.session.runner.failed.emit(error)
+            self._refusal = str(error)
+            self._refresh()
 
     def _refresh(self) -> None:
         results, running = self.results, self.job.running
         of_mixture = results.of_mixture if results else isinstance(self._problem, FittedTable)
         view: View = "mixture" if of_mixture else cast(Counts, self.counts.value())
         self.counts.setVisible(view != "mixture")
-        stopped = bool(self._problem) and not running and not (results and results.progress == 1)
+        finished = self._refusal or not self._problem or (results and results.progress == 1)
+        stopped = not (running or finished)
         self.run_button.setText("Continue" if stopped else "Stop")
         self.run_button.setEnabled(running or stopped)
         self.save_button.setEnabled(results is not None)
         self._save_action.setEnabled(results is not None)
-        waiting = WORKING if self._problem else NO_PROBLEM
+        waiting = NO_STUDY if self._refusal else WORKING if self._problem else NO_PROBLEM
         self.board.present(view, results, STOPPED if stopped else waiting)
-        answer, detail = sentences.answer(results) if results else ("How much data do I need?", "")
+        answer, detail = sentences.answer(results) if results else (QUESTION, self._refusal)
         detail = f"{detail}\n{sentences.enough_steps(results)}".strip() if results else detail
         self.answer.setText(answer)
         self.detail.setText(detail)

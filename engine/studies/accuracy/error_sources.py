@@ -40,8 +40,9 @@ def comparing_errors(
     errors = yield from truth.iterating(plan.at, random_stream(plan.seed, plan.at, 0, 0, 1))
     iteration = np.sqrt(np.ma.masked_invalid(errors**2).mean(1).filled(np.nan))
     still_to_come = np.maximum.accumulate(iteration[::-1])[::-1]
-    # A parameter without sampling error has arrived once it is as near as floats allow.
-    negligible = still_to_come <= np.maximum(NEGLIGIBLE * sampling, 1e-7 * outlook.margins)
+    # A parameter that has no sampling error is held to a hundredth of its usual margin instead.
+    scale = np.where(sampling <= 1e-7 * outlook.margins, NEGLIGIBLE * outlook.margins, sampling)
+    negligible = still_to_come <= NEGLIGIBLE * scale
     enough = np.where(negligible.any(0), negligible.argmax(0), -1)
     return ErrorSources(plan.at, iteration, rounding, sampling, enough)
 

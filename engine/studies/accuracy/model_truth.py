@@ -27,6 +27,8 @@ MOST_OUTCOMES = 2000
 NOISE = 4 * np.finfo(float).eps
 # A limit that is neared sublinearly is known to only half a float's digits.
 NEAR_BOUNDARY = 1e-6
+# A bound this many times that of complete data is rounding error on a flat likelihood.
+FLAT = 1e5
 
 
 class ModelTruth(Truth):
@@ -46,7 +48,8 @@ class ModelTruth(Truth):
             raise PlanError(f"{message}; move it inside the valid range.", "truth")
         discrete = all(support.discrete for support in model.supports)
         self.outcomes = Outcomes(expected, discrete and len(expected.counts) <= MOST_OUTCOMES)
-        self.scale, self.identified = _scale(model, expected, point), _identified(model, point)
+        self.scale = _scale(model, expected, point)
+        self.identified = _identified(model, point) & ~_idle(model, expected, point, self.scale)
         # Counts cost the same at any n; values that are drawn one by one do not.
         sizes = (LARGEST_N, 5, LARGEST_N) if self.outcomes.countable else (100_000, 5, 1_000)
         self.effort = Effort(1, *sizes, *((10_000, 25) if is_cheap(model) else (1_000, 9)))
@@ -119,7 +122,9 @@ class ModelTruth(Truth):
         if iterations is not None:
             unlimited = self.point + (yield from self.fitting(ideal, iterations)).errors[0]
         deviations = standard_errors(problem.fisher_information(self.point))
-        deviations[self._on_boundary(self.point) | ~self.identified] = np.nan
+        deviations[
+            self._on_boundary(self.point) | ~self.identified | (deviations > FLAT * self.scale)
+        ] = np.nan
         # 0.05 for a parameter near 1, and the same digit in other magnitudes.
         powers = np.floor(np.log10(np.maximum(abs(self.point), self.scale / 4))).astype(int)
         margins = np.array([float(f"5e{power - 1 - (power >= 0)}") for power in powers])
@@ -237,8 +242,10 @@ def is_cheap(model: NumericModel) -> bool:
 
 
 def named(model: NumericModel, point: Floats) -> str:
-    pairs = zip(model.parameters, point.tolist(), strict=True)
-    return ", ".join(f"{name} = {plain(value, 4)}" for name, value in pairs)
+    """With four digits beyond those that a large offset takes."""
+    offsets = np.nan_to_num(abs(point) / model.problem().scale(point))
+    trios = zip(model.parameters, point.tolist(), np.log10(offsets.clip(1, 1e12)), strict=True)
+    return ", ".join(f"{name} = {plain(value, 4 + int(more))}" for name, value, more in trios)
 
 
 def _starts(problem: ModelProblem) -> Floats:
@@ -297,6 +304,14 @@ def _identified(model: NumericModel, point: Floats) -> Bools:
         if identified.all():
             break
     return identified
+
+
+def _idle(model: NumericModel, expected: Data, point: Floats, scale: Floats) -> Bools:
+    """The parameters that have no effect at this truth, as the weight of equal components."""
+    problem, steps = model.problem(expected), np.diag(scale / 10)
+    height = problem.log_likelihood(point)
+    drops = abs(problem.log_likelihood(point + np.array([steps, -steps])) - height)
+    return np.asarray((drops <= 8 * NOISE * abs(height)).any(0))
 
 
 def _as_typed(model: NumericModel, point: Sequence[float]) -> tuple[str, ...]:

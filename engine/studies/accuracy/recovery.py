@@ -72,10 +72,9 @@ def _searching(
         seed=int(random.integers(2**31)),
         keep_outliers=True,
         tolerance=GAIN_LEFT / n,
-        family=mixture.family,
     )
     try:
-        found = yield from silently(search(table, settings))
+        found = yield from silently(search(table, settings, like=mixture))
     except InputError:
         return 0.0, False
     if not (found.best and (own := found.cell(mixture.k, truth.variant))):

@@ -19,7 +19,8 @@ from engine.work import Work
 
 STARTS = 48
 MOST_TWINS = 48
-SAME = 1e-6
+# Wide enough for the rounding of data with a large offset.
+SAME = 1e-4
 
 
 @dataclass(frozen=True)

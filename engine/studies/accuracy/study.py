@@ -11,7 +11,7 @@ from engine.studies.accuracy.error_sources import comparing_errors, measuring_co
 from engine.studies.accuracy.guarantee import guaranteeing
 from engine.studies.accuracy.model_truth import ModelTruth
 from engine.studies.accuracy.needed import by_bound, checking_bound
-from engine.studies.accuracy.plans import round_up, sizes
+from engine.studies.accuracy.plans import PlanError, round_up, sizes
 from engine.studies.accuracy.records import Needed, Outlook, Plan, Results
 from engine.studies.accuracy.rounded import sweep_rounded
 from engine.studies.accuracy.sampled import sweep_sampled
@@ -44,6 +44,8 @@ def preparing_truth(
         from engine.studies.accuracy import mixture_truth  # It loads Numba.
 
         return (yield from mixture_truth.preparing(subject, texts))
+    if subject.model.kind not in ("cells", "mixture"):
+        raise PlanError("The accuracy study does not cover models written as statements.", "truth")
     if texts:
         return (yield from model_truth.preparing(subject.model, texts))
     top = top or (yield from estimate(shared_service(), subject.spec))
@@ -51,15 +53,15 @@ def preparing_truth(
 
 
 def default_plan(truth: Truth, outlook: Outlook) -> Plan:
-    """Sizes from a tenth of the subject's own to ten times it, or on to the answer."""
+    """Sizes from a tenth of the subject's own to ten times it, widened to the answer."""
     effort, parameter = truth.effort, int(bool(outlook.hardest) and len(truth.names) > 1)
     least, most = effort.smallest_default_n, effort.largest_default_n
-    first = int(float(plain(max(min(truth.own_n / 10, most / 100), least), 1)))
     at = min(max(round(truth.own_n), effort.smallest_n), 10 * most, effort.largest_n)
     margin = float(outlook.margins[parameter])
-    plan = Plan(truth.texts, first, first, at, effort.samples, parameter=parameter, margin=margin)
-    wanted = max(100 * first, round_up(1.2 * (by_bound(outlook, plan).n or 0), 1))
-    last = min(wanted, max(most, 10 * first), effort.largest_n)
+    plan = Plan(truth.texts, at, at, at, effort.samples, parameter=parameter, margin=margin)
+    answer = by_bound(outlook, plan).n or at
+    first = int(float(plain(float(max(min(at / 10, answer / 2, most / 100), least)), 1)))
+    last = min(max(100 * first, round_up(1.2 * answer, 1)), max(most, 10 * first), effort.largest_n)
     return replace(plan, first=min(first, last), last=last)
 
 

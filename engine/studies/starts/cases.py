@@ -43,6 +43,7 @@ def table_case(
     settings: Settings,
     row_numbers: Ints | None = None,
     notes: Sequence[str] = (),
+    like: Mixture | None = None,
 ) -> Work[Case]:
     """A table with its best fit under `settings`, less the rows and columns that it leaves out."""
     usable = ~np.isnan(table.values).all(axis=1)
@@ -52,7 +53,7 @@ def table_case(
         rows = np.sort(np.random.default_rng(0).choice(rows, MAX_ROWS, replace=False))
     numbers = rows + 1 if row_numbers is None else row_numbers[rows]
     fit = yield from fitting(
-        table.rows(rows), replace(settings, restarts=REFERENCE_EFFORT), numbers
+        table.rows(rows), replace(settings, restarts=REFERENCE_EFFORT), like, numbers
     )
     table = table.rows(np.delete(rows, fit.set_aside)).columns(list(fit.columns))
     # The starts are judged by components, whichever of them the search joined into groups.
@@ -68,12 +69,9 @@ def running_plain_em(data: Dataset, start: Mixture, variant: str) -> Work[Step]:
     return em.snapshot((yield from run.pursue(TOLERANCE, MAX_ITERATIONS)))
 
 
-def fitting(table: Columns, settings: Settings, row_numbers: Ints | None = None) -> Work[Fit]:
-    found = yield from silently(search(table, settings, row_numbers=row_numbers))
+def fitting(
+    table: Columns, settings: Settings, like: Mixture | None, row_numbers: Ints | None = None
+) -> Work[Fit]:
+    found = yield from silently(search(table, settings, row_numbers=row_numbers, like=like))
     assert found.best is not None
     return found.best
-
-
-def settings_like(mixture: Mixture, variant: str, seed: int) -> Settings:
-    """To search for a mixture of the same family, variant and number of components."""
-    return Settings((mixture.k,), (variant,), seed=seed, family=mixture.family)

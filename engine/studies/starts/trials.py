@@ -13,13 +13,12 @@ from engine.families.dataset import Dataset
 from engine.families.mixture import Mixture
 from engine.mixture import starts
 from engine.mixture.dataset import prepare
-from engine.mixture.records import Fit, Partition, Step
+from engine.mixture.records import Fit, Partition, Settings, Step
 from engine.mixture.rows import classifying
 from engine.studies.agreement import adjusted_rand, cross_table
 from engine.studies.starts.cases import (
     fitting,
     running_plain_em,
-    settings_like,
     trial_case,
     trial_seed,
 )
@@ -101,8 +100,8 @@ def first_mixture(case: Case, data: Dataset, found: Partition | None, seed: int)
 
 
 def automatic(case: Case, seed: int) -> Work[Fit]:
-    settings = settings_like(case.reference, case.variant, seed)
-    fit = yield from fitting(case.table, replace(settings, keep_outliers=True))
+    settings = Settings((case.reference.k,), (case.variant,), seed=seed, keep_outliers=True)
+    fit = yield from fitting(case.table, settings, case.reference)
     if fit.left_out:
         name = case.table.names[fit.left_out[0]]
         raise InputError(f"The starts cannot be compared: {name} follows from the other columns.")

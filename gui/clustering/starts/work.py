@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from engine.errors import InputError
-from engine.studies.starts.cases import settings_like, table_case
+from engine.mixture.records import Settings
+from engine.studies.starts.cases import table_case
 from engine.studies.starts.records import MAX_ROWS, SWEEPS, Design, Replay, Study, Sweep
 from engine.studies.starts.replay import replaying
 from engine.studies.starts.trials import studying, sweeping
@@ -45,8 +46,8 @@ def study(choices: Choices, problem: FittedTable | None) -> Iterator[Study | Non
     if choices.own_table:
         if problem is None:
             raise InputError("There is no fitted table yet. Open one and find its clusters first.")
-        settings = settings_like(problem.mixture, problem.variant, choices.scene.seed)
-        case = yield from table_case(problem.title, problem.table, settings)
+        settings = Settings((problem.mixture.k,), (problem.variant,), seed=choices.scene.seed)
+        case = yield from table_case(problem.title, problem.table, settings, like=problem.mixture)
     yield from _paced(studying(Design(choices.scene, choices.trials, case)))
 
 

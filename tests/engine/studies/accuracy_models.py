@@ -88,6 +88,18 @@ TEXTS = {
         )
         for name, (u, ends) in BLENDS.items()
     },
+    "offset": """
+        components = [
+            { weight = "w", distribution = "Normal(a, s)" },
+            { weight = "1 - w", distribution = "Normal(b, s)" },
+        ]
+        data = { values = [1000000000.1, 1000000001, 1000000004, 1000000004.6] }
+        [parameters]
+        w = { start = 0.5 }
+        a = { start = 1000000000 }
+        b = { start = 1000000004 }
+        s = { start = 1 }
+    """,
     "lifetimes": """
         parameters = { lam = { start = 1 } }
         components = [{ weight = "1", distribution = "Exponential(lam)" }]

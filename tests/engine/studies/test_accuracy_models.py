@@ -191,6 +191,16 @@ def test_a_ridge_has_no_bound_but_its_identified_parameter_has():
     assert "cannot identify a, b" in outlook.notes[0]
 
 
+def test_swapped_labels_are_recognised_and_named_beside_a_large_offset():
+    _, outlook = at_truth("offset", "0.3", "1000000004.5", "1000000000.5", "1")
+    assert "Swapped labels (w = 0.7, a = 1000000000.5, b = 1000000004.5" in outlook.notes[0]
+
+
+def test_the_weight_of_equal_components_has_no_bound():
+    _, outlook = at_truth("hasselblad", "0.4894", "1.5", "1.5")
+    assert np.isnan(outlook.deviations).all() and outlook.identified.tolist() == [False, True, True]
+
+
 def test_equal_coins_have_no_bound():
     _, outlook = at_truth("two-coins", "0.5", "0.5")
     assert outlook.identified.all() and np.isnan(outlook.deviations).all()

@@ -14,7 +14,7 @@ from engine.mixture.records import Settings
 from engine.mixture.rows import memberships
 from engine.studies.agreement import cross_table
 from engine.studies.starts import paper, statistics, tables
-from engine.studies.starts.cases import settings_like, table_case
+from engine.studies.starts.cases import table_case
 from engine.studies.starts.records import METHODS, STARTS, Design, Performance, Study
 from engine.studies.starts.replay import replaying
 from engine.studies.starts.trials import least_overlap, studying, sweeping
@@ -173,7 +173,9 @@ def test_a_table_with_gaps_an_outlier_and_a_constant_column(command, tmp_path):
 @pytest.mark.parametrize("family", FAMILY_TABLES)
 def test_the_starts_of_another_family_are_compared_in_that_family(family):
     fitted = family_subject(family)
-    case = finish(table_case("own", fitted.table, settings_like(fitted.mixture, fitted.variant, 0)))
+    case = finish(
+        table_case("own", fitted.table, Settings((2,), (fitted.variant,)), like=fitted.mixture)
+    )
     design = Design(Scene(), 2, case)
     assert all(trial["auto"].reached for trial in finish(studying(design)).trials)
     frames = finish(replaying(design, 0, "kmedoids")).frames
