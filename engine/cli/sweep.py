@@ -103,7 +103,7 @@ def run(arguments: argparse.Namespace) -> Answer:
 def _subject(arguments: argparse.Namespace) -> "Subject":
     path = Path(arguments.model)
     if path.suffix.lower() != ".json":
-        spec = load_model(arguments.model)
+        spec = load_model(arguments.model, arguments.data)
         model = finish(compile_model(shared_service(), spec))
         from engine.studies.subject import TypedModel
 
