@@ -32,17 +32,21 @@ def form(fit: Fit) -> str:
     return family_of(fit.mixture).describe(fit.mixture, fit.structure)
 
 
+def model_of(fit: Fit) -> tuple[str, ...]:
+    """Equal for fits that differ only in their number of components."""
+    return fit.title, fit.structure, *sorted([*fit.mixture.arrays, *fit.mixture.shared])
+
+
 def is_same(fit: Fit, other: Fit | None) -> bool:
-    """Whether the two are fits of one model."""
-    return other is not None and (fit.components, *_model(fit)) == (
-        other.components,
-        *_model(other),
-    )
+    """Whether the two are one fit, however their groups are ordered or joined."""
+    return other is not None and (fit.bic, *model_of(fit)) == (other.bic, *model_of(other))
 
 
 def counterpart(search: Search | None, fit: Fit) -> Fit | None:
-    """The search's fit of the same model."""
-    return next((each for each in search.fits if is_same(each, fit)), None) if search else None
+    """The search's best fit of the same model."""
+    fits = (f for f in (search.fits if search else ()) if model_of(f) == model_of(fit))
+    own = (f for f in fits if (f.components, f.df) == (fit.components, fit.df))
+    return min(own, key=lambda each: (each.bic != fit.bic, each.bic), default=None)
 
 
 def distinct_fits(search: Search) -> list[Fit]:
@@ -75,10 +79,11 @@ def draw_curves(search: Search, chosen: Fit | None) -> FitsChart:
         lowest = [np.where(among & (ks == k), eligible, np.inf).min() for k in np.unique(ks)]
         return points(np.unique(ks), lowest)
 
-    models = [_model(fit) for fit in fits]
+    models = [model_of(fit) for fit in fits]
     each = [best_of([other == model for other in models]) for model in dict.fromkeys(models)]
     shapes: list[Drawn] = [
         Line(broken(np.array(each)), "muted", 1.0, 0.2),
+        Marks(np.empty((0, 2)), "disc", "accent", 6, followed.title),
         Marks(places[~doubted & ~beyond], "disc", "muted", 3),
         Marks(places[~doubted & beyond], "up", "muted", 5),
     ]
@@ -88,7 +93,7 @@ def draw_curves(search: Search, chosen: Fit | None) -> FitsChart:
             line = best_of([fit.title == kind for fit in fits])
             shapes += [Line(line, colour, 1.4), Marks(line, "disc", colour, 5, kind)]
     line = best_of([fit.title == followed.title for fit in fits])
-    shapes += [Line(line, "accent", 2.2), Marks(line, "disc", "accent", 6, followed.title)]
+    shapes += [Line(line, "accent", 2.2), Marks(line, "disc", "accent", 6)]
     shapes += [Marks(places[doubted], "cross", "muted", 6, "Passed over")] * bool(doubted.any())
     shapes += _marked(fits, search.best, chosen, places, framed=False)
     x = Axis(_across(fits), (ks.min() - 0.4, ks.max() + 0.4), WHOLE)
@@ -142,10 +147,6 @@ def draw_climb(log_likelihoods: Floats, iteration: int, rival: float | None) -> 
         curve(past, log_likelihoods[past], "accent"),
         dots(iteration, log_likelihoods[iteration], "accent", size=8),
     )
-
-
-def _model(fit: Fit) -> tuple[str, str]:
-    return fit.title, fit.structure
 
 
 def _capital(text: str) -> str:

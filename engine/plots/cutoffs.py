@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from engine.arrays import Floats
+from engine.columns import Columns
 from engine.families.interface import Marginals
 from engine.families.mixture import Mixture
 from engine.families.registry import family_of
@@ -36,6 +37,15 @@ def shares_below(mixture: Mixture, column: int, xs: Floats) -> Floats:
     return mixture.by_group(mixture.weights[:, None] * family.cumulative(mixture, column, xs))
 
 
+def measured_span(mixture: Mixture, column: int) -> tuple[float, float]:
+    """The limits beyond which the mixture's values pile up unmeasured; infinite if none."""
+    if (bounds := _draws(mixture).bounds) is None:
+        return -np.inf, np.inf
+    lower, upper = bounds[:, :, column]
+    low = np.max(upper, initial=-np.inf, where=np.isneginf(lower))
+    return float(low), float(np.min(lower, initial=np.inf, where=np.isposinf(upper)))
+
+
 def cutoffs(mixture: Mixture, column: int) -> tuple[list[Cutoff], float]:
     """The cut-offs that err least, and the share of the groups' rows that they put wrong.
 
@@ -46,8 +56,7 @@ def cutoffs(mixture: Mixture, column: int) -> tuple[list[Cutoff], float]:
     unordered = bool(mixture.variables) and mixture.variables[column].type == "category"
     if not isinstance(family, Marginals) or unordered or len(weights) == 1:
         return [], 0.0
-    components = np.arange(mixture.k).repeat(DRAWS_A_COMPONENT)
-    seen = np.unique(family.sample(mixture, components, np.random.default_rng(0)).values[:, column])
+    seen = np.unique(_draws(mixture).values[:, column])
     xs = np.concatenate([seen[:1] - 1, (seen[1:] + seen[:-1]) / 2, seen[-1:] + 1])
     below = shares_below(mixture, column, xs)
     order = np.abs(below / np.maximum(weights, 1e-300)[:, None] - 0.5).argmin(axis=1).argsort()
@@ -62,6 +71,11 @@ def cutoffs(mixture: Mixture, column: int) -> tuple[list[Cutoff], float]:
     parts = np.diff(np.column_stack([0 * weights, cuts, weights]), axis=1)
     right = sum(parts[order[group], place] for place, (group, _) in enumerate(stretches))
     return found, max(1 - float(right / weights.sum()), 0.0)
+
+
+def _draws(mixture: Mixture) -> Columns:
+    components = np.arange(mixture.k).repeat(DRAWS_A_COMPONENT)
+    return family_of(mixture).sample(mixture, components, np.random.default_rng(0))
 
 
 def _stretches(below: Floats) -> list[tuple[int, int]]:

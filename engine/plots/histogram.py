@@ -14,7 +14,7 @@ from engine.plots import overlays
 from engine.plots.bins import Bins, binned
 from engine.plots.charts import points
 from engine.plots.cloud import Cloud
-from engine.plots.cutoffs import Cutoff, cutoffs, shares_below
+from engine.plots.cutoffs import Cutoff, cutoffs, measured_span, shares_below
 from engine.plots.display import Display
 from engine.plots.geometry import moments
 from engine.plots.points import draw_outliers, row_shares, unplaced
@@ -24,8 +24,6 @@ from engine.plots.sketch import Limits, Line, Marks, Shape, Sketch, Text, Viewpo
 
 # The room for a cut-off's label.
 LABEL_PIXELS, TEXT_PIXELS = 110, 30
-# An outer bar is marked if the fit puts this share of the rows beyond it.
-LEAST_PILE = 0.02
 
 
 def draw_histogram(display: Display, viewport: Viewport, column: int) -> Sketch:
@@ -40,12 +38,16 @@ def draw_histogram(display: Display, viewport: Viewport, column: int) -> Sketch:
     if not (mixture and isinstance(family_of(mixture), Marginals)):
         limits = viewport.limits or Limits(*span, 0.0, headroom * tallest)
     else:
+        measured = places(cloud.warps.get(column, LINEAR), measured_span(mixture, column))
         xs, curves = _curves(cloud, mixture, column, bins, span)
+        curves[:, (xs < measured[0]) | (xs > measured[1])] = 0.0
+        piles, piled = _piles(cloud, mixture, column, bins, measured)
         tallest = np.clip(curves.sum(axis=0).max(), tallest, 1.5 * tallest)
         limits = viewport.limits or Limits(*span, 0.0, float(headroom * tallest))
         # A spike stops short of the cut-offs' labels.
         ceiling = np.inf if viewport.limits else 1.02 * tallest
-        shapes.append(Line(points(xs, curves.sum(axis=0).clip(max=ceiling)), "ink", 1.2, 0.6))
+        whole = curves.sum(axis=0).clip(max=ceiling)
+        shapes.append(Line(points(xs, np.where(whole > 0, whole, np.nan)), "ink", 1.2, 0.6))
         curves = curves.clip(max=ceiling)
         lines = np.array([points(xs, np.where(y > y.max() / 1e3, y, np.nan)) for y in curves[:-1]])
         for group, line in enumerate(lines):
@@ -54,8 +56,8 @@ def draw_histogram(display: Display, viewport: Viewport, column: int) -> Sketch:
                 shapes.append(Marks(line, "disc", display.colour(group), 6))
         peaks = curves[:-1].argmax(axis=1)
         tops = points(xs[peaks], np.minimum(curves[:-1].max(axis=1), limits.top / headroom))
+        tops = np.where(np.isnan(piled), tops, piled)
         grips = replace(overlays.grips(display, tops, lines), groups=np.arange(len(lines)))
-        piles = _piles(cloud, mixture, column, bins)
         found, error = cutoffs(mixture, column)
         shapes += piles + _rules(cloud, mixture, column, found, limits, viewport)
         shapes += overlays.draw_badges(display, tops)
@@ -111,19 +113,22 @@ def _curves(
     return (edges[1:] + edges[:-1]) / 2, shares / np.diff(edges) * bins.width * bins.total
 
 
-def _piles(cloud: Cloud, mixture: Mixture, column: int, bins: Bins) -> list[Shape]:
-    """Where rows pile up at a limit, how many the fit expects in that outer bar and beyond it."""
-    if column in cloud.levels or len(bins.edges) < 4:
-        return []
-    edges = bins.edges[[0, 1, -2, -1]]
-    below = shares_below(mixture, column, values_at(cloud.warps.get(column, LINEAR), edges))
-    first, second, third, last = below.sum(axis=0) / mixture.weights.sum()
-    shapes: list[Shape] = []
-    for ends, beyond, share in ((edges[:2], first, second), (edges[2:], 1 - last, 1 - third)):
-        if beyond > LEAST_PILE:
-            height = share * bins.total * bins.width / np.ptp(ends)
-            shapes.append(Line(points(ends, height), "ink", 2.0))
-    return shapes
+def _piles(
+    cloud: Cloud, mixture: Mixture, column: int, bins: Bins, measured: Floats
+) -> tuple[list[Shape], Floats]:
+    """Where rows pile up at a limit, a dash at the count that the fit expects in that outer bar.
+    Also each group's point on the dash, if most of it lies there; else NaN."""
+    weights, shapes = mixture.by_group(mixture.weights), list[Shape]()
+    tops = np.full((len(weights), 2), np.nan)
+    for side in np.flatnonzero(np.isfinite(measured)):
+        ends = bins.edges[-2:] if side else bins.edges[:2]
+        inner = (min if side else max)(ends[1 - side], measured[side])
+        value = values_at(cloud.warps.get(column, LINEAR), [inner])
+        shares = np.abs(side * weights - shares_below(mixture, column, value)[:, 0])
+        height = shares.sum() * bins.total * bins.width / np.ptp(ends)
+        shapes.append(Line(points(ends, height), "ink", 2.0))
+        tops[shares > 0.8 * weights] = ends.mean(), height / 2
+    return shapes, tops
 
 
 def _bars(display: Display, bins: Bins) -> list[Shape]:

@@ -98,9 +98,17 @@ def _stacks(
                 shade = blended(PALEST, DARKEST, depth)
                 shapes.append(Line(box(x - 0.42, x + 0.42, low, high), shade, 0, fill=1.0))
                 if not common and (high - low) * down > LINE_PIXELS and across > 2 * LINE_PIXELS:
+                    lines = 1 + ((high - low) * down > 2 * LINE_PIXELS)
                     ink = "#ffffff" if depth > 0.55 else "#1b232e"
                     shapes.append(
-                        Text(np.array([x, (low + high) / 2]), answer, ink, room=0.8 * across)
+                        Text(
+                            np.array([x, (low + high) / 2]),
+                            answer,
+                            ink,
+                            room=0.82 * across,
+                            scale=0.75,
+                            lines=lines,
+                        )
                     )
     for group in range(count):
         width = 4.0 + 3 * (group == display.selected)

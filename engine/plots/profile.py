@@ -91,7 +91,7 @@ def _axes(cloud: Cloud, low: float, high: float, pixels: float) -> list[Shape]:
         first, last = centre + unit * np.array([low + margin, high - margin])
         shapes.append(Line(points(column, [low, high]), "muted"))
         for place, text in axis.ticks or ticks(
-            axis.scale, first, last, max(min(int(pixels / 45), 7), 3)
+            axis.scale, first, last, max(min(int(pixels / 40), 7), 5)
         ):
             point = np.array([column, (place - centre) / unit])
             shapes.append(Text(point, f"{text} –", "ink", (1, 0.5), PIXELS_AN_AXIS + 16))

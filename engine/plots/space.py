@@ -23,8 +23,8 @@ from engine.plots.sketch import (
     broken,
 )
 
-# The box runs from -1 to 1, and its labels need this much more.
-MARGIN = 0.42
+# The box runs from -1 to 1. Its labels lie around it, each name beyond its axis's numbers.
+MARGIN_PIXELS, LINE_PIXELS, LETTER_PIXELS = 26, 17, 7
 WIDEST = 1.45
 LATITUDES = (-0.6, 0.0, 0.6)
 
@@ -43,7 +43,8 @@ def draw_space(
     boxing[chosen, range(3)], centre[chosen] = 2 / np.ptp(ends, axis=1), ends.mean(axis=1)
     panel = Projection(boxing @ turn[:, :2], centre, depth=boxing @ turn[:, 2])
     limits = viewport.limits or _whole(viewport, elevation)
-    shapes = _box(turn, ends, [cloud.axis(column) for column in chosen])
+    pixel = 1 / np.abs(limits.pixels(viewport.width, viewport.height))
+    shapes = _box(turn, ends, [cloud.axis(column) for column in chosen], pixel)
     shapes += draw_points(display, [panel], viewport, limits) + overlays.draw_legend(display)
     grips, caption = None, ""
     if mixture := display.mixture:
@@ -62,9 +63,14 @@ def _whole(viewport: Viewport, elevation: float) -> Limits:
     """A wide viewport widens the box a little, so that it wastes less of the room."""
     shape = viewport.width / viewport.height
     tilt = np.radians(abs(elevation))
-    reach = float(np.cos(tilt) + np.sqrt(2) * np.sin(tilt)) + MARGIN
-    across, up = max(reach * shape / WIDEST, 2.1), reach * max(1 / shape, 1)
-    return Limits(-across, across, -up, up)
+    reach = float(np.cos(tilt) + np.sqrt(2) * np.sin(tilt))
+    reach /= max(1 - 2 * MARGIN_PIXELS / viewport.height, 0.4)
+    across, up = (
+        max(reach * shape / WIDEST, 1.42 / max(1 - 6 * MARGIN_PIXELS / viewport.width, 0.4)),
+        reach * max(1 / shape, 1),
+    )
+    below = up * MARGIN_PIXELS / viewport.height * np.sign(elevation)
+    return Limits(-across, across, float(-up - below), float(up - below))
 
 
 def _wires(
@@ -91,7 +97,7 @@ def _wires(
     return shapes
 
 
-def _box(turn: Floats, ends: Floats, axes: list[Axis]) -> list[Shape]:
+def _box(turn: Floats, ends: Floats, axes: list[Axis], pixel: Floats) -> list[Shape]:
     """The three far walls with their grid, and each axis's numbers along an outer edge."""
     flat, far = turn[:, :2], np.where(turn[:, 2] > 0, -1.0, 1.0)
     unit = np.eye(3)
@@ -109,15 +115,20 @@ def _box(turn: Floats, ends: Floats, axes: list[Axis]) -> list[Shape]:
         outward /= np.linalg.norm(outward) or 1.0
         anchor = (0.5 - 0.5 * outward[0], 0.5 + 0.5 * outward[1])
         readable = np.linalg.norm(flat[axis]) > 0.25
-        for value, text in shown.ticks or ticks(shown.scale, ends[axis, 0], ends[axis, 1], 4):
+        numbers = shown.ticks or ticks(shown.scale, ends[axis, 0], ends[axis, 1], 4)
+        widest = LETTER_PIXELS * max((len(text) for _, text in numbers), default=0)
+        beyond = edge @ flat + outward * (0.05 + pixel * (widest + 6, LINE_PIXELS + 8))
+        for value, text in numbers:
             place = unit[axis] * np.interp(value, ends[axis], (-1, 1))
             grid.append([place + far * (u - v), place + far * (u + v), place + far * (v - u)])
             if readable:
                 texts.append(Text((edge + place) @ flat + 0.05 * outward, text, anchor=anchor))
         if axis == 2 and readable:
-            texts.append(Text(edge @ flat + 0.3 * outward, name, "ink", (0.5, 1.0), 220, angle=90))
+            texts.append(Text(beyond, name, "ink", (0.5, 1.0), 220, angle=90))
         elif readable:
-            texts.append(Text(edge @ flat + 0.28 * outward, name, "ink", anchor, room=170))
+            texts.append(
+                Text(beyond, name, "ink", (anchor[0], float(outward[1] > 0)), 1.7 / pixel[0])
+            )
     return [
         Line(broken(np.reshape(grid, (-1, 3, 3)) @ flat), "grid"),
         Line(broken(np.array(walls) @ flat), "border"),

@@ -65,7 +65,7 @@ class FitsPlot(Plot):
             super().keyPressEvent(event)
             return
         if arrow[0]:
-            fits = [f for f in search.fits if (f.title, f.structure) == (now.title, now.structure)]
+            fits = [f for f in search.fits if criteria.model_of(f) == criteria.model_of(now)]
         else:
             fits = [fit for fit in search.fits if fit.components == now.components]
         if (own := criteria.counterpart(search, now)) is not None:

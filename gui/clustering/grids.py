@@ -1,18 +1,19 @@
 """A fit in words and tables, for the screen and the report alike."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from engine.arrays import Floats
 from engine.columns import Variable
 from engine.editing.document import Document
+from engine.families.mixture import Mixture
 from engine.mixture import parameters
 from engine.mixture.records import Fit, Search
-from engine.numerals import Estimate, counted, fixed, percent, significant, to_scale
+from engine.numerals import ABSENT, Estimate, counted, fixed, percent, significant, to_scale
 from engine.plots import criteria
-from engine.plots.cutoffs import cutoffs
+from engine.plots.cutoffs import cutoffs, measured_span, shares_below
 from engine.plots.histogram import cutoff_text
 from engine.plots.items import level_probabilities
 from engine.plots.scales import values_at
@@ -22,6 +23,7 @@ from gui.export.blocks import Grid
 Measure = tuple[str, Callable[[int], str]]
 MEANS = {"linear": "Mean", "log": "Geometric mean", "arcsinh": "Typical"}
 MOST_PARAMETERS = 5000
+UNMEASURED_SHARE = 0.9
 
 
 def model_name(fit: Fit) -> str:
@@ -96,13 +98,19 @@ def measures(document: Document) -> list[Measure]:
     deviations = groups.deviations
     sizes = 3 * groups.weights @ deviations
 
+    unmeasured = cache(partial(_unmeasured, mixture, variables(document)))
+
     def mean(column: int, variable: Variable, k: int) -> str:
+        if beyond := unmeasured(column).get(k):
+            return beyond
         numbers = np.array([groups.means[k, column], *(ends.means[:, k, column] if ends else ())])
         if variable.scale.kind != "linear":
             return _estimate(values_at(variable.scale, numbers), partial(significant, digits=3))
         return _lined_up(numbers, sizes[column])
 
     def deviation(column: int, k: int) -> str:
+        if k in unmeasured(column):
+            return ABSENT
         interval = ends.deviations[:, k, column] if ends else ()
         return _lined_up(np.array([deviations[k, column], *interval]), sizes[column])
 
@@ -221,6 +229,18 @@ def parameters_grid(document: Document) -> Grid:
         )
     ]
     return Grid(["Group", "Parameter", "Of", "Value"], rows)
+
+
+def _unmeasured(mixture: Mixture, variables: Sequence[Variable], column: int) -> dict[int, str]:
+    """The groups that lie almost wholly beyond a limit. No row says what their mean is."""
+    weights, found = mixture.by_group(mixture.weights), dict[int, str]()
+    for side, limit in enumerate(measured_span(mixture, column)):
+        if np.isfinite(limit):
+            below = shares_below(mixture, column, np.array([limit]))[:, 0] / weights
+            text = significant(float(values_at(variables[column].scale, limit)), 3)
+            beyond = np.flatnonzero(np.abs(side - below) > UNMEASURED_SHARE).tolist()
+            found |= dict.fromkeys(beyond, f"{'above' if side else 'below'} {text}")
+    return found
 
 
 def _component_names(document: Document) -> Iterator[str]:

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.data.selection import Observations, Selection
+from engine.data.selection import Observations, Selection, observe
 from engine.data.table import table_from_arrays
 from engine.editing import gestures, groups, results, tasks
 from engine.editing.document import Document, OpenTable
 from engine.editing.dragging import Plane
 from engine.mixture.records import Settings
 from engine.plots import criteria
-from engine.plots.sketch import Viewport
+from engine.plots.sketch import Line, Viewport
 from engine.plots.views import FEWEST_COLUMNS, View, draw, suits
 from engine.project import read_project, write_project
 from gui.clustering import grids, report
@@ -52,6 +52,10 @@ def test_every_view_and_table_can_be_made(document):
     charts = (
         criteria.draw_curves(document.search, None),
         criteria.draw_grid(document.search, None, PORT),
+    )
+    assert (
+        sum(criteria.is_same(fit, document.fit) for fit in criteria.distinct_fits(document.search))
+        == 1
     )
     assert len(charts[0].fits) == len(document.search.fits)
     for sketch in (
@@ -94,3 +98,17 @@ def test_edits_climb_and_are_stored_whole(document, tmp_path):
     assert len((tmp_path / "rows.csv").read_text().splitlines()) == 1 + len(
         again.data.table.row_numbers
     )
+
+
+def test_a_group_of_zeros_is_drawn_and_listed_where_its_rows_are():
+    rng = np.random.default_rng(0)
+    source = table_from_arrays("zeros", {"x": np.r_[np.zeros(150), rng.normal(9, 1, 250).round(2)]})
+    data = OpenTable(source, Selection(("x",)), observe(source, Selection(("x",))))
+    document = last(tasks.searching(Document(data, Settings((1, 2), family="auto"))))
+    (sketch,) = sketches(document)
+    assert sketch.grips.centres[:, 0] == pytest.approx([0, 9], abs=0.5)
+    (dash,) = [
+        s for s in sketch.shapes if isinstance(s, Line) and (s.colour, s.width) == ("ink", 2)
+    ]
+    assert dash.points[0, 1] == pytest.approx(150, abs=3)
+    assert grids.measures(document)[0][1](0).startswith("below")
