@@ -14,11 +14,11 @@ from engine.mixture.dataset import (
     SPREADS,
     Dataset,
     as_columns,
-    rounding_steps,
     standardized,
     with_rounding_floors,
 )
 from engine.mixture.notes import Wording
+from engine.mixture.redundancy import derived_columns, idle_columns
 from engine.mixture.starts import distinct_rows
 from engine.numerals import counted
 from engine.work import Work
@@ -56,7 +56,12 @@ def screening(
     everything = range(values.shape[1])
     data = yield from standardized(table, None, everything, set_aside)
     measured = [_is_measured(variable, family) for variable in table.variables]
-    reasons = yield from _idle_columns(data, wording, measured)
+    reasons = yield from idle_columns(data, wording, measured)
+    if family == "auto":
+        numbers = [
+            j for j in everything if table.variables[j].type == "number" and j not in reasons
+        ]
+        reasons |= derived_columns(data, wording, numbers)
     if family in FOR_NUMBERS and not all(map(is_worded, table.variables)):
         for index in filter(lambda index: is_worded(table.variables[index]), everything):
             reasons[index] = f"Left out {wording.column(index)}: it holds words, not numbers."
@@ -136,68 +141,6 @@ def _is_measured(variable: Variable, family: str) -> bool:
     if family in ("auto", "mixed"):
         return variable.type in ("number", "count")
     return family in FOR_NUMBERS and not is_worded(variable)
-
-
-def _idle_columns(data: Dataset, wording: Wording, measured: list[bool]) -> Work[dict[int, str]]:
-    """The columns that add nothing, each with a sentence saying why."""
-    reasons = {}
-    for index, column in enumerate(data.columns):
-        largest = np.fmax.reduce(column)
-        if np.isnan(largest):
-            reasons[index] = f"Left out {wording.column(index)}: it is empty."
-        elif largest == 0 or data.units[index] < 4e-16 * abs(data.centres[index]):
-            value = f"{data.centres[index]:.10g}"
-            reasons[index] = f"Left out {wording.column(index)}: it is constant ({value})."
-        yield
-    varied = [index for index in range(data.d) if measured[index] and index not in reasons]
-    count, mean, covariance = yield from _complete_moments(data, varied)
-    if count < len(varied) + 3:  # So few rows would make any columns look dependent.
-        return reasons
-    noise = _rounding_variances(data)[varied]
-    kept: list[int] = []
-    for j, index in enumerate(varied):
-        slopes = np.linalg.solve(covariance[np.ix_(kept, kept)], covariance[kept, j])
-        residual = covariance[j, j] - slopes @ covariance[kept, j]
-        explained_by_rounding = min(1.5 * (noise[j] + slopes**2 @ noise[kept]), 1e-3)
-        if residual > max(explained_by_rounding, 1e-11):
-            kept.append(j)
-        elif covariance[j, j] > 0.01:  # Otherwise it varies only in rows with gaps.
-            others = [varied[i] for i in kept]
-            sure = np.abs(slopes) > 10 * np.sqrt(max(residual, 1e-16) / count)
-            factors = sure * slopes * data.units[index] / data.units[others]
-            means = mean * data.units[varied] + data.centres[varied]
-            offset = means[j] - factors @ means[kept]
-            offset *= abs(offset) > data.units[index] * max(3 * np.sqrt(abs(residual)), 1e-6)
-            reasons[index] = wording.dependence(index, others, factors, offset)
-    return reasons
-
-
-def _complete_moments(data: Dataset, chosen: list[int]) -> Work[tuple[int, Floats, Floats]]:
-    """The number, mean and covariance of the rows that have all the chosen cells."""
-    count, sums, products = 0, np.zeros(len(chosen)), np.zeros((len(chosen), len(chosen)))
-    step = max(1, 4 * SLICE // data.d)
-    for first in range(0, data.n, step):
-        piece = data.columns[chosen, first : first + step]
-        if first + step > data.complete_rows:
-            piece = piece[:, ~np.isnan(piece).any(axis=0)]
-        count += piece.shape[1]
-        sums += piece.sum(axis=1)
-        products += piece @ piece.T
-        yield
-    mean = sums / max(count, 1)
-    distinct = count
-    if 0 < count <= MERGED_ROWS and data.n <= step:
-        distinct = len(np.unique(np.sqrt(np.arange(2, 2 + len(chosen))) @ piece))
-    return distinct, mean, products / max(count, 1) - np.outer(mean, mean)
-
-
-def _rounding_variances(data: Dataset) -> Floats:
-    """From the digits written, and from single precision if the values could have been in it."""
-    sample = data.columns[:, :: max(1, data.n // 256)] * data.units[:, None] + data.centres[:, None]
-    with np.errstate(over="ignore"):
-        single = ~(np.abs(sample.astype(np.float32) - sample) > 1e-12 * np.abs(sample)).any(axis=1)
-    precision = np.where(single, 1.2e-7, 1e-15) * (1 + np.abs(data.centres) / data.units)
-    return (rounding_steps(data.columns) ** 2 + precision**2) / 12
 
 
 def _merged(data: Dataset) -> Work[tuple[Dataset, int]]:
