@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from engine.columns import Columns
 from engine.families.continuous.family import coarse_remarks
 from engine.families.continuous.forms import SKEWABLE, form, most_factors
 from engine.families.dataset import Dataset
@@ -78,6 +79,9 @@ def _automatic(data: Dataset, codes: Sequence[str]) -> Iterator[Candidate]:
         yield from _for_numbers(as_numbers or data, codes)
         if as_numbers:
             yield from _for_numbers(data, codes, briefly=True)
+        # A column of counts is typed as numbers if it happens to have no small value.
+        if types == {"number", "count"} and _are_counts(data.table):
+            yield Candidate(family_named("negative-binomial").kernel(data), ["shared", "own"])
         return
     if types == {"count"}:
         for name, scouts in (("poisson", ["plain"]), ("negative-binomial", ["shared", "own"])):
@@ -89,6 +93,11 @@ def _automatic(data: Dataset, codes: Sequence[str]) -> Iterator[Candidate]:
         yield _named(data, "categorical")
     if as_numbers:
         yield from _for_numbers(as_numbers, codes, briefly=data.d > 1)
+
+
+def _are_counts(table: Columns) -> bool:
+    values = table.values
+    return table.bounds is None and not ((values < 0) | (values % 1 > 0) | (values > 1e9)).any()
 
 
 def _retyped(data: Dataset) -> Dataset | None:

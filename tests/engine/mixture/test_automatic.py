@@ -154,7 +154,9 @@ def test_parameters_go_to_a_vector_and_back(kind):
 
 def test_a_ratio_of_other_columns_is_left_out():
     rng, group = np.random.default_rng(0), np.arange(300) % 2
-    height, mass = (rng.normal([1.6, 58] + np.outer(group, [0.25, 30]), [0.05, 6])).round(2).T
+    height, mass = (
+        (rng.normal(np.outer(group, [0.25, 30]) + np.array([1.6, 58]), [0.05, 6])).round(2).T
+    )
     values = np.c_[height, mass, (mass / height**2).round(2)]
     fit = best_fit(values, AUTOMATIC)
     assert (fit.k, fit.left_out) == (2, (2,))
