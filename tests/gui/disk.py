@@ -1,5 +1,6 @@
 """A witness that watches a folder while the window is being used, and fails on any loss."""
 
+import re
 import xml.etree.ElementTree as xml
 
 from engine.data.table import Table
@@ -10,7 +11,9 @@ LAST_BYTES = {".png": b"IEND\xaeB`\x82", ".pdf": b"%%EOF"}
 
 
 def tables_in(value):
-    return {record.name for record in schema.records(value) if isinstance(record, Table)}
+    """A generated scene is renamed as its sliders move, and is still the same table."""
+    tables = (record for record in schema.records(value) if isinstance(record, Table))
+    return {re.sub(r"\d+ clusters?", "clusters", table.name) for table in tables}
 
 
 class Witness:
@@ -45,7 +48,7 @@ class Witness:
     def _check_whole(self, path):
         if path.suffix == SUFFIX:
             held = tables_in(read_project(path, schema.sections()))
-            assert held <= self._allowed[path], f"{path.name} was given an unrelated table"
+            assert held <= self._allowed[path], f"{path.name} was given the unrelated {held}"
         elif path.suffix == ".svg":
             xml.parse(path)
         else:
