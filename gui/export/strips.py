@@ -25,6 +25,7 @@ LONGEST_CELL, WIDEST_WORD = 400, 190
 FEWEST_LINES, FEWEST_ROWS = 2, 4
 # A table up to this height is never broken.
 SHORT_TABLE = 320
+BESIDE_A_WORD = re.compile(r"(?<=[^\W\d]{3}) | (?=[^\W\d]{3})")
 NUMBER = re.compile(r"[<>≤≥≈±+−-]? ?[\d.,∞]+(%|×10\S+)?|–|")
 
 
@@ -62,14 +63,9 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[Str
     further tables, each of which repeats the first column."""
     cells = [[shortened(cell, LONGEST_CELL) for cell in row] for row in (headers, *rows)]
     columns = list(zip(*cells, strict=True))
-    measure = QFontMetricsF(font(TABLE_PIXELS, bold=True)).horizontalAdvance
-    most = np.array([max(map(measure, column)) for column in columns]) + 2 * SPACE + 1
-    # Numbers and their intervals stay on one line; only words are wrapped.
-    pieces = (
-        [part for cell in column for part in re.split(r"(?<=[^\W\d]) | (?=[^\W\d])", cell)]
-        for column in columns
+    most, least = (
+        np.array([_width(column, wrapped) for column in columns]) for wrapped in (False, True)
     )
-    least = np.array([min(max(map(measure, each)), WIDEST_WORD) for each in pieces]) + 2 * SPACE + 1
     groups = [[0]]
     for index in range(1, len(columns)):
         if least[[*groups[-1], index]].sum() > WIDTH:
@@ -79,7 +75,18 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[Str
         slack = (most - least)[group]
         share = min((WIDTH - least[group].sum()) / max(slack.sum(), 1), 1)
         yield from _table([columns[index] for index in group], least[group] + share * slack)
-        yield Strip(1.5 * SPACE)
+        yield Strip(2 * SPACE)
+
+
+def _width(column: Sequence[str], wrapped: bool) -> float:
+    """Numbers and their intervals stay on one line; only words are wrapped."""
+    bold, plain = (QFontMetricsF(font(TABLE_PIXELS, bold)) for bold in (True, False))
+    widest = max(
+        (plain if index else bold).horizontalAdvance(piece)
+        for index, cell in enumerate(column)
+        for piece in (BESIDE_A_WORD.split(cell) if wrapped else [cell])
+    )
+    return (min(widest, WIDEST_WORD) if wrapped else widest) + 2 * SPACE + 1
 
 
 def _table(columns: Sequence[Sequence[str]], widths: Floats) -> list[Strip]:
