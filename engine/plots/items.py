@@ -25,7 +25,7 @@ from engine.plots.sketch import (
     legend_entry,
 )
 
-PALEST, DARKEST = "#e4ecf4", "#12406b"
+PALEST, DARKEST = "#e4ecf4", "#1a548c"
 LINE_PIXELS = 13
 
 

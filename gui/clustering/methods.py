@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.data.table import listed
 from engine.editing.document import Document
+from engine.mixture.parameters import simulate
 from engine.mixture.records import Fit, Search
 from engine.numerals import counted, significant
 from engine.plots.criteria import distinct_fits, is_same
@@ -13,6 +14,7 @@ from gui.clustering import grids
 from gui.clustering.player import START_NAMES
 from gui.export.blocks import Methods
 
+PROBED_ROWS = 500
 # A citation in the text -> the work in full.
 WORKS = {
     "Dempster et al. 1977": "Dempster, A. P., Laird, N. M. and Rubin, D. B. (1977). Maximum "
@@ -65,6 +67,8 @@ def _data(document: Document, fit: Fit) -> Iterator[str]:
         lower, upper = observations.bounds[:, used][:, :, fit.columns]
         if cells := int(np.sum(lower < upper)):
             yield f"{counted(cells, 'value was', 'values were')} known only to lie in an interval."
+    elif simulate(fit.mixture, PROBED_ROWS)[0].bounds is not None:
+        yield "Values that pile up at a limit, or are coarsely rounded, were fitted as intervals."
 
 
 def _fitting(document: Document, fit: Fit) -> Iterator[str]:
@@ -81,6 +85,8 @@ def _fitting(document: Document, fit: Fit) -> Iterator[str]:
     yield f"The fit reported has {grids.fit_name(fit)}."
     if document.regrouped:
         yield "Which components form a group was decided by hand."
+    elif fit.components > fit.k:
+        yield "Components that only share out one hump of rows among them count as one group."
     if fit.mixture.noise:
         yield "The background is a uniform component, and is not counted as a group."
     if document.locked:
@@ -103,13 +109,18 @@ def _search(document: Document, search: Search, fit: Fit) -> Iterator[str]:
     starts = "many starts" if settings.start == "auto" else f"a {START_NAMES[settings.start]} start"
     yield (
         f"The search fitted {counted(len(fits), 'distinct model')} with {ks} ({kinds}), from "
-        f"{starts} with seed {settings.seed}. Each run ended once its log-likelihood could rise by "
-        f"less than {significant(settings.tolerance)} a row"
-        + ("." if search.done else ". The search was stopped before its end.")
+        f"{starts} with seed {settings.seed}"
+        + ("." if search.done else ", and was stopped before its end.")
     )
     if not is_same(fit, search.best):
         yield "The fit reported was picked by hand from these, and is not the search's choice."
     elif len(fits) > 1:
         lower = sum(each.bic < fit.bic - 1e-6 for each in fits)
-        passed = f", after {counted(lower, 'fit')} with a lower one had been passed over as unsound"
-        yield f"The fit was chosen by its BIC (Schwarz 1978){passed * bool(lower)}."
+        passed = (
+            f", after passing over {counted(lower, 'fit')} whose BIC was lower but which had a "
+            "degenerate component or only a slight lead"
+        )
+        yield f"The fit was chosen by BIC (Schwarz 1978){passed * bool(lower)}."
+    if fit.converged and is_same(fit, search.best):
+        tolerance = significant(settings.tolerance)
+        yield f"It was run until its log-likelihood could rise by less than {tolerance} a row."
