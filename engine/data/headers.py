@@ -20,7 +20,8 @@ _PLACEHOLDER = re.compile(r"(?:column|col|field|spalte|var|[vxf]) ?\d+|[a-z]", r
 def is_names(row: Row, profile: Profile) -> bool:
     """Whether a row has words, and few numbers, over the columns of numbers."""
     width, numeric = profile.width, profile.numeric
-    if len(row) == width - 1 > 0 and (len(row) > 1 or len(numeric) == 1):
+    # R writes no name above its row names. A lone phrase is rather a title.
+    if len(row) == width - 1 > 0 and (len(row) > 1 or (len(numeric) == 1 and " " not in row[0])):
         row = ["", *row]
     if not numeric:
         return variety(row) >= 0.75 * len(profile.worded) and 2 * profile.support(row) < len(row)
@@ -86,7 +87,7 @@ def header_among(rows: Sequence[Row], profile: Profile) -> int:
     def score(place: int) -> tuple[float, ...]:
         row = rows[place]
         names = [cell for cell in row if not is_value(cell) and not cell.rstrip().endswith(":")]
-        title = profile.width == 1 and " " in row[0].strip() and not is_units(rows[-1], profile)
+        title = width == 1 and " " in row[0].strip() and place < len(rows) - 1
         return (
             not is_units(row, profile),
             width < 3 or all(cell_at(row, across) for across in profile.numeric),

@@ -135,6 +135,8 @@ def test_without_a_header_no_row_is_lost(above):
     [
         ("speed\n1,5\n2,25\n3\n", ("speed",), [[1.5], [2.25], [3]]),
         ("Speed test\nspeed\n7\n5\n", ("speed",), [[7], [5]]),
+        ("Speed test\ntop speed\n7\n5\n", ("top speed",), [[7], [5]]),
+        ("Speed test\nS1,7\nS2,5\n", ("column 1", "column 2"), [[7], [5]]),
         ("speed\nkm/h\n7\n5\n", ("speed",), [[7], [5]]),
         ("body length\n7 mm\n5 mm\n", ("body length",), [[7], [5]]),
         ("9.5\n2.5\n", ("column 1",), [[9.5], [2.5]]),
