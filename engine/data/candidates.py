@@ -18,7 +18,7 @@ FEWEST_ROWS = 5
 
 
 @dataclass(frozen=True)
-class Candidate:
+class FoundTable:
     """A fault counts only in the table that is chosen."""
 
     table: Table
@@ -50,7 +50,7 @@ class NoTableError(InputError):
 
 def choosing(
     sheet: Sheet, name: str, has_header: bool | None, place: int | None, cells: str | None
-) -> Steps[Candidate]:
+) -> Steps[FoundTable]:
     """The table asked for, or else the likeliest, with notes on the rest of the sheet."""
     if cells:
         layout = given_layout(sheet, *read_range(cells), has_header)
@@ -59,14 +59,14 @@ def choosing(
         )
         if not (layout and table and table.columns):
             raise InputError(f"The cells {cells} of {name} hold no rows of data.")
-        return Candidate(table, sheet, layout)
+        return FoundTable(table, sheet, layout)
     layouts = yield from finding_layouts(sheet, has_header)
     layouts = [layout for layout in layouts if _is_table(layout)] or layouts
     sizes = [int(layout.data.sum()) for layout in layouts]
-    found: list[Candidate] = []
+    found: list[FoundTable] = []
     for layout, size in zip(layouts, sizes, strict=True):
         if size and (layout.beside or size >= min(FEWEST_ROWS, max(sizes))):
-            found.append(Candidate((yield from assembling(sheet, layout, name)), sheet, layout))
+            found.append(FoundTable((yield from assembling(sheet, layout, name)), sheet, layout))
     if not (found := [each for each in found if each.table.columns]):
         raise NoTableError(f"{name} has column names but no rows of data.")
     if place is not None and not 0 <= place < len(found):
@@ -91,12 +91,12 @@ def _is_table(layout: Layout) -> bool:
     return bool(layout.numeric) or variety(layout.header or ()) > 1
 
 
-def likeliest(found: list[Candidate]) -> int:
+def likeliest(found: list[FoundTable]) -> int:
     """The first, unless a later one is worth far more."""
     worths = [each.worth for each in found]
     return next(place for place, worth in enumerate(worths) if 2 * worth >= max(worths))
 
 
-def _title(number: int, found: Candidate) -> str:
+def _title(number: int, found: FoundTable) -> str:
     named = found.layout.title or listed(found.table.names, 3)
     return f"{number} “{shortened(named, 40)}” ({found.table.cells})"

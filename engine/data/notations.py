@@ -27,7 +27,7 @@ MOST_FORMS = 200
 OTHER: dict[Mark, Mark] = {".": ",", ",": "."}
 
 
-class Sample:
+class Excerpt:
     """Some of a column's blocks. `forms` counts its cells that are no gaps, with their digits
     masked; `numbers` counts what those in the column's `unit`, or bare, say."""
 
@@ -82,45 +82,45 @@ def numbers_in(cell: str) -> list[Number]:
     return list(filter(None, [n] if (n := read_number(cell)) else read_interval(cell) or ()))
 
 
-def table_notation(samples: Sequence[Sample], separator: str | None) -> Notation | None:
+def table_notation(excerpts: Sequence[Excerpt], separator: str | None) -> Notation | None:
     """The habit of the columns of numbers together."""
-    if votes := Counter(mark for sample in samples for mark, _ in sample.votes.most_common(1)):
+    if votes := Counter(mark for excerpt in excerpts for mark, _ in excerpt.votes.most_common(1)):
         mark = votes.most_common(1)[0][0]
-        return Notation(mark, any(sample.shows_grouping(mark) for sample in samples))
+        return Notation(mark, any(excerpt.shows_grouping(mark) for excerpt in excerpts))
     # Spreadsheets separate with semicolons where the comma is the decimal mark.
-    always_comma = (s.numbers and all("," in n.digits for n in s.numbers) for s in samples)
-    hinted = separator == ";" and (any(always_comma) or "." in map(_grouping_mark, samples))
+    always_comma = (s.numbers and all("," in n.digits for n in s.numbers) for s in excerpts)
+    hinted = separator == ";" and (any(always_comma) or "." in map(_grouping_mark, excerpts))
     return Notation(",") if hinted else None
 
 
-def column_notation(sample: Sample, habit: Notation | None) -> Notation:
+def column_notation(excerpt: Excerpt, habit: Notation | None) -> Notation:
     """The column's own cells settle it, or else the table's habit. Where the two disagree, cells
     such as 1.210 are left ambiguous."""
-    if sample.votes:
-        mark = sample.votes.most_common(1)[0][0]
-        grouped = sample.shows_grouping(mark) or habit == Notation(mark, True)
-        return Notation(mark, grouped, sample.unit, proven=True)
-    if grouping := _grouping_mark(sample):
+    if excerpt.votes:
+        mark = excerpt.votes.most_common(1)[0][0]
+        grouped = excerpt.shows_grouping(mark) or habit == Notation(mark, True)
+        return Notation(mark, grouped, excerpt.unit, proven=True)
+    if grouping := _grouping_mark(excerpt):
         mark = OTHER[grouping]
-        return Notation(mark, habit is not None and habit.mark == mark, sample.unit)
+        return Notation(mark, habit is not None and habit.mark == mark, excerpt.unit)
     if habit is None:
-        return Notation(unit=sample.unit)
+        return Notation(unit=excerpt.unit)
     # Whole numbers that all group their thousands, in a table whose decimal mark is known.
-    large = {n: count for n, count in sample.numbers.items() if abs(n.value(habit.mark)) >= 1000}
-    whole = not any(habit.mark in number.digits for number in sample.numbers)
+    large = {n: count for n, count in excerpt.numbers.items() if abs(n.value(habit.mark)) >= 1000}
+    whole = not any(habit.mark in number.digits for number in excerpt.numbers)
     regular = whole and sum(large.values()) > 1 and all(number.ambiguous for number in large)
-    return Notation(habit.mark, habit.grouped or regular, sample.unit)
+    return Notation(habit.mark, habit.grouped or regular, excerpt.unit)
 
 
-def _grouping_mark(sample: Sample) -> Mark | None:
+def _grouping_mark(excerpt: Excerpt) -> Mark | None:
     """The mark in cells such as 1.210, if whole numbers beside them, such as 883, suggest that it
     groups thousands."""
-    marked = [number for number in sample.numbers if number.ambiguous]
-    bare = [number.digits for number in sample.numbers if number.digits.isdigit()]
+    marked = [number for number in excerpt.numbers if number.ambiguous]
+    bare = [number.digits for number in excerpt.numbers if number.digits.isdigit()]
     if not marked or not bare or max(map(len, bare)) > 3:
         return None
     mark: Mark = "." if "." in marked[0].digits else ","
-    numbers = [number for cell in sample.cells for number in numbers_in(cell)]
+    numbers = [number for cell in excerpt.cells for number in numbers_in(cell)]
     small = [abs(number.value(mark)) for number in numbers if number.ambiguous]
     whole = {abs(n.value(mark)) for n in numbers if n.digits.isdigit()} - {0, 99, 999}
     if not small or not whole:
@@ -130,13 +130,13 @@ def _grouping_mark(sample: Sample) -> Mark | None:
     return mark if padded or median(whole) > 1000**0.5 * median(small) else None
 
 
-def dilution_factor(sample: Sample) -> float:
+def dilution_factor(excerpt: Excerpt) -> float:
     """The factor between the steps of a series such as 1:10, 1:20, 1:40, or 0 if it is none."""
-    diluted = sum(count for form, count in sample.forms.items() if undiluted(form) != form.strip())
-    if 2 * diluted <= sample.forms.total():
+    diluted = sum(count for form, count in excerpt.forms.items() if undiluted(form) != form.strip())
+    if 2 * diluted <= excerpt.forms.total():
         return 0.0
     # The mask makes any first digit a 1.
-    cells = [cell for cell in sample.cells if re.search("[:/]", cell)]
+    cells = [cell for cell in excerpt.cells if re.search("[:/]", cell)]
     if any(undiluted(cell) == cell for cell in cells):
         return 0.0
     steps = np.unique([n.value(".") for cell in cells for n in numbers_in(undiluted(cell))])

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from engine.data import cytometry, surveys, workbooks
-from engine.data.candidates import FEWEST_ROWS, Candidate, NoTableError, choosing, likeliest
+from engine.data.candidates import FEWEST_ROWS, FoundTable, NoTableError, choosing, likeliest
 from engine.data.delimited import text_grid, unwrapped
 from engine.data.sheets import Grid, Sheet, loading
 from engine.data.table import Table, find_name, listed
@@ -130,7 +130,7 @@ def _loading(grid: Grid, name: str) -> Steps[Sheet]:
     return sheet
 
 
-def _choosing(grid: Grid, name: str, source: Source) -> Steps[Candidate]:
+def _choosing(grid: Grid, name: str, source: Source) -> Steps[FoundTable]:
     sheet = yield from _loading(grid, name)
     return (yield from choosing(sheet, name, source.has_header, source.table, source.cells))
 
@@ -149,7 +149,7 @@ def _reading_workbook(book: workbooks.Workbook, name: str, source: Source) -> St
     if len(sheets) > 1 and (source.cells or source.table is not None):
         usual = yield from _reading_workbook(book, name, replace(source, cells=None, table=None))
         sheets = (usual.sheet or "",)
-    found: list[Candidate] = []
+    found: list[FoundTable] = []
     faults: list[InputError] = []
     for sheet_name in sheets:
         enough = any(each.worth >= ENOUGH_ROWS for each in found)
