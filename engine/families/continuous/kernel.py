@@ -92,7 +92,8 @@ class NumbersKernel(PartKernel):
         shifts = np.full(len(points), -np.log(self._units).sum())
         if some := hidden.any():
             shifts += hidden @ np.log(self._units)
-            patterns = hidden @ (np.arange(1, self.d + 1) ** 5 * 2654435761 % 2**40)
+            # By the number of hidden cells, and then by which they are.
+            patterns = hidden @ (2**50 + np.arange(1, self.d + 1) ** 3 * 2654435761 % 2**40)
         if self._scales.logged.any():
             shifts += np.sum(self._scales.log_slopes(table.values), axis=1, where=~hidden)
         stacked = np.concatenate(
@@ -164,14 +165,13 @@ class NumbersKernel(PartKernel):
         own, d, n = self._form(variant), self.d, rows.cells.shape[1]
         each = 0.05 * d * (d + 3) + 0.8 * own.tails + bool(own.skew) * 0.06 * d * (d + 12)
         if rows.patterns is not None:
-            each += (rows.patterns > 0).mean() * (4 + 2 * d + 0.5 * d * d)
-        if len(rows.cells) > d:
-            sites = (
-                np.isfinite(rows.cells[d:]).reshape(2, d, n).any(axis=0)
-                & (rows.cells[d : 2 * d] < rows.cells[2 * d :])
-            ).sum(axis=0)
-            sweeps = np.where((sites > 1) & (own.structure[2] != "I"), 4, 1)
-            each += (sweeps * sites * (8 + sites**2 / 6)).mean() * (20 if own.tails else 1)
+            hidden = rows.patterns >> 50
+            each += (hidden > 0).mean() * (4 + 2 * d) + len(np.unique(rows.patterns)) / n * d * (
+                20 + d
+            )
+        if rows.patterns is not None and len(rows.cells) > d:
+            sweeps = np.where((hidden > 1) & (own.structure[2] != "I"), 4, 1)
+            each += (sweeps * hidden * (10 + hidden**2 / 6)).mean() * (20 if own.tails else 1)
         iterative = own.structure in ("VEE", "EVE", "VVE", "EEV", "VEV")
         factors = 4e-9 * own.factors * d * (d + 10 * own.factors)
         return 1e-9 * n * each, 1e-6 + (1.2e-8 if iterative else 1e-9) * d**3 + factors

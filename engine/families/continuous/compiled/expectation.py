@@ -5,14 +5,13 @@ import math
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
-from engine.compiled import squarem
+from engine.arrays import Floats
 from engine.compiled.jit import inner
 from engine.compiled.lanes import LANES, filled, load, log2, store, total
 from engine.compiled.special import digamma
-from engine.families.continuous.compiled import intervals, skews
+from engine.families.continuous.compiled import batches, skews
 from engine.families.continuous.compiled import room as at
-from engine.families.continuous.compiled.room import BATCH, Room, room
+from engine.families.continuous.compiled.room import room
 from engine.families.gaussian.compiled import expectation as gaussian
 from engine.families.gaussian.compiled import gaps
 from engine.families.gaussian.compiled.covariances import IDENTITY
@@ -137,12 +136,8 @@ def add_densities(arrays: Arrays, work: Floats, first: int, last: int, shares: F
             freedom = 1 / notes[at.RECIPROCAL]
             _with_tails(lines, size, own.factors[k, d, d], freedom, own.scales[k], own.scores[k])
         _add(densities, shares[k], size)
-        kept = own.conditional[k]
-        for index in range(count if notes[at.BOUNDED] else 0):
-            if runs[index, 2]:
-                kept = kept[
-                    _within_bounds(own, k, runs[index], cells[:, first:], shares[k], kept) :
-                ]
+        if notes[at.BOUNDED]:
+            batches.within_bounds(own, k, runs, cells[:, first:], shares[k])
     return 0.0
 
 
@@ -170,96 +165,6 @@ def _with_tails(
         store(scores, row, LANES, score)
 
 
-@inner
-def _within_bounds(
-    own: Room, k: int, run: Ints, cells: Floats, shares: Floats, kept: Floats
-) -> int:
-    """Add the log2 probability of each row's intervals, and move its hidden cells to their means
-    there. Their covariances are `kept`, entry by entry; returns how many numbers that takes."""
-    d, m, rows, completed = len(own.block), run[2], run[1] - run[0], own.completed[k]
-    vectors, spreads, by_row = intervals.room(own.batch, m)
-    covariance, reciprocal = own.spare[1], own.notes[at.RECIPROCAL]
-    gaps.conditional_covariance(own.precisions[k], run, own.spare)
-    for first in range(run[0], run[1], BATCH):
-        size = min(BATCH, run[1] - first)
-        for a in range(m):
-            j = run[3 + a]
-            for side in range(2):
-                ends, given = vectors[intervals.LOWER + side, a], cells[(1 + side) * d + j]
-                for lane in range(BATCH):
-                    ends[lane] = given[np.uint64(first + min(lane, size - 1))]
-                if own.notes[at.SKEWED]:
-                    slopes = vectors[intervals.SLOPES + side, a]
-                    skews.unskew_ends(ends, own.centres[k, j], own.skews[k, j], slopes)
-                for lane in range(BATCH):
-                    ends[lane] -= completed[j, np.uint64(first + min(lane, size - 1))]
-        for lane in range(BATCH):
-            by_row[intervals.SCALE, lane] = (
-                own.scales[k, first + min(lane, size - 1)] if reciprocal else 1.0
-            )
-        if reciprocal:
-            intervals.student(covariance, (1 / reciprocal + d - m) / 2, vectors, spreads, by_row)
-            squarem.copy(by_row[intervals.SCALE, :size], own.scales[k, first:])
-            _add_some(by_row[intervals.SCORE], own.scores[k, first : first + size])
-        else:
-            intervals.normal(covariance, vectors, spreads[0], by_row)
-        _add_some(by_row[intervals.LOG_PROBABILITY], shares[first : first + size])
-        if own.notes[at.SKEWED]:
-            _note_slopes(own, k, run, first, size, vectors, spreads[0])
-        place = first - run[0]
-        for a in range(m):
-            _add_some(vectors[intervals.MEAN, a], completed[run[3 + a], first : first + size])
-            for b in range(a + 1):
-                squarem.copy(spreads[0, a, b, :size], kept[place:])
-                place += rows
-    return rows * m * (m + 1) // 2
-
-
-@inner
-def _note_slopes(
-    own: Room, k: int, run: Ints, first: int, size: int, vectors: Floats, spread: Floats
-) -> None:
-    """What a batch's intervals add to the scores for the skews."""
-    for a in range(run[2]):
-        j, each = run[3 + a], vectors[:, a]
-        for lane in range(size):
-            slope, stretch = skews.between_ends(
-                each[intervals.LOWER, lane],
-                each[intervals.UPPER, lane],
-                each[intervals.SLOPES, lane],
-                each[intervals.SLOPES + 1, lane],
-                each[intervals.MEAN, lane],
-            )
-            known = 1.0  # The share of the cell's variance that its interval rules out.
-            for b in range(run[2]):
-                known -= own.precisions[k, j, run[3 + b]] * spread[b, a, lane]
-            own.slopes[k, j, first + lane], own.stretches[k, j, first + lane] = (
-                slope,
-                stretch * known,
-            )
-
-
-@inner
-def _add_some(source: Floats, target: Floats) -> None:
-    for row in range(len(target)):
-        target[row] += source[row]
-
-
-@inner
-def _add_conditional(runs: Ints, shares: Floats, kept: Floats, moments: Floats) -> None:
-    place = 0
-    for index in range(len(runs)):
-        run = runs[index]
-        counts = shares[run[0] : run[1]]
-        for a in range(run[2]):
-            for b in range(a + 1):
-                entries, summed = kept[place:], 0.0
-                for row in range(len(counts)):
-                    summed += counts[row] * entries[row]
-                moments[run[3 + a], run[3 + b]] += summed
-                place += len(counts)
-
-
 @sockets.BLOCK.plug
 def gather(arrays: Arrays, work: Floats, first: int, last: int, shares: Floats) -> float:
     own, settings, size = room(arrays, len(shares), work), arrays[3], _padded(last - first)
@@ -275,7 +180,7 @@ def gather(arrays: Arrays, work: Floats, first: int, last: int, shares: Floats) 
             values, size, wanted, own.packed[k], counts, scales, lines[SPARE:], own.sums[k]
         )
         if notes[at.BOUNDED]:
-            _add_conditional(runs, counts, own.conditional[k], own.moments[k])
+            batches.add_conditional(runs, counts, own.conditional[k], own.moments[k])
         else:
             gaps.add_unseen_scatter(runs, counts, ones, precision, own.moments[k], own.spare)
         _add_totals(counts, size, own.scores[k], lines[SEEN], notes[at.RECIPROCAL] > 0, totals)

@@ -4,7 +4,7 @@ For normal tails this is expectation propagation (Minka 2001): each interval in 
 the Gaussian factor that gives the same mean and variance. That is exact for one interval, or for
 uncorrelated ones. For t tails it is summed over the row's hidden precision factor.
 
-A batch of rows with the same m hidden cells is worked on at once: each array's last axis.
+A batch of rows with m hidden cells each is worked on at once: each array's last axis.
 """
 
 import math
@@ -45,9 +45,9 @@ NODES, FIRST_NODE, NODE_STEP = 25, -12.0, 0.75  # For the log precision, in stan
 
 @inner
 def room(batch: Floats, m: int) -> Any:
-    """The vectors, two covariances, and the numbers by row."""
+    """The vectors, three covariances, and the numbers by row."""
     vectors, at = carved(batch, 0, (np.int64(BATCH_VECTORS), m, np.int64(BATCH)))
-    spreads, at = carved(batch, at, (np.int64(2), m, m, np.int64(BATCH)))
+    spreads, at = carved(batch, at, (np.int64(3), m, m, np.int64(BATCH)))
     return vectors, spreads, carved(batch, at, (np.int64(3), np.int64(BATCH)))[0]
 
 
@@ -98,18 +98,19 @@ def _log_ratio(mean: Any, variance: Any, cavity_mean: Any, cavity_variance: Any)
 
 
 @inner
-def normal(covariance: Floats, vectors: Floats, spread: Floats, by_row: Floats) -> None:
+def normal(
+    covariance: Floats, coupled: bool, vectors: Floats, spread: Floats, by_row: Floats
+) -> None:
     """Write the LOG_PROBABILITY and, in units of 1/√SCALE, the cells' MEAN and their `spread`."""
     m, zero, stretch = len(spread), filled(0.0, DEPTH), sqrt(_get(by_row, np.int64(SCALE)))
     means, precisions, pulls = vectors[MEAN], vectors[PRECISION], vectors[PULL]
-    column, log_factors, coupled = vectors[COLUMN], vectors[LOG_FACTOR], False
+    column, log_factors = vectors[COLUMN], vectors[LOG_FACTOR]
     for i in range(m):
         _set(means, i, zero)
         _set(precisions, i, zero)
         _set(pulls, i, zero)
         for j in range(m):
-            _set(spread[i], j, zero + covariance[i, j])
-            coupled |= i != j and covariance[i, j] != 0
+            _set(spread[i], j, _get(covariance[i], j))
     logarithm = zero
     for sweep in range(MOST_SWEEPS if coupled else 1):
         change = zero
@@ -155,7 +156,12 @@ def normal(covariance: Floats, vectors: Floats, spread: Floats, by_row: Floats) 
 
 @inner
 def student(
-    covariance: Floats, shape: float, vectors: Floats, spreads: Floats, by_row: Floats
+    covariance: Floats,
+    coupled: bool,
+    shape: float,
+    vectors: Floats,
+    spreads: Floats,
+    by_row: Floats,
 ) -> None:
     """`normal`, for a precision factor u that is gamma with this `shape` and the mean SCALE.
 
@@ -176,7 +182,7 @@ def student(
             continue
         prior, prior_score = prior + density, prior_score + density * (offset - u)
         _set(by_row, np.int64(SCALE), u)
-        normal(covariance, vectors, spread, by_row)
+        normal(covariance, coupled, vectors, spread, by_row)
         logarithm = _get(by_row, np.int64(LOG_PROBABILITY))
         reference = reference if node else logarithm
         weight = exp2(logarithm - reference) * density

@@ -29,7 +29,7 @@ BATCH, BATCH_VECTORS = 2 * LANES, 10  # Rows with intervals are taken so many at
 Room = namedtuple(
     "Room",
     "notes packed factors precisions moments sums totals centres skews tails block "
-    "skewed completed slopes stretches scales scores lines runs spare batch conditional end",
+    "skewed completed slopes stretches scales scores lines runs places spare batch conditional end",
 )
 
 
@@ -56,12 +56,13 @@ def room(arrays: Arrays, k: int, work: Floats) -> Room:
     slopes, at = carved(work, at, (k, d, WIDTH))  # Of the skewed values, in the skew.
     stretches, at = carved(work, at, (k, d, WIDTH))  # The log Jacobians' slopes in it.
     runs, at = carved(work.view(np.int64), at, (WIDTH, 3 + d))
+    places, at = carved(work.view(np.int64), at, (2, BATCH))  # A batch's runs and rows.
     spare, at = carved(work, at, (2, d, d))
     hidden = d if settings[-1] else 0
-    batch, at = carved(work, at, (BATCH_VECTORS * (hidden + 1) + 2 * hidden * hidden, BATCH))
+    batch, at = carved(work, at, (BATCH_VECTORS * (hidden + 1) + 3 * hidden * hidden, BATCH))
     conditional, at = carved(work, at, (k, np.int64(settings[-1])))
     return Room(
         notes, packed, factors, precisions, moments, sums, totals, centres, skews, tails,
-        block, skewed, completed, slopes, stretches, scales, scores, lines, runs, spare, batch,
-        conditional, at,
+        block, skewed, completed, slopes, stretches, scales, scores, lines, runs, places, spare,
+        batch, conditional, at,
     )  # fmt: skip

@@ -19,21 +19,15 @@ LONGEST_STEP = 0.3  # In a skew times a standard deviation.
 
 
 @inner
-def unskew_ends(ends: Floats, centre: float, skew: float, slopes: Floats) -> None:
-    """Replace intervals' ends by their y, and write its slopes in λ. An open end stays open."""
-    last = y = slope = math.nan
-    for lane in range(len(ends)):
-        if ends[lane] != last:  # Neighbours often share a limit.
-            last, t = ends[lane], ends[lane] - centre
-            power = min(skew * t, HIGHEST_POWER)
-            if math.isinf(t):
-                y, slope = t, 0.0
-            elif abs(power) < SLIGHT:
-                y, slope = t * (1 + power / 2), t * t / 2
-            else:
-                y = math.expm1(power) / skew
-                slope = (t * (1 + skew * y) - y) / skew
-        ends[lane], slopes[lane] = y, slope
+def unskewed(t: float, skew: float) -> tuple[float, float]:
+    """The y of an interval's end, and its slope in λ. An open end stays open."""
+    if math.isinf(t):
+        return t, 0.0
+    power = min(skew * t, HIGHEST_POWER)
+    if abs(power) < SLIGHT:
+        return t * (1 + power / 2), t * t / 2
+    y = math.expm1(power) / skew
+    return y, (t * (1 + skew * y) - y) / skew
 
 
 @inner
