@@ -9,7 +9,7 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Bools, Floats
 from engine.em.driver import Stop
 from engine.em.loop import quietly
 from engine.errors import InputError
@@ -89,6 +89,10 @@ class StatementProblem(ModelProblem):
             + 600 * searched
             + 200 * bool(structure.chain)
         )
+
+    @cached_property
+    def _location(self) -> Bools:
+        return np.isinf(self.model.bounds).all(0)
 
     @cached_property
     def units(self) -> Floats:

@@ -66,9 +66,6 @@ def build(spec: ModelSpec, closed_forms: bool) -> Built:
         blocks=(),
         rational=False,
         source=Generator(model, m_step, names).source(hidden, naturals),
-        locations=tuple(
-            i for i, ends in enumerate(zip(low, high, strict=True)) if ends == (None, None)
-        ),
         sheet=model.sheet,
         shown=tuple(places[symbol] for symbol in shown),
     )
