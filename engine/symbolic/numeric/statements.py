@@ -92,7 +92,8 @@ class StatementProblem(ModelProblem):
 
     @cached_property
     def _location(self) -> Bools:
-        return np.isinf(self.model.bounds).all(0)
+        low, high = self.model.bounds
+        return np.isinf(low) & np.isinf(high)
 
     @cached_property
     def units(self) -> Floats:
