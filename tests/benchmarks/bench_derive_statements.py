@@ -16,7 +16,8 @@ ROWS, STEPS = 100_000, 10
 # The difference between a long and a short run leaves out the setting up.
 FLEXMIX = """
 suppressMessages(library(flexmix)); d <- read.csv(commandArgs(TRUE)[1]); set.seed(1)
-run <- function(n) system.time(flexmix(y ~ x, d, k = 2, control = list(iter.max = n, tolerance = 0)))
+run <- function(n) system.time(
+  flexmix(y ~ x, d, k = 2, control = list(iter.max = n, tolerance = 0)))
 invisible(run(1)); cat((run(12)[3] - run(2)[3]) / 10)
 """
 

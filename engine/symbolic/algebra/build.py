@@ -16,7 +16,7 @@ from engine.symbolic.algebra.read_cells import read_cells
 from engine.symbolic.algebra.read_mixture import read_mixture
 from engine.symbolic.algebra.region import as_fraction
 from engine.symbolic.numeric.model import NumericModel
-from engine.symbolic.numeric.program import Block
+from engine.symbolic.numeric.program import ParameterBlock
 from engine.symbolic.spec import DataSpec, ModelError, ModelSpec, Place
 
 
@@ -82,7 +82,7 @@ def _numeric(model: Model, blocks: tuple[Maximisation, ...]) -> NumericModel:
         statistics=tuple(model.names[symbol] for symbol in model.statistics),
         data=model.data,
         blocks=tuple(
-            Block(
+            ParameterBlock(
                 tuple(map(parameters.index, block.parameters)),
                 block.method,
                 curved=any(degree(c) > 1 for c in region.joint if c.has(*block.parameters)),

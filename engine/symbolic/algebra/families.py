@@ -142,7 +142,7 @@ def point_mass(at: sp.Expr) -> Distribution:
 
 
 @dataclass(frozen=True)
-class Family:
+class Signature:
     """A "chance" is a probability above 0; a "rate" may be 0, and a "positive" may not."""
 
     build: Callable[..., Distribution]
@@ -150,12 +150,12 @@ class Family:
 
 
 FAMILIES = {
-    "Binomial": Family(binomial, {"trials": "trials", "probability": "probability"}),
-    "Bernoulli": Family(lambda p: binomial(sp.S.One, p), {"probability": "probability"}),
-    "Poisson": Family(poisson, {"mean": "rate"}),
-    "Geometric": Family(geometric, {"probability": "chance"}),
-    "Geometric0": Family(lambda p: geometric(p, 0), {"probability": "chance"}),
-    "Exponential": Family(exponential, {"rate": "positive"}),
-    "Normal": Family(normal, {"mean": "real", "standard deviation": "positive"}),
-    "PointMass": Family(point_mass, {"value": "fixed"}),
+    "Binomial": Signature(binomial, {"trials": "trials", "probability": "probability"}),
+    "Bernoulli": Signature(lambda p: binomial(sp.S.One, p), {"probability": "probability"}),
+    "Poisson": Signature(poisson, {"mean": "rate"}),
+    "Geometric": Signature(geometric, {"probability": "chance"}),
+    "Geometric0": Signature(lambda p: geometric(p, 0), {"probability": "chance"}),
+    "Exponential": Signature(exponential, {"rate": "positive"}),
+    "Normal": Signature(normal, {"mean": "real", "standard deviation": "positive"}),
+    "PointMass": Signature(point_mass, {"value": "fixed"}),
 }

@@ -32,7 +32,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Term:
+class Parsed:
     """An expression, with bounds on what it would take to multiply it out."""
 
     value: sp.Expr
@@ -110,38 +110,38 @@ class _Reader:
         self.close()
         return name, arguments
 
-    def sum(self) -> Term:
+    def sum(self) -> Parsed:
         left = self.product()
         while sign := self.take("+", "-"):
             right = self.product()
             value = left.value + right.value if sign == "+" else left.value - right.value
             degree, bits = max(left.degree, right.degree), max(left.bits, right.bits) + 1
-            left = self.bounded(Term(value, degree, left.terms + right.terms, bits))
+            left = self.bounded(Parsed(value, degree, left.terms + right.terms, bits))
         return left
 
-    def product(self) -> Term:
+    def product(self) -> Parsed:
         left = self.signed()
         while sign := self.take("*", "/"):
             right = self.signed()
             value = left.value * (right.value if sign == "*" else self.inverse(right.value))
             sizes = left.degree + right.degree, left.terms * right.terms, left.bits + right.bits
-            left = self.bounded(Term(value, *sizes))
+            left = self.bounded(Parsed(value, *sizes))
         return left
 
-    def signed(self) -> Term:
+    def signed(self) -> Parsed:
         self.depth += 1
         if self.depth > DEEPEST:
             self.refuse(f"this is nested more deeply than the limit of {DEEPEST} levels.")
         if sign := self.take("+", "-"):
             term = self.signed()
-            term = Term(-term.value, term.degree, term.terms, term.bits) if sign == "-" else term
+            term = Parsed(-term.value, term.degree, term.terms, term.bits) if sign == "-" else term
         else:
             term = self.atom()
             term = self.power(term, self.signed().value) if self.take("^", "**") else term
         self.depth -= 1
         return term
 
-    def power(self, base: Term, exponent: sp.Expr) -> Term:
+    def power(self, base: Parsed, exponent: sp.Expr) -> Parsed:
         if not exponent.is_Integer:
             self.refuse("a power must be a whole number, since formulas are ratios of polynomials.")
         n = abs(int(exponent))
@@ -149,16 +149,16 @@ class _Reader:
             self.refuse("this power is too large.")
         # Sizes are checked before the power is taken: one huge power would take minutes.
         terms = math.comb(base.terms + n - 1, n)
-        size = self.bounded(Term(base.value, base.degree * n, terms, base.bits * n))
+        size = self.bounded(Parsed(base.value, base.degree * n, terms, base.bits * n))
         value = (self.inverse(base.value) if exponent < 0 else base.value) ** n
-        return self.bounded(Term(value, size.degree, size.terms, size.bits))
+        return self.bounded(Parsed(value, size.degree, size.terms, size.bits))
 
     def inverse(self, value: sp.Expr) -> sp.Expr:
         if value == 0 or (value.has(sp.Add) and sp.expand(sp.numer(sp.together(value))) == 0):
             self.refuse("this divides by zero.")
         return 1 / value
 
-    def bounded(self, term: Term) -> Term:
+    def bounded(self, term: Parsed) -> Parsed:
         if term.bits > MOST_BITS:
             self.refuse("a number here is too large, or has too many digits.")
         if term.degree > HIGHEST_DEGREE:
@@ -167,9 +167,9 @@ class _Reader:
         terms = min(term.terms, math.comb(term.degree + unknowns, unknowns))
         if terms > MOST_TERMS:
             self.refuse(f"multiplied out, this has more than the limit of {MOST_TERMS:,} terms.")
-        return Term(term.value, term.degree, terms, term.bits)
+        return Parsed(term.value, term.degree, terms, term.bits)
 
-    def atom(self) -> Term:
+    def atom(self) -> Parsed:
         token = self.tokens[-1]
         if self.take("("):
             inner = self.sum()
@@ -181,13 +181,13 @@ class _Reader:
             self.unexpected()
         if token not in self.names:
             self.unknown(self.tokens.pop())
-        return Term(self.names[self.tokens.pop()], degree=1)
+        return Parsed(self.names[self.tokens.pop()], degree=1)
 
-    def number(self, token: str) -> Term:
+    def number(self, token: str) -> Parsed:
         if (value := exact(token)) is None:
             self.refuse("a number here is too large, or has too many digits.")
         bits = max(value.numerator, value.denominator).bit_length()
-        return self.bounded(Term(sp.Rational(value), bits=bits))
+        return self.bounded(Parsed(sp.Rational(value), bits=bits))
 
     def unknown(self, token: str) -> NoReturn:
         shown = shortened(token)
@@ -201,17 +201,17 @@ class _Reader:
 class FunctionReader(_Reader):
     functions: Mapping[str, tuple[Any, int]] = FUNCTIONS
 
-    def power(self, base: Term, exponent: sp.Expr) -> Term:
+    def power(self, base: Parsed, exponent: sp.Expr) -> Parsed:
         if exponent.is_Integer:
             return super().power(base, exponent)
         if abs(exponent.as_coeff_Add()[0]) * max(base.bits, 1) > MOST_BITS:
             self.refuse("this power is too large.")
-        return Term(base.value**exponent, 1, 1, base.bits)
+        return Parsed(base.value**exponent, 1, 1, base.bits)
 
-    def atom(self) -> Term:
+    def atom(self) -> Parsed:
         token = self.tokens[-1]
         if token == "pi" and token not in self.names and self.take(token):
-            return Term(sp.pi)
+            return Parsed(sp.pi)
         if token not in self.functions or self.tokens[-2] != "(":
             return super().atom()
         name, arguments = self.call()
@@ -219,7 +219,7 @@ class FunctionReader(_Reader):
             self.refuse(f"{name} takes {counted(self.functions[name][1], 'argument')}.")
         if name != "sqrt" and any(a.is_number and not abs(a) <= MOST_BITS for a in arguments):
             self.refuse("a number here is too large, or has too many digits.")
-        return Term(self.functions[name][0](*arguments), 1, 1, 8)
+        return Parsed(self.functions[name][0](*arguments), 1, 1, 8)
 
     def unknown(self, token: str) -> NoReturn:
         if self.tokens[-1] == "(" and token not in self.names:

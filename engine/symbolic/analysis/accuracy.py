@@ -28,7 +28,7 @@ FURTHEST = 2**60
 
 
 @dataclass(frozen=True)
-class Progress:
+class ErrorCurve:
     """`measured[k]` is -log2 of the largest error after k steps; `later` gives it for larger k."""
 
     measured: Floats
@@ -58,7 +58,7 @@ def least_steps(bits_after: Callable[[int], float], wanted: float, first: int = 
 
 
 @quietly
-def progress(problem: ModelProblem, trace: Trace, limit: Rest, bits: int) -> Progress:
+def progress(problem: ModelProblem, trace: Trace, limit: Rest, bits: int) -> ErrorCurve:
     """Good for up to `bits` bits."""
     rate, fine = limit.moduli[-1], finest(problem, max(200, bits + 100))
     scale = problem.scale(limit.point)
@@ -81,12 +81,14 @@ def progress(problem: ModelProblem, trace: Trace, limit: Rest, bits: int) -> Pro
     measured = -np.log2(abs(errors[: last + 2]).max(-1))
     arrived = last + 1 < len(errors)
     if not relative.any():
-        return Progress(measured, lambda steps: math.inf)
+        return ErrorCurve(measured, lambda steps: math.inf)
     if arrived and rate < FAST and fine is not problem:
         return _finely(fine, limit.fine + errors[last], measured[:-1], bits)
     if not arrived and not relative[-1] < linear:
-        return Progress(measured)
-    return Progress(measured, _linearly(limit.slope, errors[len(measured) - 1], len(measured) - 1))
+        return ErrorCurve(measured)
+    return ErrorCurve(
+        measured, _linearly(limit.slope, errors[len(measured) - 1], len(measured) - 1)
+    )
 
 
 def _fine_errors(fine: ModelProblem, limit: Rest, scale: Floats) -> Floats:
@@ -99,7 +101,7 @@ def _fine_errors(fine: ModelProblem, limit: Rest, scale: Floats) -> Floats:
     return np.array(errors)
 
 
-def _finely(problem: ModelProblem, point: Numbers, measured: Floats, bits: int) -> Progress:
+def _finely(problem: ModelProblem, point: Numbers, measured: Floats, bits: int) -> ErrorCurve:
     """Faster than linear, the derivative says nothing: the steps themselves are taken."""
     numbers = problem.arithmetic
     points = [problem.start if len(measured) == 1 else numbers.array(point)]
@@ -110,7 +112,7 @@ def _finely(problem: ModelProblem, point: Numbers, measured: Floats, bits: int) 
     errors = [max(abs(point - points[-1])) for point in points[1:-1]]
     floor = numbers.number(2) ** -(bits + 50)
     later = [-float(numbers.log(e)) / math.log(2) if e > floor else math.inf for e in errors]
-    return Progress(
+    return ErrorCurve(
         np.append(measured, later), (lambda steps: math.inf) if math.inf in later else None
     )
 

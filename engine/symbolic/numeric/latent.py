@@ -40,7 +40,7 @@ class Sheet:
 
 
 @dataclass(frozen=True)
-class Variable:
+class RandomVariable:
     """Its `role` is "finite", "continuous" (it is u) or "leaf". A hidden one has no column."""
 
     column: int | None
@@ -83,7 +83,7 @@ class Configuration:
 class Structure:
     """`hidden` is how u is integrated out. `chain` has the first state's terms, then the moves'."""
 
-    variables: Sequence[Variable]
+    variables: Sequence[RandomVariable]
     terms: Sequence[Term]
     configurations: Sequence[Configuration]
     hidden: str = ""
@@ -115,7 +115,7 @@ def _weighted(weights: Any, value: Any) -> Any:
     return total if total == total else np.where(weights > 0, weights * value, 0).sum()
 
 
-def active_rows(variables: Sequence[Variable], sheet: Sheet) -> list[Any]:
+def active_rows(variables: Sequence[RandomVariable], sheet: Sheet) -> list[Any]:
     """Where each variable counts. A missing value that nothing seen depends on sums out to 1."""
     everywhere = np.ones(len(sheet.weights), bool)
     active = [everywhere if v.column is None else ~np.isnan(sheet.low[v.column]) for v in variables]
@@ -197,12 +197,12 @@ class EStep:
                 logs[:, vague[0]] += found[number][0]
         return logs if logs.max() < np.inf else np.where(mask < 0, -np.inf, logs)
 
-    def _given(self, variable: Variable, part: Any, u: Any) -> tuple[Any, Any, Any]:
+    def _given(self, variable: RandomVariable, part: Any, u: Any) -> tuple[Any, Any, Any]:
         rows, d = part
         x = d[variable.column] if variable.role == "leaf" else None
         return d, None if u is None else u[:, rows], x
 
-    def _interval(self, term: Term, variable: Variable, t: Any, part: Any, u: Any) -> Any:
+    def _interval(self, term: Term, variable: RandomVariable, t: Any, part: Any, u: Any) -> Any:
         d, u, low = self._given(variable, part, u)
         lowest, highest, mean, deviation = term.shape(t, d, u, None)
         low = np.atleast_2d(np.maximum(low, lowest))

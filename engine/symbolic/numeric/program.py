@@ -50,7 +50,7 @@ class Summand:
 
 
 @dataclass(frozen=True)
-class Block:
+class ParameterBlock:
     """Parameters that the M-step finds together, by formula, among roots or by climbing."""
 
     parameters: tuple[int, ...]
@@ -78,7 +78,7 @@ class Program:
     inside: tuple[Fraction, ...]
     statistics: tuple[str, ...]
     data: Data
-    blocks: tuple[Block, ...]
+    blocks: tuple[ParameterBlock, ...]
     rational: bool
     source: str
     categories: tuple[str, ...] = ()

@@ -7,23 +7,23 @@ import sympy as sp
 from engine.symbolic.algebra.functions import slope
 from engine.symbolic.algebra.identities import vanishes
 from engine.symbolic.statements.collecting import CONJUGATE
-from engine.symbolic.statements.maximising import Stage
+from engine.symbolic.statements.maximising import Phase
 from engine.symbolic.statements.model import StatementModel, U
 
 
-def is_collected(stage: Stage) -> bool:
+def is_collected(phase: Phase) -> bool:
     """Whether each term and its collected form differ by nothing that holds the unknowns."""
-    gaps = (value - stage.collected.get(number, 0) for number, value in stage.terms.items())
-    return all(vanishes(slope(gap, symbol)) for gap in gaps for symbol in stage.unknowns)
+    gaps = (value - phase.collected.get(number, 0) for number, value in phase.terms.items())
+    return all(vanishes(slope(gap, symbol)) for gap in gaps for symbol in phase.unknowns)
 
 
 def is_level_there(
-    stage: Stage, matrix: Sequence[Sequence[sp.Expr]], vector: Sequence[sp.Expr]
+    phase: Phase, matrix: Sequence[Sequence[sp.Expr]], vector: Sequence[sp.Expr]
 ) -> bool:
     """Whether the score is the vector less the matrix times the unknowns."""
-    sides = sp.Matrix(vector) - sp.Matrix(matrix) * sp.Matrix(stage.unknowns)
-    pairs = zip(stage.unknowns, sides, strict=True)
-    return all(vanishes(slope(stage.q, symbol) - side) for symbol, side in pairs)
+    sides = sp.Matrix(vector) - sp.Matrix(matrix) * sp.Matrix(phase.unknowns)
+    pairs = zip(phase.unknowns, sides, strict=True)
+    return all(vanishes(slope(phase.q, symbol) - side) for symbol, side in pairs)
 
 
 def is_conjugate(

@@ -22,7 +22,7 @@ MOST_SHOWN_SUMS = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Built:
+class BuiltStatements:
     """`hidden` and `naturals` say how the hidden number is integrated out; see `integration`."""
 
     model: StatementModel
@@ -34,7 +34,7 @@ class Built:
 
 
 @lru_cache(maxsize=2)
-def build(spec: ModelSpec, closed_forms: bool) -> Built:
+def build(spec: ModelSpec, closed_forms: bool) -> BuiltStatements:
     if spec.cells or spec.observed or spec.components:
         raise ModelError("a model with [model] has no [cells] or [[components]].", Place("file"))
     if spec.checks:
@@ -44,9 +44,9 @@ def build(spec: ModelSpec, closed_forms: bool) -> Built:
     m_step, parameters, region = MStep(model, closed_forms), model.parameters, model.region
     names = _sum_names(model, m_step)
     places = {
-        symbol: (row, stage.sums.index(symbol))
-        for row, stage in enumerate(m_step.stages)
-        for symbol in stage.sums
+        symbol: (row, phase.sums.index(symbol))
+        for row, phase in enumerate(m_step.phases)
+        for symbol in phase.sums
     }
     shown = list(places)[:MOST_SHOWN_SUMS]
     low, high = (
@@ -70,7 +70,7 @@ def build(spec: ModelSpec, closed_forms: bool) -> Built:
         shown=tuple(places[symbol] for symbol in shown),
     )
     _check_start(model, numeric.problem())
-    return Built(model, hidden, naturals, m_step, names, numeric)
+    return BuiltStatements(model, hidden, naturals, m_step, names, numeric)
 
 
 def principal(model: StatementModel) -> int | None:

@@ -11,7 +11,7 @@ from engine.symbolic.algebra.generate import derivatives
 from engine.symbolic.algebra.text import TextPrinter
 from engine.symbolic.numeric import updates
 from engine.symbolic.script.code import identifiers, wrapped
-from engine.symbolic.statements.maximising import MStep, Stage
+from engine.symbolic.statements.maximising import MStep, Phase
 from engine.symbolic.statements.model import StatementModel, U
 
 OWN_WORDS = (*dir(builtins), *dir(updates), "t", "d", "u", "x", "sums", "falling_root")
@@ -90,27 +90,27 @@ class Generator:
             )
         return f"[{', '.join(parts)}]"
 
-    def _update(self, stage: Stage) -> str:
+    def _update(self, phase: Phase) -> str:
         free, region = self.model.parameters.free, self.model.region
-        low, high = ([float(region.intervals[s][side]) for s in stage.unknowns] for side in (0, 1))
-        head = f"Update({stage.method!r}, {list(map(free.index, stage.unknowns))}, {low}, {high}"
-        if stage.method == "numerical":
+        low, high = ([float(region.intervals[s][side]) for s in phase.unknowns] for side in (0, 1))
+        head = f"Update({phase.method!r}, {list(map(free.index, phase.unknowns))}, {low}, {high}"
+        if phase.method == "numerical":
             parts = (
-                f"({n}, {self.function('q', [value])}, [0])" for n, value in stage.terms.items()
+                f"({n}, {self.function('q', [value])}, [0])" for n, value in phase.terms.items()
             )
-            rooms = region.constraints(stage.unknowns) or [sp.S.One]
+            rooms = region.constraints(phase.unknowns) or [sp.S.One]
             normals, bends = zip(
-                *(derivatives(room, stage.unknowns) for room in rooms), strict=True
+                *(derivatives(room, phase.unknowns) for room in rooms), strict=True
             )
             walls = self.function("walls", [rooms, normals, bends], "t")
-            slopes = self._slopes(stage.terms, stage.unknowns, True)
+            slopes = self._slopes(phase.terms, phase.unknowns, True)
             return f"{head}, [{', '.join(parts)}], slopes={slopes}, walls={walls})"
-        sums = stage.sums
+        sums = phase.sums
         parts = (
             f"({n}, {self.function('summands', list(own.values()))}, {list(map(sums.index, own))})"
-            for n, own in stage.summands.items()
+            for n, own in phase.summands.items()
         )
-        result = stage.block.solution if stage.block else normal_equations(stage)
+        result = phase.block.solution if phase.block else normal_equations(phase)
         solve = self.function("solve", result, "sums", sums)
         return f"{head}, [{', '.join(parts)}], {len(sums)}, {solve})"
 
@@ -139,7 +139,7 @@ class Generator:
                 f"{model.moves}, {model.priors})",
                 0,
             ),
-            _listed("UPDATES", map(self._update, self.m_step.stages)),
+            _listed("UPDATES", map(self._update, self.m_step.phases)),
             wrapped(f"SLOPES = {self._slopes(whole, free, True)}", 0),
             f"ROOM = {self.function('room', model.region.constraints(free), 't')}",
         ]
@@ -151,9 +151,9 @@ def _listed(name: str, items: Iterable[str]) -> str:
     return "\n".join([f"{name} = [", *(wrapped(f"{item},") for item in items), "]"])
 
 
-def normal_equations(stage: Stage) -> tuple[list[list[sp.Expr]], list[sp.Expr]]:
+def normal_equations(phase: Phase) -> tuple[list[list[sp.Expr]], list[sp.Expr]]:
     """The matrix and the vector of the linear equations that make a quadratic Q level."""
-    gradient, hessian = derivatives(stage.q, stage.unknowns)
-    size, origin = len(gradient), dict.fromkeys(stage.unknowns, sp.S.Zero)
+    gradient, hessian = derivatives(phase.q, phase.unknowns)
+    size, origin = len(gradient), dict.fromkeys(phase.unknowns, sp.S.Zero)
     matrix = [[-entry for entry in hessian[row * size : (row + 1) * size]] for row in range(size)]
     return matrix, [slope.xreplace(origin) for slope in gradient]

@@ -43,7 +43,7 @@ class Part(Model):
 
 
 @dataclass(frozen=True)
-class Stage:
+class Phase:
     """One update. `terms` has each piece's share of Q, and `summands` what it adds to which sum.
 
     `collected` is that share again, as the summands give it. A `conditional` update holds
@@ -87,12 +87,12 @@ class MStep:
             for rows, line in zip(active, model.lines, strict=True)
         ]
         self._links = [*(term for _, term in self.terms), *model.region.joint]
-        self.stages = [
-            stage
+        self.phases = [
+            phase
             for block in linked(model.parameters.free, self._links)
-            for stage in (closed_forms and self._solved(block)) or [Stage(block, self.own(block))]
+            for phase in (closed_forms and self._solved(block)) or [Phase(block, self.own(block))]
         ]
-        used = {symbol for stage in self.stages for symbol in stage.sums}
+        used = {symbol for phase in self.phases for symbol in phase.sums}
         self.sums = {key: symbol for key, symbol in self.sums.items() if symbol in used}
 
     def own(self, unknowns: Symbols) -> dict[int, sp.Expr]:
@@ -102,7 +102,7 @@ class MStep:
                 own[number] += term
         return dict(own)
 
-    def _solved(self, block: Symbols) -> list[Stage]:
+    def _solved(self, block: Symbols) -> list[Phase]:
         """All at once; or first the parameters in which Q is quadratic, then each of the others."""
         if whole := self._closed(block):
             return [whole]
@@ -116,12 +116,12 @@ class MStep:
             self._closed(group) or self._linear(group) for group in linked(linear, self._links)
         ]
         found += [self._closed((symbol,)) for symbol in block if symbol not in linear]
-        stages = [stage for stage in found if stage]
-        if len(stages) < len(found):
+        phases = [phase for phase in found if phase]
+        if len(phases) < len(found):
             return []
         return [
-            replace(stage, conditional=any(stage.held & set(s.unknowns) for s in stages[row + 1 :]))
-            for row, stage in enumerate(stages)
+            replace(phase, conditional=any(phase.held & set(s.unknowns) for s in phases[row + 1 :]))
+            for row, phase in enumerate(phases)
         ]
 
     def _is_quadratic(self, unknowns: Symbols) -> bool:
@@ -132,23 +132,23 @@ class MStep:
             for part in parts
         )
 
-    def _linear(self, unknowns: Symbols) -> Stage | None:
-        stage = self._in_sums(unknowns)
-        return stage and replace(stage, method="linear")
+    def _linear(self, unknowns: Symbols) -> Phase | None:
+        phase = self._in_sums(unknowns)
+        return phase and replace(phase, method="linear")
 
-    def _closed(self, unknowns: Symbols) -> Stage | None:
-        stage = self._in_sums(unknowns)
-        if stage is None:
+    def _closed(self, unknowns: Symbols) -> Phase | None:
+        phase = self._in_sums(unknowns)
+        if phase is None:
             return None
         logs, rest = [], sp.S.Zero
-        for function, weight in (collect(stage.q, unknowns) or {}).items():
+        for function, weight in (collect(phase.q, unknowns) or {}).items():
             if isinstance(function, sp.log):
                 logs.append((weight, function.args[0]))
             else:
                 rest += weight * function
         if not is_rational(sp.Tuple(rest, *(base for _, base in logs))):
             return None
-        model, sums = self.model, tuple(stage.sums)
+        model, sums = self.model, tuple(phase.sums)
         start = model.parameters.start
         part = Part(
             model.spec,
@@ -164,9 +164,9 @@ class MStep:
         block = closed_form(part, unknowns, several=False)
         if block.method != "closed":
             return None
-        return replace(stage, method="closed", part=part, block=block)
+        return replace(phase, method="closed", part=part, block=block)
 
-    def _in_sums(self, unknowns: Symbols) -> Stage | None:
+    def _in_sums(self, unknowns: Symbols) -> Phase | None:
         terms = self.own(unknowns)
         others = [s for s in self.model.parameters.free if s not in unknowns]
         varying = [*unknowns, *self.model.symbols, U, X]
@@ -202,7 +202,7 @@ class MStep:
             q += symbol * function
             for number in sources.setdefault(symbol, numbers):
                 summands[number][symbol] = summand
-        return Stage(unknowns, terms, summands=dict(summands), collected=dict(collected), q=q)
+        return Phase(unknowns, terms, summands=dict(summands), collected=dict(collected), q=q)
 
     def _sum(self, summand: sp.Expr, numbers: Sequence[int]) -> sp.Symbol:
         piece = self.pieces[numbers[0]]

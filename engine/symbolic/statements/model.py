@@ -15,11 +15,11 @@ from engine.symbolic.algebra import checking
 from engine.symbolic.algebra.families import X
 from engine.symbolic.algebra.functions import logistic, within
 from engine.symbolic.algebra.identities import vanishes
-from engine.symbolic.numeric.latent import Configuration, Sheet, Variable, active_rows
+from engine.symbolic.numeric.latent import Configuration, RandomVariable, Sheet, active_rows
 from engine.symbolic.spec import ModelError, ModelSpec, Place, StatementSpec
 from engine.symbolic.statements import sheet as sheets
 from engine.symbolic.statements.laws import Call
-from engine.symbolic.statements.parameters import Parameters, parameter_part, rooms_of
+from engine.symbolic.statements.parameters import ParameterSet, parameter_part, rooms_of
 from engine.symbolic.statements.parsing import mentioned, parse_distribution
 
 U = sp.Symbol("u")
@@ -67,9 +67,9 @@ class Piece:
 
 class StatementModel:
     def __init__(self, spec: ModelSpec) -> None:
-        self.spec, self.parameters = spec, Parameters(spec)
+        self.spec, self.parameters = spec, ParameterSet(spec)
         checking.check_names("model", [row.name for row in spec.statements])
-        self.columns = sheets.Columns(spec.table)
+        self.columns = sheets.TableColumns(spec.table)
         self.lines: list[Line] = []
         self.column_names: list[str] = []
         self._ends: list[tuple[Any, Any]] = []
@@ -101,9 +101,10 @@ class StatementModel:
         self.region = self.parameters.region(self._rooms.items())
 
     @property
-    def variables(self) -> list[Variable]:
+    def variables(self) -> list[RandomVariable]:
         return [
-            Variable(line.column, line.role, line.parents, bool(line.per)) for line in self.lines
+            RandomVariable(line.column, line.role, line.parents, bool(line.per))
+            for line in self.lines
         ]
 
     @property

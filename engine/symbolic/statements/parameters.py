@@ -18,7 +18,7 @@ from engine.symbolic.statements.parsing import parse_distribution, parse_start
 MOST_PARAMETERS = 200
 
 
-class Parameters:
+class ParameterSet:
     """`values` has each name's symbols. `entries` has every number by its full name, as w[2].
 
     The last entry of a vector of probabilities is 1 less the others, and is not among the `free`.

@@ -8,7 +8,7 @@ import sympy as sp
 
 from engine.numerals import shortened
 from engine.symbolic.algebra.functions import logistic
-from engine.symbolic.algebra.parser import NAME, FunctionReader, Term, suggestion
+from engine.symbolic.algebra.parser import NAME, FunctionReader, Parsed, suggestion
 from engine.symbolic.spec import Place
 from engine.symbolic.statements.laws import LAWS, Call
 
@@ -125,7 +125,7 @@ class _StatementReader(FunctionReader):
             value = value[index - 1]
         return value
 
-    def atom(self) -> Term:
+    def atom(self) -> Parsed:
         token = self.tokens[-1]
         if token not in self.names or not (
             isinstance(self.names[token], tuple) or self.tokens[-2] == "["
@@ -134,4 +134,4 @@ class _StatementReader(FunctionReader):
         value = self.element()
         if isinstance(value, tuple):
             self.refuse(f"'{token}' is a list, so it needs an index, as in {token}[z].")
-        return Term(value, degree=1)
+        return Parsed(value, degree=1)

@@ -18,7 +18,7 @@ MOST_ROWS = 1_000_000
 BOUND = re.compile(r"([<>])(=?)(.+)|(.+?) to (.+)")
 
 
-class Columns:
+class TableColumns:
     """The table's rows that have any weight. `numbers` are their places in it, from 0."""
 
     def __init__(self, table: TableSpec) -> None:

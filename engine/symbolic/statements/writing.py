@@ -12,7 +12,7 @@ from engine.symbolic.algebra.families import X
 from engine.symbolic.algebra.notation import Notation, name_latex
 from engine.symbolic.results import Formula
 from engine.symbolic.spec import Place
-from engine.symbolic.statements.build import Built, principal
+from engine.symbolic.statements.build import BuiltStatements, principal
 from engine.symbolic.statements.laws import Call
 from engine.symbolic.statements.maximising import Sum
 from engine.symbolic.statements.model import Line, U
@@ -59,7 +59,7 @@ def indexed(name: str, indices: Sequence[Any]) -> str:
 
 
 class Writer:
-    def __init__(self, built: Built) -> None:
+    def __init__(self, built: BuiltStatements) -> None:
         self.built, self.model = built, built.model
         self.principal = principal(built.model)
         self.components = () if self.principal is None else self.model.lines[self.principal].values

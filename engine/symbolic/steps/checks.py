@@ -16,7 +16,7 @@ from engine.symbolic.algebra.text import is_longer
 from engine.symbolic.checking.question import Question, question
 from engine.symbolic.results import Claim, Formula, Step, Verdict
 from engine.symbolic.spec import CheckSpec, ModelError, ModelSpec, Place
-from engine.symbolic.steps.comparison import Outcome, Trial, compare
+from engine.symbolic.steps.comparison import Comparison, Trial, compare
 from engine.symbolic.steps.style import Style, claim, step, words
 from engine.symbolic.steps.work import Work
 
@@ -98,7 +98,7 @@ def _told(trial: Trial) -> str:
     return f"{f'At {where} it' if where else 'It'} gives {yours}, but the derived one gives {ours}."
 
 
-def _right_at(outcome: Outcome) -> str:
+def _right_at(outcome: Comparison) -> str:
     """For a formula that holds only at a point mass."""
     wrong = outcome.counterexample
     values = {

@@ -118,7 +118,7 @@ def _is_on_boundary(asked: Question, state: State) -> bool:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Comparison:
     """With "these data", the `counterexample` is on other data, if the formula could take any."""
 
     scope: Literal["always", "these data", "never"]
@@ -127,7 +127,7 @@ class Outcome:
     counterexample: Trial | None = None
 
 
-def compare(asked: Question) -> Outcome:
+def compare(asked: Question) -> Comparison:
     model, at = asked.built.model, states.points(asked.built)
     is_mixture = isinstance(model, MixtureModel)
     if isinstance(model, MixtureModel) and asked.is_share:
@@ -137,19 +137,19 @@ def compare(asked: Question) -> Outcome:
         mine, others = states.on_data(model, at), states.on_other_data(asked.built, at)
     own = Survey.of(asked, mine)
     if own.difference:
-        return Outcome("never", own.difference.exact, tuple(own.agreed), own.difference)
+        return Comparison("never", own.difference.exact, tuple(own.agreed), own.difference)
     # A mixture's update has no names for the data, so it can only be meant for these.
     general = not (is_mixture and asked.check.kind == "update")
     other = Survey.of(asked, others if general else ())
     agreed, wrong = (*own.agreed, *other.agreed), other.difference or other.undefined
     if general and agreed and not other.difference and is_equal(asked):
-        return Outcome("always", True, agreed)
+        return Comparison("always", True, agreed)
     exact = bool(own.agreed and (wrong or not general) and is_equal_for_the_data(asked))
     if (own.undefined and not exact) or (wrong and not own.agreed):
         refuted = other.difference or own.undefined or other.undefined
-        return Outcome("never", bool(refuted and refuted.differs and refuted.exact), (), refuted)
+        return Comparison("never", bool(refuted and refuted.differs and refuted.exact), (), refuted)
     if not agreed:
         raise ModelError("the derived step has no value to compare with.", Place("checks"))
     if wrong or not other.agreed:
-        return Outcome("these data", exact, tuple(own.agreed), wrong)
-    return Outcome("always", False, agreed)
+        return Comparison("these data", exact, tuple(own.agreed), wrong)
+    return Comparison("always", False, agreed)

@@ -12,7 +12,7 @@ from engine.symbolic.algebra.mobius import RATE, START, K
 from engine.symbolic.algebra.orbit import Orbit, reciprocal_error
 from engine.symbolic.algebra.reals import Real
 from engine.symbolic.algebra.region import as_fraction
-from engine.symbolic.analysis.accuracy import Progress
+from engine.symbolic.analysis.accuracy import ErrorCurve
 from engine.symbolic.results import Claim, Convergence, Formula, Step, Table
 from engine.symbolic.steps.closed_form import law_notation
 from engine.symbolic.steps.limit import NO_LIMIT
@@ -25,7 +25,7 @@ MOST_CURVE_STEPS = 10_000
 LISTED_BITS = (8, 16, 24, 32, 53)
 
 
-class Law:
+class ErrorFormula:
     """error = top / (offset + scale·growth) - shortfall, in letters or in numbers."""
 
     def __init__(self, work: Work, orbit: Orbit, with_numbers: bool) -> None:
@@ -107,7 +107,10 @@ def error_step(work: Work) -> Step:
         when = "from the start" if orbit.limit == orbit.start else "after the first step"
         return step(f"The error is exactly 0 {when}.")
     if orbit:
-        ways = (chain(left, (distance,), (Law(work, orbit, way).error,)) for way in (False, True))
+        ways = (
+            chain(left, (distance,), (ErrorFormula(work, orbit, way).error,))
+            for way in (False, True)
+        )
         return step(
             "The distance from the limit, from the closed form.",
             [both_ways(ways), *_coefficients(work, orbit)],
@@ -134,7 +137,7 @@ def error_step(work: Work) -> Step:
 
 
 def _coefficients(work: Work, orbit: Orbit) -> Iterator[Formula]:
-    write = Law(work, orbit, False).write
+    write = ErrorFormula(work, orbit, False).write
     general = reciprocal_error(orbit.law.lettered, START)
     for letter, value, exact in zip((OFFSET, SCALE), general, orbit.coefficients, strict=True):
         if value:
@@ -151,7 +154,7 @@ def bits_step(work: Work) -> Step:
     return measured_bits(work, progress, formula)
 
 
-def measured_bits(work: Progressing, progress: Progress, *formulas: Formula) -> Step:
+def measured_bits(work: Progressing, progress: ErrorCurve, *formulas: Formula) -> Step:
     def count(base: int, places: int) -> int | None:
         return progress.iterations(places * math.log2(base))
 
@@ -188,7 +191,7 @@ def _exact_bits(work: Work, orbit: Orbit) -> Step:
     b, d = style.letter("b"), style.letter("d")
     formulas, claims = [], []
     if not orbit.is_instant:
-        laws = [Law(work, orbit, way) for way in (False, True)]
+        laws = [ErrorFormula(work, orbit, way) for way in (False, True)]
         formulas = [
             both_ways(
                 ((b, rf"= -\log_{{2}} {law.error}") for law in laws),

@@ -13,7 +13,7 @@ from engine.symbolic.results import Claim, Formula, Step
 from engine.symbolic.statements.collecting import CONJUGATE
 from engine.symbolic.statements.generating import normal_equations
 from engine.symbolic.statements.laws import Call
-from engine.symbolic.statements.maximising import Stage
+from engine.symbolic.statements.maximising import Phase
 from engine.symbolic.statements.model import Piece
 from engine.symbolic.statements.writing import indexed
 from engine.symbolic.steps.statement_work import StatementWork
@@ -275,9 +275,9 @@ def e_step(work: StatementWork) -> Step:
     )
 
 
-def _names(work: StatementWork, stages: list[Stage]) -> str:
+def _names(work: StatementWork, phases: list[Phase]) -> str:
     names = [
-        work.model.parameters.names[s].partition("[")[0] for stage in stages for s in stage.unknowns
+        work.model.parameters.names[s].partition("[")[0] for phase in phases for s in phase.unknowns
     ]
     return words(list(dict.fromkeys(names)))
 
@@ -285,13 +285,13 @@ def _names(work: StatementWork, stages: list[Stage]) -> str:
 def q_step(work: StatementWork) -> Step:
     writer, pieces, where = work.writer, list(work.model.pieces), dict(_pieces(work))
 
-    def render(stage: Stage, j: int | None) -> Formula:
+    def render(phase: Phase, j: int | None) -> Formula:
         write = writer.notation(j)
-        left = f"Q({', '.join(map(write, stage.unknowns))})"
-        if stage.method != "numerical":
-            return Formula(chain(left, write.pieces(stage.q)))
+        left = f"Q({', '.join(map(write, phase.unknowns))})"
+        if phase.method != "numerical":
+            return Formula(chain(left, write.pieces(phase.q)))
         parts: list[str] = []
-        for number, value in stage.terms.items():
+        for number, value in phase.terms.items():
             piece = pieces[number]
             if piece.line is not None:
                 first, *rest = writer.expectation(value, where[piece], piece.line, j)
@@ -305,35 +305,35 @@ def q_step(work: StatementWork) -> Step:
         "Q is the expected complete log-likelihood"
         + ", plus the log prior" * bool(work.model.priors)
         + ". Here is the part of it that each parameter appears in, up to a positive factor.",
-        writer.formulas(partial(render, stage) for stage in work.built.m_step.stages),
+        writer.formulas(partial(render, phase) for phase in work.built.m_step.phases),
     )
 
 
 def m_step_step(work: StatementWork) -> Step:
-    writer, stages = work.writer, work.built.m_step.stages
+    writer, phases = work.writer, work.built.m_step.phases
 
-    def render(stage: Stage, row: int, j: int | None) -> Formula:
-        write, symbol = writer.notation(j), stage.unknowns[row]
-        if stage.block:
-            return Formula(chain(write(symbol), write.pieces(solutions([stage.block])[symbol])))
-        unknowns = ", ".join(map(write, stage.unknowns))
-        if stage.method == "numerical":
+    def render(phase: Phase, row: int, j: int | None) -> Formula:
+        write, symbol = writer.notation(j), phase.unknowns[row]
+        if phase.block:
+            return Formula(chain(write(symbol), write.pieces(solutions([phase.block])[symbol])))
+        unknowns = ", ".join(map(write, phase.unknowns))
+        if phase.method == "numerical":
             return Formula((unknowns, rf"= \arg\max Q({unknowns})"))
-        matrix, vector = normal_equations(stage)
-        left = sp.Add(*(entry * s for entry, s in zip(matrix[row], stage.unknowns, strict=True)))
+        matrix, vector = normal_equations(phase)
+        left = sp.Add(*(entry * s for entry, s in zip(matrix[row], phase.unknowns, strict=True)))
         caption = "" if row else "Q is quadratic in these, so its slope is 0 where:"
         first, *rest = write.pieces(vector[row])
         return Formula((*write.pieces(left), f"= {first}", *rest), caption=caption)
 
     remarks = []
-    if numerical := [stage for stage in stages if stage.method == "numerical"]:
+    if numerical := [phase for phase in phases if phase.method == "numerical"]:
         remarks.append(
             work.note(
                 f"No closed form was found for the M-step of {_names(work, numerical)}, so "
                 "it is solved numerically, by Newton's method within the valid range."
             )
         )
-    if conditional := [stage for stage in stages if stage.conditional]:
+    if conditional := [phase for phase in phases if phase.conditional]:
         remarks.append(
             work.note(
                 f"The step for {_names(work, conditional)} holds later parameters at their "
@@ -341,12 +341,12 @@ def m_step_step(work: StatementWork) -> Step:
                 "not maximise it."
             )
         )
-    if clipped := [stage for stage in stages if stage.block and not stage.block.in_range]:
+    if clipped := [phase for phase in phases if phase.block and not phase.block.in_range]:
         remarks.append(f"The result for {_names(work, clipped)} is clipped to the valid range.")
     return step(
         "The next parameters maximise Q, in this order.",
         writer.formulas(
-            partial(render, stage, row) for stage in stages for row in range(len(stage.unknowns))
+            partial(render, phase, row) for phase in phases for row in range(len(phase.unknowns))
         ),
         remarks,
         _m_step_claims(work),
@@ -354,7 +354,7 @@ def m_step_step(work: StatementWork) -> Step:
 
 
 def _m_step_claims(work: StatementWork) -> Iterator[Claim]:
-    stages = work.built.m_step.stages
+    phases = work.built.m_step.phases
     collected = "Each term of the log-density is identically what these sums add up. "
     for route, checker, reason in (
         (
@@ -370,17 +370,17 @@ def _m_step_claims(work: StatementWork) -> Iterator[Claim]:
             "falls through 0 once.",
         ),
     ):
-        if own := [s for s in stages if s.block and s.block.route == route]:
+        if own := [s for s in phases if s.block and s.block.route == route]:
             holds = all(
                 s.part and s.block and statements.is_collected(s) and checker(s.part, s.block)
                 for s in own
             )
             yield claim(
-                f"With the others held, this is the global maximum of Q in {_names(work, own)}.",
+                f"Each step for {_names(work, own)} gives Q's global maximum, with the rest held.",
                 holds,
                 collected + reason,
             )
-    if own := [stage for stage in stages if stage.method == "linear"]:
+    if own := [phase for phase in phases if phase.method == "linear"]:
         holds = all(
             statements.is_collected(s) and statements.is_level_there(s, *normal_equations(s))
             for s in own

@@ -12,7 +12,7 @@ from engine.symbolic.algebra.identities import vanishes
 from engine.symbolic.algebra.parser import parse_function, suggestion
 from engine.symbolic.results import CheckTarget, Claim, Formula, Step, Verdict
 from engine.symbolic.spec import CheckSpec, ModelError, Place
-from engine.symbolic.statements.build import Built
+from engine.symbolic.statements.build import BuiltStatements
 from engine.symbolic.statements.generating import normal_equations
 from engine.symbolic.statements.writing import Writer
 from engine.symbolic.steps.statement_work import StatementWork
@@ -23,13 +23,13 @@ AGREEMENT = 1e-9
 MOST_SOLVED = 3
 
 
-def check_targets(built: Built) -> tuple[CheckTarget, ...]:
+def check_targets(built: BuiltStatements) -> tuple[CheckTarget, ...]:
     names = built.model.parameters.names
     return tuple(
-        CheckTarget("m-step", names[symbol], (*(built.sum_names[s] for s in stage.sums), "n"))
-        for stage in built.m_step.stages
-        if stage.method != "numerical"
-        for symbol in stage.unknowns
+        CheckTarget("m-step", names[symbol], (*(built.sum_names[s] for s in phase.sums), "n"))
+        for phase in built.m_step.phases
+        if phase.method != "numerical"
+        for symbol in phase.unknowns
     )
 
 
@@ -45,7 +45,7 @@ def checks_step(work: StatementWork) -> Step:
 
 
 @np.errstate(all="ignore")
-def verdict(built: Built, check: CheckSpec, place: Place) -> Verdict:
+def verdict(built: BuiltStatements, check: CheckSpec, place: Place) -> Verdict:
     targets = [target.target for target in check_targets(built)] * (check.kind == "m-step")
     if check.target not in targets:
         hint = (
@@ -56,17 +56,17 @@ def verdict(built: Built, check: CheckSpec, place: Place) -> Verdict:
         cause = f"there is no {check.kind} for '{shortened(check.target)}'; {hint}"
         raise ModelError(cause, replace(place, field="target"))
     symbol = next(s for s, name in built.model.parameters.names.items() if name == check.target)
-    stage = next(stage for stage in built.m_step.stages if symbol in stage.unknowns)
+    phase = next(phase for phase in built.m_step.phases if symbol in phase.unknowns)
     names = {"n": sp.Rational(repr(float(built.numeric.data.size)))}
     names |= {name: own for own, name in built.sum_names.items()}
     typed = parse_function(check.formula, names, replace(place, field="formula"))
-    derived = solutions([stage.block])[symbol] if stage.block else None
-    if derived is None and len(stage.unknowns) <= MOST_SOLVED:
-        matrix, vector = map(sp.Matrix, normal_equations(stage))
-        derived = (matrix.adjugate() * vector)[stage.unknowns.index(symbol)] / matrix.det()
+    derived = solutions([phase.block])[symbol] if phase.block else None
+    if derived is None and len(phase.unknowns) <= MOST_SOLVED:
+        matrix, vector = map(sp.Matrix, normal_equations(phase))
+        derived = (matrix.adjugate() * vector)[phase.unknowns.index(symbol)] / matrix.det()
     write = Writer(built).notation()
     formulas = [Formula(write.pieces(typed), caption="As typed:")]
-    formulas += [Formula(write.pieces(derived), caption="As derived:")] if stage.block else []
+    formulas += [Formula(write.pieces(derived), caption="As derived:")] if phase.block else []
     subject = f"“{check.title}”" if check.title else "Your formula"
     what = f"the derived M-step for {check.target}"
     if derived is not None and vanishes(typed - derived):
@@ -75,8 +75,8 @@ def verdict(built: Built, check: CheckSpec, place: Place) -> Verdict:
     problem, agreed = built.numeric.problem(), 0
     for point in (problem.start, *problem.guesses(np.random.default_rng(0), STATES)):
         following, used = problem.stepped(point)
-        stages = zip(built.m_step.stages, used, strict=True)
-        at = {s: sp.Float(v) for own, sums in stages for s, v in zip(own.sums, sums, strict=False)}
+        phases = zip(built.m_step.phases, used, strict=True)
+        at = {s: sp.Float(v) for own, sums in phases for s, v in zip(own.sums, sums, strict=False)}
         ours = (
             complex(derived.xreplace(at))
             if derived is not None
@@ -87,7 +87,7 @@ def verdict(built: Built, check: CheckSpec, place: Place) -> Verdict:
             continue
         if not abs(yours - ours) <= AGREEMENT * abs(ours):
             mentioned = set(re.findall(r"\w+", check.formula)) | {
-                built.sum_names[s] for s in stage.sums
+                built.sum_names[s] for s in phase.sums
             }
             where = tuple(
                 (n, plain(float(at[s]), 12)) for s, n in built.sum_names.items() if n in mentioned

@@ -10,7 +10,7 @@ from engine.numerals import plain
 from engine.symbolic.analysis.statements import Maximum, reached
 from engine.symbolic.numeric.latent import active_rows
 from engine.symbolic.results import Derivation, Point
-from engine.symbolic.statements.build import Built
+from engine.symbolic.statements.build import BuiltStatements
 from engine.symbolic.statements.model import Line
 from engine.symbolic.statements.writing import Writer
 from engine.symbolic.steps.work import Progressing
@@ -21,7 +21,7 @@ PLAIN_WORK = 150_000
 
 
 class StatementWork(Progressing):
-    def __init__(self, built: Built, so_far: Derivation) -> None:
+    def __init__(self, built: BuiltStatements, so_far: Derivation) -> None:
         super().__init__(so_far)
         self.built, self.model, self.writer = built, built.model, Writer(built)
         self.problem = built.numeric.problem()

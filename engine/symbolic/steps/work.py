@@ -21,7 +21,7 @@ from engine.symbolic.algebra.orbit import Orbit
 from engine.symbolic.algebra.reals import Range, exact_range
 from engine.symbolic.algebra.region import Interval, as_fraction
 from engine.symbolic.algebra.text import text
-from engine.symbolic.analysis.accuracy import Progress, progress
+from engine.symbolic.analysis.accuracy import ErrorCurve, progress
 from engine.symbolic.analysis.limit import Rest, described, finest, limit_of, plain_run, runs_off
 from engine.symbolic.analysis.search import Found, search
 from engine.symbolic.proofs.dynamics import Proof, RationalMap
@@ -205,7 +205,7 @@ class Work(Progressing):
         return None if rest and runs_off(self.problem, rest) else rest
 
     @result_of("bits")
-    def progress(self) -> Progress | None:
+    def progress(self) -> ErrorCurve | None:
         most = max(self.bits, 4 * self.digits, 64)
         run, limit = self.run, self.limit
         return progress(self.problem, run, limit, most) if run and limit else None
