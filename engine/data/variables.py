@@ -63,6 +63,7 @@ def reading_numbers(
         bounds = _adjoining(np.stack([lower, upper]))
         values = lower if notation.dilution else _inside(bounds)
         values = np.where(np.isinf(values), upper / (notation.dilution or 1), values)
+        bounds = _open_series(bounds) if notation.dilution else bounds
         variable = replace(variable, type="number", levels=(), level_names=())
         notes.append(_interval_note(column, bounds))
     if variable.scale.kind == "log" and (values <= 0).any():
@@ -112,6 +113,15 @@ def _adjoining(bounds: Floats) -> Floats:
     widened[1, np.isneginf(bounds[0]) & (bounds[1] == lower[0])] -= gaps[0]
     widened[0, np.isposinf(bounds[1]) & (bounds[0] == upper[-1])] += gaps[0]
     return widened
+
+
+def _open_series(bounds: Floats) -> Floats:
+    """Unless some are written as beyond it, a series' first and last steps may hold those too."""
+    lower, upper = bounds
+    if len(np.unique(lower[np.isfinite(lower)])) > 5:
+        first, last = lower == np.nanmin(lower), upper == np.nanmax(upper)
+        lower[first], upper[last] = -np.inf, np.inf
+    return bounds
 
 
 def _inside(bounds: Floats) -> Floats:

@@ -61,6 +61,12 @@ def test_a_titre_lies_between_its_dilution_and_the_next():
     assert np.isfinite(seen.values).all()
 
 
+def test_the_ends_of_a_series_of_dilutions_are_open():
+    seen = read(*(f"1:{10 * 2**step}" for step in range(6)))
+    assert seen.bounds[:, [0, 1, 5], 0].tolist() == [[-INF, 20, 320], [20, 40, INF]]
+    assert seen.values[[0, 5], 0].tolist() == [10, 320]
+
+
 def test_bins_of_rounded_values_meet():
     bounds = read("<10", "10-19", "20-29", "30-39", "40+").bounds[:, :, 0]
     assert bounds.tolist() == [[-INF, 9.5, 19.5, 29.5, 39.5], [9.5, 19.5, 29.5, 39.5, INF]]
