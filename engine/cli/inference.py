@@ -52,7 +52,7 @@ def _parts(arguments: Namespace, analysis: Analysis) -> Iterator[Part]:
             fields["cutoffs"] = list(map(_cutoff, found.thresholds))
         yield fields, tables.shares(found, names)
         if found.thresholds:
-            yield {}, tables.thresholds(found.thresholds, names, analysis.first_column)
+            yield {}, tables.thresholds(found, names, analysis.first_column)
     if arguments.test_k:
         counts = _finished("Testing K", counting_groups(analysis, arguments.test_k))
         tested = [each for each in counts.candidates if each.p is not None]

@@ -31,19 +31,20 @@ def run(arguments: argparse.Namespace) -> Answer:
     from engine.studies.iteration.algorithm import Settings
     from engine.studies.iteration.model import ModelAlgorithm
 
+    algorithm = ModelAlgorithm(model)
     settings = Settings(steps=arguments.steps, accelerate=arguments.accelerate)
     due = time.monotonic() + QUIET_SECONDS
-    for trace in ModelAlgorithm(model).tracing(settings, STEP_LIMIT):
+    for trace in algorithm.tracing(settings, STEP_LIMIT):
         if time.monotonic() > due:
             report_progress(f"Step {len(trace.iterates) - 1:,}")
             due += QUIET_SECONDS
     assert trace.stop is not None
     ending = explanation(trace.stop, trace.remaining_error)
-    points, heights = trace.iterates.tolist(), trace.log_likelihoods.tolist()
+    points, heights = trace.iterates.tolist(), algorithm.log_likelihoods(trace).tolist()
     evaluations = int(trace.evaluations[-1])
     fields = {
         "iterates": [dict(zip(model.parameters, point, strict=True)) for point in points],
-        "log_likelihoods": trace.log_likelihoods,
+        "log_likelihoods": heights,
         "converged": trace.converged,
         "map_evaluations": evaluations,
         "stop": trace.stop,

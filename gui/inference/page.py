@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QSplitter, QStackedLayout, QWidget
 
 from engine.studies.inference.analysis import Analysis
 from engine.studies.inference.tables import Summary
-from gui.export.blocks import Block, Grid, Heading, Methods, Paragraph, Picture
+from gui.export.blocks import Block, Grid, Heading, Methods, Picture
 from gui.inference.topics import Answer, Texts, Topic
 from gui.jobs import describe
 from gui.session import Session
@@ -116,9 +116,10 @@ class TopicPage(QWidget):
             return []
         blocks: list[Block] = []
         for each in self.answer.summaries:
-            blocks += [Methods(each.methods, each.references), Heading(each.title)]
-            blocks += [*map(Paragraph, each.finding.splitlines()), Grid(each.headers, each.rows)]
-        return [*blocks, Picture(self.plot, self.answer.caption)]
+            blocks.append(Methods(each.methods, each.references))
+            caption = f"{each.title}. {' '.join(each.finding.splitlines())}".strip()
+            blocks.append(Grid(each.headers, each.rows, caption))
+        return [Heading(self.topic.title), *blocks, Picture(self.plot, self.answer.caption)]
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         """A picture keeps about the shape that it will have in a paper."""

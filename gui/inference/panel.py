@@ -123,12 +123,12 @@ class InferencePanel(QWidget):
         return cast(Key, self.topics.value())
 
     def _reported(self) -> list[TopicPage]:
-        """What the user has looked at, and what the choice of columns or files asks for."""
-        pages = self.pages.items()
+        """What the user has looked at, and what this kind of table calls for."""
+        analysis = self._analysis
         return [
             page
-            for key, page in pages
-            if page.applies and (key in self._opened or page.topic.needs)
+            for key, page in self.pages.items()
+            if analysis and page.applies and (key in self._opened or page.topic.expected(analysis))
         ]
 
     def _reset(self, analysis: Analysis | None) -> None:

@@ -32,7 +32,8 @@ class Answer:
 @dataclass(frozen=True)
 class Topic:
     """`study` also takes the number of resamples for a test, and `answer` the groups' names and
-    colours. A topic that `needs` a part of the observations says what is `missing` without it."""
+    colours. A topic that `needs` a part of the observations says what is `missing` without it.
+    Where it is `expected`, the report has it unasked."""
 
     title: str
     picture: str
@@ -41,6 +42,7 @@ class Topic:
     needs: str = ""
     missing: str = ""
     remedy: str = ""
+    expected: Callable[[Analysis], bool] = lambda analysis: True
 
     def applies(self, analysis: Analysis) -> bool:
         return not self.needs or getattr(analysis.observations, self.needs) is not None
@@ -58,7 +60,7 @@ def _shares(result: Any, names: Texts, colours: Texts) -> Answer:
     if not found.thresholds:
         picture = partial(sketches.shares, found, names, colours)
         return Answer(summaries, "Each group's share, with its 95% interval.", {"": picture})
-    summaries.append(tables.thresholds(found.thresholds, names, column))
+    summaries.append(tables.thresholds(found, names, column))
     cut = partial(sketches.histogram, histograms[0], found.thresholds)
     return Answer(
         summaries, "The data, the fit, and each cut-off with its 95% interval.", {"": cut}
@@ -100,9 +102,26 @@ def _stability(result: Any, names: Texts, colours: Texts) -> Answer:
     return Answer([tables.stability(found, names)], caption, pictures)
 
 
+def _has_one_column(analysis: Analysis) -> bool:
+    return len(analysis.fit.columns) == 1 < analysis.fit.k
+
+
+def _is_questionnaire(analysis: Analysis) -> bool:
+    variables = analysis.observations.columns.variables
+    return all(variables[column].levels for column in analysis.fit.columns)
+
+
 TOPICS: dict[Key, Topic] = {
-    "shares": Topic("Shares and cut-offs", "Estimates", _estimating_shares, _shares),
-    "count": Topic("Number of groups", "Criteria for each K", counting_groups, _count),
+    "shares": Topic(
+        "Shares and cut-offs", "Estimates", _estimating_shares, _shares, expected=_has_one_column
+    ),
+    "count": Topic(
+        "Number of groups",
+        "Criteria for each K",
+        counting_groups,
+        _count,
+        expected=_is_questionnaire,
+    ),
     "compare": Topic(
         "Compare the groups",
         "Differences between the groups",
@@ -124,6 +143,10 @@ TOPICS: dict[Key, Topic] = {
         "Open several files…",
     ),
     "stability": Topic(
-        "Stability and fit", "Data against the fit", _assessing_stability, _stability
+        "Stability and fit",
+        "Data against the fit",
+        _assessing_stability,
+        _stability,
+        expected=lambda analysis: False,
     ),
 }

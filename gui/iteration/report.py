@@ -37,7 +37,7 @@ def report(
     ]
     if scene.pins:
         named = [("This run", run), *((pin.name, pin.run) for pin in scene.other_pins)]
-        headers = ("Run", "Method", "Start", "Map evaluations", "Log-likelihood", "Ending")
+        headers = ("Run", "Method", "Start", "Map evaluations", algorithm.objective, "Ending")
         rows = [
             (
                 name,

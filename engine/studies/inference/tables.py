@@ -21,7 +21,7 @@ from engine.numerals import (
 from engine.studies.inference.comparisons import Comparison
 from engine.studies.inference.group_count import SIGNIFICANCE, GroupCounts
 from engine.studies.inference.samples import Sample
-from engine.studies.inference.shares import Interval, Shares, Threshold
+from engine.studies.inference.shares import Interval, Shares
 from engine.studies.inference.stability import DISSOLVED, DOUBTFUL, STABLE, Stability
 
 Names = Sequence[str]
@@ -66,6 +66,9 @@ def shares(found: Shares, names: Names) -> Summary:
         f"Intervals are the 2.5th and 97.5th percentiles over {found.resamples:,} bootstrap "
         "resamples of the rows, each fitted again (Efron & Tibshirani 1993)."
     )
+    if found.rivals:
+        rivals = counted(found.rivals, "freer model")
+        methods += f" They also span the intervals of {rivals} that fitted nearly as well."
     finding = ""
     if len(found.groups) == 2 and found.thresholds:
         above = found.thresholds[0].above
@@ -73,7 +76,7 @@ def shares(found: Shares, names: Names) -> Summary:
     return Summary("Shares", ("Group", "Share (95% interval)"), rows, finding, methods, [EFRON])
 
 
-def thresholds(found: Sequence[Threshold], names: Names, column: str) -> Summary:
+def thresholds(found: Shares, names: Names, column: str) -> Summary:
     headers = ("Between", f"Cut-off for {column}", "Sensitivity", "Specificity")
     rows = [
         (
@@ -82,7 +85,7 @@ def thresholds(found: Sequence[Threshold], names: Names, column: str) -> Summary
             _ranged(each.sensitivity, percent),
             _ranged(each.specificity, percent),
         )
-        for each in found
+        for each in found.thresholds
     ]
     finding = "Sensitivity is the share of the higher group above the cut-off, and specificity "
     finding += "the share of the lower group at or below it."

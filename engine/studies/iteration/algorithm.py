@@ -18,6 +18,7 @@ Precision = Literal["float64", "float32", "high", "exact"]
 Origin = Literal["own", "near", "random", "kmeans", "kmedoids"]
 Surfaces = Callable[[Floats], tuple[Floats, Floats]]
 
+LOG_POSTERIOR = "Log posterior"
 MOST_SIBLINGS = 8
 HIGH_BITS = 200
 # An estimated error can be a few times too small, and bits measured near it would be wrong.

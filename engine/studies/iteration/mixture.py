@@ -21,6 +21,7 @@ from engine.mixture import em, parameters
 from engine.mixture.records import MAX_ITERATIONS
 from engine.numerals import significant
 from engine.studies.iteration.algorithm import (
+    LOG_POSTERIOR,
     Algorithm,
     Origin,
     Precision,
@@ -79,7 +80,7 @@ class MixtureAlgorithm(Algorithm):
         self.best_log_likelihood = _height(at_fit)
         self._has_prior = bool(at_fit.log_prior)
         if self._has_prior:
-            self.objective = "Log posterior"
+            self.objective = LOG_POSTERIOR
         rows = max(int(data.n * LANDSCAPE_PASS_SECONDS / seconds), FEWEST_LANDSCAPE_ROWS)
         sample = data.sample(rows, np.random.default_rng(0))
         self._sample = self.kernel if sample is data else self.kernel.over(sample)

@@ -16,6 +16,7 @@ from engine.errors import InputError
 from engine.numerals import significant
 from engine.studies.iteration.algorithm import (
     HIGH_BITS,
+    LOG_POSTERIOR,
     SPARE_BITS,
     Algorithm,
     Limit,
@@ -35,6 +36,7 @@ from engine.symbolic.numeric.arithmetic import (
 )
 from engine.symbolic.numeric.model import NumericModel
 from engine.symbolic.numeric.problem import ModelProblem
+from engine.symbolic.numeric.statements import StatementProblem
 
 # Numerator and denominator together; the length of a fraction can multiply at every step.
 LONGEST_FRACTION_BITS = 128
@@ -64,6 +66,10 @@ class ModelAlgorithm(Algorithm):
         self.cost = 5e-8 * self._rows
         self._floats, self._size = model.problem(), self._rows * len(self.parameters)
         self.scales = self._floats.units
+        if isinstance(self._floats, StatementProblem):
+            self.cost = 5e-7 * self._floats.work
+            if self._floats.formulas.STRUCTURE.priors:
+                self.objective = LOG_POSTERIOR
         if not model.floats_only:
             small = self._size <= MOST_IN_HIGH_PRECISION
             self.precisions = get_args(Precision) if small else ("float64", "float32")
@@ -88,6 +94,12 @@ class ModelAlgorithm(Algorithm):
         goal = settings.steps, settings.accelerate, settings.tolerance, most_steps
         traces = run_em(problem, start - shift, *goal)
         return (replace(trace, iterates=trace.iterates + shift) for trace in traces)
+
+    def log_likelihoods(self, trace: Trace) -> Floats:
+        """What the run climbed, without any prior."""
+        if not isinstance(self._floats, StatementProblem):
+            return trace.log_likelihoods
+        return trace.log_likelihoods - list(map(self._floats.log_prior, trace.iterates))
 
     def fractions(self, settings: Settings) -> list[tuple[Fraction, ...]]:
         rows: list[tuple[Fraction, ...]] = []
@@ -174,7 +186,7 @@ def _centred(problem: ModelProblem, start: Floats) -> tuple[ModelProblem, Floats
     """
     data, (low, high) = problem.data, problem.model.bounds
     values, located = np.concatenate([data.values, data.censored]), list(problem.model.locations)
-    if not located or not 0 < FAR * np.ptp(values) < abs(values).min():
+    if not (located and values.size and 0 < FAR * np.ptp(values) < abs(values).min()):
         return None
     centre, shift = np.median(values), np.zeros(len(start))
     shift[located] = centre

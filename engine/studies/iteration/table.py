@@ -43,7 +43,7 @@ def columns(
         for index, name in enumerate(algorithm.statistics, size)
     ]
     made += [
-        Column("Log-likelihood", "log-likelihood", lambda k: _rounded(heights[k], digits, 3)),
+        Column(algorithm.objective, "log-likelihood", lambda k: _rounded(heights[k], digits, 3)),
         Column("Bits", "bits", partial(bits_text, run)),
     ]
     if run.settings.accelerate:

@@ -166,6 +166,23 @@ def test_a_local_maximum_is_not_passed_off_as_the_top(kind, height, words):
     assert words in verdict(ran("moon")[1], [], Supremum(kind, height, (), None))
 
 
+def test_with_a_prior_the_run_climbs_the_posterior_and_the_command_leaves_it_out(command, tmp_path):
+    text = """
+    parameters = { p = { start = 0.5, prior = "Beta(3, 3)" } }
+    model = { x = "Binomial(10, p)" }
+    data = { columns = { x = [7, 9] } }
+    """
+    algorithm = ModelAlgorithm(finish(compile_model(shared_service(), parse_model(text))))
+    run, p = finish(running(algorithm, Settings())), 18 / 24
+    assert run.points[-1] == pytest.approx(p) and algorithm.objective == "Log posterior"
+    (tmp_path / "prior.toml").write_text(text)
+    likelihood = math.log(120 * 10 * p**16 * (1 - p) ** 4)
+    assert command("iterate", tmp_path / "prior.toml")["log_likelihoods"][-1] == pytest.approx(
+        likelihood
+    )
+    assert run.log_likelihoods[-1] == pytest.approx(likelihood + math.log(30 * (p * (1 - p)) ** 2))
+
+
 def test_the_derivation_guides_only_a_run_that_shares_its_limit():
     law = ErrorLaw(0.52, 37 / 189, 100 / 189)
     _, run = ran("moon", moved={0: Fraction(3, 2)})

@@ -7,7 +7,7 @@ from scipy.stats import norm
 from engine.columns import Columns, Scale, Variable
 from engine.data.selection import Observations
 from engine.mixture.records import Settings
-from engine.mixture.search import best_fit
+from engine.mixture.search import search
 from engine.studies.inference.analysis import Analysis
 from engine.studies.inference.comparisons import comparing
 from engine.studies.inference.likelihood_ratio import p_value_of
@@ -15,7 +15,7 @@ from engine.studies.inference.shares import estimating_shares
 from engine.work import finish
 
 TITRE = Variable("log10(titre)", scale=Scale("log"), column="titre")
-PREVALENCE, NEGATIVE, POSITIVE = 0.25, norm(-0.6, 0.25), norm(0.6, 0.4)
+PREVALENCE, NEGATIVE, POSITIVE = 0.25, norm(-0.6, 0.25), norm(0.6, 0.33)
 CUTOFF = brentq(
     lambda x: (1 - PREVALENCE) * NEGATIVE.pdf(x) - PREVALENCE * POSITIVE.pdf(x), -0.6, 0.6
 )
@@ -36,7 +36,8 @@ def analysed(values, k, variant="VVV", seed=0, family="gaussian", weights=None, 
     )
     variants = {"structures": (variant,)} if variant else {}
     settings = Settings(ks=(k,), keep_outliers=True, family=family, **variants)
-    return Analysis(observations, best_fit(observations.columns, settings), seed=seed)
+    found = finish(search(observations.columns, settings))
+    return Analysis(observations, found.best, found.fits, seed)
 
 
 def normal_groups(rng, rows, columns, k, apart=4.0, shares=None):
@@ -61,11 +62,14 @@ def log_titres(rng, rows):
 
 
 def serology_coverage(tables, rows=400):
-    """For each table: whether the prevalence, cut-off, sensitivity and specificity are covered."""
+    """For each table: whether the prevalence, cut-off, sensitivity and specificity are covered.
+
+    The spreads differ so little that BIC often takes them as equal.
+    """
     covered = []
     for seed in range(tables):
         values = log_titres(np.random.default_rng(seed), rows)
-        found = finish(estimating_shares(analysed(values, 2, seed=seed, variables=(TITRE,))))
+        found = finish(estimating_shares(analysed(values, 2, "", seed, variables=(TITRE,))))
         (threshold,) = found.thresholds
         used = np.log10(threshold.cutoff.value)
         intervals = found.groups[1], threshold.cutoff, threshold.sensitivity, threshold.specificity
