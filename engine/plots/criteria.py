@@ -1,12 +1,11 @@
 """The BIC of every fit of a search, as curves or as a grid, and the climb of one run."""
 
 from dataclasses import dataclass
-from itertools import cycle
 
 import numpy as np
 
 from engine.arrays import Floats
-from engine.families.registry import family_of
+from engine.families.registry import FAMILIES, family_of
 from engine.mixture.records import Fit, Search
 from engine.plots.charts import Axis, Drawn, chart, curve, dots, points
 from engine.plots.scales import WHOLE, extent
@@ -14,8 +13,10 @@ from engine.plots.sketch import Line, Marks, Sketch, Text, Viewport, box, broken
 
 FEWEST_ROWS = 6
 MOST_CLIMB_POINTS = 200
-# For the kinds of mixture that are not on show; unlike the groups' first colours.
-KIND_COLOURS = ("#cc79a7", "#999933", "#7a68c9", "#44aa99", "#cc6677", "#8c8c8c", "#aa4499")
+# By a family's place in the registry, so that it has the same colour in every figure.
+FAMILY_COLOURS = (
+    "#1f83c4", "#7a68c9", "#d55e00", "#009e73", "#cc79a7", "#999933", "#44aa99", "#cc6677",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,17 +84,15 @@ def draw_curves(search: Search, chosen: Fit | None) -> FitsChart:
     each = [best_of([other == model for other in models]) for model in dict.fromkeys(models)]
     shapes: list[Drawn] = [
         Line(broken(np.array(each)), "muted", 1.0, 0.2),
-        Marks(np.empty((0, 2)), "disc", "accent", 6, followed.title),
         Marks(places[~doubted & ~beyond], "disc", "muted", 3),
         Marks(places[~doubted & beyond], "up", "muted", 5),
     ]
-    kinds = list(dict.fromkeys(fit.title for fit in fits))
-    for kind, colour in zip(kinds, cycle(KIND_COLOURS)):
-        if kind != followed.title:
-            line = best_of([fit.title == kind for fit in fits])
-            shapes += [Line(line, colour, 1.4), Marks(line, "disc", colour, 5, kind)]
-    line = best_of([fit.title == followed.title for fit in fits])
-    shapes += [Line(line, "accent", 2.2), Marks(line, "disc", "accent", 6)]
+    for kind, fit in {fit.title: fit for fit in (followed, *fits)}.items():
+        colour = FAMILY_COLOURS[list(FAMILIES).index(fit.family) % len(FAMILY_COLOURS)]
+        line = best_of([each.title == kind for each in fits])
+        width, background = 2.4 if kind == followed.title else 1.2, fit.mixture.noise > 0
+        shapes.append(Line(line, colour, width, dashed=background))
+        shapes.append(Marks(line, "ring" if background else "disc", colour, 6, kind))
     shapes += [Marks(places[doubted], "cross", "muted", 6, "Passed over")] * bool(doubted.any())
     shapes += _marked(fits, search.best, chosen, places, framed=False)
     x = Axis(_across(fits), (ks.min() - 0.4, ks.max() + 0.4), WHOLE)

@@ -22,8 +22,8 @@ from engine.plots.projections import onto_columns
 from engine.plots.scales import LINEAR, padded, places, values_at
 from engine.plots.sketch import Limits, Line, Marks, Shape, Sketch, Text, Viewport, broken
 
-# The room for a cut-off's label.
-LABEL_PIXELS, TEXT_PIXELS = 110, 30
+# The room for a cut-off's label, for its value alone, and above the bars.
+LABEL_PIXELS, VALUE_PIXELS, TEXT_PIXELS = 110, 40, 30
 
 
 def draw_histogram(display: Display, viewport: Viewport, column: int) -> Sketch:
@@ -154,12 +154,14 @@ def _rules(
 ) -> list[Shape]:
     """A dashed line at each cut-off, with its value and errors where there is room for them."""
     across, down = limits.pixels(port.width, port.height)
-    room = LABEL_PIXELS / across
+    xs = places(cloud.warps.get(column, LINEAR), [cut.value for cut in found])
+    roomy = np.diff(xs).min(initial=np.inf) * across > LABEL_PIXELS
+    room = (LABEL_PIXELS if roomy else VALUE_PIXELS) / across
     sizes, taken = mixture.by_group(mixture.weights), list[float]()
     shapes: list[Shape] = []
     # Those between large groups are labelled first.
-    for cut in sorted(found, key=lambda cut: -sizes[[cut.below, cut.above]].min()):
-        x = float(places(cloud.warps.get(column, LINEAR), cut.value))
+    for place in np.argsort([-sizes[[cut.below, cut.above]].min() for cut in found]):
+        cut, x = found[place], xs[place]
         line = points(x, [0, limits.top + TEXT_PIXELS / down])
         shapes.append(Line(line, "muted", 1.2, dashed=True))
         middle = np.clip(x, limits.left + room / 2, limits.right - room / 2)
@@ -168,6 +170,11 @@ def _rules(
             errors = f"← {percent(cut.falls)}   {percent(cut.rises)} →"
             value = cutoff_text(cloud.variables[column].scale, mixture, column, cut)
             shapes.append(
-                Text(np.array([middle, limits.top]), f"{value}\n{errors}", "ink", (0.5, 0))
+                Text(
+                    np.array([middle, limits.top]),
+                    f"{value}\n{errors}" if roomy else f"\n{value}",
+                    "ink",
+                    (0.5, 0),
+                )
             )
     return shapes

@@ -121,7 +121,8 @@ def _box(turn: Floats, ends: Floats, axes: list[Axis], pixel: Floats) -> list[Sh
         for value, text in numbers:
             place = unit[axis] * np.interp(value, ends[axis], (-1, 1))
             grid.append([place + far * (u - v), place + far * (u + v), place + far * (v - u)])
-            if readable:
+            # Numbers at the very corner would run into the next axis's.
+            if readable and (axis == 2 or abs(place[axis]) < 0.88):
                 texts.append(Text((edge + place) @ flat + 0.05 * outward, text, anchor=anchor))
         if axis == 2 and readable:
             texts.append(Text(beyond, name, "ink", (0.5, 1.0), 220, angle=90))

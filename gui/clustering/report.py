@@ -109,6 +109,9 @@ def blocks(document: Document, pictures: Sequence[Picture], column: int | None) 
         yield Heading("Best fits of the search")
         fits = grids.fits_grid(search, distinct_fits(search)[:LISTED_FITS])
         yield replace(fits, caption="The chosen fit, and the others with the lowest BIC.")
-    if notes := [*grids.notes(document), *filter(None, [document.data.description])]:
+
+
+def notes(document: Document) -> Iterator[Block]:
+    if found := [*grids.notes(document), *filter(None, [document.data.description])]:
         yield Heading("Notes")
-        yield from map(Paragraph, notes)
+        yield from map(Paragraph, found)

@@ -156,7 +156,8 @@ class ClusteringTab(Tab):
         if shown:
             pictures = self._figures.pictures(shown, self.page.picture.plot)
             own = report.blocks(shown, pictures, self.page.histogram_column())
-        return [*own, *(block for other in self._others() for block in other.report())]
+        others = [block for other in self._others() for block in other.report()]
+        return [*own, *others, *(report.notes(shown) if shown else ())]
 
     def _build(self) -> None:
         self.pages = QTabBar(expanding=False)
@@ -193,11 +194,8 @@ class ClusteringTab(Tab):
         self._saving.setVisible(self._page != "starts")
 
     def _others(self) -> list[InferencePanel | StartsPanel]:
-        """The other pages that have been seen, or that compared columns or samples call for."""
-        rows = self.workspace.document.data.observations if self.workspace.document else None
-        if rows and (rows.compared or rows.sample_names):
-            self._inference()
-        return [other for other in (self.inference, self.starts) if other]
+        """Inference may have something to report on a table before its page has been seen."""
+        return [self._inference(), *filter(None, [self.starts])]
 
     def _inference(self) -> InferencePanel:
         if self.inference is None:
