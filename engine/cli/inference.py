@@ -10,9 +10,9 @@ from engine.numerals import percent
 from engine.studies.inference import tables
 from engine.studies.inference.analysis import Analysis, Study, T
 from engine.studies.inference.comparisons import Comparison, comparing
-from engine.studies.inference.group_count import MOST_RESAMPLES, Candidate, counting_groups
+from engine.studies.inference.group_count import MOST_RESAMPLES, FitScores, counting_groups
 from engine.studies.inference.samples import sharing_out
-from engine.studies.inference.shares import Interval, Threshold, estimating_shares
+from engine.studies.inference.shares import ConfidenceInterval, Threshold, estimating_shares
 from engine.studies.inference.stability import assessing_stability
 from engine.work import Progress
 
@@ -83,7 +83,7 @@ def _finished(title: str, study: Study[T]) -> T:
     return results[0]
 
 
-def _ends(interval: Interval) -> list[float]:
+def _ends(interval: ConfidenceInterval) -> list[float]:
     return [interval.lower, interval.upper]
 
 
@@ -95,7 +95,7 @@ def _cutoff(threshold: Threshold) -> dict[str, Any]:
     return fields
 
 
-def _candidate(candidate: Candidate) -> dict[str, Any]:
+def _candidate(candidate: FitScores) -> dict[str, Any]:
     names = ("k", "log_likelihood", "bic", "aic", "icl", "entropy", "smallest_share", "sound")
     return {name: getattr(candidate, name) for name in names} | {"df": candidate.parameters}
 

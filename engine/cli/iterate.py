@@ -28,11 +28,11 @@ def run(arguments: argparse.Namespace) -> Answer:
     model = numeric_model(arguments)
     # Imported here, so that the child process is started before NumPy is loaded.
     from engine.em.driver import STEP_LIMIT, explanation
-    from engine.studies.iteration.algorithm import Settings
+    from engine.studies.iteration.algorithm import RunSettings
     from engine.studies.iteration.model import ModelAlgorithm
 
     algorithm = ModelAlgorithm(model)
-    settings = Settings(steps=arguments.steps, accelerate=arguments.accelerate)
+    settings = RunSettings(steps=arguments.steps, accelerate=arguments.accelerate)
     due = time.monotonic() + QUIET_SECONDS
     for trace in algorithm.tracing(settings, STEP_LIMIT):
         if time.monotonic() > due:

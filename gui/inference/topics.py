@@ -11,7 +11,7 @@ from engine.studies.inference.analysis import Analysis, Study
 from engine.studies.inference.comparisons import Comparison, comparing
 from engine.studies.inference.goodness import TOGETHER, binning
 from engine.studies.inference.group_count import GroupCounts, counting_groups
-from engine.studies.inference.samples import Sample, sharing_out
+from engine.studies.inference.samples import SampleShares, sharing_out
 from engine.studies.inference.shares import estimating_shares
 from engine.studies.inference.stability import assessing_stability
 from gui.theme import SERIES
@@ -80,7 +80,7 @@ def _compare(found: Sequence[Comparison], names: Texts, colours: Texts) -> Answe
     return Answer([tables.comparisons(found, names)], caption, pictures)
 
 
-def _samples(found: Sequence[Sample], names: Texts, colours: Texts) -> Answer:
+def _samples(found: Sequence[SampleShares], names: Texts, colours: Texts) -> Answer:
     picture = partial(sketches.samples, found, names, colours)
     return Answer([tables.samples(found, names)], "Each sample's shares.", {"": picture})
 

@@ -1,1 +1,1 @@
-"""The Iteration tab. Every view draws one `Scene`; the tab alone replaces it."""
+"""The Iteration tab. Every view draws one `RunScene`; the tab alone replaces it."""

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QWidget
 
-from engine.studies.iteration.algorithm import Algorithm, Settings
+from engine.studies.iteration.algorithm import Algorithm, RunSettings
 from engine.symbolic.results import Findings, Supremum
 from gui.iteration.controls import MethodCard, StartCard
 from gui.iteration.landscapes import Landscapes
 from gui.iteration.outcome import Outcome
-from gui.iteration.player import Player
-from gui.iteration.scene import Scene
+from gui.iteration.player import StepPlayer
+from gui.iteration.scene import RunScene
 from gui.iteration.steps import StepTable
 from gui.iteration.traces import Traces
 from gui.session import Session
@@ -34,7 +34,7 @@ class Board(QWidget):
         super().__init__()
         self.plots = plots
         self.start, self.method, self.outcome = StartCard(), MethodCard(), Outcome()
-        self.player, self.landscapes = Player(), Landscapes(session, *plots[:2])
+        self.player, self.landscapes = StepPlayer(), Landscapes(session, *plots[:2])
         self.table, self.traces = StepTable(session), Traces(*plots[2:])
         below = _split(Qt.Orientation.Vertical, {self.landscapes: 330, self.table: 240})
         middle = panel(column(self.player, (below, 1)))
@@ -73,8 +73,8 @@ class Board(QWidget):
 
     def drawing(
         self,
-        scene: Scene,
-        asked: Settings,
+        scene: RunScene,
+        asked: RunSettings,
         findings: Findings | None,
         best: Supremum | None,
         running: bool,

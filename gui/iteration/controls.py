@@ -7,10 +7,10 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox
 
 from engine.errors import InputError
 from engine.numerals import plain, read_number
-from engine.studies.iteration.algorithm import Algorithm, Settings
+from engine.studies.iteration.algorithm import Algorithm, RunSettings
 from engine.studies.iteration.verdict import ORIGINS, PRECISIONS
 from gui import glossary
-from gui.iteration.scene import Scene
+from gui.iteration.scene import RunScene
 from gui.theme import appearance
 from gui.widgets.controls import ElidedLabel, IconButton, Notice, Segmented, combo, explain, label
 from gui.widgets.layout import Card, form
@@ -36,7 +36,7 @@ STOP_TIP = (
 
 
 class StartCard(Card):
-    """`changed` carries the fields of `Settings` to replace, and `moved` parameters' new starts."""
+    """`changed` carries the settings to replace, and `moved` the parameters' new starts."""
 
     changed = Signal(object)
     moved = Signal(object)
@@ -71,7 +71,7 @@ class StartCard(Card):
         _offer(self.origin, {origin: ORIGINS[origin] for origin in algorithm.origins})
         self._origins.setRowVisible(self.origin, len(algorithm.origins) > 1)
 
-    def draw(self, scene: Scene, settings: Settings) -> None:
+    def draw(self, scene: RunScene, settings: RunSettings) -> None:
         algorithm = self._algorithm
         self.origin.setCurrentIndex(self.origin.findData(settings.origin))
         with QSignalBlocker(self.seed):
@@ -109,7 +109,7 @@ class StartCard(Card):
 
 
 class MethodCard(Card):
-    """`changed` carries the fields of `Settings` to replace."""
+    """`changed` carries the fields of `RunSettings` to replace."""
 
     changed = Signal(object)
 
@@ -139,7 +139,7 @@ class MethodCard(Card):
         with QSignalBlocker(self.steps):
             self.steps.setMaximum(algorithm.step_limit)
 
-    def draw(self, scene: Scene, settings: Settings) -> None:
+    def draw(self, scene: RunScene, settings: RunSettings) -> None:
         self.method.set_value("fast" if settings.accelerate else "plain")
         self.precision.setCurrentIndex(self.precision.findData(settings.precision))
         stop = settings.tolerance if settings.steps is None else FIXED_STEPS

@@ -10,7 +10,7 @@ from engine.studies.iteration import landscape
 from engine.studies.iteration.algorithm import Algorithm
 from engine.studies.iteration.landscape import Curve, Section
 from gui.iteration import sketches
-from gui.iteration.scene import Scene
+from gui.iteration.scene import RunScene
 from gui.session import Session
 from gui.widgets.controls import combo, explain
 from gui.widgets.layout import row
@@ -52,7 +52,7 @@ class Landscapes(QWidget):
         self._section: Section | None = None
         self._backdrop: Curve | None = None
         self._algorithm: Algorithm
-        self._scene: Scene
+        self._scene: RunScene
         for plot in (self.bound, self.map):
             plot.picked.connect(lambda *place: self.start_picked.emit(place))
             plot.zoomed.connect(lambda zoomed=plot: self._zoom(zoomed))
@@ -81,7 +81,7 @@ class Landscapes(QWidget):
             for index in algorithm.offered:
                 choice.addItem(algorithm.parameters[index], index)
 
-    def draw(self, scene: Scene, running: bool) -> None:
+    def draw(self, scene: RunScene, running: bool) -> None:
         self._scene = scene
         for choice, index in zip((self.across, self.up), scene.axes, strict=False):
             choice.setCurrentIndex(choice.findData(index))
@@ -90,7 +90,7 @@ class Landscapes(QWidget):
         if not self._sections.running or not self._section:
             self._draw_bound()
 
-    def _survey(self, algorithm: Algorithm, scene: Scene, growing: bool) -> None:
+    def _survey(self, algorithm: Algorithm, scene: RunScene, growing: bool) -> None:
         """Have the workers compute whichever curves are out of date."""
         run, step, spans = scene.run, scene.bound_step, scene.spans
 

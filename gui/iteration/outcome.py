@@ -14,7 +14,7 @@ from engine.studies.iteration.verdict import (
 )
 from engine.symbolic.results import Supremum
 from gui import glossary
-from gui.iteration.scene import MOST_PINS, Pin, Scene
+from gui.iteration.scene import MOST_PINS, Pin, RunScene
 from gui.widgets.controls import ElidedLabel, IconButton, Level, Notice, button, explain, label
 from gui.widgets.layout import Card, column, row
 
@@ -66,7 +66,7 @@ class Outcome(Card):
         self.rows: list[PinRow] = []
 
     def draw(
-        self, algorithm: Algorithm, scene: Scene, best: Supremum | None, running: bool
+        self, algorithm: Algorithm, scene: RunScene, best: Supremum | None, running: bool
     ) -> None:
         run = scene.run
         level: Level = "warning"

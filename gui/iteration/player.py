@@ -7,14 +7,14 @@ from PySide6.QtWidgets import QFrame
 from engine.studies.iteration.algorithm import Algorithm
 from engine.studies.iteration.verdict import narration
 from gui import glossary
-from gui.iteration.scene import Scene
+from gui.iteration.scene import RunScene
 from gui.theme import GAP
 from gui.widgets.controls import ElidedLabel, button, explain, label, set_look
 from gui.widgets.layout import column, row
 from gui.widgets.transport import Transport
 
 
-class Player(QFrame):
+class StepPlayer(QFrame):
     """`moved` carries the step, and whether its E-step is done."""
 
     moved = Signal(int, bool)
@@ -58,7 +58,7 @@ class Player(QFrame):
     def maximise(self) -> None:
         self.go((self.transport.position + 1) % (self.transport.last + 1), False)
 
-    def draw(self, algorithm: Algorithm, scene: Scene) -> None:
+    def draw(self, algorithm: Algorithm, scene: RunScene) -> None:
         run = scene.run
         self.counter.setText(f"Step {scene.step:,} of {run.steps:,}")
         shown = list(algorithm.siblings(scene.axes[0])[1])

@@ -13,7 +13,7 @@ from engine.studies.iteration.verdict import (
 )
 from engine.symbolic.results import Supremum
 from gui.export.blocks import Block, Figure, Grid, Methods, Paragraph, Picture
-from gui.iteration.scene import Scene
+from gui.iteration.scene import RunScene
 from gui.iteration.steps import DIGITS, shown_columns
 
 FIRST_ROWS, LAST_ROWS = 16, 4
@@ -21,7 +21,7 @@ COLUMNS_A_GRID = 6
 
 
 def report(
-    algorithm: Algorithm, scene: Scene, best: Supremum | None, figures: Sequence[Figure]
+    algorithm: Algorithm, scene: RunScene, best: Supremum | None, figures: Sequence[Figure]
 ) -> list[Block]:
     """`figures` are the bound, the map, the parameters, the log-likelihood and the bits."""
     run, settings = scene.run, scene.run.settings
@@ -54,7 +54,7 @@ def report(
     return blocks + _steps(algorithm, scene)
 
 
-def _captions(algorithm: Algorithm, scene: Scene) -> list[str]:
+def _captions(algorithm: Algorithm, scene: RunScene) -> list[str]:
     ground = "The EM map and the diagonal, with the run as a cobweb between them."
     if len(scene.axes) > 1:
         held = ", the other parameters held where it ends" * (len(algorithm.parameters) > 2)
@@ -71,7 +71,7 @@ def _captions(algorithm: Algorithm, scene: Scene) -> list[str]:
     ]
 
 
-def _steps(algorithm: Algorithm, scene: Scene) -> list[Block]:
+def _steps(algorithm: Algorithm, scene: RunScene) -> list[Block]:
     steps: list[int | None] = list(range(min(scene.run.steps + 1, FIRST_ROWS + LAST_ROWS)))
     if scene.run.steps >= len(steps):
         steps[FIRST_ROWS:] = [None, *range(scene.run.steps + 1)[-LAST_ROWS:]]

@@ -7,7 +7,7 @@ from engine.errors import InputError, require
 from engine.plots.scales import Span
 from engine.studies.iteration.algorithm import Algorithm
 from engine.studies.iteration.landscape import window
-from engine.studies.iteration.run import Run, check_run
+from engine.studies.iteration.run import RecordedRun, check_run
 from gui.theme import series_colour
 
 MOST_PINS = 5
@@ -23,7 +23,7 @@ class Pin:
     """`number` is its name and its colour, whichever other pins come and go."""
 
     number: int
-    run: Run
+    run: RecordedRun
 
     @property
     def name(self) -> str:
@@ -35,14 +35,14 @@ class Pin:
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class RunScene:
     """A run shown at `step`, after that step's E-step if `expected`.
 
     The landscapes cover `spans` of the one or two parameters in `axes`. `log_steps` is None until
     the user chooses.
     """
 
-    run: Run
+    run: RecordedRun
     axes: tuple[int, ...]
     spans: tuple[Span, ...] = ()
     pins: tuple[Pin, ...] = ()
@@ -53,7 +53,7 @@ class Scene:
     speed: int = 3
 
     @property
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[RecordedRun]:
         return [self.run, *(pin.run for pin in self.pins)]
 
     @property
@@ -70,7 +70,7 @@ class Scene:
         return {self.name, *(pin.name for pin in self.pins)}
 
     @property
-    def plain_twin(self) -> Run | None:
+    def plain_twin(self) -> RecordedRun | None:
         """Plain EM from the run's own start, if that is on show."""
         plain = replace(self.run.settings, accelerate=False)
         return next((run for run in self.runs if run.settings == plain), None)
@@ -97,13 +97,13 @@ class Scene:
     def can_pin(self) -> bool:
         return bool(self.run.stop) and len(self.other_pins) == len(self.pins) < MOST_PINS
 
-    def pinned(self) -> "Scene":
+    def pinned(self) -> "RunScene":
         if not self.can_pin:
             return self
         number = min(set(range(1, MOST_PINS + 1)) - {pin.number for pin in self.pins})
         return replace(self, pins=(*self.pins, Pin(number, self.run)))
 
-    def framed(self, algorithm: Algorithm, afresh: bool = False) -> "Scene":
+    def framed(self, algorithm: Algorithm, afresh: bool = False) -> "RunScene":
         """With spans that hold the run. They stay put while they do, as under a dragged start."""
         points = self.run.points
         held = not afresh and all(
@@ -133,8 +133,8 @@ class Scene:
 
 
 @dataclass(frozen=True, eq=False)
-class Scenes:
+class RunScenes:
     """What a project stores: the scene of the typed model, and that of the fitted table."""
 
-    model: Scene | None = None
-    table: Scene | None = None
+    model: RunScene | None = None
+    table: RunScene | None = None

@@ -14,15 +14,15 @@ from engine.plots.sketch import Line, Marks, Sketch, broken
 from engine.studies.iteration.algorithm import WORD_BITS, Algorithm
 from engine.studies.iteration.guide import Guide
 from engine.studies.iteration.landscape import Curve, Section, thinned
-from engine.studies.iteration.run import Run
-from gui.iteration.scene import BOUND_COLOUR, RUN_COLOUR, Scene
+from engine.studies.iteration.run import RecordedRun
+from gui.iteration.scene import BOUND_COLOUR, RUN_COLOUR, RunScene
 from gui.theme import series_colour
 
 MOST_DOTTED_STEPS = 50
 CONTOUR_GREY = "#939dab"
 
 
-def bound(algorithm: Algorithm, scene: Scene, section: Section) -> Sketch:
+def bound(algorithm: Algorithm, scene: RunScene, section: Section) -> Sketch:
     """The section may be of an earlier run or step than the scene's."""
     x, single = section.x, len(scene.axes) == 1
     shapes: list[Drawn] = [
@@ -51,7 +51,7 @@ def bound(algorithm: Algorithm, scene: Scene, section: Section) -> Sketch:
     return chart(across, Axis(label, _heights(section, scene)), *shapes)
 
 
-def _heights(section: Section, scene: Scene) -> Span:
+def _heights(section: Section, scene: RunScene) -> Span:
     """The top of the likelihood, and enough below it to show the climb but not the cliffs."""
     heights = section.log_likelihood[np.isfinite(section.log_likelihood)]
     below = section.bound[np.isfinite(section.bound)]
@@ -66,7 +66,7 @@ def _heights(section: Section, scene: Scene) -> Span:
     return extent([top - depth, top])
 
 
-def route(algorithm: Algorithm, scene: Scene, backdrop: Curve | None) -> Sketch:
+def route(algorithm: Algorithm, scene: RunScene, backdrop: Curve | None) -> Sketch:
     """With one parameter a cobweb on the EM map, and with more a path over contours."""
     names, single = [algorithm.parameters[index] for index in scene.axes], len(scene.axes) == 1
     follow = _cobweb if single else partial(_path, scene.axes)
@@ -93,11 +93,11 @@ def route(algorithm: Algorithm, scene: Scene, backdrop: Curve | None) -> Sketch:
     return chart(*axes, *shapes, printed_only=scene.run_names)
 
 
-def _path(axes: tuple[int, ...], run: Run, first: int, last: int) -> Floats:
+def _path(axes: tuple[int, ...], run: RecordedRun, first: int, last: int) -> Floats:
     return run.points[thinned(first, last)][:, axes].T
 
 
-def _cobweb(run: Run, first: int, last: int) -> Floats:
+def _cobweb(run: RecordedRun, first: int, last: int) -> Floats:
     """From the diagonal to the next value, and across to the diagonal again."""
     steps = thinned(first, last, 80)[:-1]
     here, there, end = run.points[steps, 0], run.points[steps + 1, 0], run.points[last]
@@ -110,7 +110,7 @@ class StepCharts:
     """Pictures against the step. Only the map evaluations `in_view` are drawn in detail."""
 
     algorithm: Algorithm
-    scene: Scene
+    scene: RunScene
     in_view: Span = (0.0, math.inf)
 
     def parameters(self) -> Sketch:
@@ -181,10 +181,10 @@ class StepCharts:
             yield dots(x[past], y[past], colour, size=5)
         yield dots(x[past][-1], values[step], colour, size=9)
 
-    def _line(self, run: Run, values: Floats, colour: str, legend: str) -> Drawn:
+    def _line(self, run: RecordedRun, values: Floats, colour: str, legend: str) -> Drawn:
         steps = self._visible(run)
         return curve(run.evaluations[steps], values[steps], colour, legend, 1.6)
 
-    def _visible(self, run: Run) -> Ints:
+    def _visible(self, run: RecordedRun) -> Ints:
         first, last = run.evaluations.searchsorted(self.in_view)
         return thinned(max(int(first) - 1, 0), min(int(last), run.steps))

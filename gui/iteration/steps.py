@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QCheckBox
 
 from engine.studies.iteration import table
 from engine.studies.iteration.algorithm import Algorithm
-from engine.studies.iteration.run import Run
+from engine.studies.iteration.run import RecordedRun
 from gui import dialogs, glossary
-from gui.iteration.scene import Scene
+from gui.iteration.scene import RunScene
 from gui.session import Session
 from gui.widgets.controls import IconButton, explain
 from gui.widgets.layout import Card
@@ -28,7 +28,7 @@ TIPS = {
 }
 
 
-def shown_columns(algorithm: Algorithm, scene: Scene, digits: int | None) -> list[table.Column]:
+def shown_columns(algorithm: Algorithm, scene: RunScene, digits: int | None) -> list[table.Column]:
     """Of many parameters, only those in the plots."""
     parameters = algorithm.offered
     if len(parameters) > MOST_PARAMETERS:
@@ -54,7 +54,7 @@ class StepTable(Card):
         self.view = StepView("Steps", session)
         super().__init__("Steps and expected counts", (self.view, 1), tip=TIPS["count"])
         self._session = session
-        self._shown: tuple[Run, bool, tuple[int, ...]] | None = None
+        self._shown: tuple[RecordedRun, bool, tuple[int, ...]] | None = None
         self._algorithm: Algorithm
         self._following = False
         self.all_digits = QCheckBox("All digits")
@@ -70,7 +70,7 @@ class StepTable(Card):
         self.save_action.triggered.connect(self.ask_save)
         self.view.selectionModel().currentRowChanged.connect(self._row_chosen)
 
-    def draw(self, algorithm: Algorithm, scene: Scene) -> None:
+    def draw(self, algorithm: Algorithm, scene: RunScene) -> None:
         view, before = self.view, self._shown
         self._algorithm, self._shown = algorithm, (scene.run, scene.all_digits, scene.axes)
         self._following = True

@@ -11,16 +11,16 @@ from PySide6.QtGui import QAction, QKeyEvent, QShortcut
 from PySide6.QtWidgets import QStackedLayout
 
 from engine.errors import InputError
-from engine.studies.iteration.algorithm import Algorithm, Settings, pointed_at
+from engine.studies.iteration.algorithm import Algorithm, RunSettings, pointed_at
 from engine.studies.iteration.model import ModelAlgorithm
-from engine.studies.iteration.run import Run, running
+from engine.studies.iteration.run import RecordedRun, running
 from engine.studies.subject import Subject, TypedModel
 from engine.symbolic.results import Findings, Supremum
 from gui.export.blocks import Block, Figure
 from gui.frames import Frames, spread
 from gui.iteration.board import Board, new_plots
 from gui.iteration.report import report
-from gui.iteration.scene import Pin, Scene, Scenes
+from gui.iteration.scene import Pin, RunScene, RunScenes
 from gui.jobs import describe
 from gui.session import Session
 from gui.tab import Tab
@@ -36,19 +36,19 @@ WAITING = {
 
 
 class IterationTab(Tab):
-    State = Scenes
+    State = RunScenes
     keeps_both_problems = True
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.algorithm: Algorithm | None = None
-        self.scene: Scene | None = None
+        self.scene: RunScene | None = None
         # What the next run is to be, which is ahead of the scene while a start is being dragged.
-        self._settings = Settings()
+        self._settings = RunSettings()
         self._delivered = self._overtaken = False
         self._subject: Subject | None = None
         # Scenes that are not on show: the other subject's, or one whose algorithm is being built.
-        self._kept: dict[Subject, Scene] = {}
+        self._kept: dict[Subject, RunScene] = {}
         self._job = session.job("Running EM")
         self._job.running_changed.connect(self._redraw)
         self._job.cancelled.connect(self._abandon)
@@ -114,12 +114,12 @@ class IterationTab(Tab):
         self._job.cancel()
         self._put_away()
 
-    def state(self) -> Scenes | None:
+    def state(self) -> RunScenes | None:
         scenes, subjects = self._scenes(), (self.session.model, self.session.mixture)
         model, table = (scenes.get(subject) if subject else None for subject in subjects)
-        return Scenes(model, table) if scenes else None
+        return RunScenes(model, table) if scenes else None
 
-    def restore(self, state: Scenes) -> None:
+    def restore(self, state: RunScenes) -> None:
         pairs = (self.session.model, state.model), (self.session.mixture, state.table)
         self._kept = {subject: scene for subject, scene in pairs if subject and scene}
         self.scene = None
@@ -157,7 +157,7 @@ class IterationTab(Tab):
         else:
             event.ignore()
 
-    def _scenes(self) -> dict[Subject, Scene]:
+    def _scenes(self) -> dict[Subject, RunScene]:
         """Those of the session's present subjects."""
         scenes = self._kept | ({self._subject: self.scene} if self._subject and self.scene else {})
         present = self.session.model, self.session.mixture
@@ -213,11 +213,11 @@ class IterationTab(Tab):
                 lambda: running(algorithm, settings), self._show_run, None, self._refuse
             )
 
-    def _show_run(self, run: Run) -> None:
+    def _show_run(self, run: RecordedRun) -> None:
         assert self.algorithm
         scene, transport = self.scene, self.board.player.transport
         if scene is None:
-            scene = Scene(run, self.algorithm.axes, speed=transport.speed.currentData())
+            scene = RunScene(run, self.algorithm.axes, speed=transport.speed.currentData())
             scene, at_end = scene.framed(self.algorithm, afresh=True), True
         else:
             at_end = scene.step == scene.run.steps and not transport.playing
@@ -229,7 +229,7 @@ class IterationTab(Tab):
         if self._overtaken:
             self._run()
 
-    def _stage(self, scene: Scene) -> None:
+    def _stage(self, scene: RunScene) -> None:
         self.scene, player = scene, self.board.player
         player.transport.set_last(scene.run.steps, self._job.running and not scene.run.stop)
         player.place(scene.step, scene.expected)

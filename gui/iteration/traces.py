@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from engine.studies.iteration.algorithm import Algorithm
 from engine.studies.iteration.guide import Guide, guide
-from engine.studies.iteration.run import Run
+from engine.studies.iteration.run import RecordedRun
 from engine.symbolic.results import Findings
 from gui import glossary
-from gui.iteration.scene import Scene
+from gui.iteration.scene import RunScene
 from gui.iteration.sketches import StepCharts
 from gui.widgets.controls import explain
 from gui.widgets.layout import column
@@ -37,8 +37,8 @@ class Traces(QWidget):
             PlotCard(bits, f"{glossary.BITS} {glossary.RATE}"),
         )
         self.setLayout(column(*((card, 1) for card in cards)))
-        self._scene: Scene | None = None
-        self._guided: tuple[Run, Findings | None, Guide | None] | None = None
+        self._scene: RunScene | None = None
+        self._guided: tuple[RecordedRun, Findings | None, Guide | None] | None = None
         for plot in self.plots:
             plot.aligned = self.plots
             plot.zoomed.connect(lambda leader=plot: self._follow(leader))
@@ -46,7 +46,7 @@ class Traces(QWidget):
             plot.clicked.connect(self._click)
 
     def drawing(
-        self, algorithm: Algorithm, scene: Scene, findings: Findings | None
+        self, algorithm: Algorithm, scene: RunScene, findings: Findings | None
     ) -> Iterator[None]:
         """One plot at a time."""
         before, self._scene = self._scene, scene

@@ -6,7 +6,7 @@ import time
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
-from engine.studies.iteration.algorithm import Settings
+from engine.studies.iteration.algorithm import RunSettings
 from engine.studies.iteration.model import ModelAlgorithm
 from engine.studies.iteration.run import running
 from engine.studies.subject import TypedModel
@@ -24,9 +24,9 @@ def engine_figures():
         ModelAlgorithm(compiled("moon", 25)[1]),
         ModelAlgorithm(compiled("hasselblad")[1]),
     )
-    seconds = best_time(lambda: finish(running(slow, Settings())))
+    seconds = best_time(lambda: finish(running(slow, RunSettings())))
     yield Figure("100,000 steps with expected counts and accurate bits", seconds)
-    plain, fast = (Settings(accelerate=accelerate) for accelerate in (False, True))
+    plain, fast = (RunSettings(accelerate=accelerate) for accelerate in (False, True))
     few, many = (int(finish(running(hasselblad, each)).evaluations[-1]) for each in (fast, plain))
     yield Figure("SQUAREM on Hasselblad", few, "evaluations", "plain EM", many, "20x fewer")
     quick, long = (

@@ -25,7 +25,7 @@ SEARCH_ROUNDS = 2
 
 
 @dataclass(frozen=True)
-class Candidate:
+class FitScores:
     """The best fit with `k` components. `statistic` and `p` test it against `k` + 1.
 
     It is not `sound` if a component has collapsed or rests on too few rows.
@@ -55,7 +55,7 @@ class GroupCounts:
     The fit's components are `joined` if they form fewer groups.
     """
 
-    candidates: tuple[Candidate, ...]
+    candidates: tuple[FitScores, ...]
     chosen: int
     resamples: int
     joined: bool
@@ -108,7 +108,7 @@ def _is_alike(other: Fit, fit: Fit) -> bool:
 
 def _candidate(
     analysis: Analysis, data: Dataset, k: int, known: Fit | None
-) -> Work[Candidate | None]:
+) -> Work[FitScores | None]:
     variant = analysis.fit.structure
     if known:
         mixture, likelihood, sound = known.mixture, known.log_likelihood, known.sound
@@ -125,7 +125,7 @@ def _candidate(
     count, evidence = parameters.count(mixture, variant), likelihood * data.rows_a_weight
     bic = known.bic if known else criteria.bic(evidence, count, data.sample_size)
     doubt = -float(data.row_weights @ np.log(shares.max(axis=0))) * data.rows_a_weight
-    return Candidate(
+    return FitScores(
         mixture,
         likelihood,
         count,

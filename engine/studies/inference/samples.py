@@ -29,7 +29,7 @@ UNUSUAL = 3
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampleShares:
     """`shares` has one entry a group, and `unassigned` is the rest: background and outliers.
 
     `misfit` is the log-likelihood a row that a fit of its own would gain beyond chance. A
@@ -44,7 +44,7 @@ class Sample:
     warning: str = ""
 
 
-def sharing_out(analysis: Analysis) -> Study[tuple[Sample, ...]]:
+def sharing_out(analysis: Analysis) -> Study[tuple[SampleShares, ...]]:
     """The groups are held as fitted, and each sample's shares are those of highest likelihood.
 
     Counting labels would pull every sample towards the pooled shares.
@@ -64,12 +64,12 @@ def sharing_out(analysis: Analysis) -> Study[tuple[Sample, ...]]:
     )
 
 
-def _sample(analysis: Analysis, place: int, rows: Ints) -> Work[Sample]:
+def _sample(analysis: Analysis, place: int, rows: Ints) -> Work[SampleShares]:
     observations, mixture = analysis.observations, analysis.fit.mixture
     own = np.flatnonzero(observations.samples == place)
     name = observations.sample_names[place]
     if not len(rows):
-        return Sample(name, len(own), np.zeros(mixture.group_count), 1.0, 0.0)
+        return SampleShares(name, len(own), np.zeros(mixture.group_count), 1.0, 0.0)
     table = analysis.table(rows)
     pooled = np.append(mixture.weights, [mixture.noise] * (mixture.noise > 0))
     densities = yield from probabilities(mixture, table, by_group=False)
@@ -78,7 +78,7 @@ def _sample(analysis: Analysis, place: int, rows: Ints) -> Work[Sample]:
     shares = mixture.by_group(weights[: mixture.k])
     shares *= row_weights(table).sum() / row_weights(observations.columns)[own].sum()
     misfit = yield from _misfit(analysis, rows, weights, random_stream(analysis.seed, place))
-    return Sample(name, len(own), shares, max(1 - float(shares.sum()), 0.0), misfit)
+    return SampleShares(name, len(own), shares, max(1 - float(shares.sum()), 0.0), misfit)
 
 
 def _likeliest_weights(densities: Floats, counts: Floats, start: Floats) -> Work[Floats]:
@@ -117,7 +117,7 @@ def _misfit(
     return beyond_chance / n if beyond_chance > 0 else 0.0
 
 
-def _warning(sample: Sample, others: list[Sample]) -> str:
+def _warning(sample: SampleShares, others: list[SampleShares]) -> str:
     if sample.unassigned > 0.5:
         return f"{percent(sample.unassigned, 0)} of its rows belong to no group."
     if not others:

@@ -19,7 +19,7 @@ MOST_RIVALS = 2
 
 
 @dataclass(frozen=True)
-class Interval:
+class ConfidenceInterval:
     value: float
     lower: float
     upper: float
@@ -35,16 +35,16 @@ class Threshold:
 
     below: int
     above: int
-    cutoff: Interval
-    sensitivity: Interval
-    specificity: Interval
+    cutoff: ConfidenceInterval
+    sensitivity: ConfidenceInterval
+    specificity: ConfidenceInterval
 
 
 @dataclass(frozen=True)
 class Shares:
     """The intervals also span those of so many `rivals`."""
 
-    groups: tuple[Interval, ...]
+    groups: tuple[ConfidenceInterval, ...]
     thresholds: tuple[Threshold, ...]
     resamples: int
     rivals: int = 0
@@ -60,12 +60,14 @@ def estimating_shares(analysis: Analysis, resamples: int = RESAMPLES) -> Study[S
         measured.append((yield from _measured(cuts, [each.mixture, *mixtures], shrink)))
     values, lower, upper = np.transpose(measured, (1, 0, 2))
     spanned = np.column_stack([values[0], np.fmin.reduce(lower), np.fmax.reduce(upper)])
-    groups = tuple(Interval(*trio) for trio in spanned[: fit.k].tolist())
+    groups = tuple(ConfidenceInterval(*trio) for trio in spanned[: fit.k].tolist())
     scale = analysis.observations.columns.variables[fit.columns[0]].scale
     thresholds = []
     for cut, (place, *rates) in zip(cuts, spanned[fit.k :].reshape(-1, 3, 3), strict=True):
         trios = [scale.original(place).tolist(), *np.clip(rates, 0, 1).tolist()]
-        thresholds.append(Threshold(cut.below, cut.above, *(Interval(*trio) for trio in trios)))
+        thresholds.append(
+            Threshold(cut.below, cut.above, *(ConfidenceInterval(*trio) for trio in trios))
+        )
     return Shares(groups, tuple(thresholds), resamples, len(rivals))
 
 

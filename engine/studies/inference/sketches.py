@@ -13,7 +13,7 @@ from engine.plots.sketch import Line, Sketch, box, broken
 from engine.studies.inference.comparisons import Comparison
 from engine.studies.inference.goodness import Histogram
 from engine.studies.inference.group_count import GroupCounts
-from engine.studies.inference.samples import Sample
+from engine.studies.inference.samples import SampleShares
 from engine.studies.inference.shares import Shares, Threshold
 
 Texts = Sequence[str]
@@ -53,7 +53,7 @@ def comparison(found: Comparison, names: Texts, colours: Texts) -> Sketch:
     return chart(_named(name, found.variable.level_names), y, *shapes)
 
 
-def samples(found: Sequence[Sample], names: Texts, colours: Texts) -> Sketch:
+def samples(found: Sequence[SampleShares], names: Texts, colours: Texts) -> Sketch:
     """One stacked bar a sample."""
     parts = 100 * np.array([[*each.shares, each.unassigned] for each in found])
     tops, shapes = parts.cumsum(axis=1), []

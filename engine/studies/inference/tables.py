@@ -20,8 +20,8 @@ from engine.numerals import (
 )
 from engine.studies.inference.comparisons import Comparison
 from engine.studies.inference.group_count import SIGNIFICANCE, GroupCounts
-from engine.studies.inference.samples import Sample
-from engine.studies.inference.shares import Interval, Shares
+from engine.studies.inference.samples import SampleShares
+from engine.studies.inference.shares import ConfidenceInterval, Shares
 from engine.studies.inference.stability import DISSOLVED, DOUBTFUL, STABLE, Stability
 
 Names = Sequence[str]
@@ -152,7 +152,10 @@ def comparisons(found: Sequence[Comparison], names: Names) -> Summary:
             write = percent if each.of_shares else partial(to_scale, scale=scale, digits=2)
             ends = values + Z_95 * np.outer([-1, 1], errors)
             ends = ends.clip(0, 1) if each.of_shares else ends
-            cells = [_ranged(Interval(*trio), write) for trio in zip(values, *ends, strict=True)]
+            cells = [
+                _ranged(ConfidenceInterval(*trio), write)
+                for trio in zip(values, *ends, strict=True)
+            ]
             rows.append((label, *cells, "" if place else _p(each.p)))
     finding = (
         "Means or shares, with 95% intervals, corrected for uncertain membership. "
@@ -166,7 +169,7 @@ def comparisons(found: Sequence[Comparison], names: Names) -> Summary:
     return Summary("Groups compared", ("Column", *names, "p"), rows, finding, methods, BCH)
 
 
-def samples(found: Sequence[Sample], names: Names) -> Summary:
+def samples(found: Sequence[SampleShares], names: Names) -> Summary:
     rest = any(each.unassigned > 1e-9 for each in found)
     rows = [
         (
@@ -213,14 +216,14 @@ def _stability_verdict(overlap: float) -> str:
     return "Found again, with uncertain members" if overlap >= DOUBTFUL else "Not to be trusted"
 
 
-def _ranged(interval: Interval, write: Callable[[float], str]) -> Estimate:
+def _ranged(interval: ConfidenceInterval, write: Callable[[float], str]) -> Estimate:
     value, lower, upper = map(float, (interval.value, interval.lower, interval.upper))
     if math.isnan(value + lower + upper):
         return Estimate(write(value), value)
     return Estimate(f"{write(value)} ({write(lower)} to {write(upper)})", value, lower, upper)
 
 
-def _precise_enough(interval: Interval) -> Callable[[float], str]:
+def _precise_enough(interval: ConfidenceInterval) -> Callable[[float], str]:
     """Three digits, or more if the interval is narrow beside its value."""
     width = interval.upper - interval.lower
     more = math.log10(abs(interval.value) / width) if abs(interval.value) > width > 0 else 0

@@ -32,7 +32,7 @@ WORD_BITS: dict[Precision, int] = {
 
 
 @dataclass(frozen=True)
-class Settings:
+class RunSettings:
     """The start is that of `origin`, with the parameters in `moved` set to other values.
 
     A run takes exactly `steps` steps if given, else it stops at the `tolerance`.
@@ -81,7 +81,7 @@ class Algorithm:
     scales: Floats
     origins: tuple[Origin, ...] = ("own",)
     precisions: tuple[Precision, ...] = ("float64",)
-    defaults = Settings()
+    defaults = RunSettings()
     # The most steps that can be asked for, and the most map evaluations worth waiting for unasked.
     step_limit: int
     patience: int
@@ -94,16 +94,16 @@ class Algorithm:
     def stepper(self, precision: Precision) -> Stepper:
         raise NotImplementedError
 
-    def start(self, settings: Settings) -> Numbers:
+    def start(self, settings: RunSettings) -> Numbers:
         """In the settings' kind of number; refused if it is not valid."""
         raise NotImplementedError
 
-    def tracing(self, settings: Settings, most_steps: int) -> Iterator[Trace]:
+    def tracing(self, settings: RunSettings, most_steps: int) -> Iterator[Trace]:
         """Snapshots of the run; `most_steps` limits one that is to converge."""
         goal = settings.steps, settings.accelerate, settings.tolerance, most_steps
         return run_em(self.stepper(settings.precision), self.start(settings), *goal)
 
-    def exact_start(self, settings: Settings) -> dict[int, Fraction]:
+    def exact_start(self, settings: RunSettings) -> dict[int, Fraction]:
         """Those values of the start that were typed or chosen, rather than computed."""
         return settings.moved
 
@@ -112,7 +112,7 @@ class Algorithm:
         offset = abs(value) / self.scales[index]
         return significant(value, min(digits + max(int(math.log10(offset or 1)) - 1, 0), 16))
 
-    def fractions(self, settings: Settings) -> list[tuple[Fraction, ...]]:
+    def fractions(self, settings: RunSettings) -> list[tuple[Fraction, ...]]:
         """Exact parameters and expected counts of the first steps, as long as they are short."""
         return []
 

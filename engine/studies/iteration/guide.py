@@ -9,7 +9,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.numerals import significant
 from engine.studies.iteration.algorithm import WORD_BITS
-from engine.studies.iteration.run import Run
+from engine.studies.iteration.run import RecordedRun
 from engine.symbolic.results import Findings
 
 # This close to the word length, rounding bends the curve.
@@ -24,7 +24,7 @@ class Guide:
     bits: Callable[[Floats], Floats]
 
 
-def guide(run: Run, findings: Findings | None) -> Guide | None:
+def guide(run: RecordedRun, findings: Findings | None) -> Guide | None:
     """The derivation's closed form or rate if the run shares its limit, else what is measured."""
     if run.limit is None:
         return None

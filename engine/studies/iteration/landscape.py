@@ -9,7 +9,7 @@ import numpy as np
 from engine.arrays import Floats, Ints
 from engine.plots.scales import Span
 from engine.studies.iteration.algorithm import Algorithm
-from engine.studies.iteration.run import Run
+from engine.studies.iteration.run import RecordedRun
 
 Spot = tuple[float, float]
 
@@ -50,7 +50,7 @@ class Curve:
     points: Floats
 
 
-def window(algorithm: Algorithm, runs: Sequence[Run], index: int) -> Span:
+def window(algorithm: Algorithm, runs: Sequence[RecordedRun], index: int) -> Span:
     """A range of one parameter that holds the runs, with room to choose other starts."""
     least = min(run.points[:, index].min() for run in runs)
     most = max(run.points[:, index].max() for run in runs)
@@ -70,7 +70,7 @@ def thinned(first: int, last: int, most: int = 160) -> Ints:
     return first + np.unique(spread.round().astype(np.int64))
 
 
-def section(algorithm: Algorithm, run: Run, step: int, span: Span) -> Section:
+def section(algorithm: Algorithm, run: RecordedRun, step: int, span: Span) -> Section:
     """The bound built at `step`. `span` is the range to cover if there is only one parameter."""
     count = int(np.clip(CURVE_SECONDS / algorithm.cost, 41, 161))
     point, following = run.points[step], run.points[min(step + 1, run.steps)]
@@ -109,13 +109,13 @@ def _heading(algorithm: Algorithm, points: Floats) -> tuple[Floats, float]:
     return direction, 0.1 / float((abs(direction) / reach).max())
 
 
-def resting_point(run: Run) -> Floats:
+def resting_point(run: RecordedRun) -> Floats:
     """Where the run ends, or its start if there is no likelihood left to speak of at the end."""
     return run.points[0 if run.stop == "degenerate" else -1]
 
 
 def backdrop(
-    algorithm: Algorithm, run: Run, axes: tuple[int, ...], spans: Sequence[Span]
+    algorithm: Algorithm, run: RecordedRun, axes: tuple[int, ...], spans: Sequence[Span]
 ) -> Iterator[Curve | None]:
     """The EM map of one parameter, or else contours with the others held at the resting point."""
     if len(axes) > 1:

@@ -25,7 +25,7 @@ from engine.studies.iteration.algorithm import (
     Algorithm,
     Origin,
     Precision,
-    Settings,
+    RunSettings,
     Surfaces,
     around,
 )
@@ -70,7 +70,7 @@ class MixtureAlgorithm(Algorithm):
         self.offered = sorted({*self._worth_offering(), *self.axes})
 
         self.origins = tuple(each for each in get_args(Origin) if subject.start or each != "own")
-        self.defaults = Settings(self.origins[0], tolerance=1e-6)
+        self.defaults = RunSettings(self.origins[0], tolerance=1e-6)
         self.step_limit = min(MAX_ITERATIONS, max(MOST_NUMBERS // len(self.parameters), 50))
         seconds = self.kernel.step_seconds(fitted.k, subject.variant)
         affordable = int(PATIENCE_SECONDS / (STEP_OVERHEAD_SECONDS + seconds))
@@ -90,7 +90,7 @@ class MixtureAlgorithm(Algorithm):
     def stepper(self, precision: Precision) -> "_Stepper":
         return _Stepper(self)
 
-    def start(self, settings: Settings) -> Floats:
+    def start(self, settings: RunSettings) -> Floats:
         point = parameters.flat(first_mixture(self.subject, self.kernel, self._sample, settings))
         moved = {index: float(value) for index, value in settings.moved.items()}
         for index, value in moved.items():

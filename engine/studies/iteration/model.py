@@ -21,7 +21,7 @@ from engine.studies.iteration.algorithm import (
     Algorithm,
     Limit,
     Precision,
-    Settings,
+    RunSettings,
     Stepper,
     Surfaces,
     around,
@@ -78,13 +78,13 @@ class ModelAlgorithm(Algorithm):
         problem = self.model.problem(arithmetic=_arithmetic(precision))
         return _Underflowing(problem) if problem.arithmetic.dtype == object else problem
 
-    def start(self, settings: Settings) -> Numbers:
+    def start(self, settings: RunSettings) -> Numbers:
         exact = list(self.exact_start(settings).values())
         if settings.moved:
             self._check(exact)
         return _arithmetic(settings.precision).array(exact)
 
-    def tracing(self, settings: Settings, most_steps: int) -> Iterator[Trace]:
+    def tracing(self, settings: RunSettings, most_steps: int) -> Iterator[Trace]:
         """Data far from zero are centred, or their offset would use up the digits of floats."""
         start = self.start(settings)
         centred = _centred(self._floats, start) if settings.precision == "float64" else None
@@ -101,7 +101,7 @@ class ModelAlgorithm(Algorithm):
             return trace.log_likelihoods
         return trace.log_likelihoods - list(map(self._floats.log_prior, trace.iterates))
 
-    def fractions(self, settings: Settings) -> list[tuple[Fraction, ...]]:
+    def fractions(self, settings: RunSettings) -> list[tuple[Fraction, ...]]:
         rows: list[tuple[Fraction, ...]] = []
         if not self.model.rational or np.abs(self.model.data.values).sum() > MOST_EXACT_POWERS:
             return rows
@@ -142,7 +142,7 @@ class ModelAlgorithm(Algorithm):
         names = {each: self.parameters[each] for each in around(self.offered, index)}
         return "Value" if len(names) > 1 else names[index], names
 
-    def exact_start(self, settings: Settings) -> dict[int, Fraction]:
+    def exact_start(self, settings: RunSettings) -> dict[int, Fraction]:
         return dict(enumerate(self.model.start)) | settings.moved
 
     def _check(self, start: list[Fraction]) -> None:

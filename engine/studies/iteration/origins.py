@@ -7,7 +7,7 @@ import numpy as np
 from engine.families.interface import Draggable, Kernel
 from engine.families.mixture import Mixture
 from engine.mixture import starts
-from engine.studies.iteration.algorithm import Settings
+from engine.studies.iteration.algorithm import RunSettings
 from engine.studies.subject import FittedTable
 from engine.work import finish
 
@@ -18,7 +18,7 @@ SHUFFLED = 0.7
 
 
 def first_mixture(
-    subject: FittedTable, kernel: Kernel, sample: Kernel, settings: Settings
+    subject: FittedTable, kernel: Kernel, sample: Kernel, settings: RunSettings
 ) -> Mixture:
     """`sample` is the kernel over fewer rows, if there are many."""
     if settings.origin == "own" and subject.start:
@@ -39,7 +39,7 @@ def _moved(
     subject: FittedTable,
     kernel: Kernel,
     family: Draggable,
-    settings: Settings,
+    settings: RunSettings,
     rng: np.random.Generator,
 ) -> Mixture:
     """The fit with other means, wider components and equal weights, except where locked."""

@@ -13,7 +13,7 @@ from engine.em.driver import Stop, Trace
 from engine.em.loop import TOLERANCE
 from engine.em.problem import Numbers
 from engine.errors import InputError, require
-from engine.studies.iteration.algorithm import Algorithm, Limit, Settings
+from engine.studies.iteration.algorithm import Algorithm, Limit, RunSettings
 from engine.studies.iteration.limit import accurate_bits, latest, limit_of
 
 BATCH_SECONDS = 0.01
@@ -27,7 +27,7 @@ NEAR_BITS = 6
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class RecordedRun:
     """One row a step; row 0 is the start. `stop` is None until the end.
 
     Row k's `counts` are the E-step at row k's `points`. Both together, in high precision, are
@@ -36,7 +36,7 @@ class Run:
     Without a limit they may be measured `from_landmark`, the algorithm's best known maximum.
     """
 
-    settings: Settings
+    settings: RunSettings
     points: Floats
     counts: Floats
     tails: Floats
@@ -74,7 +74,7 @@ class Run:
         )
 
 
-def running(algorithm: Algorithm, settings: Settings) -> Iterator[Run | None]:
+def running(algorithm: Algorithm, settings: RunSettings) -> Iterator[RecordedRun | None]:
     """Snapshots of a run as it grows; the last has its `stop`. A quick run has only that one."""
     check(algorithm, settings)
     due = time.monotonic() + QUICK_SECONDS
@@ -85,14 +85,14 @@ def running(algorithm: Algorithm, settings: Settings) -> Iterator[Run | None]:
     pieces: list[Floats] = []
     done = 0
 
-    def so_far(trace: Trace) -> Run:
+    def so_far(trace: Trace) -> RecordedRun:
         pieces[:] = [whole := np.concatenate(pieces)]
         floats = whole[:, :size, 0]
         limit = latest(algorithm, trace)
         landmark = algorithm.landmark(floats[-1]) if limit.bits < TRUSTED_BITS else None
         goal = limit if landmark is None else Limit(landmark, math.inf)
         bits = accurate_bits(floats, goal, algorithm.units)
-        return Run(
+        return RecordedRun(
             settings,
             floats,
             whole[:, size:, 0],
@@ -129,12 +129,12 @@ def running(algorithm: Algorithm, settings: Settings) -> Iterator[Run | None]:
     yield run
 
 
-def _most_steps(algorithm: Algorithm, settings: Settings) -> int:
+def _most_steps(algorithm: Algorithm, settings: RunSettings) -> int:
     costly = settings.accelerate and algorithm.patience < algorithm.step_limit
     return algorithm.patience // (3 if costly else 1)
 
 
-def _ending(algorithm: Algorithm, run: Run, limit: Limit) -> Stop | None:
+def _ending(algorithm: Algorithm, run: RecordedRun, limit: Limit) -> Stop | None:
     """A coarse run stops too far from its limit to tell what kind of place that is."""
     settings, steps = run.settings, run.steps
     coarse = settings.precision == "float32" or settings.tolerance > TOLERANCE
@@ -158,7 +158,7 @@ def _as_floats(numbers: Numbers) -> Floats:
     return np.stack(parts, axis=-1)
 
 
-def check_run(algorithm: Algorithm, run: Run) -> None:
+def check_run(algorithm: Algorithm, run: RecordedRun) -> None:
     """Refuse a stored run that is not one of this algorithm."""
     check(algorithm, run.settings)
     widths = run.points.shape[1], run.counts.shape[1]
@@ -166,7 +166,7 @@ def check_run(algorithm: Algorithm, run: Run) -> None:
         raise InputError("This run belongs to another problem.")
 
 
-def check(algorithm: Algorithm, settings: Settings) -> None:
+def check(algorithm: Algorithm, settings: RunSettings) -> None:
     """Refuse settings that do not fit the algorithm, as those in a damaged project may not."""
     if settings.steps is not None and not 0 <= settings.steps <= algorithm.step_limit:
         raise InputError(f"A run of this problem can take 0 to {algorithm.step_limit:,} steps.")

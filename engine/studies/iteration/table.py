@@ -14,7 +14,7 @@ from engine.files import replacing
 from engine.spreadsheets import write_rows
 from engine.studies.iteration.algorithm import HIGH_BITS, Algorithm
 from engine.studies.iteration.model import is_short
-from engine.studies.iteration.run import Run
+from engine.studies.iteration.run import RecordedRun
 
 HIGH_DIGITS = int(HIGH_BITS * math.log10(2))
 _HIGH, _WIDE = Context(HIGH_DIGITS), Context(HIGH_DIGITS + 10)
@@ -28,7 +28,7 @@ class Column:
 
 
 def columns(
-    algorithm: Algorithm, run: Run, parameters: Iterable[int], digits: int | None
+    algorithm: Algorithm, run: RecordedRun, parameters: Iterable[int], digits: int | None
 ) -> list[Column]:
     """With `digits` significant digits, or else with all that the run's numbers hold."""
 
@@ -51,13 +51,13 @@ def columns(
     return made
 
 
-def fraction_text(run: Run, index: int, step: int) -> str:
+def fraction_text(run: RecordedRun, index: int, step: int) -> str:
     """Number `index` of the parameters and counts together; empty unless it is a short fraction."""
     known = step < len(run.fractions) and is_short(run.fractions[step][index])
     return str(run.fractions[step][index]) if known else ""
 
 
-def decimal_text(run: Run, index: int, digits: int | None, step: int) -> str:
+def decimal_text(run: RecordedRun, index: int, digits: int | None, step: int) -> str:
     size = run.points.shape[1]
     value = run.points[step, index] if index < size else run.counts[step, index - size]
     tails = run.tails[step, index].tolist()
@@ -73,14 +73,14 @@ def _rounded(value: Any, digits: int | None, more: int = 0) -> str:
     return str(value) if digits is None else f"{value:#.{digits + more}g}".removesuffix(".")
 
 
-def bits_text(run: Run, step: int) -> str:
+def bits_text(run: RecordedRun, step: int) -> str:
     bits = run.bits[step]
     if math.isinf(bits):
         return f"> {math.floor(run.known_bits)}"
     return "" if math.isnan(bits) else f"{bits:z.3f}"
 
 
-def write_csv(path: Path, algorithm: Algorithm, run: Run) -> Iterator[None]:
+def write_csv(path: Path, algorithm: Algorithm, run: RecordedRun) -> Iterator[None]:
     """Every step and parameter with all digits. Closing the generator leaves `path` as it was.
 
     Fractions get columns of their own, so that the others hold only numbers.

@@ -8,7 +8,7 @@ import numpy as np
 from engine.em.driver import STEP_LIMIT, explanation
 from engine.numerals import counted, significant
 from engine.studies.iteration.algorithm import HIGH_BITS, WORD_BITS, Algorithm, Origin, Precision
-from engine.studies.iteration.run import Run
+from engine.studies.iteration.run import RecordedRun
 from engine.symbolic.results import Supremum
 
 PRECISIONS: dict[Precision, str] = {
@@ -27,17 +27,17 @@ ORIGINS: dict[Origin, str] = {
 MOST_NAMED = 4
 
 
-def method_name(run: Run) -> str:
+def method_name(run: RecordedRun) -> str:
     return "SQUAREM" if run.settings.accelerate else "Plain EM"
 
 
-def run_name(run: Run) -> str:
+def run_name(run: RecordedRun) -> str:
     """The method, and the kind of number unless it is the usual one."""
     precision = run.settings.precision
     return method_name(run) + ("" if precision == "float64" else f", {precision}")
 
 
-def start_text(algorithm: Algorithm, run: Run) -> str:
+def start_text(algorithm: Algorithm, run: RecordedRun) -> str:
     settings = run.settings
     if len(algorithm.origins) == 1:
         named, parts = list(range(len(algorithm.parameters))), []
@@ -52,7 +52,7 @@ def start_text(algorithm: Algorithm, run: Run) -> str:
 
 
 def narration(
-    algorithm: Algorithm, run: Run, step: int, expected: bool, shown: Sequence[int]
+    algorithm: Algorithm, run: RecordedRun, step: int, expected: bool, shown: Sequence[int]
 ) -> str:
     """What has just happened: the E-step at `step` if `expected`, else the move that led there."""
     names = [algorithm.parameters[index] for index in shown]
@@ -73,7 +73,7 @@ def narration(
     )
 
 
-def ending_text(algorithm: Algorithm, run: Run) -> str:
+def ending_text(algorithm: Algorithm, run: RecordedRun) -> str:
     """Where the run has got to: its parameters if they are few, and its log-likelihood."""
     names = algorithm.parameters if len(algorithm.parameters) <= 2 * MOST_NAMED else ()
     lines = [
@@ -89,7 +89,7 @@ def _listed(names: Sequence[str], texts: Sequence[str], total: int) -> str:
     return ", ".join(parts[:MOST_NAMED] + ["…"] * (total > min(len(parts), MOST_NAMED)))
 
 
-def shortfall(run: Run, best: Supremum | None) -> str:
+def shortfall(run: RecordedRun, best: Supremum | None) -> str:
     """If the run has settled clearly below the top of the likelihood, a sentence that says so."""
     if best is None or run.stop not in ("converged", "boundary", "saddle"):
         return ""
@@ -105,7 +105,7 @@ def shortfall(run: Run, best: Supremum | None) -> str:
     return f"The best maximum known has a log-likelihood higher by {significant(gap, 4)}."
 
 
-def verdict(run: Run, pins: Sequence[Run], best: Supremum | None) -> str:
+def verdict(run: RecordedRun, pins: Sequence[RecordedRun], best: Supremum | None) -> str:
     """Why a run stopped, and how it compares with the best maximum and with the pins."""
     if not run.stop:
         return f"Cancelled after {counted(run.steps, 'step')}."
@@ -123,7 +123,7 @@ def verdict(run: Run, pins: Sequence[Run], best: Supremum | None) -> str:
     return " ".join(filter(None, [*sentences, shortfall(run, best), *_comparison(run, pins)]))
 
 
-def _comparison(run: Run, pins: Sequence[Run]) -> list[str]:
+def _comparison(run: RecordedRun, pins: Sequence[RecordedRun]) -> list[str]:
     for pin in pins:
         alike = pin.stop == run.stop == "converged" and np.array_equal(pin.points[0], run.points[0])
         same_goal = (pin.settings.tolerance, pin.settings.steps) == (run.settings.tolerance, None)

@@ -11,10 +11,10 @@ import pytest
 from engine.errors import InputError
 from engine.project import read_project, write_project
 from engine.studies.iteration import landscape, table
-from engine.studies.iteration.algorithm import Settings, pointed_at
+from engine.studies.iteration.algorithm import RunSettings, pointed_at
 from engine.studies.iteration.guide import guide
 from engine.studies.iteration.model import ModelAlgorithm
-from engine.studies.iteration.run import Run, check_run, running
+from engine.studies.iteration.run import RecordedRun, check_run, running
 from engine.studies.iteration.verdict import verdict
 from engine.symbolic.gallery import NAMES
 from engine.symbolic.jobs import compile_model, shared_service
@@ -39,7 +39,7 @@ def moon(k):
 
 def ran(name, y1=None, **settings):
     algorithm = ModelAlgorithm(compiled(name, y1)[1])
-    return algorithm, finish(running(algorithm, Settings(**settings)))
+    return algorithm, finish(running(algorithm, RunSettings(**settings)))
 
 
 def texts(algorithm, run, digits):
@@ -123,7 +123,7 @@ def test_a_coarse_run_names_the_same_ending(y1, stop, coarse):
 @pytest.mark.parametrize("precision", ["float64", "high"])
 def test_a_collapsing_component_ends_the_run_in_any_precision(precision):
     algorithm = ModelAlgorithm(finish(compile_model(shared_service(), parse_model(COLLAPSING))))
-    run = finish(running(algorithm, Settings(precision=precision, steps=50)))
+    run = finish(running(algorithm, RunSettings(precision=precision, steps=50)))
     assert run.stop == "degenerate" and run.steps < 5 and np.isnan(run.bits).all()
 
 
@@ -144,7 +144,7 @@ def two_normals(offset, second="b"):
 @pytest.mark.parametrize("accelerate", [False, True])
 def test_the_number_of_steps_does_not_depend_on_the_datas_offset(accelerate):
     near, *far = (
-        finish(running(two_normals(offset), Settings(accelerate=accelerate)))
+        finish(running(two_normals(offset), RunSettings(accelerate=accelerate)))
         for offset in (0, 10**5, -(10**9))
     )
     assert [run.steps for run in far] == [near.steps] * 2
@@ -152,7 +152,7 @@ def test_the_number_of_steps_does_not_depend_on_the_datas_offset(accelerate):
 
 
 def test_a_run_that_rounding_stops_does_not_claim_its_tolerance():
-    run = finish(running(two_normals(10**9, second=str(10**9 + 4)), Settings()))
+    run = finish(running(two_normals(10**9, second=str(10**9 + 4)), RunSettings()))
     assert "rounding now hides" in verdict(run, [], None)
     assert "rounding now hides" in verdict(ran("moon", precision="float32")[1], [], None)
     assert "below the tolerance" in verdict(ran("moon")[1], [], None)
@@ -173,7 +173,7 @@ def test_with_a_prior_the_run_climbs_the_posterior_and_the_command_leaves_it_out
     data = { columns = { x = [7, 9] } }
     """
     algorithm = ModelAlgorithm(finish(compile_model(shared_service(), parse_model(text))))
-    run, p = finish(running(algorithm, Settings())), 18 / 24
+    run, p = finish(running(algorithm, RunSettings())), 18 / 24
     assert run.points[-1] == pytest.approx(p) and algorithm.objective == "Log posterior"
     (tmp_path / "prior.toml").write_text(text)
     likelihood = math.log(120 * 10 * p**16 * (1 - p) ** 4)
@@ -256,7 +256,7 @@ def test_csv_has_every_digit_and_the_fractions_apart(tmp_path):
 def test_a_run_survives_a_project_file_digit_for_digit(tmp_path):
     algorithm, run = ran("moon", precision="exact", steps=90, moved={0: Fraction(1, 7)})
     finish(write_project(tmp_path / "a.emproject", {"run": run}))
-    back = read_project(tmp_path / "a.emproject", {"run": Run})["run"]
+    back = read_project(tmp_path / "a.emproject", {"run": RecordedRun})["run"]
     check_run(algorithm, back)
     for before, after in zip(
         *(texts(algorithm, r, None).values() for r in (run, back)), strict=True

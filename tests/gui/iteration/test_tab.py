@@ -14,7 +14,7 @@ from engine.work import finish
 from gui.export.blocks import Grid, Methods, Picture
 from gui.export.recording import Words, record
 from gui.export.report import captured, write_report
-from gui.iteration.scene import Scenes
+from gui.iteration.scene import RunScenes
 from tests.engine.studies.subjects import COLLAPSING
 from tests.gui.impatient import pump
 
@@ -277,7 +277,7 @@ def test_a_stored_scene_gives_the_same_picture_without_a_run(name, new_user, tmp
         other.wait()
     assert picture(other) == before and not edits
 
-    other.tab.restore(Scenes(scene.table, scene.model))
+    other.tab.restore(RunScenes(scene.table, scene.model))
     other.wait()
     assert "Converged" in other.verdict and not other.scene.pins
 
