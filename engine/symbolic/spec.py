@@ -1,5 +1,6 @@
 """A model as typed: strings that a form can edit, valid or not."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -144,3 +145,8 @@ class ModelError(InputError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ModelError, (self.cause, self.place)
+
+
+def in_formulas(column: str) -> str:
+    """The name by which a formula knows a column: age (years) is age_years."""
+    return re.sub(r"\W+", "_", column).strip("_")

@@ -8,7 +8,7 @@ from engine.data.cells import is_missing
 from engine.data.numbers import column_numbers
 from engine.data.table import Column, Table
 from engine.errors import InputError
-from engine.symbolic.spec import CategorySpec, DataSpec, ModelSpec, TableSpec
+from engine.symbolic.spec import CategorySpec, DataSpec, ModelSpec, TableSpec, in_formulas
 from engine.work import finish
 
 # A bound that the value may equal, which matters for a count.
@@ -65,7 +65,8 @@ def _words(spec: ModelSpec) -> set[str]:
 def table_spec(table: Table, weights: str = "", used: set[str] | None = None) -> TableSpec:
     """A column that is not `used` keeps its text, so that a fault in it stops nothing."""
     columns = (
-        _cells(table, column, used is None or column.name in used) for column in table.columns
+        _cells(table, column, used is None or bool({column.name, in_formulas(column.name)} & used))
+        for column in table.columns
     )
     return TableSpec(table.names, tuple(columns), weights)
 

@@ -52,8 +52,8 @@ def hmmlearn(counts):
     from hmmlearn.hmm import PoissonHMM
 
     def fit(steps):
-        model = PoissonHMM(2, n_iter=steps, tol=-np.inf, random_state=0, implementation="scaling")
-        return best_time(lambda: model.fit(counts[:, None]), 1)
+        options = {"n_iter": steps, "tol": -np.inf, "random_state": 0, "implementation": "scaling"}
+        return best_time(lambda: PoissonHMM(2, **options).fit(counts[:, None]), 1)
 
     return (fit(STEPS + 2) - fit(2)) / STEPS
 

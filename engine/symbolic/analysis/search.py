@@ -33,7 +33,8 @@ def search(problem: ModelProblem, limit: Rest | None) -> list[Found]:
     guesses = small.guesses(random, STARTS // 2)
     starts = np.vstack([guesses, random_points(small, centre, random, STARTS - len(guesses))])
     found = [Found(limit)] if limit else []
-    reached = finish(limits(small, starts, 1e-10, plain_steps=0, rounds=ROUNDS))
+    costly = any(block.method == "numerical" for block in problem.model.blocks)
+    reached = finish(limits(small, starts, 1e-10, plain_steps=0, rounds=2 if costly else ROUNDS))
     for point in _sound(small, reached.points[~reached.unsettled]):
         _record(small, found, point, 1)
     # A run that has not arrived matters only if it is already as high as any that has.

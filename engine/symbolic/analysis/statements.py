@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Bools, Floats
+from engine.em.information import inverse_information
 from engine.em.limit import limits
 from engine.em.loop import quietly
 from engine.symbolic.numeric.statements import StatementProblem
@@ -13,7 +14,7 @@ from engine.work import finish
 MOST_STARTS = 18
 # For all the starts together, in units of about a microsecond; a start takes some 70 steps.
 SEARCH_WORK = 700_000
-EDGE = 1e-8
+EDGE = 1e-6
 SEARCHED_ROWS = 1500
 # A density this much narrower than the widest, on this few rows, fits only chance.
 SPURIOUS_WIDTH = 0.1
@@ -48,14 +49,27 @@ def reached(problem: StatementProblem, start: Floats, rounds: int = 8) -> Maximu
         moved = np.where(
             ending & (gap > EDGE * unit), near + (point - near) / gap * EDGE * unit, point
         )
+        beside = np.where(ending, near + 100 * (moved - near), point)
+        moved[~ending] = _top_along(problem, beside, ~ending)[~ending]
         edge = finish(limits(problem, moved[None], 1e-9, 8, 3)).points[0]
-        if problem.log_likelihood(edge) >= problem.log_likelihood(point) - 1e-9:
+        if problem.log_likelihood(edge) >= problem.log_likelihood(point) - 1e-7:
             point, unsettled = edge, False
     at = np.where(pressed & (abs(point - near) < 10 * EDGE * unit), near, point)
     on_boundary = pressed and bool((problem.room(at) < 1e-9).any())
     if (unsettled and not on_boundary) or problem.has_collapsed(point):
         return None
     return Maximum(point, at, float(problem.log_likelihood(point)), on_boundary)
+
+
+def _top_along(problem: StatementProblem, point: Floats, free: Bools) -> Floats:
+    """Newton's method on the likelihood, since beside an edge EM may hardly move the others."""
+    for _ in range(6 * free.any()):
+        trial, information = point.copy(), problem.observed_information(point)[np.ix_(free, free)]
+        trial[free] += inverse_information(information)[0] @ problem.score(point)[free]
+        if not problem.log_likelihood(trial) > problem.log_likelihood(point):
+            break
+        point = trial
+    return point
 
 
 def _is_level(problem: StatementProblem, point: Floats) -> bool:

@@ -172,27 +172,35 @@ def quadrature(kind: str, log_joint: Callable[[Any], Any], centre: Any, spread: 
 
 def forward_backward(first: Any, moves: Any, emissions: Any) -> tuple[Any, Any, float]:
     """Each state's chance in each row, the expected count of each move, and the log-likelihood."""
-    forward = _propagated(first * emissions[:, 0], moves[:, :, None] * emissions[None, :, 1:])
-    backward = _propagated(np.ones(len(first)), moves.T[:, :, None] * emissions[:, None, :0:-1])
-    backward = backward[:, ::-1]
-    foreseen, ahead = moves.T @ forward[:, :-1], (emissions * backward)[:, 1:]
-    counts = moves * (forward[:, :-1] @ (ahead / (foreseen * ahead).sum(0)).T)
-    height = np.log(first @ emissions[:, 0]) + np.log((foreseen * emissions[:, 1:]).sum(0)).sum()
-    chances = forward * backward
-    return chances / chances.sum(0), counts, height
+    matrices = moves[:, :, None] * emissions[None, :, 1:]
+    forward, backward = _swept(first * emissions[:, 0], np.ones(len(first)), matrices)
+    foreseen = np.einsum("ij,in->jn", moves, forward[:, :-1]) * emissions[:, 1:]
+    height = np.log(first @ emissions[:, 0]) + np.log(foreseen.sum(0)).sum()
+    ahead = backward[:, 1:] / np.einsum("jn,jn->n", foreseen, backward[:, 1:])
+    counts = moves * np.einsum("in,jn,jn->ij", forward[:, :-1], emissions[:, 1:], ahead)
+    forward *= backward
+    forward /= forward.sum(0)
+    return forward, counts, height
 
 
-def _propagated(vector: Any, matrices: Any) -> Any:
-    """The vector times each leading run of the matrices, scaled to sum to 1.
+def _swept(first: Any, last: Any, matrices: Any) -> tuple[Any, Any]:
+    """`first` times each leading run of the matrices, and each trailing run times `last`.
 
-    Multiplying neighbours in pairs halves the problem, so no loop runs over the rows.
+    Each is scaled to sum to 1. Multiplying neighbours in pairs halves the problem, so no loop
+    runs over the rows.
     """
     count = matrices.shape[2]
-    vectors = np.empty((len(vector), count + 1))
     if not count:
-        return (vector / vector.sum())[:, None]
-    pairs = np.einsum("ijn,jkn->ikn", matrices[:, :, : count - 1 : 2], matrices[:, :, 1::2])
-    vectors[:, ::2] = _propagated(vector, pairs / pairs.sum((0, 1)))
-    odd = np.einsum("in,ijn->jn", vectors[:, :count:2], matrices[:, :, ::2])
-    vectors[:, 1::2] = odd / odd.sum(0)
-    return vectors
+        return (first / first.sum())[:, None], (last / last.sum())[:, None]
+    even, odd = matrices[:, :, ::2], matrices[:, :, 1::2]
+    pairs = np.einsum("ijn,jkn->ikn", even[:, :, : count // 2], odd)
+    pairs *= 1 / pairs.sum((0, 1))
+    before, after = _swept(first, matrices[:, :, -1] @ last if count % 2 else last, pairs)
+    forward, backward = np.empty((2, len(first), count + 1))
+    forward[:, ::2], backward[:, ::2], backward[:, -1] = before, after, last / last.sum()
+    for target, between_them in (
+        (forward[:, 1::2], np.einsum("in,ijn->jn", before[:, : even.shape[2]], even)),
+        (backward[:, 1:count:2], np.einsum("ijn,jn->in", odd, after[:, 1:])),
+    ):
+        np.multiply(between_them, 1 / between_them.sum(0), out=target)
+    return forward, backward

@@ -53,7 +53,8 @@ class RandomVariable:
 class Term:
     """One log-density. `shape` gives its lowest and highest value, mean and deviation.
 
-    `natural` gives the coefficients of u's two statistics. Priors and moves have no variable.
+    `natural` gives the coefficients of u's two statistics. `base` is a part of the log-density
+    that depends only on the data, and is left out of `density`. Priors and moves have no variable.
     """
 
     density: Formula
@@ -63,6 +64,7 @@ class Term:
     arguments: Any = None
     shape: Any = None
     natural: Any = None
+    base: Any = None
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,7 @@ def _weighted(weights: Any, value: Any) -> Any:
     if np.ndim(value) == 0:
         size = weights.sum()
         return size * value if size else 0.0
-    total = (weights * value).sum()
+    total = np.einsum("...i,...i->...", weights, value).sum()
     return total if total == total else np.where(weights > 0, weights * value, 0).sum()
 
 
@@ -137,6 +139,7 @@ class EStep:
         self.exact, self.vague = zip(*map(self._rows, range(len(structure.variables))), strict=True)
         self.masks = [self._mask(each) for each in structure.configurations]
         self._exclude_impossible_values(start)
+        self.bases = [self._base(index, start) for index in range(len(self.masks))]
         self.outers: list[list[int]] = [[] for _ in range(structure.configurations[-1].outer + 1)]
         for index, configuration in enumerate(structure.configurations):
             self.outers[configuration.outer].append(index)
@@ -181,10 +184,17 @@ class EStep:
             for mask, held, term in zip(self.masks, holds, own, strict=True):
                 mask[rows] += np.where((held & (term.whole | ~atom)) | np.isnan(x), 0, -np.inf)
 
+    def _base(self, index: int, start: Any) -> Any:
+        base = self.masks[index].copy()
+        for term in (self.structure.terms[k] for k in self.structure.configurations[index].terms):
+            if term.base and term.variable is not None and (exact := self.exact[term.variable]):
+                base[exact[0]] += term.base(start, exact[1], None, None)[0]
+        return np.where(self.masks[index] < 0, -np.inf, base)
+
     def _logs(self, index: int, t: Any, u: Any, found: dict[int, Any]) -> Any:
         """Each row's complete log-density in a configuration. `found` collects intervals' nodes."""
         mask = self.masks[index]
-        logs = np.tile(mask, (1 if u is None else len(u), 1))
+        logs = np.tile(self.bases[index], (1 if u is None else len(u), 1))
         for number in self.structure.configurations[index].terms:
             term = self.structure.terms[number]
             assert term.variable is not None
@@ -304,20 +314,21 @@ class EStep:
         """The chance of each outer configuration and node, the rows' weights, the likelihood."""
         structure, weights = self.structure, self.sheet.weights
         peak = np.maximum(joints.max((0, 1)), -1e300)
-        scaled = np.exp(joints - peak)
+        scaled = joints - peak
+        np.exp(scaled, out=scaled)
         if structure.chain:
             states = np.array([structure.configurations[inner[0]].state for inner in self.outers])
-            sums = scaled.sum(1)
-            emissions = np.array(
-                [sums[states == state].sum(0) for state in range(states.max() + 1)]
-            )
+            emissions = np.zeros((states.max() + 1, self.size))
+            for state, own in zip(states, scaled, strict=True):
+                emissions[state] += own.sum(0)
             logs = [structure.terms[k].density(t, None, None, None)[0] for k in structure.chain]
             first, *moves = np.exp(logs).reshape(-1, len(emissions))
             chances, counts, height = forward_backward(first, np.array(moves), emissions)
             for number, count in zip(structure.chain, [*chances[:, 0], *counts.flat], strict=True):
                 batches[number].append((count, None, None, None))
-            factor = chances / np.maximum(emissions, 1e-308)
-            return scaled * factor[states][:, None], weights, height + peak.sum()
+            for state, own in zip(states, scaled, strict=True):
+                own *= chances[state] / np.maximum(emissions[state], 1e-308)
+            return scaled, weights, height + peak.sum()
         whole = scaled.sum((0, 1))
         self.marginals = marginals = peak + np.log(whole)
         posterior = scaled / np.maximum(whole, 1e-308)

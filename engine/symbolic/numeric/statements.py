@@ -19,7 +19,7 @@ from engine.symbolic.numeric.latent import Completed, EStep, Sheet
 from engine.symbolic.numeric.model import NumericModel
 from engine.symbolic.numeric.problem import ModelProblem
 from engine.symbolic.numeric.program import Data
-from engine.symbolic.numeric.stability import NEUTRAL, jacobian, on_boundary, spectral_radius
+from engine.symbolic.numeric.stability import NEUTRAL, on_boundary, spectral_radius
 
 NO_SIMULATION = "Data cannot be simulated from a model written as statements."
 
@@ -234,10 +234,21 @@ class StatementProblem(ModelProblem):
         return np.reshape(points, (count, len(self.start)))
 
     @quietly
+    def jacobian(self, point: Floats) -> Floats:
+        """The EM map's derivative, by differences large enough to outlast any offset's rounding."""
+        scale = self.scale(point)
+        steps = np.diag(scale * np.cbrt(1e-15 * max(1, abs(point / scale).max())))
+        ahead, behind = (
+            np.where(self.is_valid(moved)[:, None], moved, point)
+            for moved in (point + steps, point - steps)
+        )
+        return (self.update(ahead) - self.update(behind)).T / (ahead - behind).diagonal()
+
+    @quietly
     def classify(self, point: Floats) -> Stop:
         if self.has_collapsed(point):
             return "degenerate"
-        if spectral_radius(jacobian(self, point, 1e-5)) > 1 + math.sqrt(NEUTRAL):
+        if spectral_radius(self.jacobian(point)) > 1 + math.sqrt(NEUTRAL):
             return "saddle"
         return "boundary" if on_boundary(self, point) else "converged"
 

@@ -117,7 +117,10 @@ class Generator:
     def source(self, hidden: str, naturals: Mapping[int, tuple[sp.Expr, sp.Expr]]) -> str:
         model, free, terms = self.model, self.model.parameters.free, []
         for piece, number in model.pieces.items():
-            entries = [self.function("log_density", [piece.density])]
+            base, density = sp.S.Zero, piece.density
+            if piece.line is not None and not density.has(X) and not model.lines[piece.line].per:
+                base, density = density.as_independent(*free, U, as_Add=True)
+            entries = [self.function("log_density", [density])]
             if piece.line is not None and piece.call:
                 law = piece.call.law
                 entries += [str(piece.line), repr(piece.call.name), str(law.whole)]
@@ -128,6 +131,7 @@ class Generator:
                 entries += (
                     [self.function("natural", naturals[number])] if number in naturals else []
                 )
+                entries += [f"base={self.function('base', [base])}"] if base else []
             terms.append(f"Term({', '.join(entries)})")
         whole = self.m_step.own(free)
         parts = [

@@ -12,7 +12,7 @@ from engine.errors import InputError
 from engine.numerals import read_number, shortened
 from engine.symbolic.algebra.parser import suggestion
 from engine.symbolic.numeric.latent import Sheet
-from engine.symbolic.spec import ModelError, Place, TableSpec
+from engine.symbolic.spec import ModelError, Place, TableSpec, in_formulas
 
 MOST_ROWS = 1_000_000
 BOUND = re.compile(r"([<>])(=?)(.+)|(.+?) to (.+)")
@@ -23,6 +23,7 @@ class TableColumns:
 
     def __init__(self, table: TableSpec) -> None:
         self.cells = dict(zip(table.names, table.columns, strict=True))
+        self.cells = {in_formulas(name): cells for name, cells in self.cells.items()} | self.cells
         lengths = {name: len(cells) for name, cells in self.cells.items()}
         size = max(lengths.values(), default=0)
         if not size:

@@ -8,7 +8,6 @@ import sympy as sp
 
 from engine.arrays import Floats
 from engine.em.information import inverse_information
-from engine.em.limit import newton
 from engine.intervals import Z_95
 from engine.numerals import latex, percent, plain, significant
 from engine.symbolic.analysis.accuracy import progress
@@ -19,7 +18,6 @@ from engine.symbolic.steps.errors import measured_bits
 from engine.symbolic.steps.limit import KINDS, MOST_COLUMNS, NO_LIMIT
 from engine.symbolic.steps.statement_work import StatementWork
 from engine.symbolic.steps.style import step
-from engine.work import finish
 
 # The least share of the complete information that differences can tell from none.
 FLAT = 1e-6
@@ -52,10 +50,7 @@ def iterations_step(work: StatementWork) -> Step:
 def _rest(work: StatementWork) -> Rest | None:
     if not (limit := work.limit):
         return None
-    scale = work.problem.scale(limit.point)
-    slope = finish(newton(work.problem, limit.point[None], 0, 0)).slopes[0] * np.outer(
-        scale, 1 / scale
-    )
+    slope = work.problem.jacobian(limit.point)
     return Rest(limit.point, limit.point, limit.height, slope, limit.on_boundary)
 
 
@@ -73,7 +68,7 @@ def limit_step(work: StatementWork) -> Step:
         )
         return step(work.note(f"{cause} {reached}"))
     # Differences give the rate to about six places.
-    rate = round(float(rest.moduli[-1]), 6)
+    rate = round(float(np.nan_to_num(rest.moduli[-1])), 6)
     kind: LimitKind = (
         "saddle"
         if rate > 1.001

@@ -216,6 +216,8 @@ class Work(Progressing):
 
     @cached_property
     def searched(self) -> list[Found]:
+        if "fixed-points" in self.skipped:
+            return [Found(self.limit)] if self.limit else []
         return search(self.problem, self.limit)
 
     def exactly_at(self, value: Fraction) -> Rest:

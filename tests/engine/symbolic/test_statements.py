@@ -279,3 +279,10 @@ def test_a_table_takes_the_place_of_a_models_own_data(tmp_path):
     assert [row.count for row in load_model("moon", path).observed] == ["12", "7"]
     with pytest.raises(InputError, match="must list the categories"):
         load_model("abo", path)
+
+
+def test_an_edge_where_em_stands_still_is_climbed_along():
+    y, errors = np.array([28, 8, -3, 7, -1, 1, 18, 12]), np.array([15, 10, 16, 11, 9, 11, 10, 18])
+    statements = {"u": "Normal(m, tau)", "y": "Normal(u, std_error)"}
+    found = derived(model({"m": 0, "tau": 1}, statements, y=y, **{'"std. error"': errors})).findings
+    assert found.estimate == pytest.approx([np.average(y, weights=1 / errors**2), 0], abs=1e-5)

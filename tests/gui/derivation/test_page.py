@@ -1,4 +1,5 @@
 import runpy
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -131,3 +132,13 @@ def test_a_clustering_shows_the_theory_and_the_way_back(user):
     assert user.session.kind == "model"
     assert user.view.isVisible()
     assert user.estimate == pytest.approx([13 / 25])
+
+
+def test_statements_are_typed_derived_and_marked(user):
+    user.choose_example("pumps")
+    assert user.estimate == pytest.approx([0.8222686, 1.258954])
+    assert all(user.tab.typesetter.drawings.values())
+    draft = user.tab.form.draft
+    user.tab.form.load(replace(draft, table=("failures,time\n1,2\n-3,4", "")), "typing")
+    user.finish()
+    assert user.tab.form.table.notice.text().startswith("Row 2")
