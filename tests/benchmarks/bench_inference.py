@@ -1,4 +1,4 @@
-"""The bootstrap likelihood-ratio test beside mclust's, and the statistics' error rates."""
+"""The bootstrap likelihood-ratio test beside mclust's."""
 
 import shutil
 import subprocess
@@ -10,7 +10,6 @@ import numpy as np
 from engine.studies.inference.group_count import counting_groups
 from engine.work import finish
 from tests.benchmarks.measure import Figure, best_time
-from tests.engine.studies.inference import simulations
 from tests.engine.studies.inference.simulations import analysed, normal_groups
 
 SCRIPT = Path(__file__).with_name("likelihood_ratio.R")
@@ -26,25 +25,11 @@ def mclust_seconds(values, k, resamples):
     return None if done.returncode else float(done.stdout.split()[0])
 
 
-def speeds():
-    for rows, columns, k, resamples in ((300, 2, 2, 999), (2000, 5, 3, 99)):
+def figures():
+    for rows, columns, k, resamples in ((300, 2, 2, 499), (2000, 5, 3, 59)):
         values = normal_groups(np.random.default_rng(0), rows, columns, k)[0]
         analysis = analysed(values, k)
         seconds = best_time(lambda a=analysis, b=resamples: finish(counting_groups(a, b)), 2)
         name = f"Testing K = 1 to {k} on {rows:,} x {columns}, {resamples} resamples"
         peer = mclust_seconds(values, k, resamples)
         yield Figure(name, seconds, "s", "mclustBootstrapLRT", peer, "10x")
-
-
-def figures():
-    yield from speeds()
-    rejected = 100 * np.mean(simulations.null_p_values(300, 300, 2, 2) <= 0.05)
-    yield Figure("A true K rejected at the 5% level, 300 tables", rejected, "%", target="5")
-    covered = 100 * simulations.serology_coverage(100).mean(axis=0)
-    for name, share in zip(("prevalence", "cut-off", "sensitivity"), covered, strict=False):
-        yield Figure(f"95% intervals that cover the {name}, 100 tables", share, "%", target="95")
-    _, covered, p = simulations.comparisons(150)
-    yield Figure(
-        "95% intervals that cover a BCH mean, 150 tables", 100 * covered.mean(), "%", target="95"
-    )
-    yield Figure("Equal groups called different at 5%", 100 * np.mean(p < 0.05), "%", target="5")
