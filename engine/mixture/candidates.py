@@ -86,7 +86,8 @@ def _automatic(data: Dataset, codes: Sequence[str]) -> Iterator[Candidate]:
     if types == {"count"}:
         for name, scouts in (("poisson", ["plain"]), ("negative-binomial", ["shared", "own"])):
             kernel = family_named(name).kernel(data)
-            yield Candidate(kernel, scouts, lambda code: [code.removesuffix("+zeros") + "+zeros"])
+            zeros = [f"{scouts[0]}+zeros"] * bool((data.table.values == 0).any())
+            yield Candidate(kernel, [*scouts, *zeros])
     elif "count" in types:
         yield _named(data, "mixed")
     elif data.d > 1 or not as_numbers:

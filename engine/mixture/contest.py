@@ -11,7 +11,7 @@ from engine.errors import InputError
 from engine.families.continuous.forms import form
 from engine.families.dataset import Dataset
 from engine.families.mixture import Mixture
-from engine.mixture import choice, rows, starts, verdict
+from engine.mixture import choice, criteria, rows, starts, verdict
 from engine.mixture.candidates import candidates
 from engine.mixture.cells import Cell
 from engine.mixture.grid import Grid
@@ -29,6 +29,7 @@ WITHIN_REACH = 10.0  # Of the best BIC, besides a share of the rows.
 PROMISING = 0.5  # In BIC for each parameter: what a better variant might save.
 WIDE = 10  # Columns.
 COSTLY = 5  # Times the first candidate's step.
+EQUAL_SPREADS = "A cut-off depends much on the spreads, so equal ones need stronger evidence."
 
 
 class Contest:
@@ -59,8 +60,13 @@ class Contest:
             self._changes = changes
             owners = {entry: grid for grid in self.grids for entry in grid.ordered_entries()}
             best = self._winner(list(owners))
+            reasons = {}
+            if self.settings.family == "auto" and (freer := _with_own_spreads(best, owners)):
+                reasons, best = {best: EQUAL_SPREADS}, freer
             found = tuple(
-                choice.judged(entry, best, self.rows, self._vetoes.get(entry, ""))
+                choice.judged(
+                    entry, best, self.rows, reasons.get(entry) or self._vetoes.get(entry, "")
+                )
                 for entry in owners
             )
             self._leader = owners[best], best
@@ -101,7 +107,7 @@ class Contest:
         search = self.snapshot()
         assert search.best
         best = search.best
-        if self.settings.family == "auto":
+        if self.settings.family == "auto" or (self.like and self.like.groups):
             exact = self._leading()[0].candidate.exact
             best = yield from joining(best, cell.run, min(self.ks), exact)
             found = tuple(best if fit is search.best else fit for fit in search.fits)
@@ -300,9 +306,17 @@ class Contest:
     def _hump_bic(self) -> float:
         return hump_bic(self.table.data)
 
+    def _has_empty_group(self, fit: Fit) -> bool:
+        sample = self.table.data.sample(4096, np.random.default_rng(0))
+        labels = rows.memberships(fit.mixture, sample.table).labels
+        shares = np.bincount(labels + 1, sample.row_weights, fit.k + 1)[1:] / sample.total_weight
+        return bool((shares < fit.mixture.weights / 2).any())
+
     def _veto(self, fit: Fit) -> str:
         if fit.mixture.noise and self.grids[0].candidate.exact and self._hump_bic < fit.bic:
             return "Its background is no noise: the rows form one even hump."
+        if fit.mixture.noise and self._has_empty_group(fit):
+            return "Its background takes most of the rows of one of its groups."
         if not self.rare:
             return ""
         # A long tail or a background can explain a rare group cheaply, and would hide it.
@@ -317,6 +331,18 @@ class Contest:
         return (
             f"It has no group for the {counted(len(self.rare), 'row')} that lie far out together."
         )
+
+
+def _with_own_spreads(best: choice.Entry, owners: dict[choice.Entry, Grid]) -> choice.Entry | None:
+    """In place of two groups of one spread in a single column, if it is nearly as good."""
+    grid = owners[best]
+    if best.fit.mixture.means.shape != (2, 1) or not best.fit.structure.startswith("E"):
+        return None
+    own = grid.kernel.equivalent("VVV" + best.fit.structure[3:], 2)
+    for (k, code), entry in grid.entries.items():
+        if (k, grid.kernel.equivalent(code, k)) == (2, own) and entry.fit.sound:
+            return entry if entry.score < best.score + criteria.STRONG else None
+    return None
 
 
 def _best_k(grid: Grid) -> int:

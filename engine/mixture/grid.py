@@ -10,7 +10,7 @@ from engine.arrays import Floats
 from engine.families.gaussian.family import GAUSSIAN
 from engine.mixture import choice, fits, starts
 from engine.mixture.candidates import Candidate
-from engine.mixture.cells import Cell
+from engine.mixture.cells import Cell, affordable_steps
 from engine.mixture.notes import NESTING
 from engine.mixture.projection import Guide
 from engine.mixture.race import HEAT_STEPS, ROUGH, SOUND
@@ -143,8 +143,15 @@ class Grid:
             yield from self._wave(known)
 
     def conclude(self, cell: Cell) -> Work[None]:
-        """Take a cell to the full tolerance."""
-        yield from self._enter(cell, 0.0, final=True)
+        """Take a cell to the full tolerance. On a flat ridge that can take thousands of steps, so
+        a scouted candidate settles for a looser one after its share of time."""
+        tolerance = 0.0
+        if not self.candidate.thorough:
+            cell.steps = cell.run.steps + affordable_steps(self.kernel, cell.k, cell.structure, 0.2)
+            yield from cell.polish(self.settings.tolerance)
+            tolerance = self.settings.tolerance if cell.run.converged else ROUGH / 10
+            cell.steps = self.settings.max_iterations
+        yield from self._enter(cell, tolerance, final=True)
 
     def _added(self, k: int, codes: Sequence[str]) -> Work[list[Cell]]:
         # A K beyond those asked for needs a larger sample, which then serves up to twice that K.

@@ -28,6 +28,7 @@ TOUCHING = 0.005  # Components that share less of their rows are plainly apart.
 DEEP = 0.25  # One this low is a gap, however few the rows.
 SURE = 3.0  # Standard errors, for a valley in between to count.
 TAIL_SHARE = 0.03  # Of a component's rows.
+SLIGHT_MISFIT = 0.02  # In log-likelihood a row.
 PLAINLY_BETTER = 3.0  # In log-likelihood.
 
 
@@ -116,7 +117,8 @@ def _is_one_component(
         kernel.pilots[0]
     ):
         return False
-    free, own = kernel.pilots[0], own[rows]
+    own, shapes = own[rows], "".join(fit.structure.partition("+")[1:])
+    free = kernel.pilots[0] + shapes
     alone = kernel.over(data.subset(rows, own))
     single = yield from alone.run(alone.start(own[None], free), free).pursue(1e-5, 100)
     shares = own / data.row_weights[rows] / fit.mixture.weights[members].sum()
@@ -130,12 +132,18 @@ def _is_one_component(
     added = parameters_each(free) - len(members) * parameters_each(fit.structure)
     # The search has already compared all of the components with one, and free ones with fewer.
     allowance = STRONG * (fit.structure != free and len(members) < fit.components)
+    if shapes or fit.family == "t":
+        # Such a shape only approximates the truth, and enough rows will show any slight misfit.
+        allowance = max(allowance, 2 * SLIGHT_MISFIT * own.sum() * data.rows_a_weight)
     return min(criteria.aic(gain, added), criteria.bic(gain, added, data.sample_size)) < allowance
 
 
 def _has_gap(values: Floats, counts: Floats) -> bool:
     """Whether the rows thin out between two components, along the line that parts them best."""
     rows = counts.sum(axis=0) > 1e-3 * counts.sum(axis=0).max()
+    complete = rows & ~np.isnan(values).any(axis=1)
+    if (counts[:, complete].sum(axis=1) > counts.sum(axis=1) / 4).all():
+        rows = complete  # Filling a gap with a component's mean would part the two.
     values, counts = values[rows], counts[:, rows]
     seen = ~np.isnan(values)
     means = counts @ np.nan_to_num(values) / np.maximum(counts @ seen, 1e-300)

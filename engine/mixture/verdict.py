@@ -13,6 +13,7 @@ from engine.mixture.screening import Screened
 from engine.numerals import counted, fixed
 from engine.work import Work
 
+SLIGHT = 2.0  # A lead in BIC that is not worth a mention.
 COMPARED_ROWS = 20_000
 # A column is fitted badly if its distribution and the model's differ by this share of the rows,
 # beyond what Kolmogorov's test allows to chance at the 1% level.
@@ -33,11 +34,12 @@ def judging(search: Search, table: Screened, settings: Settings) -> Work[Search]
     if (column := (yield from _worst_fitted(best, table, settings.seed))) is not None:
         caution = f"Even this fit describes {table.wording.column(best.columns[column])} badly."
         return replace(search, verdict="poor", caution=caution)
-    # More components than groups would only be joined again.
+    # A rival that is far less sure of its rows only cuts a group in two, as joined components do.
+    vaguest = math.inf if best.k == 1 else best.icl + criteria.STRONG + 0.1 * table.data.sample_size
     rivals = [
         fit
-        for fit in search.fits
-        if fit.sound and not fit.passed_over and fit.k != best.k and not best.mixture.groups
+        for fit in ([] if best.mixture.groups else search.fits)
+        if fit.sound and not fit.passed_over and fit.k != best.k and fit.icl < vaguest
     ]
     rival = min(rivals, key=lambda fit: fit.bic, default=None)
     if rival and rival.bic - best.bic < criteria.STRONG:
@@ -54,7 +56,7 @@ def _reason(search: Search, best: Fit) -> str:
     others = [fit for fit in search.fits if fit.sound and fit.title != best.title]
     usual = [fit for fit in others if fit.title == "Gaussian"] or others
     other = min(usual, key=lambda fit: fit.bic, default=None)
-    if other and (lead := other.bic - best.bic) > 0:
+    if other and (lead := other.bic - best.bic) > SLIGHT:
         reason += f", better than {other.title} by {fixed(lead, int(lead < 10))} in BIC"
     if best.mixture.groups:
         reason += (
