@@ -27,6 +27,7 @@ MOST_GROWN = 100  # Components, unless more were asked for.
 PATIENCE = 2  # Values of K tried beyond a candidate's best.
 WITHIN_REACH = 10.0  # Of the best BIC, besides a share of the rows.
 PROMISING = 0.5  # In BIC for each parameter: what a better variant might save.
+FEW = 4  # Components. With more, a candidate goes on in its best variant alone.
 WIDE = 10  # Columns.
 COSTLY = 5  # Times the first candidate's step.
 EQUAL_SPREADS = "A cut-off depends much on the spreads, so equal ones need stronger evidence."
@@ -78,6 +79,8 @@ class Contest:
 
     def run(self) -> Work[Search]:
         for candidate in candidates(self.table.data, self.settings, self.like):
+            if self.grids and len(self.ks) == 1 and (yield from self._is_settled()):
+                break
             self.grids.append(grid := Grid(self.table, candidate, self.settings))
             yield from (self._filling if candidate.thorough else self._scouting)(grid)
             if candidate.factors:
@@ -156,7 +159,7 @@ class Contest:
             patience = PATIENCE if k <= most else int(ahead or bool(grid.candidate.factors))
             if grid.best() and k > _best_k(grid) + patience:
                 break
-            yield from self._scouting_at(grid, k)
+            yield from self._scouting_at(grid, k, only_best=k > max(self.ks[first] + 1, FEW))
         for k in reversed(self.ks[:first]):
             if grid.best() and _best_k(grid) > k + 1:
                 break
@@ -215,6 +218,14 @@ class Contest:
             if not grid.has(best.fit.components) and not self._is_costly(grid):
                 yield from self._scouting_at(grid, best.fit.components)
 
+    def _is_settled(self) -> Work[bool]:
+        """Whether the first candidate has given up some likelihood to keep K clusters apart, in
+        which case another would only win by nesting them again."""
+        first = self.grids[0]
+        if first.candidate.thorough and len(self.grids) == 1:
+            yield from first.refine()
+        return any(cell.settled for cell in first.cells.values())
+
     def _is_costly(self, grid: Grid) -> bool:
         """Such a candidate gets one try, unless that makes it the leader."""
         own, usual = (
@@ -267,10 +278,6 @@ class Contest:
                     yield from self._scouting_at(grid, neighbour, only_best=True)
             if grid.best() is seen:
                 yield from grid.widen(k)
-            if grid.best() is seen and self._leading()[0] is grid:
-                # More components often do best with more constraints, and fewer with fewer.
-                yield from grid.widen(k + 1)
-                yield from grid.widen(k - 1)
 
     def _sharing(self) -> Work[None]:
         """The leader may owe its place to a better optimum, so the first candidate tries that."""

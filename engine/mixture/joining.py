@@ -53,10 +53,23 @@ def joining(fit: Fit, run: Run, fewest: int, exact: bool) -> Work[Fit]:
             or (exact and members in chains and _is_one_hump(fit, members, data))
         ):
             groups[np.isin(groups, groups[members])] = groups[members[0]]
-    for tail, owner in _tails(mixture, numbers, data.sample_size):
+    halos = _halos(mixture) if len(numbers) == mixture.d and mixture.k > 2 else ()
+    for tail, owner in (*halos, *_tails(mixture, numbers, data.sample_size)):
         groups[groups == groups[tail]] = groups[owner]
     joined = mixture.joined(groups)
     return replace(fit, mixture=joined) if fewest <= joined.group_count < mixture.k else fit
+
+
+def _halos(mixture: Mixture) -> Iterator[tuple[int, int]]:
+    """Each component that is wider all round than another with the same centre, with that core."""
+    whitenings = np.linalg.inv(np.linalg.cholesky(mixture.covariances))
+    for halo, (mean, covariance) in enumerate(zip(mixture.means, mixture.covariances, strict=True)):
+        apart = np.linalg.norm(whitenings @ (mean - mixture.means)[..., None], axis=(1, 2))
+        apart[halo] = math.inf
+        core = int(apart.argmin())
+        ratios = np.linalg.eigvalsh(whitenings[core] @ covariance @ whitenings[core].T)
+        if apart[core] < 1 and ratios.min() > 1:
+            yield halo, core
 
 
 def _tails(mixture: Mixture, numbers: list[int], rows: float) -> Iterator[tuple[int, int]]:
