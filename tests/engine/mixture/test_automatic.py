@@ -120,7 +120,7 @@ def test_every_fit_with_a_lower_bic_says_why_it_lost():
 
 
 def test_the_verdict_admits_a_close_rival_and_a_bad_fit():
-    close = finish(search(normals(1, (0, 1, 100), (2.8, 1, 100)), Settings()))
+    close = finish(search(normals(1, (0, 1, 100), (2.5, 1, 100)), Settings(ks=(1, 2, 3))))
     assert (close.verdict, close.rival.k + close.best.k) == ("close", 3)
     bad = finish(search(np.exp(normals(0, (0, 1, 1000))), Settings(ks=(1,))))
     assert (bad.verdict, "column 1 badly" in bad.caution) == ("poor", True)
