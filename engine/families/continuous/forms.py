@@ -37,10 +37,12 @@ class Form:
         skew = f"+{self.skew}" if self.skew else ""
         return f"{self.structure}{self.factors or ''}{'+t' * self.tails}{skew}"
 
-    @property
-    def meaning(self) -> str:
+    def described(self, k: int = 2, d: int = 2) -> str:
         factors = f"{self.factors} factor{'s' * (self.factors > 1)}"
-        words = (structures.NAMES | SPARING)[self.structure].format(factors)
+        if self.factors or (self.structure == "COR" and min(k, d) > 1):
+            words = SPARING[self.structure].format(factors)
+        else:
+            words = structures.described(self.structure.replace("COR", "VVV"), k, d)
         return words + ", heavy tails" * self.tails + (f", {SKEWS[self.skew]}" if self.skew else "")
 
     def covariance_count(self, k: int, d: int) -> int:

@@ -76,9 +76,9 @@ class Parameters:
         reached /= reached.sum(axis=1, keepdims=True)
         means = (reached * values).sum(axis=1)
         apart = values - means[:, None]
-        spreads = np.sqrt((reached * apart**2).sum(axis=1))
+        spreads = np.sqrt((reached * apart**2).sum(axis=1)) + 1e-150
         series = polynomials @ (reached * apart / spreads[:, None])
-        series *= (spreads / np.linalg.norm(series, axis=1))[:, None]
+        series *= (spreads / (np.linalg.norm(series, axis=1) + 1e-150))[:, None]
         correlations = self.scales / (deviations[:, None] * deviations[..., None])
         powers = correlations[:, None] ** np.arange(1, len(polynomials) + 1)[:, None, None]
         return means, np.einsum("kmi,kmj,kmij->kij", series, series, powers)

@@ -43,7 +43,7 @@ class Numbers(Part):
 
     def variants(self, variables: Sequence[Variable]) -> Mapping[str, str]:
         most = most_factors(len(variables))
-        return {code: form(code).meaning for code in self.codes if form(code).factors <= most}
+        return {code: form(code).described() for code in self.codes if form(code).factors <= most}
 
     def variant(self, name: str, variables: Sequence[Variable], title: str) -> str:
         return form(name).code
@@ -79,7 +79,9 @@ class Numbers(Part):
         if logged.any():
             some = "" if logged.all() else f"{logged.sum()} of {len(logged)} columns "
             phrases.append(f"{some}fitted on a log scale")
-        phrases.append(replace(self._form(mixture, variant), tails=False).meaning)
+        phrases.append(
+            replace(self._form(mixture, variant), tails=False).described(mixture.k, mixture.d)
+        )
         if np.isfinite(own.freedom):
             phrases.append(f"{significant(own.freedom, 2)} degrees of freedom")
         return ", ".join(phrases)

@@ -1,6 +1,7 @@
 """The family that any choice of parts makes."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -66,8 +67,12 @@ class ProductFamily(Family, Marginals, Outlines, Explained):
         return parts[0][0].variants(typed[0])
 
     def variant(self, name: str, columns: Columns) -> str:
-        part, places = self.parts(columns.variables)[0]
-        return part.variant(name, [columns.variables[place] for place in places], self.title)
+        """A mixture may read its columns as other types than the table's, so any part's will do."""
+        *others, last = [self._parts] if isinstance(self._parts, Part) else self._parts.values()
+        for part in others:
+            with suppress(InputError):
+                return part.variant(name, columns.variables, self.title)
+        return last.variant(name, columns.variables, self.title)
 
     def describe(self, mixture: Mixture, variant: str) -> str:
         phrases = [part.describe(view, variant) for part, _, view in self.views(mixture)]

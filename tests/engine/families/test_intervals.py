@@ -195,3 +195,21 @@ def test_a_skewed_peak_on_small_counts_gains_nothing_from_being_a_density():
         family_named("skew").density(mixture, j, np.arange(3000.0)).sum(axis=1) for j in range(3)
     ]
     assert run.luck().sum() > 0.9 * run.counts @ np.log(sums).sum(axis=0) > 30
+
+
+@pytest.mark.parametrize("family", ["gaussian", "t"])
+@pytest.mark.parametrize("seed", range(5))
+def test_several_intervals_are_never_likelier_than_one_of_them(family, seed):
+    """Not even under a narrow, nearly flat component far from them."""
+    rng = np.random.default_rng(seed)
+    columns = censored(rng.normal(size=(200, 5)), [0.5] * 5)
+    columns = columns.rows(np.isinf(columns.bounds[0]).all(axis=1))
+    for narrowness in range(13):
+        root = rng.normal(size=(5, 5)) * 10.0 ** -rng.uniform(0, [0, 1, 2, 3, 4]) / 10**narrowness
+        means, scales = rng.normal(1, 1, (1, 5)), (root @ root.T)[None]
+        arrays = {"degrees of freedom": np.array([50.0])} if family == "t" else {}
+        mixture = Mixture(np.ones(1), means, scales, family, arrays, variables=columns.variables)
+        found = family_named(family).memberships(mixture, columns)[-1]
+        single = stats.t(50) if family == "t" else stats.norm()
+        least = max(single.logcdf((0.5 - means) / mixture.deviations).min(), -700)
+        assert np.isfinite(found).all() and found.max() <= 0.9 * least + 1e-3

@@ -38,6 +38,7 @@ SCALE, LOG_PROBABILITY, SCORE = range(3)
 DEPTH = BATCH // LANES
 LOG2_E, LOG2_ROOT_TAU = 1 / math.log(2.0), math.log2(math.tau) / 2
 FAR = 1e120  # Infinity, in standard deviations.
+LEAST_VARIANCE = 1e-5  # Left by an interval. A sharper factor could not be taken out accurately.
 MOST_SWEEPS = 20
 SETTLED = 1e-4  # A change of a mean, in standard deviations. The error left is far smaller.
 NODES, FIRST_NODE, NODE_STEP = 25, -12.0, 0.75  # For the log precision, in standard deviations.
@@ -85,7 +86,8 @@ def _truncated_normal(lower: Any, upper: Any) -> Any:
     at_middle = (middle * middle * (1.0 - least) + least) * (-LOG2_E / 2) - LOG2_ROOT_TAU
     logarithm = log2(larger(where_positive(wide, scaled, width), zero + 1e-300))
     logarithm += where_positive(wide, where_positive(low, log_density, zero), at_middle)
-    variance = larger(where_positive(wide, variance, least), zero + 1e-10)
+    variance = where_positive(low - 300.0, 1.0 / (low * low + 1.0 / least), variance)
+    variance = larger(where_positive(wide, variance, least), zero + LEAST_VARIANCE)
     mean = where_positive(wide, mean, middle * (1.0 - least))
     return logarithm, sign * mean, where_positive(variance - 1.0, one, variance)
 
@@ -111,23 +113,26 @@ def normal(
         _set(pulls, i, zero)
         for j in range(m):
             _set(spread[i], j, _get(covariance[i], j))
-    logarithm = zero
+    logarithm = farthest = zero
     for sweep in range(MOST_SWEEPS if coupled else 1):
         change = zero
         for i in range(m):
-            centre, variance = _get(means, i), _get(spread[i], i)
+            lower, upper = _get(vectors[LOWER], i) * stretch, _get(vectors[UPPER], i) * stretch
+            whole, distance = _get(covariance[i], i), larger(larger(lower, zero - upper), zero)
+            farthest = larger(farthest, distance * distance / whole)
+            centre, variance = _get(means, i), larger(_get(spread[i], i), whole * 1e-14)
             cavity_mean, cavity_variance = centre, variance
             if sweep:  # Take out the factor that stood for this interval.
                 cavity_variance = variance / larger(
-                    1.0 - variance * _get(precisions, i), zero + 1e-12
+                    1.0 - variance * _get(precisions, i), zero + LEAST_VARIANCE / 100
                 )
                 cavity_mean = cavity_variance * (centre / variance - _get(pulls, i))
                 before = _log_ratio(centre, variance, cavity_mean, cavity_variance)
                 logarithm -= _get(log_factors, i) + before
             deviation = sqrt(cavity_variance)
             own, shift, shrinkage = _truncated_normal(
-                (_get(vectors[LOWER], i) * stretch - cavity_mean) / deviation,
-                (_get(vectors[UPPER], i) * stretch - cavity_mean) / deviation,
+                (lower - cavity_mean) / deviation,
+                (upper - cavity_mean) / deviation,
             )
             new_mean, new_variance = cavity_mean + deviation * shift, cavity_variance * shrinkage
             logarithm += own
@@ -151,7 +156,10 @@ def normal(
             _set(spread[i], i, new_variance)
         if sweep and total(change) < SETTLED * SETTLED:
             break
-    _set(by_row, np.int64(LOG_PROBABILITY), logarithm)
+    # Whatever rounding errors have done, the row is no likelier than its farthest interval.
+    _set(
+        by_row, np.int64(LOG_PROBABILITY), zero - larger(zero - logarithm, farthest * (LOG2_E / 2))
+    )
 
 
 @inner
