@@ -58,7 +58,7 @@ def walk(window, folder):
     def measured(doing, action, *arguments, done=lambda: True):
         gaps = Gaps()
         action(*arguments)
-        wait_for(lambda: done() and window.settled() and not documents.restoring)
+        wait_for(lambda: done() and window.settled())
         pump(0.2)
         return gaps.longest(doing)
 
@@ -79,8 +79,8 @@ def walk(window, folder):
     table = write_table(folder / "table.csv", 100_000, 3)
     yield measured("opening and searching 100,000 rows", documents.open, table, False)
     yield from storing("100,000 rows")
-    pages = window.pages.tabs["clustering"].pages
-    yield measured("first view of the comparison of starts", pages.setCurrentIndex, 1)
+    tab = window.pages.tabs["clustering"]
+    yield measured("first view of the comparison of starts", tab.turn_to, "starts")
 
 
 def figures():
