@@ -145,6 +145,9 @@ class ImpatientUser:
             self.window.session.mixture,
         )
         if ending == ".emproject":
+            # Typing a name takes a moment, in which a table that was just opened arrives.
+            workspace, end = self.window.pages.tabs["clustering"].workspace, time.monotonic() + 2
+            wait_for(lambda: not workspace.busy or time.monotonic() > end)
             return self.witness.named(self.rng.choice(self.projects))
         source = table and self.folder / table.title
         if ending == ".csv" and source in self.tables and self.rng.random() < 0.5:
