@@ -10,12 +10,12 @@ from engine.mixture.dataset import as_columns
 from engine.project import read_project, write_project
 from engine.studies.subject import FittedTable
 from gui.clustering.starts.panel import StartsPanel
-from gui.clustering.starts.state import Choices, State
+from gui.clustering.starts.state import State, StudyChoices
 from gui.export.blocks import Grid, Picture
 from gui.session import Session
 
 LEFT = Qt.MouseButton.LeftButton
-FEW = State(Choices(scene=Scene(size=160), trials=6))
+FEW = State(StudyChoices(scene=Scene(size=160), trials=6))
 
 
 class User:
@@ -129,7 +129,7 @@ def test_edits_rerun_faults_show_in_place_and_cancel_keeps_what_is_done(visit, q
 
 
 def test_a_setting_of_a_sweep_opens_its_trials(visit):
-    user = visit(State(Choices(scene=Scene(size=80), trials=1)))
+    user = visit(State(StudyChoices(scene=Scene(size=80), trials=1)))
     panel = user.panel
     user.click(panel.page.buttons["sweeps"])
     assert [sweep.progress for sweep in panel.sweeps] == [1, 1, 1]

@@ -21,6 +21,7 @@ from engine.studies.accuracy.records import KINDS, Outlook, Plan
 from engine.studies.accuracy.truth import Effort, Estimates, Truth
 from engine.studies.subject import FittedTable
 from engine.work import Work
+from engine.work.replicates import random_stream
 
 MOST_CELLS = 5_000_000
 MOST_STEPS = 1000
@@ -133,7 +134,7 @@ class MixtureTruth(Truth):
         return np.stack([(errors * factor).max(-1) for factor in factors], -1)
 
     def converging(self, plan: Plan) -> Work[Floats]:
-        random = np.random.default_rng([plan.seed, plan.at])
+        random = random_stream(plan.seed, plan.at)
         errors = (yield from self._distances(plan.at, 1e-15, random)).max(-1)
         known = np.flatnonzero(~(errors <= LEAST_KNOWN_ERROR)).max(initial=-1) + 2
         return errors[:known].clip(LEAST_KNOWN_ERROR)

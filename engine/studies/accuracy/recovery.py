@@ -77,7 +77,9 @@ def _searching(
         found = yield from silently(search(table, settings, like=mixture))
     except InputError:
         return 0.0, False
-    if not (found.best and (own := found.cell(mixture.k, truth.variant))):
+    # Components are joined into groups only in the winner.
+    own = found.best if mixture.groups else found.cell(mixture.k, truth.variant)
+    if not (found.best and own):
         return 0.0, False
     rand = yield from _agreement(own.mixture, table.columns(list(own.columns)), groups)
     return rand, found.best.k == mixture.group_count

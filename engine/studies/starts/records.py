@@ -135,7 +135,7 @@ class Sweep:
 
 
 @dataclass(frozen=True)
-class Frame:
+class ReplayStep:
     """EM after `iteration` steps."""
 
     iteration: int
@@ -154,7 +154,7 @@ class Replay:
     index: int
     case: Case
     start: str
-    frames: tuple[Frame, ...]
+    frames: tuple[ReplayStep, ...]
     rival: str
     centres: Floats
     labels: Ints

@@ -12,7 +12,7 @@ from engine.studies.starts.records import ALONE, STARTS, Trial
 
 
 @dataclass(frozen=True)
-class Tally:
+class MethodSummary:
     """One method over the trials. `interval` is for the rate of success, at 95%."""
 
     successes: int
@@ -51,12 +51,12 @@ class Pairing:
         return mcnemar(self.only_first, self.only_second)
 
 
-def tally(trials: Sequence[Trial], method: str) -> Tally:
+def tally(trials: Sequence[Trial], method: str) -> MethodSummary:
     """There must be at least one trial."""
     results = [trial[method] for trial in trials]
     successes = sum(result.well for result in results)
     iterations = [result.iterations for result in results if result.iterations is not None]
-    return Tally(
+    return MethodSummary(
         successes,
         len(trials),
         wilson(successes, len(trials)),

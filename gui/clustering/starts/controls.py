@@ -8,7 +8,7 @@ from engine.studies.starts.paper import FIGURES
 from engine.studies.starts.records import MAX_ROWS
 from engine.studies.starts.tables import DEFINITION
 from gui import glossary
-from gui.clustering.starts.state import Choices
+from gui.clustering.starts.state import StudyChoices
 from gui.theme import GAP
 from gui.widgets.controls import Segmented, button, label, menu_button
 from gui.widgets.layout import Card, Sidebar, form, panel
@@ -70,14 +70,14 @@ class Controls(Sidebar):
         self.notes.setContentsMargins(GAP, 0, GAP, 0)
         self.body.addWidget(self.notes)
         self.body.addStretch(1)
-        self.show_choices(Choices())
+        self.show_choices(StudyChoices())
 
-    def choices(self) -> Choices:
+    def choices(self) -> StudyChoices:
         values = {name: spin.value() for name, spin in self.fields.items()}
         scene = Scene(**values, seed=self.seed.value())  # type: ignore[arg-type]
-        return Choices(self.source.value() == "table", scene, self.trials.value())
+        return StudyChoices(self.source.value() == "table", scene, self.trials.value())
 
-    def show_choices(self, choices: Choices) -> None:
+    def show_choices(self, choices: StudyChoices) -> None:
         with QSignalBlocker(self):
             self.source.set_value("table" if choices.own_table else "scenes")
             for name, spin in (*self.fields.items(), ("seed", self.seed)):

@@ -18,7 +18,7 @@ from gui.clustering.starts import work
 from gui.clustering.starts.controls import Controls
 from gui.clustering.starts.pages import SweepsPage, TrialsPage
 from gui.clustering.starts.report import study_blocks, sweep_blocks
-from gui.clustering.starts.state import Choices, Detail, Page, State
+from gui.clustering.starts.state import Detail, Page, State, StudyChoices
 from gui.export.blocks import Block, Figure
 from gui.jobs import describe
 from gui.session import Session
@@ -246,7 +246,7 @@ class StartsPanel(QWidget):
 
     def _seek_figure(self, number: int) -> None:
         design = FIGURES[number].design
-        self.controls.show_choices(Choices(False, design.scene, design.trials))
+        self.controls.show_choices(StudyChoices(False, design.scene, design.trials))
         self.page.set_value("trials")
         self._changed()
         self._sought = FIGURES[number]

@@ -13,7 +13,7 @@ Detail = Literal["successes", "rates", "paper", "paired"]
 
 
 @dataclass(frozen=True)
-class Choices:
+class StudyChoices:
     own_table: bool = False
     scene: Scene = Scene()  # noqa: RUF009
     trials: int = 50
@@ -33,7 +33,7 @@ class Playback:
 class State:
     """`fingerprint` is that of the user's table and fit when `study` was run on them."""
 
-    choices: Choices = Choices()
+    choices: StudyChoices = StudyChoices()
     page: Page = "trials"
     detail: Detail = "successes"
     study: Study | None = None

@@ -13,7 +13,7 @@ from engine.studies.starts.records import MAX_ROWS, SWEEPS, Design, Replay, Stud
 from engine.studies.starts.replay import replaying
 from engine.studies.starts.trials import studying, sweeping
 from engine.studies.subject import FittedTable
-from gui.clustering.starts.state import Choices
+from gui.clustering.starts.state import StudyChoices
 
 T = TypeVar("T")
 SECONDS_BETWEEN_VIEWS = 0.2
@@ -41,7 +41,7 @@ def fingerprint(problem: FittedTable | None) -> int:
     return zlib.crc32(f"{facts}{family}".encode() + table.values[::step].tobytes() + weights)
 
 
-def study(choices: Choices, problem: FittedTable | None) -> Iterator[Study | None]:
+def study(choices: StudyChoices, problem: FittedTable | None) -> Iterator[Study | None]:
     case = None
     if choices.own_table:
         if problem is None:
@@ -51,7 +51,7 @@ def study(choices: Choices, problem: FittedTable | None) -> Iterator[Study | Non
     yield from _paced(studying(Design(choices.scene, choices.trials, case)))
 
 
-def sweeps(choices: Choices) -> Iterator[Sweeps | None]:
+def sweeps(choices: StudyChoices) -> Iterator[Sweeps | None]:
     def one_after_another() -> Iterator[Sweeps]:
         done: tuple[Sweep, ...] = ()
         for cause in SWEEPS:

@@ -141,6 +141,16 @@ def test_overlap_limits_the_rand_index_and_bic_needs_data():
     assert sentences.choice_of_k(found, plan).endswith("from n = 1,000.")
 
 
+def test_joined_components_are_studied_as_one_group():
+    halves = Mixture(np.full(2, 0.5), np.array([[0.0], [1.0]]), np.array([[[0.3]], [[1.5]]]))
+    whole = FittedTable("One", as_columns(sample(halves, 50)[0]), "VII", halves.joined([0, 0]))
+    truth, outlook, plan = prepared(whole, samples=32)
+    # A sample's mean is the fitted mixture's, whatever its components.
+    assert outlook.deviations[:2] == pytest.approx([0, 1], abs=0.02)
+    found = finish(sweep_recovery(truth, np.array([1000]), plan, ALONE))
+    assert (found.k, found.right_k[0], found.rand[0]) == (1, 1, 1)
+
+
 def test_stopping_early_costs_accuracy():
     def rmse(iterations):
         truth, outlook, plan = prepared(pair(2.5), iterations, samples=6)
