@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> Answer:
         raise InputError(f"Cannot write {arguments.out}: its folder does not exist.")
     outlook = finish(truth.looking_ahead(plan.iterations))
     needed, intervals, answers = {}, {}, []
-    with ProcessPool(type(truth).__module__) as pool:
+    with ProcessPool(type(truth).__module__, compiled=bool(outlook.hardest)) as pool:
         if counts == "sampled":
             sweep: Iterator[Any] = sweep_sampled(truth, outlook, n, plan, pool)
         elif isinstance(truth, ModelTruth):

@@ -18,13 +18,15 @@ TASK_TIME_LIMIT = 3600.0
 class ProcessPool:
     """For tasks that hold the GIL, as NumPy on small arrays does, and so gain nothing by threads.
 
-    Starting a process is slow, so none is started until the pool is half a second old. Each
-    imports `module` before it takes a task. They all end with the `with` block.
+    Each child imports `module` before it takes a task, and ends with the `with` block. None is
+    started until the work has lasted about as long as that takes, which is several times longer
+    if the tasks load `compiled` kernels.
     """
 
-    def __init__(self, module: str, size: int | None = None) -> None:
+    def __init__(self, module: str, size: int | None = None, compiled: bool = False) -> None:
         size = size or thread_count()
-        start = time.monotonic() + SECONDS_BEFORE_START if size > 1 else math.inf
+        delay = SECONDS_BEFORE_START * (5 if compiled else 1) if size > 1 else math.inf
+        start = time.monotonic() + delay
         self.children = [Child(start, module) for _ in range(size)]
 
     def __enter__(self) -> Self:

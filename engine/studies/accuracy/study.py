@@ -78,7 +78,7 @@ def study(
     plan = replace(plan, truth=truth.texts) if plan else default_plan(truth, outlook)
     truth.check_size(plan.at, "at")
     kept = _still_holding(earlier, plan)
-    with ProcessPool(type(truth).__module__, workers) as pool:
+    with ProcessPool(type(truth).__module__, workers, bool(outlook.hardest)) as pool:
         works = _works(truth, outlook, plan, pool)
         # The first snapshots hold what can be shown at once, such as the Cramér–Rao bound.
         parts: dict[str, Any] = {"needed": by_bound(outlook, plan)}

@@ -39,11 +39,14 @@ from engine.work import Work, timed
 from engine.work.processes import ProcessPool
 from engine.work.replicates import replicates
 
+# Cells times clusters. Smaller trials spend their time in Python, where threads only queue.
+WORTH_THREADS = 30_000
+
 
 def studying(design: Design) -> Generator[Study, None, Study]:
     """Snapshots of the study, the last of them whole."""
     design.validate()
-    with ProcessPool(__name__) as pool:
+    with ProcessPool(__name__, compiled=True) as pool:
         return (yield from _trials(design, pool))
 
 
@@ -53,7 +56,7 @@ def sweeping(design: Design, cause: Cause) -> Generator[Sweep, None, Sweep]:
         raise InputError("A sweep varies generated scenes, so it cannot be run on a table.")
     design.validate()
     done: tuple[Study, ...] = ()
-    with ProcessPool(__name__) as pool:
+    with ProcessPool(__name__, compiled=True) as pool:
         for value in SWEEPS[cause]:
             for study in _trials(_varied(design, cause, value), pool):
                 yield Sweep(cause, (*done, study))
@@ -65,7 +68,14 @@ def _trials(design: Design, pool: ProcessPool) -> Generator[Study, None, Study]:
     def so_far(trials: list[Trial]) -> Study:
         return Study(design, tuple(trials))
 
-    return replicates(partial(trial, design), design.trials, design.scene.seed, so_far, pool)
+    scene, case = design.scene, design.table
+    size = (
+        case.table.values.size * case.reference.k
+        if case
+        else scene.size * scene.dimensions * scene.clusters
+    )
+    workers = None if size >= WORTH_THREADS else pool
+    return replicates(partial(trial, design), design.trials, scene.seed, so_far, workers)
 
 
 def trial(design: Design, random: np.random.Generator) -> Work[Trial]:

@@ -56,7 +56,7 @@ def test_the_papers_experiment(command):
 
 
 def test_the_result_does_not_depend_on_threads_or_on_the_number_of_trials(hard, monkeypatch):
-    monkeypatch.setattr(processes, "SECONDS_BEFORE_START", 0)
+    monkeypatch.setattr("engine.studies.starts.trials.WORTH_THREADS", 0)
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
     assert timeless(finish(studying(replace(HARD, trials=4)))) == timeless(hard)[:4]
     other = replace(HARD, scene=replace(HARD.scene, seed=1), trials=1)
