@@ -98,6 +98,8 @@ class MixtureTruth(Truth):
                 f"These columns cannot identify {counted(self.mixture.k, 'component')}: other "
                 "parameters fit equally well, however many rows there are."
             )
+        if self.mixture.groups:
+            notes.append("Joined components are studied as one group, but K counts the components.")
         return Outlook(
             *(values, unlimited, values, np.where(identified, deviations, np.nan), identified),
             margins=np.array([0.1 if name in KINDS[1:3] else 0.05 for name in self.names]),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Generator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,7 @@ from engine.errors import InputError
 from engine.families.mixture import Mixture
 from engine.intervals import Z_95, wilson
 from engine.mixture import rows
-from engine.mixture.parameters import simulate
+from engine.mixture.parameters import match, simulate
 from engine.mixture.records import Settings
 from engine.mixture.search import search
 from engine.studies.accuracy.mixture_truth import MixtureTruth
@@ -54,7 +55,7 @@ def sweep_recovery(
         margin = Z_95 * np.sqrt((square - rand**2).clip(0) / np.maximum(counts - 1, 1))
         return Recovery(
             *(n, counts, rand, margin, best_rand, right, *wilson(right * counts, counts)),
-            *(mixture.group_count, ks, len(trials) / (planned * len(n))),
+            *(mixture.k, ks, len(trials) / (planned * len(n))),
         )
 
     return summarised(tasks, so_far, pool)
@@ -74,15 +75,16 @@ def _searching(
         tolerance=GAIN_LEFT / n,
     )
     try:
-        found = yield from silently(search(table, settings, like=mixture))
+        found = yield from silently(search(table, settings, like=replace(mixture, groups=())))
     except InputError:
         return 0.0, False
-    # Components are joined into groups only in the winner.
-    own = found.best if mixture.groups else found.cell(mixture.k, truth.variant)
-    if not (found.best and own):
+    if not (found.best and (own := found.cell(mixture.k, truth.variant))):
         return 0.0, False
-    rand = yield from _agreement(own.mixture, table.columns(list(own.columns)), groups)
-    return rand, found.best.k == mixture.group_count
+    fitted = own.mixture
+    if mixture.groups and fitted.d == mixture.d:
+        fitted = fitted.take(match(mixture, fitted)).joined(mixture.group_of)
+    rand = yield from _agreement(fitted, table.columns(list(own.columns)), groups)
+    return rand, found.best.components == mixture.k
 
 
 def _agreement(mixture: Mixture, table: Columns, groups: Ints) -> Work[float]:

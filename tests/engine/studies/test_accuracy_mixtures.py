@@ -148,7 +148,8 @@ def test_joined_components_are_studied_as_one_group():
     # A sample's mean is the fitted mixture's, whatever its components.
     assert outlook.deviations[:2] == pytest.approx([0, 1], abs=0.02)
     found = finish(sweep_recovery(truth, np.array([1000]), plan, ALONE))
-    assert (found.k, found.right_k[0], found.rand[0]) == (1, 1, 1)
+    assert (found.k, found.right_k[0], found.rand[0]) == (2, 1, 1)
+    assert "K counts the components" in outlook.notes[0]
 
 
 def test_stopping_early_costs_accuracy():
