@@ -10,7 +10,7 @@ from engine.columns import Columns
 from engine.families.categorical.compiled import PLUGS
 from engine.families.discrete import codes
 from engine.families.mixture import Mixture
-from engine.families.product.part import PartKernel, Rows
+from engine.families.product.part import PartKernel, PartRows
 
 
 class CategoriesKernel(PartKernel):
@@ -32,7 +32,7 @@ class CategoriesKernel(PartKernel):
             found.append(places)
         return found
 
-    def encode(self, table: Columns) -> Rows:
+    def encode(self, table: Columns) -> PartRows:
         places, coordinates = self._places(table), []
         for variable, size, own in zip(self._variables, self._sizes, places, strict=True):
             if variable.type == "category" and size > 2:  # With no order, one axis a level.
@@ -43,7 +43,7 @@ class CategoriesKernel(PartKernel):
             else:
                 coordinates.append(codes.scores(np.arange(size, dtype=float), own))
         found, layout = codes.joined(places, self._sizes)
-        return Rows(np.array(coordinates), len(self.neutral), found, layout=layout)
+        return PartRows(np.array(coordinates), len(self.neutral), found, layout=layout)
 
     @cached_property
     def _overall(self) -> Floats:
@@ -65,5 +65,5 @@ class CategoriesKernel(PartKernel):
     def unpack(self, parameters: Floats) -> dict[str, Floats]:
         return {"probabilities": parameters.copy()}
 
-    def seconds(self, rows: Rows, variant: str) -> tuple[float, float]:
+    def seconds(self, rows: PartRows, variant: str) -> tuple[float, float]:
         return 1e-9 * (len(rows.codes) + 0.3 * rows.codes.size), 1e-8 * len(self.neutral)

@@ -4,6 +4,6 @@ family     the families that this part makes
 part       the distribution, in the table's units
 forms      the variants, and their codes
 scales     log scales and skews
-recording  piles at a limit, and coarse rounding
+coarsening  piles at a limit, and coarse rounding
 kernel     the same in working units, over `compiled`
 """

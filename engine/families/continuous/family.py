@@ -8,10 +8,10 @@ import numpy as np
 from engine.arrays import Floats, Ints
 from engine.columns import Columns, Variable
 from engine.families.categorical.family import CATEGORIES
+from engine.families.continuous.coarsening import Coarsening
 from engine.families.continuous.forms import MOST_FACTORS, SKEWABLE, SKEWS
 from engine.families.continuous.parameters import Parameters
 from engine.families.continuous.part import Numbers
-from engine.families.continuous.recording import Recording
 from engine.families.counts.family import Counts
 from engine.families.dataset import Dataset
 from engine.families.gaussian.family import Gaussian
@@ -115,7 +115,7 @@ def _has_intervals(data: Dataset) -> bool:
 def coarse_remarks(data: Dataset, typed: bool = False) -> list[str]:
     """What `Options.coarse` finds in these rows, in sentences; none if it changes nothing."""
     columns = [j for j, own in enumerate(data.variables) if not typed or own.type == "number"]
-    found, declared = (Recording.found(data, columns, coarse) for coarse in (True, False))
+    found, declared = (Coarsening.found(data, columns, coarse) for coarse in (True, False))
     return found.sentences([data.variables[j].name for j in columns], ~declared.affected)
 
 

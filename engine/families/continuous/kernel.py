@@ -7,15 +7,15 @@ import numpy as np
 from engine.arrays import Floats
 from engine.columns import Columns
 from engine.errors import InputError
+from engine.families.continuous.coarsening import FAR, Coarsening
 from engine.families.continuous.compiled import expectation, maximization, room
 from engine.families.continuous.forms import Form, form, most_factors
 from engine.families.continuous.parameters import Parameters
-from engine.families.continuous.recording import FAR, Recording
 from engine.families.continuous.scales import LogScales, unskewed
 from engine.families.gaussian import luck
 from engine.families.interface import Run
 from engine.families.mixture import Mixture
-from engine.families.product.part import PartKernel, Rows
+from engine.families.product.part import PartKernel, PartRows
 from engine.families.product.sockets import WIDTH
 
 TINIEST_VARIANCE = 1e-20
@@ -36,9 +36,9 @@ class NumbersKernel(PartKernel):
     def __init__(self, table: Columns, like: Mixture, steps: Floats | None) -> None:
         """`steps` are the columns' least differences; None if rows are only to be scored."""
         self.d = d = like.d
-        self._scales, self._recording = LogScales.of(like), Recording.of(like)
+        self._scales, self._coarsening = LogScales.of(like), Coarsening.of(like)
         self._tails, self._size = "heavy tails" in like.shared, (d + 1) ** 2
-        bounds = self._recording.intervals(table)
+        bounds = self._coarsening.intervals(table)
         self._bounded = bounds is not None and bool((bounds[0] < bounds[1]).any())
         if steps is None:
             own = Parameters.of(like)
@@ -49,11 +49,11 @@ class NumbersKernel(PartKernel):
             exact = True if bounds is None else (bounds[0] == bounds[1]).any(axis=0)
             self._steps = steps * exact
             least = np.min(
-                table.values, axis=0, where=table.values >= self._recording.low, initial=FAR
+                table.values, axis=0, where=table.values >= self._coarsening.low, initial=FAR
             )
             self._lowest = self._lowest_cells(np.where(least < FAR, least, 0.0))
         self._floors = self._rounding(np.zeros(d)).clip(TINIEST_VARIANCE, 0.1)
-        self._cuts = self._working(np.array([self._recording.low, self._recording.high]))
+        self._cuts = self._working(np.array([self._coarsening.low, self._coarsening.high]))
         self.neutral = np.zeros(self._size + 1 + d * (2 + most_factors(d)))
         self.neutral[: d * (d + 2) : d + 2] = 1.0
         self.lows = np.where(self.neutral > 0, 0.0, -np.inf)
@@ -78,8 +78,8 @@ class NumbersKernel(PartKernel):
         values = self._scales.backward(locations * self._units + self._centres)
         return (self._steps * np.exp(self._scales.log_slopes(values)) / self._units) ** 2 / 12
 
-    def encode(self, table: Columns) -> Rows:
-        points, bounds = self._working(table.values), self._recording.intervals(table)
+    def encode(self, table: Columns) -> PartRows:
+        points, bounds = self._working(table.values), self._coarsening.intervals(table)
         hidden = gaps = np.isnan(points)
         cells, patterns, most = [points], None, 0
         if bounds is not None and (bounds[0] < bounds[1]).any():
@@ -101,7 +101,7 @@ class NumbersKernel(PartKernel):
         )
         statistics = self._size + room.BY_SKEW + 2 * self.d
         constants = np.array([some, most], dtype=np.float64)
-        return Rows(
+        return PartRows(
             stacked[: self.d],
             statistics,
             cells=stacked,
@@ -161,7 +161,7 @@ class NumbersKernel(PartKernel):
             arrays["loadings"] = rest[:, 2 : 2 + factors] * units
         return arrays
 
-    def seconds(self, rows: Rows, variant: str) -> tuple[float, float]:
+    def seconds(self, rows: PartRows, variant: str) -> tuple[float, float]:
         own, d, n = self._form(variant), self.d, rows.cells.shape[1]
         each = 0.05 * d * (d + 3) + 0.8 * own.tails + bool(own.skew) * 0.06 * d * (d + 12)
         if rows.patterns is not None:

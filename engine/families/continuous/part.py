@@ -9,9 +9,9 @@ from engine.arrays import Floats, Ints
 from engine.columns import Columns, Variable
 from engine.errors import InputError
 from engine.families.continuous import theory
+from engine.families.continuous.coarsening import Coarsening
 from engine.families.continuous.forms import FEWEST_DEGREES, MOST_DEGREES, Form, form, most_factors
 from engine.families.continuous.parameters import Parameters
-from engine.families.continuous.recording import Recording
 from engine.families.continuous.scales import LogScales
 from engine.families.dataset import Dataset
 from engine.families.gaussian.family import (
@@ -50,19 +50,19 @@ class Numbers(Part):
 
     def fixed(self, data: Dataset, columns: list[int], options: Options) -> dict[str, Floats]:
         shared = {"heavy tails": np.ones(1)} if self.tails else {}
-        recording = Recording.found(data, columns, options.coarse)
-        if recording.affected.any():
-            shared["recording"] = recording.array
+        coarsening = Coarsening.found(data, columns, options.coarse)
+        if coarsening.affected.any():
+            shared["coarsening"] = coarsening.array
         if self.logs:
             table = data.table.columns(columns)
             logs = LogScales.chosen(
-                replace(table, bounds=recording.intervals(table)), options.pilot
+                replace(table, bounds=coarsening.intervals(table)), options.pilot
             )
             shared["log scales"] = np.array([logs.offsets, logs.edges])
         return shared
 
     def intervals(self, mixture: Mixture, table: Columns) -> Floats | None:
-        return Recording.of(mixture).intervals(table)
+        return Coarsening.of(mixture).intervals(table)
 
     def kernel(self, table: Columns, like: Mixture, steps: Floats | None) -> PartKernel:
         from engine.families.continuous.kernel import NumbersKernel
@@ -98,9 +98,9 @@ class Numbers(Part):
         return Parameters.of(mixture).sample(components, rng)
 
     def recorded(self, mixture: Mixture, values: Floats) -> tuple[Floats, Floats | None]:
-        recording = Recording.of(mixture)
-        values = recording.recorded(values)
-        return values, recording.intervals(Columns(mixture.variables, values))
+        coarsening = Coarsening.of(mixture)
+        values = coarsening.recorded(values)
+        return values, coarsening.intervals(Columns(mixture.variables, values))
 
     def blocks(self, mixture: Mixture, names: Sequence[str]) -> list[Block]:
         own, arrays, d = Parameters.of(mixture), mixture.arrays, mixture.d
@@ -143,7 +143,7 @@ class Numbers(Part):
     def check(self, mixture: Mixture) -> None:
         arrays, shared, k, d = mixture.arrays, mixture.shared, mixture.k, mixture.d
         shapes = {"locations": (k, d), "scales": (k, d, d), "skews": (k, d), "uniquenesses": (k, d)}
-        shapes |= {"degrees of freedom": (k,), "log scales": (2, d), "recording": (6, d)}
+        shapes |= {"degrees of freedom": (k,), "log scales": (2, d), "coarsening": (6, d)}
         needed = (
             {"locations", "scales", *shapes.keys() & {*arrays, *shared}}
             if arrays

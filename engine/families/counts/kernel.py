@@ -11,7 +11,7 @@ from engine.errors import InputError
 from engine.families.counts import compiled
 from engine.families.discrete import codes
 from engine.families.mixture import Mixture
-from engine.families.product.part import PartKernel, Rows
+from engine.families.product.part import PartKernel, PartRows
 
 NAMES = ("rates", "dispersions", "extra zeros")
 WIDEST_INTERVAL = 20_000  # Values. Each needs a slot.
@@ -25,7 +25,7 @@ class CountsKernel(PartKernel):
         self.neutral, self.lows = np.repeat([1.0, 0.0, 0.0], d), np.zeros(3 * d)
         self.pilots = ("shared",) if dispersed else ("plain",)
 
-    def encode(self, table: Columns) -> Rows:
+    def encode(self, table: Columns) -> PartRows:
         each = [_slots(table.columns([j])) for j in range(self._d)]
         places, lines = [own for own, _ in each], [own for _, own in each]
         sizes = [own.shape[1] for own in lines]
@@ -36,7 +36,7 @@ class CountsKernel(PartKernel):
             [codes.scores(np.log1p(own), at) for own, at in zip(values, places, strict=True)]
         )
         constants = np.concatenate([np.hstack(lines), np.cumsum([0, *sizes])], axis=None)
-        return Rows(coordinates, sum(sizes), found, layout=layout, constants=constants)
+        return PartRows(coordinates, sum(sizes), found, layout=layout, constants=constants)
 
     def settings(self, variant: str, prior_weight: float) -> Floats:
         return np.array(
@@ -52,7 +52,7 @@ class CountsKernel(PartKernel):
         found = zip(NAMES, np.split(parameters, 3, axis=1), strict=True)
         return {name: array.copy() for name, array in found if array.any()}
 
-    def seconds(self, rows: Rows, variant: str) -> tuple[float, float]:
+    def seconds(self, rows: PartRows, variant: str) -> tuple[float, float]:
         slots = (3e-8 if self._dispersed else 3e-9) * rows.statistics + 1e-7 * self._d
         return 1e-9 * (len(rows.codes) + 0.4 * rows.codes.size), slots
 

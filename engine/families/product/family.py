@@ -29,7 +29,7 @@ from engine.families.product.theory import theory
 from engine.families.theory import Theory
 
 if TYPE_CHECKING:
-    from engine.families.product.kernel import Model
+    from engine.families.product.kernel import Product
 
 BOX = "background box"
 
@@ -88,8 +88,8 @@ class ProductFamily(Family, Marginals, Outlines, Explained):
 
         like = options.like or self._blank(data, options)
         like = replace(like, family=self.name, groups=())
-        model = self._model(like, data.table, np.sqrt(12 * data.rounding) * data.units)
-        return ProductKernel(self, data, model, partial(self._assembled, like), options.prior)
+        product = self._product(like, data.table, np.sqrt(12 * data.rounding) * data.units)
+        return ProductKernel(self, data, product, partial(self._assembled, like), options.prior)
 
     def _blank(self, data: Dataset, options: Options) -> Mixture:
         """A mixture with no components yet, but with all that is fixed before fitting."""
@@ -103,8 +103,8 @@ class ProductFamily(Family, Marginals, Outlines, Explained):
         nothing = np.empty(0), np.empty((0, d)), np.empty((0, d, d))
         return Mixture(*nothing, self.name, {}, shared, tuple(variables))
 
-    def _model(self, like: Mixture, table: Columns, steps: Floats | None) -> "Model":
-        from engine.families.product.kernel import Model
+    def _product(self, like: Mixture, table: Columns, steps: Floats | None) -> "Product":
+        from engine.families.product.kernel import Product
 
         views = self.views(like)
         if len(table.variables) != like.d:
@@ -117,7 +117,7 @@ class ProductFamily(Family, Marginals, Outlines, Explained):
             )
             for part, columns, view in views
         ]
-        return Model(
+        return Product(
             kernels,
             [columns for _, columns, _ in views],
             lambda mixture: [view for _, _, view in self.views(mixture)],
@@ -155,7 +155,7 @@ class ProductFamily(Family, Marginals, Outlines, Explained):
     def memberships(self, mixture: Mixture, columns: Columns) -> Floats:
         from engine.families.product.kernel import memberships
 
-        return memberships(self._model(mixture, columns, None), mixture, columns)
+        return memberships(self._product(mixture, columns, None), mixture, columns)
 
     def sample(self, mixture: Mixture, components: Ints, rng: np.random.Generator) -> Columns:
         variables, views = mixture.variables or plain_variables(mixture.d), self.views(mixture)

@@ -17,7 +17,7 @@ from engine.families.interface import Family, Kernel
 from engine.families.mixture import NO_LOCKS, Locks, Mixture
 from engine.families.product import compiled
 from engine.families.product.compiled import LOG_PRIOR, NOISE, WEIGHT
-from engine.families.product.part import NO_CELLS, NO_INTEGERS, PartKernel, Rows
+from engine.families.product.part import NO_CELLS, NO_INTEGERS, PartKernel, PartRows
 from engine.families.runs import CompiledRun, lock_table
 
 MOST_PARTS = 3  # The loop is compiled for so many, of which some may be empty.
@@ -32,7 +32,7 @@ def _addresses(plugs: tuple[Callable[[], int], ...]) -> list[int]:
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Product:
     """The parts with their columns, and the way between a point and a mixture."""
 
     parts: Sequence[PartKernel]
@@ -64,20 +64,20 @@ class Model:
 class Encoded:
     """A table's rows in every part, and what the compiled pass needs to read them."""
 
-    def __init__(self, model: Model, rows: list[Rows], background: Floats | None) -> None:
-        self.model, self.rows, self.background = model, rows, background
+    def __init__(self, product: Product, rows: list[PartRows], background: Floats | None) -> None:
+        self.product, self.rows, self.background = product, rows, background
         self.n = rows[0].coordinates.shape[1]
         self.shifts = sum((own.shifts for own in rows if own.shifts is not None), np.zeros(self.n))
         patterns = [own.patterns for own in rows if own.patterns is not None]
         self.order = np.lexsort([*patterns, np.arange(self.n) // SORTED_ROWS]) if patterns else None
         ends = np.cumsum([3, *(own.statistics for own in rows)]).tolist()
         self.width = ends[-1]
-        plan = zip(model.parts, model.spans, ends, ends[1:], strict=False)
+        plan = zip(product.parts, product.spans, ends, ends[1:], strict=False)
         self.plan = np.array([[*_addresses(p.plugs), s.start, s.stop, *at] for p, s, *at in plan])
 
     def take(self, rows: Ints) -> "Encoded":
         background = None if self.background is None else self.background[rows]
-        return Encoded(self.model, [own.take(rows) for own in self.rows], background)
+        return Encoded(self.product, [own.take(rows) for own in self.rows], background)
 
     def sorted(self, values: Floats) -> Floats:
         """Values by row (last axis), in the pass's order."""
@@ -85,14 +85,14 @@ class Encoded:
         return np.require(ordered, np.float64, ["C", "W"])
 
     @cached_property
-    def _sorted_rows(self) -> list[Rows]:
+    def _sorted_rows(self) -> list[PartRows]:
         return [own if self.order is None else own.take(self.order) for own in self.rows]
 
     def problem(self, weights: Floats, variant: str, prior_weight: float) -> tuple[Any, ...]:
         """The first four arguments of a pass."""
         parts = [
             (own.codes, own.layout, own.cells, np.append(settings, own.constants))
-            for part, own in zip(self.model.parts, self._sorted_rows, strict=True)
+            for part, own in zip(self.product.parts, self._sorted_rows, strict=True)
             for settings in [part.settings(variant, prior_weight)]
         ]
         parts += [NO_PART] * (MOST_PARTS - len(parts))
@@ -113,10 +113,10 @@ class Encoded:
         return report.take(self.order[first:last].argsort()[start - first : stop - first], axis=1)
 
 
-def memberships(model: Model, mixture: Mixture, table: Columns) -> Floats:
-    encoded = model.encode(table)
+def memberships(product: Product, mixture: Mixture, table: Columns) -> Floats:
+    encoded = product.encode(table)
     problem = encoded.problem(np.ones(encoded.n), "", 0.0)
-    report = encoded.report(problem, model.pack(mixture), 0, encoded.n)
+    report = encoded.report(problem, product.pack(mixture), 0, encoded.n)
     report[-1] += encoded.shifts
     return report
 
@@ -128,13 +128,13 @@ class ProductKernel(Kernel):
         self,
         family: Family,
         data: Dataset,
-        model: Model,
+        product: Product,
         assemble: Callable[[Floats, float, dict[str, Floats]], Mixture],
         prior: bool,
     ) -> None:
-        self.family, self.model, self._assemble, self._prior = family, model, assemble, prior
-        self.pilots = model.parts[0].pilots
-        self._use(data, model.encode(data.table))
+        self.family, self.product, self._assemble, self._prior = family, product, assemble, prior
+        self.pilots = product.parts[0].pilots
+        self._use(data, product.encode(data.table))
         self._first = data, self.encoded, np.full(len(data.source.values), -1)
         self._first[2][_source_rows(data)] = np.arange(data.n)
 
@@ -150,7 +150,7 @@ class ProductKernel(Kernel):
         if data.source is first.source and (rows := places[_source_rows(data)]).min() >= 0:
             other._use(data, encoded.take(rows))
         else:
-            other._use(data, self.model.encode(data.table))
+            other._use(data, self.product.encode(data.table))
         return other
 
     def problem(self, variant: str) -> tuple[Any, ...]:
@@ -167,20 +167,20 @@ class ProductKernel(Kernel):
         return each[0] if len(each) == 1 else np.vstack(each)
 
     def pack(self, mixture: Mixture) -> Floats:
-        return self.model.pack(mixture)
+        return self.product.pack(mixture)
 
     def unpack(self, point: Floats) -> Mixture:
         arrays: dict[str, Floats] = {}
-        for part, span in zip(self.model.parts, self.model.spans, strict=True):
+        for part, span in zip(self.product.parts, self.product.spans, strict=True):
             arrays |= part.unpack(point[:, span])
         # A share of exactly 0 would say that the mixture has no background.
-        noise = max(float(point[0, NOISE]), 1e-300) if self.model.background else 0.0
+        noise = max(float(point[0, NOISE]), 1e-300) if self.product.background else 0.0
         return self._assemble(point[:, WEIGHT].copy(), noise, arrays)
 
     def start(self, counts: Floats, variant: str) -> Floats:
-        data, model, k = self.data, self.model, len(counts)
+        data, product, k = self.data, self.product, len(counts)
         given = self.encoded.sorted(counts + 1e-12 * data.row_weights)
-        point = np.tile(np.concatenate([[1.0, 0.0], *(p.neutral for p in model.parts)]), (k, 1))
+        point = np.tile(np.concatenate([[1.0, 0.0], *(p.neutral for p in product.parts)]), (k, 1))
         statistics, problem = np.empty((k, self.encoded.width)), self.problem(variant)
         locks, floored = np.zeros((3, k), dtype=bool), np.empty(k, dtype=bool)
         weights = given.sum(axis=1) / data.total_weight
@@ -189,9 +189,9 @@ class ProductKernel(Kernel):
             compiled.sweep(*problem, 0, data.n, point, given, statistics, NO_CELLS)
             before, point = point, np.empty_like(point)
             compiled.maximize(*problem[:2], before, statistics, boldness, locks, point, floored)
-            for part, span in zip(model.parts, model.spans, strict=True):
+            for part, span in zip(product.parts, product.spans, strict=True):
                 part.soften(point[:, span], weights, 1 / data.n)
-        noise = min(max(1 - weights.sum(), FIRST_NOISE), 0.9) if model.background else 0.0
+        noise = min(max(1 - weights.sum(), FIRST_NOISE), 0.9) if product.background else 0.0
         weights = np.maximum(weights, 0.1 / max(data.n, data.sample_size))
         point[:, WEIGHT], point[:, NOISE] = weights * ((1 - noise) / weights.sum()), noise
         return point
@@ -208,7 +208,7 @@ class ProductKernel(Kernel):
     def seconds(self, k: int, variant: str) -> Floats:
         """The rough cost of a pass, and of the rest of a step."""
         if variant not in self._costs:
-            parts = zip(self.model.parts, self.encoded.rows, strict=True)
+            parts = zip(self.product.parts, self.encoded.rows, strict=True)
             each = [part.seconds(rows, variant) for part, rows in parts]
             self._costs[variant] = np.sum([(1e-9 * self.data.n, 5e-7), *each], axis=0)
         return k * self._costs[variant]
@@ -217,13 +217,13 @@ class ProductKernel(Kernel):
         return sum(self.seconds(k, variant).tolist())
 
     def is_bold(self, variant: str) -> bool:
-        return any(part.is_bold(variant) for part in self.model.parts)
+        return any(part.is_bold(variant) for part in self.product.parts)
 
     def rows_needed(self, variant: str) -> int:
-        return max(part.rows_needed(variant) for part in self.model.parts)
+        return max(part.rows_needed(variant) for part in self.product.parts)
 
     def equivalent(self, variant: str, k: int) -> str:
-        return self.model.parts[0].equivalent(variant, k)
+        return self.product.parts[0].equivalent(variant, k)
 
 
 def _source_rows(data: Dataset) -> Ints:
@@ -247,7 +247,7 @@ class ProductRun(CompiledRun):
 
     def _advance(self, goal: tuple[float, int, bool], passes: int, likelihood: float) -> None:
         run = (self._locks, self._points, self._statistics, self._floored, self._boldness)
-        lows = self.kernel.model.lows
+        lows = self.kernel.product.lows
         compiled.advance(*self._problem, lows, *run, self._state, *goal, passes, likelihood)
 
     @property
@@ -274,5 +274,5 @@ class ProductRun(CompiledRun):
         return self._statistics[1, :, WEIGHT]
 
     def luck(self) -> Floats:
-        parts = zip(self.kernel.model.parts, self.kernel.model.spans, strict=True)
+        parts = zip(self.kernel.product.parts, self.kernel.product.spans, strict=True)
         return np.sum([part.luck(self, self.point[:, span]) for part, span in parts], axis=0)

@@ -99,7 +99,7 @@ class Part(ABC):
         """Its density, then its M-steps, for the Derivation tab."""
 
 
-class Rows(NamedTuple):
+class PartRows(NamedTuple):
     """A part's rows, as its compiled functions read them.
 
     `codes` (n, any) and `cells` (any, n) go by row; `layout` and `constants` do not. `shifts` (n,)
@@ -115,7 +115,7 @@ class Rows(NamedTuple):
     shifts: Floats | None = None
     patterns: Ints | None = None
 
-    def take(self, rows: Ints) -> "Rows":
+    def take(self, rows: Ints) -> "PartRows":
         return self._replace(
             coordinates=self.coordinates.take(rows, axis=1),
             codes=self.codes.take(rows, axis=0) if self.codes.size else self.codes,
@@ -134,7 +134,7 @@ class PartKernel(ABC):
     pilots: tuple[str, ...] = ()
 
     @abstractmethod
-    def encode(self, table: Columns) -> Rows: ...
+    def encode(self, table: Columns) -> PartRows: ...
 
     @abstractmethod
     def settings(self, variant: str, prior_weight: float) -> Floats:
@@ -148,7 +148,7 @@ class PartKernel(ABC):
     def unpack(self, parameters: Floats) -> dict[str, Floats]: ...
 
     @abstractmethod
-    def seconds(self, rows: Rows, variant: str) -> tuple[float, float]:
+    def seconds(self, rows: PartRows, variant: str) -> tuple[float, float]:
         """A component's rough cost in a pass, and in the rest of a step."""
 
     def is_bold(self, variant: str) -> bool:

@@ -21,7 +21,7 @@ MOST_ROUNDED_CELLS = 400
 
 
 @dataclass(frozen=True, eq=False)
-class Recording:
+class Coarsening:
     """For each column: values under `low` are written as `low_pile`, and those over `high` as
     `high_pile`. With a step above 0, the others are rounded to so many steps from the anchor."""
 
@@ -34,7 +34,7 @@ class Recording:
 
     @classmethod
     def of(cls, mixture: Mixture) -> Self:
-        return cls(*mixture.shared.get("recording", _exact(mixture.d)))
+        return cls(*mixture.shared.get("coarsening", _exact(mixture.d)))
 
     @classmethod
     def found(cls, data: Dataset, columns: list[int], coarse: bool) -> Self:
