@@ -113,4 +113,6 @@ def _by_column(mixture: Mixture) -> list[tuple[Variable, Floats]]:
 
 
 CATEGORIES = Categories()
-CATEGORICAL = ProductFamily("categorical", "Latent classes", CATEGORIES, "Goodman (1974)")
+CATEGORICAL = ProductFamily(
+    "categorical", "Latent classes", CATEGORIES, "L. A. Goodman (1974), Biometrika 61, 215–231."
+)

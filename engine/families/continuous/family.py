@@ -120,11 +120,22 @@ def coarse_remarks(data: Dataset, typed: bool = False) -> list[str]:
 
 
 GAUSSIAN = FullGaussian()
-STUDENT = Student("t", "Student t", Numbers(tails=True), "Peel & McLachlan (2000)")
+STUDENT = Student(
+    "t",
+    "Student t",
+    Numbers(tails=True),
+    "D. Peel and G. J. McLachlan (2000), Statistics and Computing 10, 339–348.",
+)
 SKEW = NumbersFamily(
-    "skew", "Skewed", Numbers(logs=True, codes=STRUCTURES + SKEWED), "Zhu & Melnykov (2018)"
+    "skew",
+    "Skewed",
+    Numbers(logs=True, codes=STRUCTURES + SKEWED),
+    "X. Zhu and V. Melnykov (2018), Manly transformation in finite mixture modeling.",
 )
 FACTOR = NumbersFamily(
-    "factor", "Factor analysers", Numbers(codes=("COR", *FACTORED)), "McNicholas & Murphy (2008)"
+    "factor",
+    "Factor analysers",
+    Numbers(codes=("COR", *FACTORED)),
+    "P. D. McNicholas and T. B. Murphy (2008), Statistics and Computing 18, 285–296.",
 )
 MIXED = mixed(Numbers())

@@ -38,4 +38,4 @@ def theory(title: str, parts: Sequence[Part], variant: str, citation: str) -> Th
         remarks += ("A component's density is the product of those for each type of column.",)
     model = Stage(MODEL.key, MODEL.title, MODEL.sentence, MODEL.formulas, remarks)
     stages = (model, *densities, E_STEP, WEIGHTS, *steps)
-    return Theory(title, stages, citation, parts[0].identities)
+    return Theory(f"EM for a mixture: {title} ({variant})", stages, citation, parts[0].identities)
