@@ -110,6 +110,16 @@ def python_script(
     return (yield from _on_model(service, task, spec, derivation.findings))
 
 
+def hidden_values(
+    service: Service, spec: ModelSpec, derivation: Derivation
+) -> Generator[None, None, str]:
+    """For statements: what each row's hidden variables are at the estimate, as CSV."""
+    top = derivation.findings.supremum
+    if top is None or top.point is None:
+        raise InputError("There is no estimate, so the rows have no hidden values.")
+    return (yield from _on_model(service, f"{STEPS}.statement_plan:hidden_values", spec, top.point))
+
+
 def _task(spec: ModelSpec, task: str) -> str:
     return f"{STEPS}.statement_plan:{task.partition(':')[2]}" if spec.statements else task
 

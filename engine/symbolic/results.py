@@ -138,7 +138,7 @@ class Findings:
 
     `limit` is where EM goes from the start, with `rate` there. `estimate` is the best maximum
     found, with `log_likelihood` and `standard_errors`. `em_map` and `closed_form` are plain
-    formulas, one for each parameter.
+    formulas, one for each parameter. `warnings` are those `notes` that must not be overlooked.
     """
 
     limit: Point | None = None
@@ -161,6 +161,7 @@ class Findings:
     iterations_for_digits: int | None = None
     notes: tuple[str, ...] = ()
     supremum: Supremum | None = None
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ class ModelSidebar(Sidebar):
     open_clicked = Signal()
     save_clicked = Signal()
     data_clicked = Signal()
+    template_clicked = Signal()
     accuracy_changed = Signal()
 
     def __init__(self, form: ModelForm) -> None:
@@ -65,6 +66,10 @@ class ModelSidebar(Sidebar):
         )
         set_look(self.choose_data, "link")
         form.table.header.addWidget(self.choose_data)
+        tip = "Fill in a common model for columns of the table below."
+        self.template = button("Template…", self.template_clicked.emit, tip)
+        set_look(self.template, "link")
+        form.cards["statements"].header.addWidget(self.template)
         self.undo = IconButton("undo", "Undo (Ctrl+Z)", form.history.undo, flat=True)
         self.redo = IconButton("redo", "Redo (Ctrl+Shift+Z)", form.history.redo, flat=True)
         for made, possible in (

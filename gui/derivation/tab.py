@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QSizePolicy, QSplitter, QStackedLayout, QStackedWidget, QWidget
 
+from engine.errors import InputError
 from engine.studies.subject import FittedTable
 from engine.symbolic import jobs
 from engine.symbolic.gallery import example
 from engine.symbolic.model_file import read_model, table_text, with_table
 from engine.symbolic.results import Derivation
-from engine.symbolic.spec import ModelError, ModelSpec, StatementSpec
+from engine.symbolic.spec import ModelError, ModelSpec, StatementSpec, TableSpec
 from gui import dialogs, recent
 from gui.derivation.checker import Checked, Checker
 from gui.derivation.deriver import Accuracy, Deriver, Outcome
@@ -28,6 +29,7 @@ from gui.derivation.page.typesetter import Typesetter
 from gui.derivation.reader import Reader, Reading
 from gui.derivation.report import methods, report_blocks
 from gui.derivation.sidebar import ModelSidebar
+from gui.derivation.templates import TemplateDialog
 from gui.derivation.theory import TheoryPane, TheoryState
 from gui.export.blocks import Block, Figure, Paragraph
 from gui.export.request import request_export
@@ -64,10 +66,12 @@ class DerivationTab(Tab):
         self.deriver = Deriver(session, service, self)
         self._saver = Saver(self, session, service)
         self._opening = session.job("Opening the model")
+        self._comparing = session.job("Fitting the template")
         self._exports = QMenu(self)
         self.save_latex = self._exports.addAction("&LaTeX document…", self._save_latex)
         self.save_script = self._exports.addAction("Python &script…", self._save_script)
         self.save_picture = self._exports.addAction("Derivation as a &picture…", self._save_picture)
+        self.save_hidden = self._exports.addAction("Each row's &hidden values…", self._save_hidden)
         self.form = ModelForm()
         self.undo_stack = self.form.history
         self.sidebar = ModelSidebar(self.form)
@@ -103,6 +107,7 @@ class DerivationTab(Tab):
         sidebar.new_chosen.connect(lambda draft: self._load(draft, "starting a new model"))
         sidebar.open_clicked.connect(self._choose_file)
         sidebar.data_clicked.connect(self._choose_data)
+        sidebar.template_clicked.connect(self._choose_template)
         sidebar.save_clicked.connect(lambda: self._saver.model(self.form.draft))
         self.deriver.changed.connect(self._show_derivation)
         self.reader.resumed.connect(self._try_again)
@@ -173,7 +178,7 @@ class DerivationTab(Tab):
         return [PageFigure("Derivation", entries, self.typesetter.drawings)] if entries else []
 
     def export_actions(self) -> list[QAction]:
-        return self._exports.actions()
+        return [action for action in self._exports.actions() if action.isVisible()]
 
     def report(self) -> list[Block]:
         derivation, problem = self._exportable(), self.session.model
@@ -205,6 +210,8 @@ class DerivationTab(Tab):
         self.save_latex.setEnabled(whole)
         self.save_picture.setEnabled(whole)
         self.save_script.setEnabled(whole and is_model)
+        self.save_hidden.setVisible(is_model and self.form.draft.kind == "statements")
+        self.save_hidden.setEnabled(whole and self.save_hidden.isVisible())
 
     def _choose_file(self) -> None:
         if path := dialogs.ask_open(self, "Open a model", dialogs.MODELS):
@@ -227,6 +234,22 @@ class DerivationTab(Tab):
             self.form.load(replace(draft, table=(text, draft.table[1])), "choosing the data")
 
         self._opening.start(read, show)
+
+    def _choose_template(self) -> None:
+        draft = self.form.draft
+
+        def read() -> Iterator[TableSpec]:
+            if not (table := draft.spec().table).names:
+                raise InputError("Paste a table into the form, or load one from a file, first.")
+            yield table
+
+        def ask(table: TableSpec) -> None:
+            dialog = TemplateDialog(self, self._comparing, self.service, table)
+            dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            dialog.chosen.connect(lambda spec: self.form.load(Draft.of(spec), "using a template"))
+            dialog.open()
+
+        self._opening.start(read, ask)
 
     def _load(self, draft: Draft, action: str, name: str = "") -> None:
         def load() -> None:
@@ -307,6 +330,10 @@ class DerivationTab(Tab):
     def _save_script(self) -> None:
         if self.deriver.outcome and (derivation := self._exportable()):
             self._saver.script(self.deriver.outcome.model, derivation)
+
+    def _save_hidden(self) -> None:
+        if self.deriver.outcome and (derivation := self._exportable()):
+            self._saver.hidden_values(self.deriver.outcome.model, derivation)
 
     def _save_picture(self) -> None:
         figures = self.figures()

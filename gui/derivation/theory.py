@@ -73,7 +73,7 @@ class TheoryPane(QWidget):
         )
         theory = Theory(f"EM for a mixture ({family.title})", ())
         if isinstance(family, Explained):
-            theory = family.theory(variant, problem.table.variables)
+            theory = family.theory(variant, problem.mixture.variables or problem.table.variables)
         shown = self.reader.derivation
         restored = self._theory is None and shown and shown.title == theory.title
         changed = (theory, variant) != (self._theory, self._variant)

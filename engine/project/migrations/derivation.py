@@ -28,7 +28,7 @@ FROM_1 = {
     "derivation.ParameterSpec": lambda old: old | {"prior": ""},
     "derivation.ModelSpec": lambda old: old | {"statements": [], "table": TableSpec()},
     "derivation.Draft": lambda old: old | {"unknowns": [], "statements": [], "table": ["", ""]},
-    "derivation.Findings": lambda old: old | {"supremum": None},
+    "derivation.Findings": lambda old: old | {"supremum": None, "warnings": []},
     "derivation.Derivation": _derivation,
     "derivation.Checked": lambda old: old | {"verdict": None},
 }

@@ -54,9 +54,11 @@ def resolution(problem: ModelProblem, height: Any) -> float:
 def of_fixed_point(problem: ModelProblem, rest: Rest) -> Candidate:
     fine = measuring(problem)
     point = fine.arithmetic.array(rest.fine)
+    if not fine.is_valid(point):
+        # In finer numbers, a point on the boundary can prove to be just outside.
+        inside = fine.arithmetic.array(problem.model.inside)
+        point = point + (inside - point) * (1e-40 if rest.fine.dtype == object else 1e-14)
     height = fine.log_likelihood(point)
-    # Just outside the range, a point that is only known in floats has no finer height.
-    height = height if height == height else rest.log_likelihood
     return Candidate(rest.point, point, height, has_meaning(problem, rest.point), rest.on_boundary)
 
 

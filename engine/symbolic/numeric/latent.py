@@ -355,3 +355,20 @@ class EStep:
                 rows = share[:, vague[0]]
                 weights = np.where(rows > 0, rows * node_weights * np.ones(nodes.shape), 0)
                 batches[number].append((weights, *self._given(variable, vague, u)[:2], nodes))
+
+    def means(self, completed: Completed, index: int) -> Any:
+        """A variable's mean in each row, where its nodes give that exactly; else NaN."""
+        totals, sizes = np.zeros((2, self.size))
+        terms = zip(self.structure.terms, completed.batches, strict=True)
+        for term, batches in terms:
+            for weights, _, u, x in batches if term.variable == index else ():
+                rows = (self.vague if weights.ndim == 3 else self.exact)[index][0]
+                # Two nodes that match the means of logarithms need not match the mean itself.
+                logarithmic = term.law == "LogNormal" and weights.ndim == 3
+                logarithmic |= x is None and self.structure.hidden == "Beta"
+                values = np.where(
+                    weights > 0, weights * (np.nan if logarithmic else u if x is None else x), 0
+                )
+                totals[rows] += values.reshape(-1, values.shape[-1]).sum(0)
+                sizes[rows] += weights.reshape(-1, weights.shape[-1]).sum(0)
+        return totals / sizes

@@ -111,6 +111,13 @@ class StatementModel:
     def continuous(self) -> Line | None:
         return next((line for line in self.lines if line.role == "continuous"), None)
 
+    def is_unseen(self, line: Line) -> bool:
+        """Whether it is hidden, or some of its cells are not one number."""
+        sheet = self.sheet
+        return line.column is None or bool(
+            (sheet.low[line.column] != sheet.high[line.column]).any()
+        )
+
     def is_vague(self, line: Line) -> bool:
         """Whether some of its cells are intervals."""
         return line.column is not None and bool(

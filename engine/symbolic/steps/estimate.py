@@ -32,13 +32,13 @@ def estimate_step(work: Work) -> Step:
     found = top(work)
     best, supremum = found.best, found.supremum
     work.report(supremum=supremum)
-    notes = [work.note(sentence) for sentence in _warnings(work, found)]
+    notes = [work.warn(sentence) for sentence in _warnings(work, found)]
     claims = list(_claims(work, found))
     if best is None:
         return step("There is no estimate.", remarks=notes, claims=claims)
     height = supremum.log_likelihood if found.escape is None else float(best.height)
     work.report(log_likelihood=height)
-    notes += [work.note(sentence) for sentence in _comparisons(work, found, best)]
+    notes += _comparisons(work, found, best)
     left = rf"\ell(\hat{{{work.style.theta}}})" if best.attained else r"\sup \ell"
     shown = Formula((left, rf"\approx {latex(height, 12)}"))
     if not best.attained:
@@ -131,16 +131,16 @@ def _comparisons(work: Work, found: Top, best: Candidate) -> Iterator[str]:
         if limit and work.findings.limit_kind != "saddle":
             gap = float(best.height - of_fixed_point(work.problem, limit).height)
             fate = f"leads to a worse maximum, whose log-likelihood is {plain(gap, 4)} lower"
-        yield f"This start {fate}." + f" The best found is at {place}." * best.attained
+        yield work.warn(f"This start {fate}." + f" The best found is at {place}." * best.attained)
     elif lower:
-        yield (
+        yield work.note(
             f"Other starts lead to a lower maximum, at {work.where(lower[0].point)}, with "
             f"log-likelihood {plain(lower[0].log_likelihood, 9)}."
         )
     others = [t for t in found.tied if t.attained and not same_place(work.problem, t.at, best.at)]
     if others and work.findings.identifiable is not False:
         swapped = ", as when two labels are swapped" * (_errors(work, best) is not None)
-        yield (
+        yield work.note(
             f"Another point fits as well, at {work.where(others[0].at)}: the data cannot tell "
             f"the two apart{swapped}."
         )

@@ -120,7 +120,7 @@ def complete_step(work: StatementWork) -> Step:
 
 def conditional_step(work: StatementWork) -> Step:
     model, writer, formulas, remarks = work.model, work.writer, [], []
-    unseen = [line for line in model.lines if line.role == "finite" and work.is_unseen(line)]
+    unseen = [line for line in model.lines if line.role == "finite" and model.is_unseen(line)]
     if unseen:
         names = ", ".join(map(writer.variable, unseen))
         bayes = (

@@ -2,9 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
+from engine.numerals import plain
+from engine.symbolic.model_file import table_text
 from engine.symbolic.numeric.model import NumericModel
-from engine.symbolic.results import Derivation, Step, Supremum, Verdict
-from engine.symbolic.spec import CheckSpec, ModelSpec, Place
+from engine.symbolic.results import Derivation, Point, Step, Supremum, Verdict
+from engine.symbolic.spec import CheckSpec, ModelSpec, Place, TableSpec
 from engine.symbolic.statements.build import build
 from engine.symbolic.steps import statement_algorithm as algorithm
 from engine.symbolic.steps import statement_checks as checks
@@ -49,3 +53,25 @@ def supremum(spec: ModelSpec, closed_forms: bool) -> Supremum:
 
 def check_formula(spec: ModelSpec, closed_forms: bool, check: CheckSpec) -> Verdict:
     return checks.verdict(build(spec, closed_forms), check, Place("checks"))
+
+
+@np.errstate(all="ignore")
+def hidden_values(spec: ModelSpec, closed_forms: bool, point: Point) -> str:
+    """Each finite variable's chances, and the mean of any other that is not seen exactly."""
+    built = build(spec, closed_forms)
+    model, problem = built.model, built.numeric.problem()
+    completed, real = problem.completed(np.array(point)), len(model.columns.numbers)
+    columns = {"row": model.columns.numbers + 1.0}
+    for index, line in enumerate(model.lines):
+        if line.role == "finite" and model.is_unseen(line):
+            for value in line.values:
+                pairs = zip(completed.shares, model.configurations, strict=True)
+                total = np.sum([s.sum(0) for s, own in pairs if own.values[index] == value], 0)
+                columns[f"P({line.name} = {value})"] = total[:real] / model.columns.weights
+        elif model.is_unseen(line):
+            columns[f"Expected {line.name}"] = problem.expect.means(completed, index)[:real]
+    cells = (
+        tuple("" if np.isnan(v) else plain(v, 10) for v in values.tolist())
+        for values in columns.values()
+    )
+    return table_text(TableSpec(tuple(columns), tuple(cells)))

@@ -193,7 +193,7 @@ def estimate_step(work: StatementWork) -> Step:
         )
     best, covariance = found[0], _covariance(work)
     work.report(supremum=supremum(work), log_likelihood=work.likelihood(best))
-    notes = [work.note(sentence) for sentence in _comparisons(work, found)]
+    notes = list(_comparisons(work, found))
     height = Formula((r"\ell(\hat{\theta})", rf"\approx {latex(work.likelihood(best), 12)}"))
     if information is not None and covariance is None:
         work.report(identifiable=False if abs(information[2][0]) < FLAT else None)
@@ -261,17 +261,17 @@ def _comparisons(work: StatementWork, found: list[Maximum]) -> Iterator[str]:
     best, *lower = found
     if work.limit and best is not work.limit:
         gap = plain(best.height - work.limit.height, 4)
-        yield (
+        yield work.warn(
             f"This start leads to a worse point, whose log-likelihood is {gap} lower. The best "
             f"found is at {work.where(best.at)}."
         )
     elif lower:
-        yield (
+        yield work.note(
             "Other starts stop lower, at a log-likelihood of "
             f"{plain(work.likelihood(lower[0]), 9)} or less."
         )
     if _can_collapse(work):
-        yield (
+        yield work.warn(
             "The likelihood is unbounded, since a component can shrink onto one value. The "
             "estimate is the best regular maximum, not the highest point."
         )

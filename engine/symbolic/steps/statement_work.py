@@ -11,7 +11,6 @@ from engine.symbolic.analysis.statements import Maximum, reached
 from engine.symbolic.numeric.latent import active_rows
 from engine.symbolic.results import Derivation, Point
 from engine.symbolic.statements.build import BuiltStatements
-from engine.symbolic.statements.model import Line
 from engine.symbolic.statements.writing import Writer
 from engine.symbolic.steps.work import Progressing
 from engine.work import finish
@@ -40,12 +39,6 @@ class StatementWork(Progressing):
 
     def likelihood(self, maximum: Maximum) -> float:
         return maximum.height - self.problem.log_prior(maximum.point)
-
-    def is_unseen(self, line: Line) -> bool:
-        sheet = self.model.sheet
-        return line.column is None or bool(
-            (sheet.low[line.column] != sheet.high[line.column]).any()
-        )
 
     @property
     def has_dropped_cells(self) -> bool:

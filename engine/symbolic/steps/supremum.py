@@ -73,6 +73,7 @@ def top(work: Work) -> Top:
     known = [one.rest for one in all_found(work)]
     attracting = [r for r in known if r.stability == "stable" or r is work.limit]
     candidates = [of_fixed_point(work.problem, rest) for rest in attracting]
+    candidates = [one for one in candidates if abs(one.height) < np.inf]
     first = _highest(work, candidates) if candidates else None
     if first and first.proof:
         return first
@@ -92,7 +93,9 @@ def _tied_first(work: Work, candidates: list[Candidate]) -> list[Candidate]:
     tied = [one for one in candidates if one.height >= height - resolution(work.problem, height)]
 
     def preference(one: Candidate) -> tuple[bool, bool, float]:
-        distance = (((one.at - work.problem.start) / work.problem.units) ** 2).sum()
+        distance = (
+            ((one.at.clip(-1e12, 1e12) - work.problem.start) / work.problem.units) ** 2
+        ).sum()
         return not one.attained, not is_limit(work, one.at), float(distance)
 
     return sorted(tied, key=preference)

@@ -58,6 +58,10 @@ class Progressing:
     def report(self, **found: Any) -> None:
         self.findings = replace(self.findings, **found)
 
+    def warn(self, sentence: str) -> str:
+        self.report(warnings=(*self.findings.warnings, sentence))
+        return self.note(sentence)
+
     def note(self, sentence: str) -> str:
         self.report(notes=(*self.findings.notes, sentence))
         return sentence

@@ -21,10 +21,11 @@ STYLES = {
     "aside": (1.0, False, "muted"),
     "caption": (0.93, False, "muted"),
     "note": (1.0, False, "ink"),
+    "warning": (1.0, False, "ink"),
     "good": (1.0, False, "good"),
     "error": (1.0, False, "error"),
 }
-WASHES = {"note": "accent", "good": "good", "error": "error"}
+WASHES = {"note": "accent", "warning": "warning", "good": "good", "error": "error"}
 STATUS_COLOURS = {"proved": "good", "checked numerically": "accent", "not established": "warning"}
 
 

@@ -10,7 +10,7 @@ from engine.symbolic.document import escaped
 from engine.symbolic.results import Claim, Derivation, Formula, Status, Step, Table, Verdict
 from gui.derivation.page.headlines import Tile, headlines
 
-Style = Literal["title", "body", "aside", "caption", "note", "good", "error"]
+Style = Literal["title", "body", "aside", "caption", "note", "warning", "good", "error"]
 EDGE = " {}"
 OPEN_ENDS = ("=", "+", "-", r"\approx", r"\le", r"\ge", r"\cdot")
 UNTITLED = "Untitled model"
@@ -150,8 +150,9 @@ def _opening(derivation: Derivation) -> Iterator[tuple[str, Part]]:
         yield "#citation", Prose(derivation.citation, "caption")
     if tiles := headlines(derivation):
         yield "#results", Results(tiles)
-    for index, note in enumerate(derivation.findings.notes):
-        yield f"#note/{index}", Prose(note, "note")
+    warnings = derivation.findings.warnings
+    for index, note in enumerate(dict.fromkeys((*warnings, *derivation.findings.notes))):
+        yield f"#note/{index}", Prose(note, "warning" if note in warnings else "note")
 
 
 def _step_entries(step: Step, number: int, with_numbers: bool, faded: bool) -> Iterator[Entry]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from engine.project.migrations.derivation import FROM_1
 from engine.symbolic.gallery import NAMES, example
 from engine.symbolic.model_file import read_model
 from engine.symbolic.script.writer import python_script
@@ -13,7 +14,7 @@ from engine.symbolic.steps.checks import check_formula
 from engine.symbolic.steps.plan import supremum
 from tests.engine.symbolic.audit import faults, run_script
 from tests.engine.symbolic.shared import derived, statuses, step_of
-from tests.engine.symbolic.typed_models import mixture, two
+from tests.engine.symbolic.typed_models import cells, mixture, two
 
 
 def model(name):
@@ -121,3 +122,24 @@ def test_the_gallery_keeps_its_proofs(name):
 @pytest.mark.parametrize("seed", range(12))
 def test_a_random_model_has_no_fault(seed):
     assert faults(seed) == []
+
+
+def test_a_corner_where_a_ratio_has_no_value_is_only_approached():
+    spec = cells({"a": 0.3, "b": 0.4}, (5, "a/(a+b)*(1-a)"), (7, "b/(a+b)*(1-a)"), (0, "a"))
+    top = derived(spec).findings.supremum
+    assert (top.kind, top.at) == ("not attained", (0, 0))
+    assert top.log_likelihood == pytest.approx(5 * math.log(5 / 12) + 7 * math.log(7 / 12))
+
+
+def test_of_mirrored_maxima_on_a_curved_edge_the_limit_is_the_estimate():
+    found = derived(cells({"a": 0.3, "b": 0.4}, (5, "a^2"), (7, "b^2"), (0, "1-a^2-b^2"))).findings
+    assert found.estimate == found.limit == pytest.approx([(5 / 12) ** 0.5, (7 / 12) ** 0.5])
+
+
+def test_a_version_1_derivation_shows_nothing_as_proved():
+    claim = {"statement": "No point is higher.", "status": "proved", "evidence": "", "formulas": []}
+    migrated = FROM_1["derivation.Derivation"](
+        {"parameters": ["p"], "steps": [{"claims": [claim]}]}
+    )
+    assert migrated["outdated"]
+    assert migrated["steps"][0]["claims"][0]["status"] == "not established"

@@ -13,8 +13,9 @@ from engine.symbolic.document import latex_document
 from engine.symbolic.gallery import example, load_model
 from engine.symbolic.model_file import model_text, parse_model
 from engine.symbolic.script.statements import python_script
-from engine.symbolic.spec import CheckSpec, ModelError
-from engine.symbolic.steps.statement_plan import check_formula, outline, work_through
+from engine.symbolic.spec import CheckSpec, ModelError, TableSpec
+from engine.symbolic.steps.statement_plan import check_formula, hidden_values, outline, work_through
+from engine.symbolic.templates import TEMPLATES, filled
 from tests.engine.symbolic.audit import run_script
 from tests.engine.symbolic.shared import direct_errors, statuses, step_of
 
@@ -286,3 +287,17 @@ def test_an_edge_where_em_stands_still_is_climbed_along():
     statements = {"u": "Normal(m, tau)", "y": "Normal(u, std_error)"}
     found = derived(model({"m": 0, "tau": 1}, statements, y=y, **{'"std. error"': errors})).findings
     assert found.estimate == pytest.approx([np.average(y, weights=1 / errors**2), 0], abs=1e-5)
+
+
+def test_a_hidden_rate_is_saved_as_its_posterior_mean():
+    spec = example("pumps")
+    failures, time = np.array(spec.table.columns, float)
+    rows = np.loadtxt(hidden_values(spec, True, (2, 3)).splitlines(), delimiter=",", skiprows=1)
+    assert rows[:, 1] == pytest.approx((2 + failures) / (3 + time))
+
+
+@pytest.mark.parametrize("title", TEMPLATES)
+@pytest.mark.parametrize("k", [1, 3])
+def test_a_template_is_a_valid_model_whatever_the_columns_are_called(title, k):
+    table = TableSpec(("mean", "z"), (tuple("13259"), tuple("21435")))
+    assert outline(filled(title, table, table.names, k), True, 24, 6)[1].pending
