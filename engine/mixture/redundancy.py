@@ -47,7 +47,7 @@ def derived_columns(data: Dataset, wording: Wording, chosen: list[int]) -> dict[
     positive = np.fmin.reduce(values) > 0
     columns, values = np.compress(positive, chosen).tolist(), values[:, positive]
     values = np.unique(values[~np.isnan(values).any(axis=1)], axis=0)
-    if len(columns) < 3 or len(values) < 3 * len(columns):
+    if len(columns) < 2 or len(values) < 3 * len(columns):
         return {}
     logs = np.log(values)
     units = logs.std(axis=0) + 1e-300
@@ -58,7 +58,7 @@ def derived_columns(data: Dataset, wording: Wording, chosen: list[int]) -> dict[
     for j, kept, slopes, _ in _dependent(covariance, noise, len(scores)):
         names = ", ".join(wording.column(columns[i]) for i in np.compress(slopes != 0, kept))
         name = wording.column(columns[j])
-        found[columns[j]] = f"Left out {name}: it follows from {names} by a product or ratio."
+        found[columns[j]] = f"Left out {name}: it follows from {names} by a product, ratio or power."
     return found
 
 
