@@ -17,7 +17,8 @@ Computing:
 Inside a search, from the top down:
   outliers, strays, screening, redundancy   which rows and columns take part
   candidates                                which kinds of mixture are tried
-  contest, choice                           where the effort goes, and which fit wins
+  contest, scouting                         where the effort goes
+  standings, choice                         which fit wins
   joining, humps, verdict                   from the winner's components to groups; how sure it is
   grid, projection                          one candidate's fits over K and variant
   cells, samples                            one K and variant, from a sample to all rows

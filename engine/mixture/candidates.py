@@ -4,7 +4,6 @@ All the candidates for one table give likelihoods on one measure: densities for 
 probabilities for everything else.
 """
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -43,7 +42,7 @@ class Candidate:
     exact: bool = False  # Whether every cell is a number that enters by its density.
     factors: bool = False  # Whether its variants count factors.
 
-    offers: Callable[[str], bool] = lambda code: False  # Whether another's variant suits it too.
+    akin: Callable[[str], list[str]] = lambda code: []  # Its own form of another's variant, if any.
 
 
 def candidates(data: Dataset, settings: Settings, like: Mixture | None) -> Iterator[Candidate]:
@@ -137,7 +136,7 @@ def _for_numbers(data: Dataset, codes: Sequence[str], briefly: bool = False) -> 
         known = Candidate(kernel, codes, remarks=remarks, exact=exact)
         if not free:
             return known
-        return replace(known, scouts=scouts, neighbours=forms.neighbours, offers=forms.has)
+        return replace(known, scouts=scouts, neighbours=forms.neighbours, akin=forms.akin)
 
     if exact and not briefly:
         yield replace(candidate("gaussian", codes, Forms(d)), thorough=True)
@@ -153,7 +152,8 @@ def _for_numbers(data: Dataset, codes: Sequence[str], briefly: bool = False) -> 
     if logs or free:
         yield candidate("skew", scouts, Forms(d, sparing=True, skewed=True, symmetric=logs))
     if not briefly:
-        yield candidate("t", ["VVV", "EEE"], Forms(d, sparing=True))
+        tails = "+t" * (d < data.d)
+        yield candidate("t", [f"VVV{tails}", f"EEE{tails}"], Forms(d, sparing=True, tails=tails))
         # The ends of the background's box are fitted too, and in many columns they matter.
         background = candidate("gaussian", ["VVV", "EEE"], Forms(d), noise=True)
         yield replace(background, handicap=criteria.bic(0.0, 2 * d - 1, data.sample_size))
@@ -169,14 +169,19 @@ class Forms:
     sparing: bool = False
     skewed: bool = False
     symmetric: bool = True
+    tails: str = ""  # Ends every code, where the family's name does not say that it is t.
+
+    def akin(self, code: str) -> list[str]:
+        if not code[:3].isupper():
+            return []  # A variant for counts or categories.
+        code = replace(form(code), tails=True).code if self.tails else code
+        return [code] * self.has(code)
 
     def has(self, code: str) -> bool:
-        if not re.fullmatch(r"[A-Z]{3}\d?(\+t)?(\+skews?)?", code):
-            return False  # A variant for counts or categories.
         own = form(code)
         structure = self.whole if own.structure in STRUCTURES else self.sparing
         shape = self.skewed and own.structure in SKEWABLE if own.skew else self.symmetric
-        tails = self.skewed or not own.tails
+        tails = self.skewed or own.tails == bool(self.tails)
         return structure and shape and tails and own.factors <= most_factors(self.d)
 
     def neighbours(self, code: str) -> list[str]:

@@ -53,6 +53,12 @@ class Grid:
         entries = [e for e in self.ordered_entries() if k in (None, e.fit.components)]
         return choice.winner(entries, self.rows) if entries else None
 
+    @property
+    def best_k(self) -> int:
+        """The components of the best fit; 0 if there is none."""
+        best = self.best()
+        return best.fit.components if best else 0
+
     def cell_of(self, fit: Fit) -> Cell:
         return self.cells[self._key(fit.components, fit.structure)]
 

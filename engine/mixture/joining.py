@@ -28,7 +28,7 @@ TOUCHING = 0.005  # Components that share less of their rows are plainly apart.
 DEEP = 0.25  # One this low is a gap, however few the rows.
 SURE = 3.0  # Standard errors, for a valley in between to count.
 TAIL_SHARE = 0.03  # Of a component's rows.
-SLIGHT_MISFIT = 0.02  # In log-likelihood a row.
+SLIGHT_MISFIT = 0.01  # In log-likelihood a cell.
 PLAINLY_BETTER = 3.0  # In log-likelihood.
 
 
@@ -53,23 +53,25 @@ def joining(fit: Fit, run: Run, fewest: int, exact: bool) -> Work[Fit]:
             or (exact and members in chains and _is_one_hump(fit, members, data))
         ):
             groups[np.isin(groups, groups[members])] = groups[members[0]]
-    halos = _halos(mixture) if len(numbers) == mixture.d and mixture.k > 2 else ()
+    tailed = fit.family == "t" or "+t" in fit.structure
+    halos = _halos(mixture, tailed) if len(numbers) == mixture.d else ()
     for tail, owner in (*halos, *_tails(mixture, numbers, data.sample_size)):
         groups[groups == groups[tail]] = groups[owner]
     joined = mixture.joined(groups)
     return replace(fit, mixture=joined) if fewest <= joined.group_count < mixture.k else fit
 
 
-def _halos(mixture: Mixture) -> Iterator[tuple[int, int]]:
-    """Each component that is wider all round than another with the same centre, with that core."""
-    whitenings = np.linalg.inv(np.linalg.cholesky(mixture.covariances))
-    for halo, (mean, covariance) in enumerate(zip(mixture.means, mixture.covariances, strict=True)):
-        apart = np.linalg.norm(whitenings @ (mean - mixture.means)[..., None], axis=(1, 2))
-        apart[halo] = math.inf
-        core = int(apart.argmin())
-        ratios = np.linalg.eigvalsh(whitenings[core] @ covariance @ whitenings[core].T)
-        if apart[core] < 1 and ratios.min() > 1:
-            yield halo, core
+def _halos(mixture: Mixture, tailed: bool) -> Iterator[tuple[int, int]]:
+    """Pairs of components with one centre that only shape one group's tails. One is wider all
+    round; or, where the tails are known to be heavy, each is long in another direction."""
+    for a, b in combinations(range(mixture.k if tailed or mixture.k > 2 else 0), 2):
+        first, second = mixture.covariances[[a, b]]
+        apart = mixture.means[a] - mixture.means[b]
+        ratios = np.linalg.eigvals(np.linalg.solve(first, second)).real
+        common = (first + second) / 2 if tailed else first if ratios.max() > 1 else second
+        nested = ratios.min() > 1 or ratios.max() < 1
+        if (tailed or nested) and apart @ np.linalg.solve(common, apart) < 1:
+            yield a, b
 
 
 def _tails(mixture: Mixture, numbers: list[int], rows: float) -> Iterator[tuple[int, int]]:
@@ -147,7 +149,9 @@ def _is_one_component(
     allowance = STRONG * (fit.structure != free and len(members) < fit.components)
     if shapes or fit.family == "t":
         # Such a shape only approximates the truth, and enough rows will show any slight misfit.
-        allowance = max(allowance, 2 * SLIGHT_MISFIT * own.sum() * data.rows_a_weight)
+        allowance = max(
+            allowance, 2 * SLIGHT_MISFIT * max(data.d, 2) * own.sum() * data.rows_a_weight
+        )
     return min(criteria.aic(gain, added), criteria.bic(gain, added, data.sample_size)) < allowance
 
 

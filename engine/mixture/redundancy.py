@@ -58,7 +58,9 @@ def derived_columns(data: Dataset, wording: Wording, chosen: list[int]) -> dict[
     for j, kept, slopes, _ in _dependent(covariance, noise, len(scores)):
         names = ", ".join(wording.column(columns[i]) for i in np.compress(slopes != 0, kept))
         name = wording.column(columns[j])
-        found[columns[j]] = f"Left out {name}: it follows from {names} by a product, ratio or power."
+        found[columns[j]] = (
+            f"Left out {name}: it follows from {names} by a product, ratio or power."
+        )
     return found
 
 

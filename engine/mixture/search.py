@@ -10,12 +10,13 @@ from engine.families.dataset import UNWEIGHTED
 from engine.families.gaussian.structures import STRUCTURES
 from engine.families.mixture import Mixture
 from engine.families.registry import family_named
-from engine.mixture.contest import Contest
+from engine.mixture.contest import contest
 from engine.mixture.dataset import MAX_COMPONENTS, as_columns
 from engine.mixture.notes import Wording
 from engine.mixture.outliers import gross_outliers, outliers_and_rare_rows
 from engine.mixture.records import START_METHODS, Fit, Search, Settings
 from engine.mixture.screening import refusing_huge, screening
+from engine.mixture.standings import Standings
 from engine.mixture.strays import has_light_tails, strays
 from engine.work import T, Work, finish, reporting
 from engine.work.threads import serial_blas
@@ -49,8 +50,8 @@ def search(
 
     def without(outlying: list[int], rare: Sequence[int] = ()) -> Generator[Search, None, Search]:
         table = yield from quietly(screening(columns, None, wording, outlying, settings.family))
-        contest = Contest(table, settings, rare, like)
-        return (yield from reporting(contest.run(), contest.snapshot))
+        standings = Standings(table, settings, rare)
+        return (yield from reporting(contest(standings, like), standings.snapshot))
 
     with serial_blas:
         yield from quietly(refusing_huge(values, wording))
