@@ -7,6 +7,8 @@ from PySide6.QtTest import QTest
 
 from tests.gui.clustering.hand import LEFT, click, drag, move, pick, release, spot, type_into
 
+pytestmark = pytest.mark.slow
+
 Key = Qt.Key
 
 

@@ -14,6 +14,8 @@ from PySide6.QtWidgets import QApplication
 from gui import dialogs
 from tests.gui.clustering.hand import click, drag, pick, type_into
 
+pytestmark = pytest.mark.slow
+
 GROUPS = np.arange(90) % 3
 VALUES = (np.random.default_rng(1).normal(size=(90, 2)) + 8 * np.c_[GROUPS, GROUPS % 2]).round(3)
 

@@ -13,6 +13,8 @@ from gui.export.blocks import Grid, Methods
 from tests.gui.clustering.hand import click, pick
 from tests.gui.clustering.test_files import VALUES, accept_preview, clean
 
+pytestmark = pytest.mark.slow
+
 
 def choose(ui, group, *texts):
     ui.picture.select(group)
@@ -86,7 +88,6 @@ def test_shares_and_methods_account_for_every_row(ui, choose_file, tmp_path):
     assert list(csv.DictReader(path.read_text().splitlines())) == rows
 
 
-@pytest.mark.slow
 def test_length_frequencies_become_age_classes_over_their_histogram(ui, tmp_path):
     ((name, text),) = laboratory.length_frequencies().items()
     (tmp_path / name).write_text(text)

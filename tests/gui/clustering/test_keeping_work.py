@@ -10,6 +10,8 @@ from gui.widgets.table import TableView
 from tests.gui.clustering.hand import click, drag, type_into
 from tests.gui.clustering.test_files import GROUPS, VALUES, accept_preview, clean
 
+pytestmark = pytest.mark.slow
+
 
 def test_labelled_rows_never_replace_the_source_workbook(ui, choose_file, tmp_path):
     book = openpyxl.Workbook()

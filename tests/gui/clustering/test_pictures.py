@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from PySide6.QtCore import QPoint, QSizeF, Qt
 from PySide6.QtTest import QTest
 
@@ -11,6 +12,8 @@ from gui.export.blocks import Grid, Methods, Picture
 from gui.export.recording import Raster, record
 from tests.gui.clustering.hand import LEFT, click, drag
 from tests.gui.impatient import pump, write_table
+
+pytestmark = pytest.mark.slow
 
 
 def look(ui):
