@@ -9,6 +9,8 @@ from gui.importing.columns import NAME
 from gui.importing.dialog import ImportDialog
 from gui.session import Session
 
+pytestmark = pytest.mark.slow
+
 LEFT = Qt.MouseButton.LeftButton
 CELLS = "tube\tmass\tcells\trepeats\nA\t1.5\t10\t2\nB\t2.5\t1000\t1\nC\t0.5\t100\t3\nD\t4\t1\t1\n"
 
@@ -219,7 +221,6 @@ def test_several_files_are_previewed_as_one(user, tmp_path):
     assert (seen.sample_names, np.bincount(seen.samples).tolist()) == (("a.csv", "c.csv"), [40, 30])
 
 
-@pytest.mark.slow
 def test_types_roles_and_intervals_are_stored_in_projects(open_window, settle, tmp_path):
     window = open_window("clustering")
     page = window.pages.tabs["clustering"].page

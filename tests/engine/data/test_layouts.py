@@ -107,6 +107,7 @@ def setting(seed):
 
 
 @pytest.mark.parametrize("seed", range(150))
+@pytest.mark.slow
 def test_a_table_is_found_in_any_setting(seed):
     case, columns, text = setting(seed)
     table = read_text(text)

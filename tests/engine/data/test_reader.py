@@ -204,6 +204,7 @@ CELLS = st.text("0123456789.,+-−e% ", max_size=9) | st.sampled_from(["NA", "1,
 @settings(max_examples=500, derandomize=True, deadline=None)
 @given(CELLS, st.builds(Notation, st.sampled_from(".,"), st.booleans(), st.sampled_from(["", "%"])))
 @example(",", Notation(",", False, ""))
+@pytest.mark.slow
 def test_whole_blocks_are_read_as_their_cells_would_be(cell, notation):
     for fill in (numbers._fill_plain, numbers._fill_regular):
         found = np.empty(1)
@@ -363,6 +364,7 @@ PIECES = [
 
 @settings(max_examples=400, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=40), st.sampled_from([None, True, False]))
+@pytest.mark.slow
 def test_any_text_is_read_or_refused(pieces, has_header):
     try:
         table = finish(reading(Source(text="".join(pieces), has_header=has_header)))

@@ -85,6 +85,7 @@ def plain_em(title, start="start", steps=2000):
         return model.fit(points), model.score(points) * len(points)
 
 
+@pytest.mark.slow
 def test_the_local_optimum_traps_em():
     trapped, likelihood = plain_em("Local optimum")
     assert trapped.converged_
@@ -95,6 +96,7 @@ def test_the_collapse_happens():
     assert np.linalg.eigvalsh(plain_em("Collapse")[0].covariances_[2]).max() < 1e-9
 
 
+@pytest.mark.slow
 def test_slow_convergence_is_slow():
     model, likelihood = plain_em("Slow convergence")
     assert model.n_iter_ > 300
