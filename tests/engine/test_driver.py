@@ -36,6 +36,7 @@ def test_exactly_the_steps_asked_for():
         assert trace.converged == (steps == 500)
 
 
+@pytest.mark.slow
 def test_each_kind_of_stop_is_named():
     assert run(reference("moon_n100_y25"), step_limit=2000).stop == "sublinear"
     assert run(reference("hasselblad"), step_limit=50).stop == "step limit"

@@ -23,6 +23,7 @@ from engine.symbolic.results import ErrorLaw, Findings, Supremum
 from engine.work import finish
 from tests.engine.studies.subjects import COLLAPSING, compiled
 
+pytestmark = pytest.mark.slow
 # Table 1 of Mladenovic, Lutovac and Lutovac: x1, x2 and p for k = 1 to 12.
 TABLE_1 = """
 26.47546 36.52454 0.3795620  25.29816 37.70184 0.4903000  25.05874 37.94126 0.5140929

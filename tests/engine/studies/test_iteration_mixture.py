@@ -64,6 +64,7 @@ def test_every_structure_climbs_back_to_its_fit(structure, accelerate):
     assert run.bits[-1] > 15
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [300, 320_000])
 def test_the_bound_touches_the_whole_tables_likelihood_from_below(rows):
     values, algorithm = algorithm_of(rows=rows)
@@ -97,6 +98,7 @@ def test_twin_components_are_a_saddle():
     assert "saddle" in words and "higher by" in words
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("origin", ["near", "random", "kmeans", "kmedoids"])
 def test_starts_follow_their_seed_and_leave_locks_alone(origin):
     _, algorithm = algorithm_of(locks=Locks(means=(1,)))
@@ -126,6 +128,7 @@ def test_siblings_are_one_parameter_of_every_component():
     assert [algorithm.parameters[i] for i in names] == [f"variance {j} (x2)" for j in (1, 2, 3)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("origin", ["near", "random"])
 @pytest.mark.parametrize("k", [1, 2])
 @pytest.mark.parametrize("family", FAMILIES)

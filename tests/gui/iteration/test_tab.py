@@ -18,6 +18,7 @@ from gui.iteration.scene import RunScenes
 from tests.engine.studies.subjects import COLLAPSING
 from tests.gui.impatient import pump
 
+pytestmark = pytest.mark.slow
 LEFT = Qt.MouseButton.LeftButton
 
 

@@ -27,6 +27,8 @@ from tests.engine.studies.inference import simulations
 from tests.engine.studies.inference.simulations import TITRE, analysed, normal_groups
 from tests.engine.studies.subjects import family_table
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_cut_off_is_in_the_tables_units_with_the_fitted_groups_error_rates():
     analysis = analysed(
@@ -45,12 +47,10 @@ def test_a_cut_off_is_in_the_tables_units_with_the_fitted_groups_error_rates():
     assert np.array([[g.lower, g.upper] for g in found.groups]) == pytest.approx(same.T)
 
 
-@pytest.mark.slow
 def test_intervals_cover():
     assert simulations.serology_coverage(15).mean() > 0.85
 
 
-@pytest.mark.slow
 def test_the_likelihood_ratio_test_keeps_its_level():
     p = simulations.null_p_values(80, 150, 1, 1)
     assert (p <= 0.05).sum() <= 9 and 0.4 < p.mean() < 0.62
@@ -88,7 +88,6 @@ def test_bch_undoes_the_shrinking_that_plain_labels_cause():
     assert differs.p < 1e-10 and alike.p > 0.01
 
 
-@pytest.mark.slow
 def test_bch_intervals_cover_and_its_test_keeps_its_level():
     _, covered, p = simulations.comparisons(30)
     assert covered.mean() > 0.9 and (p < 0.05).mean() < 0.13
@@ -175,7 +174,6 @@ def test_the_data_stay_in_the_band_of_a_right_fit_and_leave_that_of_a_wrong_one(
     assert normal < 0.2 < 0.3 < min(together, skewed)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_family_has_every_statistic_on_a_table_with_gaps(family):
     table, rng = family_table(family).table, np.random.default_rng(7)
