@@ -14,7 +14,7 @@ from engine.files import replacing
 from engine.numerals import shortened
 from engine.symbolic import jobs
 from engine.symbolic.document import latex_document
-from engine.symbolic.gallery import load_model
+from engine.symbolic.gallery import load_model, table_file
 from engine.symbolic.results import Derivation
 from engine.work import finish
 
@@ -49,6 +49,8 @@ def run(arguments: argparse.Namespace) -> Answer:
     paths = paths[not Path(arguments.model).is_file() :]
     if len(set(paths)) < len(paths):
         raise InputError("MODEL, --latex and --code must be different files.")
+    if (table := table_file(arguments.model, arguments.data)) and table.resolve() in paths:
+        raise InputError(f"{table.name} holds the model's data; write to another file.")
     derivation = finish(jobs.derive(service, spec, arguments.bits, arguments.digits))
     if arguments.latex:
         _write(arguments.latex, latex_document(derivation))

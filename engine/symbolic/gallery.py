@@ -5,7 +5,7 @@ from pathlib import Path
 
 import resources
 from engine.errors import InputError
-from engine.symbolic.model_file import parse_model, read_model, with_table
+from engine.symbolic.model_file import named_table, parse_model, read_model, with_table
 from engine.symbolic.spec import ModelSpec
 
 NAMES = (
@@ -56,3 +56,9 @@ def load_model(file_or_name: str, data: Path | None = None) -> ModelSpec:
     if is_file:
         return read_model(path, data)
     return with_table(example(file_or_name), data) if data else example(file_or_name)
+
+
+def table_file(file_or_name: str, data: Path | None = None) -> Path | None:
+    """The file that `load_model` takes the data from, if any."""
+    path = Path(file_or_name)
+    return data or (named_table(path) if path.is_file() else None)

@@ -38,9 +38,18 @@ _LIST = r"\[0(, 0)*\]"
 
 def read_model(path: Path, data: Path | None = None) -> ModelSpec:
     """With its data: from the table `data` if that is given, else from the file that it names."""
-    spec = parse_model(decode_text(read_bytes(path, LARGEST_FILE), path.name), path.name)
+    spec = _as_written(path)
     source = data or (path.parent / spec.table.file if spec.table.file else None)
     return with_table(spec, source) if source else spec
+
+
+def named_table(path: Path) -> Path | None:
+    name = _as_written(path).table.file
+    return path.parent / name if name else None
+
+
+def _as_written(path: Path) -> ModelSpec:
+    return parse_model(decode_text(read_bytes(path, LARGEST_FILE), path.name), path.name)
 
 
 def with_table(spec: ModelSpec, path: Path) -> ModelSpec:

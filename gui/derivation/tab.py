@@ -12,7 +12,7 @@ from engine.errors import InputError
 from engine.studies.subject import FittedTable
 from engine.symbolic import jobs
 from engine.symbolic.gallery import example
-from engine.symbolic.model_file import read_model, table_text, with_table
+from engine.symbolic.model_file import named_table, read_model, table_text, with_table
 from engine.symbolic.results import Derivation
 from engine.symbolic.spec import ModelError, ModelSpec, StatementSpec, TableSpec
 from gui import dialogs, recent
@@ -137,13 +137,15 @@ class DerivationTab(Tab):
     def open_file(self, path: Path, ask: bool = True) -> None:
         """A faulty model opens for mending; without `ask` it is refused instead."""
 
-        def read() -> Iterator[Draft | None]:
+        def read() -> Iterator[tuple[Draft, Path | None] | None]:
             spec = read_model(path)
             if not (ask and fits_the_form(spec)):
                 yield from jobs.compile_model(self.service, spec)
-            yield Draft.of(replace(spec, title=spec.title or path.stem))
+            yield Draft.of(replace(spec, title=spec.title or path.stem)), named_table(path)
 
-        self._opening.start(read, lambda draft: self._load(draft, "opening a model", path.name))
+        self._opening.start(
+            read, lambda got: self._load(got[0], "opening a model", path.name, got[1])
+        )
 
     def state(self) -> DerivationState:
         return DerivationState(
@@ -251,7 +253,7 @@ class DerivationTab(Tab):
 
         self._opening.start(read, ask)
 
-    def _load(self, draft: Draft, action: str, name: str = "") -> None:
+    def _load(self, draft: Draft, action: str, name: str = "", table: Path | None = None) -> None:
         def load() -> None:
             self.deriver.forget_page()
             self.checker.restore(Checked(), None)
@@ -261,7 +263,7 @@ class DerivationTab(Tab):
             if name:
                 self.session.announced.emit(f"Opened {name}")
 
-        self.session.start_project(load)
+        self.session.start_project(load, [table] if table else [])
 
     def _model_edited(self, typing: bool) -> None:
         self.sidebar.examples.setChecked(False)

@@ -18,7 +18,7 @@ FLEXMIX = """
 suppressMessages(library(flexmix)); d <- read.csv(commandArgs(TRUE)[1]); set.seed(1)
 run <- function(n) system.time(
   flexmix(y ~ x, d, k = 2, control = list(iter.max = n, tolerance = 0)))
-invisible(run(1)); cat((run(12)[3] - run(2)[3]) / 10)
+invisible(run(1)); cat((run(12)[1] - run(2)[1]) / 10)
 """
 
 

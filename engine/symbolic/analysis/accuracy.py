@@ -10,7 +10,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.em.driver import Trace, run_em
 from engine.em.problem import Numbers
-from engine.symbolic.analysis.limit import Rest, finest, terms
+from engine.symbolic.analysis.limit import Rest, finest, step_work, terms
 from engine.symbolic.numeric.problem import ModelProblem, quietly
 from engine.work import finish
 
@@ -65,7 +65,9 @@ def progress(problem: ModelProblem, trace: Trace, limit: Rest, bits: int) -> Err
     linear, clean = LINEAR * (1 - rate), CLEAN
     # Beside a large offset, floats show only the first few bits of the error.
     rounding = problem.arithmetic.epsilon * abs(limit.point / scale).max()
-    if rounding > ROUGH and fine is not problem:
+    # A run that has stopped well short of its limit was held up by rounding too.
+    short = trace.converged and abs((trace.iterates[-1] - limit.point) / scale).max() > 16 * CLEAN
+    if (rounding > ROUGH or short) and fine is not problem:
         errors = _fine_errors(fine, limit, scale)
     else:
         points, clean = trace.iterates, max(CLEAN, rounding * 2**8)
@@ -95,7 +97,10 @@ def _fine_errors(fine: ModelProblem, limit: Rest, scale: Floats) -> Floats:
     """The run in high precision, as far as floats would have shown it without the offset."""
     point = fine.start
     errors = [(point - limit.fine).astype(float)]
-    while len(errors) * terms(fine) < MOST_FINE_TERMS and abs(errors[-1] / scale).max() > CLEAN:
+    while (
+        len(errors) * (terms(fine) + step_work(fine) / 10) < MOST_FINE_TERMS
+        and abs(errors[-1] / scale).max() > CLEAN
+    ):
         point = fine.update(point)
         errors.append((point - limit.fine).astype(float))
     return np.array(errors)

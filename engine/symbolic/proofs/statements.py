@@ -7,8 +7,9 @@ import sympy as sp
 from engine.symbolic.algebra.functions import slope
 from engine.symbolic.algebra.identities import vanishes
 from engine.symbolic.statements.collecting import CONJUGATE
+from engine.symbolic.statements.lines import U
 from engine.symbolic.statements.maximising import Phase
-from engine.symbolic.statements.model import StatementModel, U
+from engine.symbolic.statements.model import StatementModel
 
 
 def is_collected(phase: Phase) -> bool:

@@ -57,6 +57,7 @@ def python_script(spec: ModelSpec, closed_forms: bool, findings: Findings) -> st
         "# Each reported number, from the free parameters and a 1.",
         wrapped(f"ENTRIES = {_array(parameters.report())}", 0),
     ]
+    ending = "converged" if findings.estimate else "stood still, though at no single maximum,"
     parts = [
         *map(_body, (conditional, latent, updates)),
         "# The model's own formulas, and how they fit together.\n" + built.numeric.source.strip(),
@@ -65,7 +66,7 @@ def python_script(spec: ModelSpec, closed_forms: bool, findings: Findings) -> st
         + ".\nnan = math.nan\n"
         + wrapped(f"SHEET = Sheet({arrays})", 0),
         STEPS.strip(),
-        RUN.replace("[*sums, *following]", "following").strip(),
+        RUN.replace("[*sums, *following]", "following").replace("converged", ending).strip(),
         MAIN.replace("NAMES, best)", "NAMES, reported(best))")
         .replace("{top:", "{top - log_prior(best):")
         .strip(),

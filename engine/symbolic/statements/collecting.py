@@ -8,7 +8,8 @@ import sympy as sp
 
 from engine.symbolic.algebra.families import X
 from engine.symbolic.statements.laws import ABOVE_ZERO, BELOW_ONE
-from engine.symbolic.statements.model import StatementModel, U
+from engine.symbolic.statements.lines import U
+from engine.symbolic.statements.model import StatementModel
 
 Collected = dict[sp.Expr, sp.Expr]
 HIGHEST_POWER = 4

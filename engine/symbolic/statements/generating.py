@@ -11,8 +11,9 @@ from engine.symbolic.algebra.generate import derivatives
 from engine.symbolic.algebra.text import TextPrinter
 from engine.symbolic.numeric import updates
 from engine.symbolic.script.code import identifiers, wrapped
+from engine.symbolic.statements.lines import U
 from engine.symbolic.statements.maximising import MStep, Phase
-from engine.symbolic.statements.model import StatementModel, U
+from engine.symbolic.statements.model import StatementModel
 
 OWN_WORDS = (*dir(builtins), *dir(updates), "t", "d", "u", "x", "sums", "falling_root")
 

@@ -15,7 +15,8 @@ from engine.symbolic.algebra.mstep import Maximisation, closed_form, linked
 from engine.symbolic.numeric.latent import active_rows
 from engine.symbolic.numeric.program import Data
 from engine.symbolic.statements.collecting import collect
-from engine.symbolic.statements.model import StatementModel, U
+from engine.symbolic.statements.lines import U
+from engine.symbolic.statements.model import StatementModel
 
 Symbols = tuple[sp.Symbol, ...]
 

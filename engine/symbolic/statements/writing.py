@@ -14,8 +14,8 @@ from engine.symbolic.results import Formula
 from engine.symbolic.spec import Place
 from engine.symbolic.statements.build import BuiltStatements, principal
 from engine.symbolic.statements.laws import Call
+from engine.symbolic.statements.lines import Line, U
 from engine.symbolic.statements.maximising import Sum
-from engine.symbolic.statements.model import Line, U
 from engine.symbolic.statements.parsing import parse_distribution
 
 # Makes a formula with j written for that value of the principal variable; None writes no j.
