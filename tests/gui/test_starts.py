@@ -14,6 +14,7 @@ from gui.clustering.starts.state import State, StudyChoices
 from gui.export.blocks import Grid, Picture
 from gui.session import Session
 
+pytestmark = pytest.mark.slow
 LEFT = Qt.MouseButton.LeftButton
 FEW = State(StudyChoices(scene=Scene(size=160), trials=6))
 

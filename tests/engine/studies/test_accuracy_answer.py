@@ -13,6 +13,8 @@ from engine.work import finish
 from engine.work.processes import ProcessPool
 from tests.engine.studies.accuracy_models import BLENDS, at_truth, least_for_good, subject
 
+pytestmark = pytest.mark.slow
+
 
 def goal(name, texts, iterations=None, **settings):
     plan = Plan(texts, 10, 10, 100, 500, iterations=iterations, **settings)

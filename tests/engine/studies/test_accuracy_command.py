@@ -15,6 +15,7 @@ from engine.studies.saved_model import saved_model, write_model
 from tests.engine.studies.accuracy_models import TEXTS, least_for_good
 from tests.engine.studies.subjects import fitted_table
 
+pytestmark = pytest.mark.slow
 EQUATION_28 = [
     0.520, 0.495, 0.510, 0.524, 0.500, 0.476, 0.491, 0.505, 0.481, 0.495, 0.509,
     0.523, 0.500, 0.478, 0.491, 0.504, 0.517, 0.496, 0.508, 0.521, 0.500,

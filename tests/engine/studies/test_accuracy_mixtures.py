@@ -79,6 +79,7 @@ def latent_classes(chances):
     return FittedTable("Items", rows, "free", from_flat(like, vector))
 
 
+@pytest.mark.slow
 def test_latent_classes_have_the_information_of_their_answer_patterns():
     def pattern_chances(w, *yes):
         each = np.reshape(yes, (2, 1, 4))
@@ -104,6 +105,7 @@ def test_two_items_cannot_identify_two_classes_but_a_certain_answer_is_no_ridge(
     assert prepared(latent_classes(certain))[1].identified.all()
 
 
+@pytest.mark.slow
 def test_the_answer_holds_for_scikit_learns_fits_and_states_its_uncertainty():
     truth, outlook, plan = prepared(pair(4), margin=0.2)
     needed = finish(checking_bound(truth, outlook, plan, ALONE))
@@ -126,6 +128,7 @@ def test_sampling_overrules_a_bound_that_small_samples_cannot_meet():
     assert needed.basis == "measured" and needed.n > needed.by_bound and needed.share > 0.92
 
 
+@pytest.mark.slow
 def test_overlap_limits_the_rand_index_and_bic_needs_data():
     truth, _, plan = prepared(pair(2.5), samples=96)
     found = finish(sweep_recovery(truth, np.array([20, 1000]), plan, ALONE))
@@ -141,6 +144,7 @@ def test_overlap_limits_the_rand_index_and_bic_needs_data():
     assert sentences.choice_of_k(found, plan).endswith("from n = 1,000.")
 
 
+@pytest.mark.slow
 def test_joined_components_are_studied_as_one_group():
     halves = Mixture(np.full(2, 0.5), np.array([[0.0], [1.0]]), np.array([[[0.3]], [[1.5]]]))
     whole = FittedTable("One", as_columns(sample(halves, 50)[0]), "VII", halves.joined([0, 0]))

@@ -24,6 +24,7 @@ from engine.work.processes import ProcessPool
 from tests.engine.studies.accuracy_models import at_truth, sampled, subject
 from tests.engine.studies.test_accuracy_command import moon_iterate
 
+pytestmark = pytest.mark.slow
 ALONE = ProcessPool(__name__, 1)
 
 
@@ -225,7 +226,6 @@ def test_moons_sources_of_error_and_bits():
     assert convergence.iterations[24] == 11
 
 
-@pytest.mark.slow
 def test_results_depend_neither_on_workers_nor_on_other_sizes(monkeypatch):
     monkeypatch.setattr(processes, "SECONDS_BEFORE_START", 0)
     helped = []

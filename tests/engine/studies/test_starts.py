@@ -43,6 +43,7 @@ def hard():
     return finish(studying(HARD))
 
 
+@pytest.mark.slow
 def test_the_papers_experiment(command):
     found = command("compare", "--dimensions", 3)
     starts = found["starts"]
@@ -137,12 +138,14 @@ def test_the_verdict_claims_only_what_the_tests_support():
     )
 
 
+@pytest.mark.slow
 def test_each_of_the_papers_figures_has_a_counterpart():
     for design in {figure.design for figure in paper.FIGURES.values()}:
         figures = [figure for figure in paper.FIGURES.values() if figure.design == design]
         assert any(all(f.trial_in(s) is not None for f in figures) for s in studying(design))
 
 
+@pytest.mark.slow
 def test_a_sweep_varies_one_thing():
     sweep = finish(sweeping(Design(Scene(size=120), 2), "clusters"))
     scenes = [study.design.scene for study in sweep.studies]
@@ -150,6 +153,7 @@ def test_a_sweep_varies_one_thing():
     assert sweep.progress == 1
 
 
+@pytest.mark.slow
 def test_a_sweep_is_written_trial_by_trial(command, tmp_path):
     options = ("--sweep", "spread", "--trials", 2, "--size", 80, "--out", tmp_path / "t.csv")
     last = command("compare", *options)["studies"][-1]
@@ -159,6 +163,7 @@ def test_a_sweep_is_written_trial_by_trial(command, tmp_path):
     assert written == last["starts"]["auto"]["well"]
 
 
+@pytest.mark.slow
 def test_a_table_with_gaps_an_outlier_and_a_constant_column(command, tmp_path):
     points = generate(Scene(clusters=3, separation=8, size=150)).points
     points[3, 0], points[7], points[9, 1] = np.nan, np.nan, 1e6
@@ -170,6 +175,7 @@ def test_a_table_with_gaps_an_outlier_and_a_constant_column(command, tmp_path):
     assert "Row 11" in " ".join(found["notes"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILY_TABLES)
 def test_the_starts_of_another_family_are_compared_in_that_family(family):
     fitted = family_subject(family)
@@ -182,6 +188,7 @@ def test_the_starts_of_another_family_are_compared_in_that_family(family):
     assert {frame.mixture.family for frame in frames} == {family}
 
 
+@pytest.mark.slow
 def test_a_long_table_is_sampled():
     points = generate(Scene(clusters=2, separation=8, size=30_000)).points
     case = finish(table_case("long", as_columns(points), Settings((2,), ("VVV",))))

@@ -52,6 +52,7 @@ def test_child_processes_give_the_same_results_and_end_with_the_pool(monkeypatch
     assert set(multiprocessing.active_children()) == before
 
 
+@pytest.mark.slow
 def test_a_script_without_a_main_guard_can_start_a_child(tmp_path):
     (script := tmp_path / "script.py").write_text(
         "from engine.work import finish\nfrom engine.work.service import Service\n"

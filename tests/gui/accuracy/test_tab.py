@@ -19,6 +19,8 @@ from tests.engine.studies.accuracy_models import FAMILY_TABLES, least_for_good
 from tests.engine.studies.subjects import fitted_table
 from tests.engine.studies.test_accuracy_command import EQUATION_28
 
+pytestmark = pytest.mark.slow
+
 
 def assert_full_and_within_the_window(user):
     for plot in user.tab.figures():
@@ -61,7 +63,6 @@ def test_the_papers_figures(user):
     assert user.tab.answer.text() == f"For p within ±0.1 at 99% you need n ≥ {needed:,}."
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_every_gallery_model_agrees_with_sweep(user, command, name):
     user.open(name)
@@ -85,7 +86,6 @@ def test_every_gallery_model_agrees_with_sweep(user, command, name):
         assert user.drawn(plot)[curve][:, 1].tolist() == expected
 
 
-@pytest.mark.slow
 def test_a_gaussian_mixture(user):
     user.open("moon")
     user.type(truth="1/3")
@@ -193,7 +193,6 @@ def test_a_model_that_is_not_identifiable_says_so(user):
     assert "no interval" in user.tab.board.plot("coverage").sketch.message
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["two-coins", "mixture", *FAMILY_TABLES])
 def test_a_saved_state_gives_the_same_picture_without_computing(new_user, tmp_path, name):
     user, later = new_user(), new_user()
@@ -262,7 +261,6 @@ def test_extreme_settings_give_a_picture_or_a_message(user, name, truths):
         assert user.tab.report() and not user.window.banner.widget.isVisible()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("columns", "k", "structure"), [(1, 1, "VVV"), (12, 2, "EII")])
 def test_mixtures_of_other_shapes(user, columns, k, structure):
     fitted = fitted_table(60, columns, k, structure)
