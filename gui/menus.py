@@ -128,7 +128,10 @@ class Menus:
         def show(page: str) -> None:
             (self.window.findChild(Manual) or Manual(self.window)).open_page(page)
 
-        _add(menu, "Help for this &tab", lambda: show(self.pages.name), Key.HelpContents, "F1")
+        def show_this() -> None:
+            show(self.pages.name if self.pages.isVisible() else "index")
+
+        _add(menu, "Help for this &tab", show_this, Key.HelpContents, "F1")
         _add(menu, "&Manual", lambda: show("index"))
         _add(menu, "&About", lambda: QMessageBox.about(self.window, "About EM Workbench", ABOUT))
 

@@ -38,7 +38,7 @@ class Session(QObject):
         self.kind: Kind = "model"
 
     @property
-    def problem(self) -> Problem | None:
+    def problem(self) -> Subject | None:
         return self.model if self.kind == "model" else self.mixture
 
     def job(self, title: str = "", writes: bool = False) -> Job:
@@ -58,7 +58,7 @@ class Session(QObject):
         if sources:
             self.writer.set_sources(source.name for source in sources)
 
-    def publish(self, problem: Problem) -> None:
+    def publish(self, problem: Subject) -> None:
         """Replace the model or the mixture, without changing which of them is current."""
         if isinstance(problem, TypedModel):
             self.model, self.derivation = problem, None

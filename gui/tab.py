@@ -8,8 +8,9 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QShowEvent, QUndoStack
 from PySide6.QtWidgets import QWidget
 
+from engine.studies.subject import Subject
 from gui.export.blocks import Block, Figure
-from gui.session import Problem, Session
+from gui.session import Session
 from gui.widgets.plot import Plot
 
 
@@ -27,10 +28,10 @@ class Tab(QWidget):
         super().__init__()
         self.session = session
         self.undo_stack: QUndoStack | None = None
-        self._shown: Problem | None = None
+        self._shown: Subject | None = None
         session.problem_changed.connect(self._problem_changed)
 
-    def show_problem(self, problem: Problem) -> None:
+    def show_problem(self, problem: Subject) -> None:
         """Drop whatever belonged to the previous problem, and show this one."""
 
     def show_nothing(self) -> None:

@@ -4,9 +4,12 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 COMMAND = [sys.executable, "main.py"]
 
 
+@pytest.mark.slow
 def test_a_narrow_encoding_loses_no_result(tmp_path):
     (tmp_path / "t.csv").write_text("µ≤,b\n1.5,2\n2.5,1\n3.1,5\n4.2,3\n", encoding="utf-8")
     narrow = os.environ | {"PYTHONIOENCODING": "ascii"}
@@ -17,6 +20,7 @@ def test_a_narrow_encoding_loses_no_result(tmp_path):
     assert rb"\xb5\u2264" in ended.stdout
 
 
+@pytest.mark.slow
 def test_a_reader_that_leaves_early_causes_no_traceback():
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*COMMAND, "iterate", "moon"], **pipes) as process:

@@ -92,6 +92,7 @@ def test_a_file_past_the_limit_is_refused_unread(path, monkeypatch):
         load(path)
 
 
+@pytest.mark.slow
 def test_damage_is_refused_or_harmless(path):
     whole, rng, refused = path.read_bytes(), random.Random(0), 0
     for trial in range(600):
@@ -110,6 +111,7 @@ def test_damage_is_refused_or_harmless(path):
     assert refused > 300
 
 
+@pytest.mark.slow
 def test_a_kill_during_a_save_leaves_the_old_file(path):
     before = path.read_bytes()
     dying = (

@@ -24,6 +24,7 @@ from tests import schema
 from tests.engine.test_schema import FIXTURES
 from tests.gui.impatient import pump, wait_for, write_table
 
+pytestmark = pytest.mark.slow
 VERSION_1 = Path(__file__).parents[1] / "data" / "version-1.emproject"
 ABO = resources.FOLDER / "models" / "abo.toml"
 
@@ -84,7 +85,6 @@ def test_a_version_1_project_opens_whole(open_window, settle):
     assert sorted(window.session.mixture.mixture.means[:, 0].round()) == [0, 7, 14]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.stem)
 def test_every_version_1_project_shows_its_own_results(path, open_window, settle):
     """Nothing is dropped, nor quietly worked out again."""

@@ -20,6 +20,7 @@ from gui.pages import TITLES
 from gui.theme import appearance
 from tests.gui.impatient import write_table
 
+pytestmark = pytest.mark.slow
 CONTROL = Qt.KeyboardModifier.ControlModifier
 other_readers = pytest.mark.skipif(
     not all(map(shutil.which, ("pdftotext", "rsvg-convert"))), reason="needs poppler and librsvg"

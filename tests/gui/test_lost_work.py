@@ -15,6 +15,7 @@ from engine.files import write_bytes
 from gui import dialogs, pages
 from tests.gui.impatient import pump, wait_for, write_table
 
+pytestmark = pytest.mark.slow
 DATA = Path(__file__).parents[1] / "data"
 MODELS = resources.FOLDER / "models"
 CONTROL = Qt.KeyboardModifier.ControlModifier

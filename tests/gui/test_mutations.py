@@ -4,11 +4,12 @@ import pytest
 
 from tests.gui.mutations import fault, mutations, resaved
 
+pytestmark = pytest.mark.slow
+
 # The kinds of inconsistency that once ended in a segmentation fault, or spoiled the next project.
 KNOWN = (".sizes: shorter", "TabState.chart: unknown", ".log_likelihoods: deeper")
 
 
-@pytest.mark.slow
 @pytest.mark.qt_no_exception_capture
 def test_a_changed_project_is_refused_or_shown_without_error(open_window, tmp_path):
     window, rng = open_window(), random.Random(0)

@@ -4,8 +4,9 @@ import pytest
 
 from tests.gui.impatient import ImpatientUser
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_an_impatient_user_breaks_nothing(open_window, tmp_path, monkeypatch):
     """The fixtures fail this on any exception in a slot or a job, and on a leaked worker."""
     window = open_window()

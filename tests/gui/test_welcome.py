@@ -10,6 +10,7 @@ from gui import welcome
 from tests.gui.impatient import write_table
 from tests.gui.test_lost_work import press
 
+pytestmark = pytest.mark.slow
 LEFT = Qt.MouseButton.LeftButton
 
 
@@ -49,7 +50,6 @@ def test_an_example_and_recent_work_open_with_one_click(open_window, settle, cho
     assert (window.place, window.documents.path) == ("derivation", path)
 
 
-@pytest.mark.slow
 def test_dropped_tables_arrive_together(open_window, settle, tmp_path, monkeypatch):
     def drop(*paths):
         dropped = QMimeData()

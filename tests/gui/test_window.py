@@ -17,6 +17,7 @@ from gui.manual import Manual
 from gui.pages import TITLES
 from gui.theme import appearance
 
+pytestmark = pytest.mark.slow
 CONTROL = Qt.KeyboardModifier.ControlModifier
 
 
@@ -129,7 +130,6 @@ application.run(None)
 """
 
 
-@pytest.mark.slow
 def test_qt_knows_the_arguments_and_the_clipboard_outlives_the_window(tmp_path):
     home = {"XDG_CONFIG_HOME": str(tmp_path), "XDG_STATE_HOME": str(tmp_path)}
     ended = subprocess.run(
