@@ -19,9 +19,10 @@ from engine.symbolic.numeric.latent import Completed, EStep, Sheet
 from engine.symbolic.numeric.model import NumericModel
 from engine.symbolic.numeric.problem import ModelProblem
 from engine.symbolic.numeric.program import Data
+from engine.symbolic.numeric.simulating import simulated
 from engine.symbolic.numeric.stability import NEUTRAL, on_boundary, spectral_radius
 
-NO_SIMULATION = "Data cannot be simulated from a model written as statements."
+NO_OUTCOMES = "A model written as statements has no table of outcomes."
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,16 @@ class StatementProblem(ModelProblem):
         groups = (
             None if sheet.groups is None else np.unique(sheet.groups[rows], return_inverse=True)[1]
         )
-        part = Sheet(sheet.low[:, rows], sheet.high[:, rows], sheet.weights[rows], groups)
+        return self._on_sheet(
+            Sheet(sheet.low[:, rows], sheet.high[:, rows], sheet.weights[rows], groups)
+        )
+
+    @quietly
+    def simulated(self, point: Floats, n: int, random: np.random.Generator) -> "StatementProblem":
+        """The model on one new data set of about n rows, drawn at that point."""
+        return self._on_sheet(simulated(self.formulas.STRUCTURE, self.sheet, point, n, random))
+
+    def _on_sheet(self, part: Sheet) -> "StatementProblem":
         return StatementProblem(replace(self.model, sheet=part, data=Data(part.weights)))  # type: ignore[call-arg, arg-type]
 
     @cached_property
@@ -253,6 +263,6 @@ class StatementProblem(ModelProblem):
         return "boundary" if on_boundary(self, point) else "converged"
 
     def _refuse(self, *_: Any) -> NoReturn:
-        raise InputError(NO_SIMULATION)
+        raise InputError(NO_OUTCOMES)
 
     expected_data = sample = _expect = _log_likelihood = _information = _refuse  # type: ignore[assignment]

@@ -89,6 +89,8 @@ def _dynamics(derivation, problem):
             points.append(fine.update(points[-1]))
         errors = abs(np.array(points, float) - found.limit).max(-1) * 2**24
         unique = found.standard_errors or all(b.method != "numerical" for b in fine.model.blocks)
+        # Floats hold the limit of a huge parameter to fewer than 24 bits after the point.
+        unique = unique and abs(np.array(found.limit)).max() < 1e5
         if unique and (errors[-1] > 1.001 or errors[:-1].min(initial=2) < 0.999):
             yield f"24 bits do not need {steps} iterations"
     if statuses(derivation, "fixed-points")[:1] == ["proved"]:

@@ -10,11 +10,17 @@ from scipy import integrate, optimize, special, stats
 
 from engine.errors import InputError
 from engine.symbolic.document import latex_document
-from engine.symbolic.gallery import example, load_model
+from engine.symbolic.gallery import STATEMENT_NAMES, example, load_model
 from engine.symbolic.model_file import model_text, parse_model
 from engine.symbolic.script.statements import python_script
 from engine.symbolic.spec import CheckSpec, ModelError, TableSpec
-from engine.symbolic.steps.statement_plan import check_formula, hidden_values, outline, work_through
+from engine.symbolic.steps.statement_plan import (
+    check_formula,
+    hidden_values,
+    numeric_model,
+    outline,
+    work_through,
+)
 from engine.symbolic.templates import TEMPLATES, filled
 from tests.engine.symbolic.audit import run_script
 from tests.engine.symbolic.shared import direct_errors, statuses, step_of
@@ -301,3 +307,26 @@ def test_a_hidden_rate_is_saved_as_its_posterior_mean():
 def test_a_template_is_a_valid_model_whatever_the_columns_are_called(title, k):
     table = TableSpec(("mean", "z"), (tuple("13259"), tuple("21435")))
     assert outline(filled(title, table, table.names, k), True, 24, 6)[1].pending
+
+
+def simulable(name):
+    if name in STATEMENT_NAMES:
+        return example(name)
+    chain = '{ distribution = "Categorical(G[previous])", first = "PointMass(1)" }'
+    parameters, statements = {
+        "chain": ({"m": [2, 9], "G": [[0.9, 0.1], [0.3, 0.7]]}, {"z": chain, "y": "Poisson(m[z])"}),
+        "groups": (
+            {"b": 1, "t": 2, "s": 1},
+            {"u": '{ distribution = "Normal(0, t)", per = "g" }', "y": "Normal(u + b*g, s)"},
+        ),
+    }[name]
+    return model(parameters, statements, y=[1, 4, "", 2, 7], g=[1, 1, 1, 2, 2])
+
+
+@pytest.mark.parametrize("name", [*STATEMENT_NAMES, "chain", "groups"])
+def test_the_score_of_simulated_data_is_near_zero_at_the_truth(name):
+    problem = numeric_model(simulable(name)).problem()
+    drawn = problem.simulated(problem.start, 8000, np.random.default_rng(0))
+    spread = np.sqrt(drawn.observed_information(problem.start).diagonal())
+    assert drawn.data.size == pytest.approx(8000, 0.02)
+    assert abs(drawn.score(problem.start) / spread).max() < 3.5
