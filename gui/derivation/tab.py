@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QSizePolicy, QSplitter, QStackedLayout, QStackedWidget, QWidget
 
 from engine.errors import InputError
-from engine.studies.subject import FittedTable
+from engine.studies.subject import FittedTable, Subject
 from engine.symbolic import jobs
 from engine.symbolic.gallery import example
 from engine.symbolic.model_file import named_table, read_model, table_text, with_table
@@ -34,7 +34,7 @@ from gui.derivation.theory import TheoryPane, TheoryState
 from gui.export.blocks import Block, Figure, Paragraph
 from gui.export.request import request_export
 from gui.jobs import describe
-from gui.session import Problem, Session
+from gui.session import Session
 from gui.tab import Tab
 from gui.theme import GAP
 from gui.widgets.layout import column
@@ -126,7 +126,7 @@ class DerivationTab(Tab):
             self._panes.addWidget(self._theory)
         return self._theory
 
-    def show_problem(self, problem: Problem) -> None:
+    def show_problem(self, problem: Subject) -> None:
         if isinstance(problem, FittedTable):
             self.theory.show_problem(problem)
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.em.driver import Trace, run_em
+from engine.em.loop import quietly
 from engine.em.problem import Numbers
 from engine.symbolic.analysis.limit import Rest, finest, step_work, terms
-from engine.symbolic.numeric.problem import ModelProblem, quietly
+from engine.symbolic.numeric.problem import ModelProblem
 from engine.work import finish
 
 # Below this relative error, the rounding in a run of floats starts to show.

@@ -7,9 +7,10 @@ import numpy as np
 from engine.arrays import Floats
 from engine.em.driver import Trace, run_em
 from engine.em.limit import newton
+from engine.em.loop import quietly
 from engine.em.problem import Numbers
 from engine.symbolic.numeric.arithmetic import precise
-from engine.symbolic.numeric.problem import ModelProblem, quietly
+from engine.symbolic.numeric.problem import ModelProblem
 from engine.symbolic.numeric.stability import NEUTRAL, information_jacobian, jacobian
 from engine.symbolic.results import Stability
 from engine.work import finish

@@ -44,7 +44,7 @@ def simulated(
     structure: Structure, sheet: Sheet, t: Floats, n: int, random: np.random.Generator
 ) -> Sheet:
     """About n rows, from whole rows or groups of the sheet drawn at random."""
-    real = np.count_nonzero(sheet.weights)
+    real = int(np.count_nonzero(sheet.weights))
     low, high = sheet.low[:, :real], sheet.high[:, :real]
     gaps = np.isnan(low) | (np.isinf(low) & np.isinf(high))
     if ((low < high) & ~gaps).any():

@@ -15,6 +15,9 @@ from engine.symbolic.script.writer import python_script
 from tests.engine.symbolic.shared import derived, gaussian, reference
 from tests.engine.symbolic.typed_models import MODELS, cells
 
+pytestmark = pytest.mark.slow
+
+
 TYPED = [
     "odd-names",
     "quadratic-m-step",

@@ -14,6 +14,8 @@ from engine.work import finish
 from engine.work.service import TimeLimitError
 from tests.engine.symbolic.shared import FOLDER, derived, step_of
 
+pytestmark = pytest.mark.slow
+
 
 class Stalling:
     """A service in this process, on which the step `key` never ends."""

@@ -22,6 +22,9 @@ from tests.engine.symbolic.shared import (
 )
 from tests.engine.symbolic.typed_models import MODELS, cells, mixture, two
 
+pytestmark = pytest.mark.slow
+
+
 NOT_IDENTIFIABLE = {"two-tests", "product-only", "all-in-one", "two-bernoullis"}
 KINDS = dict.fromkeys(NOT_IDENTIFIABLE | {"one-poisson-is-enough"}, "ridge") | {
     **dict.fromkeys(

@@ -5,6 +5,8 @@ from PySide6.QtWidgets import QApplication, QLineEdit
 from engine.symbolic.gallery import example
 from engine.symbolic.model_file import read_model
 
+pytestmark = pytest.mark.slow
+
 
 def marked(user):
     fields = user.form.findChildren(QLineEdit)

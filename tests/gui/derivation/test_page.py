@@ -21,6 +21,8 @@ from gui.export.pictures import Canvas
 from gui.export.report import write_report
 from gui.theme import appearance
 
+pytestmark = pytest.mark.slow
+
 
 def entries(view, kind):
     return [entry for entry in view.entries if isinstance(entry.part, kind)]
@@ -148,7 +150,6 @@ def test_statements_are_typed_derived_and_marked(user):
     assert user.tab.form.table.notice.text().startswith("Row 2")
 
 
-@pytest.mark.slow
 def test_a_template_finds_two_ages_and_each_rows_class(user):
     ages = np.random.default_rng(0).normal(np.repeat([260, 270], [10, 15]), 1).round(2)
     table = "age,s[t]\n" + "".join(f"{age},1\n" for age in ages)

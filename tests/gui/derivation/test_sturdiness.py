@@ -11,6 +11,8 @@ from engine.symbolic import jobs
 from gui.window import Window
 from tests.gui.impatient import pump
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_project_restores_the_same_picture_without_deriving(
     user, choose_file, tmp_path, monkeypatch

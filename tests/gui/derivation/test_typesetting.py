@@ -12,6 +12,9 @@ from gui.derivation.page.drawing import EM, readable
 from gui.derivation.page.formulas import break_lines
 from gui.derivation.page.outlines import draw
 
+pytestmark = pytest.mark.slow
+
+
 REFERENCE = sorted(Path(__file__).parents[2].rglob("models/*.toml"))
 
 
