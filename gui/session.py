@@ -13,7 +13,6 @@ from gui.writing import Writer
 if TYPE_CHECKING:
     from engine.symbolic.results import Derivation
 
-Problem = Subject
 Kind = Literal["model", "table"]
 
 
