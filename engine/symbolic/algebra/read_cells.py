@@ -11,7 +11,7 @@ from engine.symbolic.algebra.factors import factorise
 from engine.symbolic.algebra.model import Category, CellModel, symbols
 from engine.symbolic.algebra.parser import parse_formula, suggestion
 from engine.symbolic.algebra.region import Requirement
-from engine.symbolic.numeric.model import Data
+from engine.symbolic.numeric.program import Data
 from engine.symbolic.spec import ModelError, ModelSpec, Place
 
 

@@ -5,7 +5,8 @@ import numpy as np
 from engine.arrays import Floats
 from engine.symbolic.numeric.arithmetic import precise
 from engine.symbolic.numeric.mixture import MixtureProblem
-from engine.symbolic.numeric.model import Data, NumericModel
+from engine.symbolic.numeric.model import NumericModel
+from engine.symbolic.numeric.program import Data
 
 BITS = 400
 VALUES_A_PARAMETER = 4

@@ -8,8 +8,8 @@ from engine.arrays import Floats
 from engine.em.limit import limits, newton
 from engine.em.loop import quietly
 from engine.symbolic.analysis.limit import Rest, described, finest, same_place, settled
-from engine.symbolic.numeric.model import Data
 from engine.symbolic.numeric.problem import ModelProblem
+from engine.symbolic.numeric.program import Data
 from engine.work import finish
 
 STARTS = 48

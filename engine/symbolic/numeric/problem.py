@@ -1,12 +1,9 @@
 """A typed model with data, as the EM loop sees it."""
 
 from engine.em.driver import Stop
-from engine.em.loop import quietly
 from engine.em.problem import Numbers
 from engine.symbolic.numeric.equations import Equations
 from engine.symbolic.numeric.stability import classify
-
-__all__ = ["ModelProblem", "quietly"]
 
 
 class ModelProblem(Equations):

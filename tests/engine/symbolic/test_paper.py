@@ -11,7 +11,7 @@ from engine.em.driver import run_em
 from engine.symbolic.algebra.build import numeric_model
 from engine.symbolic.gallery import example
 from engine.symbolic.numeric.arithmetic import EXACT
-from engine.symbolic.numeric.model import Data
+from engine.symbolic.numeric.program import Data
 from engine.work import finish
 from tests.engine.symbolic.shared import ANSWERS, derived, exactly, statuses, step_of
 
