@@ -1,5 +1,6 @@
 """Real algebraic numbers, held exactly, so that signs and order are found with no tolerance."""
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, cmp_to_key, lru_cache
@@ -10,6 +11,7 @@ import sympy as sp
 from engine.symbolic.algebra.region import Interval
 
 HIGHEST_FACTORED = 40
+SURD_BITS = 400
 T = sp.Symbol("t")
 
 
@@ -50,9 +52,7 @@ class Real:
         if isinstance(value, Fraction) or value.is_Rational:
             exact = Fraction(value.numerator, value.denominator)
             return cls(sp.Poly([exact.denominator, -exact.numerator], T), exact, exact)
-        near = Fraction(str(sp.Rational(value.evalf(120))))
-        conjugates = roots(sp.minimal_polynomial(value, T, polys=True), (None, None))
-        return min(conjugates, key=lambda root: abs(root.approximation(380) - near))
+        return _irrational(value)
 
     def halve(self, times: int = 1) -> None:
         below = sign_at(self.polynomial, self.low)
@@ -104,6 +104,8 @@ class Real:
 
     def compare(self, other: "Real") -> int:
         """The sign of this number less the other. Unequal numbers are left with bounds apart."""
+        if self is other:
+            return 0
         shared = None
         while self.low <= other.high and other.low <= self.high:
             shared = self.is_root_of(other.polynomial) if shared is None else shared
@@ -115,6 +117,13 @@ class Real:
             if not shared:
                 other.halve()
         return _sign(self.low - other.low)
+
+
+@lru_cache(maxsize=64)
+def _irrational(value: sp.Expr) -> Real:
+    near = Fraction(str(sp.Rational(value.evalf(120))))
+    conjugates = roots(sp.minimal_polynomial(value, T, polys=True), (None, None))
+    return min(conjugates, key=lambda root: abs(root.approximation(380) - near))
 
 
 # A closed interval, in which None is an infinite end.
@@ -136,6 +145,9 @@ def roots(polynomial: sp.Poly, within: Range) -> list[Real]:
         if factor.degree() == 1:
             found.append(Real.of(-factor.nth(0) / factor.nth(1)))
             continue
+        if factor.degree() == 2 and small:
+            found += _surds(factor)
+            continue
         for box in factor.intervals(sqf=True, fast=True):
             ends = [Real.of(end) for end in box]
             own = factor
@@ -148,6 +160,18 @@ def roots(polynomial: sp.Poly, within: Range) -> list[Real]:
         if (low is None or root.compare(low) >= 0) and (high is None or root.compare(high) <= 0)
     ]
     return sorted(found, key=cmp_to_key(Real.compare))
+
+
+def _surds(quadratic: sp.Poly) -> list[Real]:
+    """The roots of an irreducible quadratic, already with close bounds."""
+    a, b, c = _coefficients(quadratic)
+    if (square := b * b - 4 * a * c) < 0:
+        return []
+    below = math.isqrt(square << 2 * SURD_BITS)
+    ends = [Fraction(below + step, 1 << SURD_BITS) for step in (0, 1)]
+    return [
+        Real(quadratic, *sorted((side * end - b) / (2 * a) for end in ends)) for side in (-1, 1)
+    ]
 
 
 def inner_roots(polynomial: sp.Poly, within: Range) -> list[Real]:
