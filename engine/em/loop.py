@@ -1,5 +1,6 @@
 """The EM loop: any number of runs at once, by plain steps or SQUAREM (Varadhan & Roland 2008)."""
 
+import math
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -28,6 +29,7 @@ class _Live:
     previous_change: Floats
     change: Floats
     confirmations: Ints
+    # Of the EM map. While a run is going, the one that every step takes is left out.
     evaluations: Ints
     # The cap on the next leap's length, and the longest leap that succeeded.
     cap: Floats
@@ -79,7 +81,9 @@ class Runs:
     @property
     def evaluations(self) -> Ints:
         """How often each run has evaluated the EM map."""
-        return self._gathered("evaluations")
+        counts = self._gathered("evaluations")
+        counts[self.going] += self.steps
+        return counts
 
     def remaining_error(self, run: int) -> float:
         previous, change = (float(self._gathered(name)[run]) for name in _CHANGES)
@@ -92,6 +96,7 @@ class Runs:
             live = self._live
             for name in ("points", "evaluations", *_CHANGES):
                 getattr(self._all, name)[live.index[chosen]] = getattr(live, name)[chosen]
+            self._all.evaluations[live.index[chosen]] += self.steps
             self._live = live.select(~chosen)
             if len(self.going):
                 self.problem = self.problem.select(~chosen)
@@ -101,15 +106,18 @@ class Runs:
         self._live.anchor, self._live.change = self.current, np.full(len(self.going), np.nan)
         span = 1
         for step in range(1, steps + 1):
-            if not len(self._live.index):
+            live = self._live
+            if not len(live.index):
                 return
-            (following,) = self._finite(self.problem.update(self._live.points))
-            if not len(following):
-                return
-            self._moved(following, 1)
+            following = self.problem.update(live.points)
+            if not _is_finite(following):
+                (following,), live = self._finite(following), self._live
+                if not len(following):
+                    return
+            live.points = following
+            self.steps += 1
             yield
             if step % span == 0:
-                live = self._live
                 self._judge(live.change, self._distance(live.anchor, live.points))
                 live = self._live
                 live.anchor = live.points
@@ -164,7 +172,8 @@ class Runs:
         cap = np.where(full, live.cap * STEP_GROWTH, live.cap)
         live.cap = np.where(failed & (full | ~tried), np.maximum(length / STEP_GROWTH, 1), cap)
         live.longest = np.where(kept, np.maximum(live.longest, length), live.longest)
-        self._moved(best, 2 + tried)
+        live.points, live.evaluations = best, live.evaluations + 1 + tried
+        self.steps += 1
 
         first, second = _largest(step / scale), _largest(next_step / scale)
         if self.on_likelihood:
@@ -201,17 +210,11 @@ class Runs:
             return 2 * self._epsilon * abs(problem.log_likelihood(points))
         return 2 * self._epsilon * _largest(points.astype(float) / problem.scale(points))
 
-    def _moved(self, points: Numbers, evaluations: Any) -> None:
-        self._live.points = points
-        self._live.evaluations += evaluations
-        self.steps += 1
-
     def _finite(self, points: Numbers, *others: Numbers) -> tuple[Numbers, ...]:
         """These arrays without the runs whose `points` are not finite, which end here."""
-        finite = np.isfinite(points.astype(float) if points.dtype == object else points)
-        if finite.all():
+        if _is_finite(points):
             return points, *others
-        sound = finite.all(-1)
+        sound = np.isfinite(points.astype(float)).all(-1)
         self.degenerate[self.going[~sound]] = True
         self.stop(~sound)
         return tuple(rows[sound] for rows in (points, *others))
@@ -236,6 +239,13 @@ def epsilon(points: Numbers) -> float:
         return float(np.finfo(points.dtype).eps)
     spacings = (value.context.eps for value in points.flat if hasattr(value, "context"))
     return float(next(spacings, 0))
+
+
+def _is_finite(points: Numbers) -> bool:
+    # For a few numbers Python is several times quicker than a call of NumPy.
+    if points.size <= 16 or points.dtype == object:
+        return all(map(math.isfinite, points.ravel().tolist()))
+    return bool(np.isfinite(points).all())
 
 
 def _largest(rows: Floats) -> Floats:

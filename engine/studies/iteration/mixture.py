@@ -66,6 +66,8 @@ class MixtureAlgorithm(Algorithm):
         largest = np.zeros(self._kinds.max() + 1)
         np.maximum.at(largest, self._kinds, table.units)
         self.units = self.scales = np.where(largest > 0, largest, 1)[self._kinds]
+        # Shared, so that the expected counts come from the passes that the run has made.
+        self._stepper = _Stepper(self)
         self.axes = self._telling_axes()
         self.offered = sorted({*self._worth_offering(), *self.axes})
 
@@ -88,7 +90,7 @@ class MixtureAlgorithm(Algorithm):
         self.cost = STEP_OVERHEAD_SECONDS + self._sample.step_seconds(fitted.k, subject.variant)
 
     def stepper(self, precision: Precision) -> "_Stepper":
-        return _Stepper(self)
+        return self._stepper
 
     def start(self, settings: RunSettings) -> Floats:
         point = parameters.flat(first_mixture(self.subject, self.kernel, self._sample, settings))
@@ -169,8 +171,13 @@ class MixtureAlgorithm(Algorithm):
         return parameters.from_flat(self.subject.mixture, point)
 
     def is_valid(self, point: Floats) -> bool:
-        inside = ((point >= self.low) & (point <= self.high + JITTER)).all()
-        return bool(inside) and parameters.is_valid(self.mixture(point))
+        return self._valid_mixture(point) is not None
+
+    def _valid_mixture(self, point: Floats) -> Mixture | None:
+        if not ((point >= self.low) & (point <= self.high + JITTER)).all():
+            return None
+        mixture = self.mixture(point)
+        return mixture if parameters.is_valid(mixture) else None
 
     def one_pass(self, point: Floats) -> Pass:
         with contextlib.suppress(InputError):
@@ -193,10 +200,10 @@ class MixtureAlgorithm(Algorithm):
     ) -> tuple[Floats, Floats]:
         found = np.full((2, len(points)), np.nan)
         for row, point in enumerate(points):
-            if self.is_valid(point):
+            if mixture := self._valid_mixture(point):
                 # The kernel refuses what is too nearly singular; more threads would only queue.
                 with contextlib.suppress(InputError), alone():
-                    found[:, row] = heights(self.mixture(point))
+                    found[:, row] = heights(mixture)
         return found[0], found[1]
 
     def _simplexes(self, indices: Mapping[int, Any]) -> list[Ints]:
