@@ -33,7 +33,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
     add("--n", required=True, metavar="FIRST:LAST", help="sample sizes, both ends included")
     add("--iterations", metavar="K", help="study the K-th iterate (default: the limit)")
-    add("--counts", choices=MOST_SIZES, help="default: rounded; for a saved mixture, sampled")
+    add(
+        "--counts",
+        choices=MOST_SIZES,
+        help="default: rounded; sampled for statements or a saved mixture",
+    )
     add("--points", metavar="P", help="only P sizes from the range (default: every n)")
     add("--log", action="store_true", help="space the --points logarithmically")
     add("--samples", metavar="S", help="Monte Carlo samples at each n")
@@ -68,7 +72,7 @@ def run(arguments: argparse.Namespace) -> Answer:
         elif isinstance(truth, ModelTruth):
             sweep = sweep_rounded(truth, outlook, n, plan.iterations, pool)
         else:
-            raise InputError("A saved mixture has no rounded counts. Use --counts sampled.")
+            raise InputError("This model has no rounded counts. Use --counts sampled.")
         part = watched(sweep, lambda found: f"{found.progress if found else 0:.0%} done")
         results = Results(plan, truth.names, truth.fields, outlook, **{counts: part})
         for index, name in enumerate(truth.names if arguments.within else ()):

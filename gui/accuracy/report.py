@@ -34,7 +34,9 @@ def remarks(results: Results, view: View) -> list[str]:
 
 
 def report(results: Results, board: Board) -> list[Block]:
-    views: list[View] = ["mixture"] if results.of_mixture else ["sampled", "rounded"]
+    views: list[View] = ["mixture"] if results.of_mixture else ["sampled"]
+    if results.rounded:
+        views.append("rounded")
     blocks: list[Block] = [
         Methods(_methods(results)),
         Paragraph(" ".join(sentences.answer(results))),
@@ -71,12 +73,12 @@ def _methods(results: Results) -> str:
             "samples, BIC chose among the best fits of many starts with "
             f"{', '.join(map(str, recovery.ks))} components."
         )
+    rounding = " Rounding error comes from expected counts rounded to whole numbers."
     return (
-        f"Accuracy was studied at the truth {truth}, {setting}, with {sentences.estimator(plan)} "
-        "from the model's start. Rounding error comes from expected counts rounded to whole "
-        "numbers. Bias, RMSE and the coverage of "
-        f"{sentences.confidence(plan.level)} Wald intervals from the observed information come "
-        f"from sampled data. {finding(results, 'sampled')}"
+        f"Accuracy was studied at the truth {truth}, {setting}, with {sentences.estimator(plan)}. "
+        f"Bias, RMSE and the coverage of {sentences.confidence(plan.level)} Wald intervals from "
+        f"the observed information come from sampled data. {finding(results, 'sampled')}"
+        f"{rounding if results.rounded else ''}"
     )
 
 

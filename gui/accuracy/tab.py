@@ -272,8 +272,11 @@ class AccuracyTab(Tab):
     def _refresh(self) -> None:
         results, running = self.results, self.job.running
         of_mixture = results.of_mixture if results else isinstance(self._problem, FittedTable)
-        view: View = "mixture" if of_mixture else cast(Counts, self.counts.value())
-        self.counts.setVisible(view != "mixture")
+        problem = self._problem
+        has_counts = isinstance(problem, TypedModel) and problem.model.kind != "statements"
+        counts = cast(Counts, self.counts.value()) if has_counts else "sampled"
+        view: View = "mixture" if of_mixture else counts
+        self.counts.setVisible(has_counts)
         finished = self._refusal or not self._problem or (results and results.progress == 1)
         stopped = not (running or finished)
         self.run_button.setText("Continue" if stopped else "Stop")

@@ -16,6 +16,7 @@ For a typed model:
   relabelling    changes of the parameters that the data cannot see
   guarantee      the sample size from which a margin is met at every larger size
   rounded        the estimate from rounded expected counts
+  statement_truth  the truth of a model written as statements, which needs none of these
 
 For a mixture fitted to a table, of any family:
   mixture_truth  its truth

@@ -18,7 +18,7 @@ from engine.numerals import counted, plain, read_number
 from engine.studies.accuracy.information import bounding
 from engine.studies.accuracy.plans import reading
 from engine.studies.accuracy.records import KINDS, Outlook, Plan
-from engine.studies.accuracy.truth import Effort, Estimates, Truth
+from engine.studies.accuracy.truth import SINGLE_RUNS, Effort, Estimates, Truth, stacked
 from engine.studies.subject import FittedTable
 from engine.work import Work
 from engine.work.replicates import random_stream
@@ -28,7 +28,6 @@ MOST_STEPS = 1000
 # A fit stops when this much log-likelihood is left to gain: a twentieth of a standard error.
 GAIN_LEFT = 1e-3
 LARGE_SAMPLE = 20_000
-RUNS_FOR_ITERATION_ERROR = 4
 # A run stops on the likelihood, which places its limit to about half a float's digits.
 LEAST_KNOWN_ERROR = 2.0**-18
 
@@ -125,10 +124,9 @@ class MixtureTruth(Truth):
 
     def iterating(self, n: int, random: np.random.Generator) -> Work[Floats]:
         runs = []
-        for _ in range(RUNS_FOR_ITERATION_ERROR):
+        for _ in range(SINGLE_RUNS):
             runs.append((yield from self._distances(n, 1e-5 * GAIN_LEFT / n, random)))
-        steps = max(map(len, runs))
-        errors = np.stack([np.pad(run, [(0, steps - len(run)), (0, 0)], "edge") for run in runs], 1)
+        errors = stacked(runs)
         # A member with a smaller sampling error than the hardest must come nearer in proportion.
         with np.errstate(all="ignore"):
             ratios = self._deviations[self._hardest, None] / self._deviations

@@ -18,9 +18,9 @@ from engine.studies.accuracy.plans import PlanError, reading
 from engine.studies.accuracy.records import LARGEST_N, MOST_ITERATIONS, Outlook, Plan
 from engine.studies.accuracy.relabelling import Relabelling, finding_relabelling
 from engine.studies.accuracy.truth import Effort, Estimates, Truth
-from engine.symbolic.numeric.model import Data, NumericModel
+from engine.symbolic.numeric.model import NumericModel
 from engine.symbolic.numeric.problem import ModelProblem
-from engine.symbolic.results import Supremum
+from engine.symbolic.numeric.program import Data
 from engine.work import Work
 
 MOST_OUTCOMES = 2000
@@ -32,11 +32,9 @@ FLAT = 1e5
 
 
 class ModelTruth(Truth):
-    """`scale` is each parameter's natural unit. `origin` explains a truth that the user did not
-    choose and that is not the estimate. `preparing` completes it with its `relabelling`."""
+    """`scale` is each parameter's natural unit. `preparing` gives it its `relabelling`."""
 
     relabelling: Relabelling
-    origin: tuple[str, ...] = ()
 
     def __init__(self, model: NumericModel, texts: Sequence[str]) -> None:
         self.model, self.texts, self.own_n = model, tuple(texts), float(model.data.size)
@@ -108,12 +106,12 @@ class ModelTruth(Truth):
         sets = int(np.clip((4000 if cheap else 500) // self.width(n), 4, 400))
         problem = self.model.problem(self.model.problem().sample(self.point, n, random, sets))
         steps = MOST_ITERATIONS if cheap else MOST_ITERATIONS // 4
-        iterates, ends = yield from _running(problem, 1e-4 / np.sqrt(n), steps)
+        iterates, ends = yield from running(problem, 1e-4 / np.sqrt(n), steps)
         labelled = self.relabelling.applied(iterates.reshape(-1, len(self.point)))[0]
         return labelled.reshape(iterates.shape) - self.relabelling.applied(ends)[0]
 
     def converging(self, plan: Plan) -> Work[Floats]:
-        iterates, end = yield from _running(self.model.problem(), 1e-10, MOST_ITERATIONS)
+        iterates, end = yield from running(self.model.problem(), 1e-10, MOST_ITERATIONS)
         return abs(iterates - end).max((1, 2))
 
     def looking_ahead(self, iterations: int | None) -> Work[Outlook]:
@@ -125,9 +123,7 @@ class ModelTruth(Truth):
         deviations[
             self._on_boundary(self.point) | ~self.identified | (deviations > FLAT * self.scale)
         ] = np.nan
-        # 0.05 for a parameter near 1, and the same digit in other magnitudes.
-        powers = np.floor(np.log10(np.maximum(abs(self.point), self.scale / 4))).astype(int)
-        margins = np.array([float(f"5e{power - 1 - (power >= 0)}") for power in powers])
+        margins = margins_for(self.point, self.scale)
         found = Outlook(
             self.point,
             unlimited,
@@ -201,19 +197,6 @@ def preparing(model: NumericModel, texts: Sequence[str]) -> Work[ModelTruth]:
     return truth
 
 
-def preparing_default(model: NumericModel, top: Supremum) -> Work[ModelTruth]:
-    """The estimate as the truth. Without one that data can be drawn from, a point in the range."""
-    reason = "The likelihood has no maximum"
-    if top.kind != "not attained" and top.point is not None:
-        try:
-            return (yield from preparing(model, _as_typed(model, top.point)))
-        except PlanError:
-            reason = "No data can be drawn at the estimate"
-    truth = yield from preparing(model, _as_typed(model, list(map(float, model.inside))))
-    truth.origin = (f"{reason}, so the truth is an arbitrary one. Type your own.",)
-    return truth
-
-
 def read_point(model: NumericModel, texts: Sequence[str]) -> Floats:
     point = np.array(read_truth(model, texts), float)
     if not model.problem().is_valid(point):
@@ -235,6 +218,12 @@ def read_truth(model: NumericModel, texts: Sequence[str]) -> tuple[Fraction, ...
     return tuple(values)
 
 
+def margins_for(point: Floats, scale: Floats) -> Floats:
+    """0.05 for a parameter near 1, and the same digit in other magnitudes."""
+    powers = np.floor(np.log10(np.maximum(abs(point), scale / 4))).astype(int)
+    return np.array([float(f"5e{power - 1 - (power >= 0)}") for power in powers])
+
+
 def is_cheap(model: NumericModel) -> bool:
     """Whether an EM step is a handful of arithmetic operations."""
     small = model.kind == "cells" and len(model.statistics) * len(model.parameters) <= 16
@@ -252,7 +241,7 @@ def _starts(problem: ModelProblem) -> Floats:
     return np.tile(problem.start, (np.size(problem.data.size), 1))
 
 
-def _running(problem: ModelProblem, tolerance: float, steps: int) -> Work[tuple[Floats, Floats]]:
+def running(problem: ModelProblem, tolerance: float, steps: int) -> Work[tuple[Floats, Floats]]:
     """Plain EM's iterates (steps, sets, parameters) from the model's start, and their limits."""
     runs = Runs(problem, _starts(problem), tolerance)
     iterates = [runs.points]
@@ -314,7 +303,7 @@ def _idle(model: NumericModel, expected: Data, point: Floats, scale: Floats) -> 
     return np.asarray((drops <= 8 * NOISE * abs(height)).any(0))
 
 
-def _as_typed(model: NumericModel, point: Sequence[float]) -> tuple[str, ...]:
+def as_typed(model: NumericModel, point: Sequence[float]) -> tuple[str, ...]:
     """Four significant digits, or as many more as it takes to stay valid and as likely."""
     problem = model.problem()
     least = problem.log_likelihood(np.array(point)) - 1e-3 - 1e-6 * model.data.size

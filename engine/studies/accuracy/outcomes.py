@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.symbolic.numeric.arithmetic import FLOAT64
-from engine.symbolic.numeric.model import Data
+from engine.symbolic.numeric.program import Data
 
 NEGLIGIBLE = 1e-16
 # A count further than this many standard deviations from its mean is negligible.

@@ -11,7 +11,7 @@ from engine.studies.accuracy.model_truth import NOISE, ModelTruth, is_cheap, rea
 from engine.studies.accuracy.records import Outlook, Rounded
 from engine.studies.accuracy.truth import NUMBERS_A_BATCH
 from engine.symbolic.numeric.arithmetic import EXACT
-from engine.symbolic.numeric.model import Data, load
+from engine.symbolic.numeric.program import Data, load
 from engine.work import Work
 from engine.work.processes import ProcessPool
 from engine.work.replicates import summarised

@@ -12,6 +12,8 @@ from engine.studies.accuracy.records import Outlook, Plan
 from engine.work import Work
 
 NUMBERS_A_BATCH = 2**16
+# For iteration error, where data sets are fitted one at a time.
+SINGLE_RUNS = 4
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class Truth(ABC):
     names: tuple[str, ...]
     own_n: float
     effort: Effort
+    # Notes on a default truth that is not the estimate.
+    origin: tuple[str, ...] = ()
 
     @abstractmethod
     def looking_ahead(self, iterations: int | None) -> Work[Outlook]: ...
@@ -97,3 +101,9 @@ class Truth(ABC):
         if not least <= n <= most:
             allowed = f"at least {least:,}" if n < least else f"limited to {most:,}"
             raise PlanError(f"For this model n is {allowed}, not {n:,}.", field)
+
+
+def stacked(runs: Sequence[Floats]) -> Floats:
+    """(steps, runs, parameters). A run that ends early stays where it ended."""
+    steps = max(map(len, runs))
+    return np.stack([np.pad(run, [(0, steps - len(run)), (0, 0)], "edge") for run in runs], 1)

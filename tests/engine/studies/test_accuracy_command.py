@@ -121,6 +121,15 @@ def test_a_saved_mixture_gets_the_windows_answer(command, refusal, tmp_path):
     assert "no rounded counts" in refusal("sweep", path, "--n", 200, "--counts", "rounded")
 
 
+def test_a_model_written_as_statements_has_its_known_information(command):
+    found = command("sweep", "cholera", "--n", 300, "--samples", 100, "--truth", "m=1")
+    # The truncated Poisson's information is the variance of a count, over m².
+    mean = 1 / (1 - math.exp(-1))
+    bound = 1 / math.sqrt(300 * mean * (2 - mean))
+    assert found["cramer_rao"]["m"] == pytest.approx([bound], rel=0.02)
+    assert found["rmse"]["m"] == pytest.approx([bound], rel=0.2)
+
+
 def test_truth_in_several_ways(command):
     ways = [["p=0.3,q=1/10"], ["p=0.3", "q=0.1"], ["q=0.1", "--truth", "p=3/10"]]
     found = [command("sweep", "abo", "--n", "100", "--truth", *way) for way in ways]

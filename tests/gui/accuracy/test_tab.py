@@ -67,8 +67,8 @@ def test_the_papers_figures(user):
 def test_every_gallery_model_agrees_with_sweep(user, command, name):
     user.open(name)
     if user.session.model.model.kind == "statements":
-        assert "does not cover" in user.tab.detail.text() and not user.tab.run_button.isEnabled()
-        assert not user.tab.report() and not user.window.banner.widget.isVisible()
+        assert "you need about n" in user.tab.answer.text() and not user.tab.counts.isVisible()
+        assert user.tab.report() and not user.window.banner.widget.isVisible()
         return
     assert "you need n ≥" in user.tab.answer.text()
     user.type(first=300, last=302, iterations=6, seed=5)
