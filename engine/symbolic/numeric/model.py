@@ -4,9 +4,7 @@ from engine.symbolic.numeric.arithmetic import FLOAT64, Arithmetic
 from engine.symbolic.numeric.cells import CellProblem
 from engine.symbolic.numeric.mixture import MixtureProblem
 from engine.symbolic.numeric.problem import ModelProblem
-from engine.symbolic.numeric.program import Data, Program, load
-
-__all__ = ["Data", "NumericModel", "load"]
+from engine.symbolic.numeric.program import Data, Program
 
 
 class NumericModel(Program):
