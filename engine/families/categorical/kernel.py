@@ -25,7 +25,7 @@ class CategoriesKernel(PartKernel):
     def _places(self, table: Columns) -> list[Ints]:
         """Each cell's level, from 0. A level that the fitted table did not have is a gap."""
         found: list[Any] = []
-        for variable, cells in zip(self._variables, table.values.T.copy(), strict=True):
+        for variable, cells in zip(self._variables, table.values.T, strict=True):
             places = np.full(len(cells), len(variable.levels), np.int32)
             for place, level in enumerate(variable.levels):
                 places -= (cells == level) * np.int32(len(variable.levels) - place)

@@ -9,6 +9,7 @@ from engine.arrays import Bools, Floats
 from engine.columns import Columns
 from engine.families.dataset import Dataset
 from engine.families.mixture import Mixture
+from engine.families.product.part import by_column
 from engine.numerals import significant
 
 FAR = 1e300  # No cut. Stored files cannot hold infinity.
@@ -39,7 +40,7 @@ class Coarsening:
     @classmethod
     def found(cls, data: Dataset, columns: list[int], coarse: bool) -> Self:
         """What these columns' intervals declare; if `coarse`, also what their values show."""
-        table, rules = data.table.columns(columns), _exact(len(columns))
+        table, rules = by_column(data.table, columns), _exact(len(columns))
         for j in range(len(columns) if table.bounds is not None else 0):
             _declare(table.columns([j]), rules[:, j])
         for j, column in enumerate(columns if coarse else ()):
@@ -67,9 +68,10 @@ class Coarsening:
         below, above = values < self.low, values > self.high
         lower = np.where(below, -np.inf, np.where(above, self.high, values - self.steps / 2))
         upper = np.where(above, np.inf, np.where(below, self.low, values + self.steps / 2))
+        found = np.array([lower.T, upper.T]).mT
         if table.bounds is None:
-            return np.array([lower, upper])
-        return np.where(table.bounds[0] < table.bounds[1], table.bounds, [lower, upper])
+            return found
+        return np.where(table.bounds[0] < table.bounds[1], table.bounds, found)
 
     def recorded(self, values: Floats) -> Floats:
         steps = np.where(self.steps > 0, self.steps, 1.0)

@@ -19,7 +19,10 @@ from engine.families.product.part import PartKernel, PartRows
 from engine.families.product.sockets import WIDTH
 
 TINIEST_VARIANCE = 1e-20
+SIDES = np.array([1.0, -1.0])[:, None, None]
 LOWEST_STEPS, POINTS_A_STEP = 6, 6
+# Standard deviations beyond a cut: from which most of a component is in the pile, and all of it.
+MOSTLY_PILED, WHOLLY_PILED = 1.3, 4.5
 FINE_STEP = 0.05  # Of a column's standard deviation.
 
 
@@ -54,6 +57,8 @@ class NumbersKernel(PartKernel):
             self._lowest = self._lowest_cells(np.where(least < FAR, least, 0.0))
         self._floors = self._rounding(np.zeros(d)).clip(TINIEST_VARIANCE, 0.1)
         self._cuts = self._working(np.array([self._coarsening.low, self._coarsening.high]))
+        self._piles = self._working(np.array([self._coarsening.low_pile, self._coarsening.high_pile]))
+        self._declared = table.bounds is not None and np.isinf(table.bounds).any(axis=(0, 1))
         self.neutral = np.zeros(self._size + 1 + d * (2 + most_factors(d)))
         self.neutral[: d * (d + 2) : d + 2] = 1.0
         self.lows = np.where(self.neutral > 0, 0.0, -np.inf)
@@ -144,7 +149,29 @@ class NumbersKernel(PartKernel):
             rest[:, 1 + 2 * d :][:, : loadings[0].size] = (loadings / units).reshape(mixture.k, -1)
         return parameters
 
+    def _depths(self, parameters: Floats) -> Floats:
+        """(2, K, d): by how many standard deviations each location is beyond each cut."""
+        d, packed = self.d, self._packed(parameters)
+        distances = self._cuts[:, None].clip(-1e100, 1e100) - packed[:, d, :d]
+        ends = unskewed(distances, parameters[:, self._size + 1 :][:, :d])
+        return ends * SIDES / np.sqrt(packed.diagonal(axis1=1, axis2=2)[:, :d])
+
+    def _at_piles(self, parameters: Floats) -> Floats:
+        """A component that lies wholly beyond a cut could be anywhere there, for the same
+        likelihood. It is put at the value that its rows have."""
+        d, parameters = self.d, parameters.copy()
+        packed, skews = self._packed(parameters), parameters[:, self._size + 1 :]
+        for side, k, j in np.argwhere(self._depths(parameters) > WHOLLY_PILED):
+            pile, gap = self._piles[side, j], abs(self._cuts[side, j] - self._piles[side, j])
+            if gap > 1e-9:
+                packed[k, j, :d] = packed[k, :d, j] = skews[k, j] = 0.0
+                packed[k, d, j], packed[k, j, j] = pile, (gap / 1000) ** 2
+        return parameters
+
     def unpack(self, parameters: Floats) -> dict[str, Floats]:
+        # Heavy tails reach back over any cut, and factors would no longer give the scales.
+        if self._bounded and not parameters[:, [self._size, self._size + 1 + self.d]].any():
+            parameters = self._at_piles(parameters)
         d, units, packed = self.d, self._units, self._packed(parameters)
         reciprocals, rest = parameters[:, self._size], parameters[:, self._size + 1 :]
         rest = rest.reshape(len(rest), -1, d)
@@ -200,11 +227,18 @@ class NumbersKernel(PartKernel):
         rounding = np.maximum(rounding, TINIEST_VARIANCE)
         # On a log scale the steps are widest at the low end, where no common floor can hold.
         spikes = np.log(np.maximum(rounding / variances, 1)).sum(axis=1) / 2
+        found = np.zeros(run.k)
+        if self._bounded:
+            # A pile's group can take a few rows from its neighbour on a tail that is pure
+            # invention. Such a tail must earn more than its two parameters would cost in BIC.
+            depths = self._depths(parameters).max(axis=0)
+            tailed = (depths > MOSTLY_PILED) & (depths < WHOLLY_PILED) & np.logical_not(self._declared)
+            found += tailed.any(axis=1) * 2 * np.log(run.data.sample_size)
         if self._lowest is not None and (self._scales.logged.any() or form(run.variant).skew):
             spikes += self._gain_at_low_end(
                 locations, variances, parameters[:, self._size + 1 :][:, :d]
             )
-        return luck.luck(run, packed, rounding) + spikes * run.rows_held * run.data.copies
+        return found + luck.luck(run, packed, rounding) + spikes * run.rows_held * run.data.copies
 
     def _lowest_cells(self, least: Floats) -> tuple[Floats, Floats] | None:
         """Working values at and within each column's lowest steps, with weights that take a

@@ -25,9 +25,9 @@ class LogScales:
         return cls(*mixture.shared.get("log scales", np.zeros((2, mixture.d))))
 
     @classmethod
-    def chosen(cls, table: Columns, pilot: Floats | None) -> Self:
-        """For each column with no negative value. With `pilot` counts (K, n), only for those that
-        it makes likelier. A column with zeros is moved up by its least positive value."""
+    def chosen(cls, table: Columns) -> Self:
+        """For each column with no negative value. One with zeros is moved up by its least
+        positive value."""
         values, bounds = table.values, table.bounds
         if bounds is not None:  # What lies below a limit is no zero.
             values = np.where(np.isneginf(bounds[0]), bounds[1], values)
@@ -35,11 +35,7 @@ class LogScales:
         plain = np.array([variable.scale.kind == "linear" for variable in table.variables])
         fitting = plain & np.isfinite(least) & ~(values < 0).any(axis=0)
         least = np.where(fitting, least, 0.0)
-        scales = cls(least * (values == 0).any(axis=0), least * EDGE)
-        if pilot is not None:
-            gain = _fit(scales.forward(values), pilot) - _fit(values, pilot)
-            fitting = gain + pilot.sum(axis=0) @ np.nan_to_num(scales.log_slopes(values)) > 0
-        return cls(scales.offsets * fitting, scales.edges * fitting)
+        return cls(least * (values == 0).any(axis=0), least * EDGE)
 
     @property
     def logged(self) -> Bools:
@@ -66,16 +62,6 @@ class LogScales:
         knees = np.log(np.where(self.logged, self.edges, 1.0))
         moved = np.exp(scaled.clip(knees, 300)) + self.edges * np.minimum(scaled - knees, 0)
         return np.where(self.logged, moved - self.offsets, scaled)
-
-
-def _fit(values: Floats, counts: Floats) -> Floats:
-    """Each column's log-likelihood under these groups, up to a constant."""
-    seen = ~np.isnan(values)
-    centred = np.where(seen, values - np.nanmean(values, axis=0), 0.0)
-    sizes = counts @ seen + 1e-9
-    scatters = counts @ centred**2 - (counts @ centred) ** 2 / sizes
-    pooled = scatters.sum(axis=0) / sizes.sum(axis=0) + 1e-300
-    return -(sizes * np.log((scatters + pooled) / (sizes + 1))).sum(axis=0) / 2
 
 
 def unskewed(distances: Floats, skews: Floats) -> Floats:

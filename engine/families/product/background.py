@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.arrays import Bools, Floats
+from engine.arrays import Floats
 from engine.columns import Columns
 
 LEAST_SHARE = 0.01  # Of a column's range: what an interval at its very end is taken to cover.
@@ -15,10 +15,10 @@ def box(table: Columns) -> Floats:
     return np.array([low - margin, high + margin])
 
 
-def log_densities(ends: Floats, table: Columns, discrete: Bools) -> Floats:
+def log_densities(ends: Floats, table: Columns, discrete: bool) -> Floats:
     """For each row. One beyond the box gets the same density, and so is counted as background."""
     sizes = ends[1] - ends[0]
-    for j in np.flatnonzero(discrete):
+    for j in range(ends.shape[1] if discrete else 0):
         sizes[j] = len(table.variables[j].levels) or len(_whole_numbers(ends[:, j]))
     densities = np.where(np.isnan(table.values), 1.0, 1 / sizes)
     if table.bounds is not None:
@@ -30,9 +30,9 @@ def log_densities(ends: Floats, table: Columns, discrete: Bools) -> Floats:
     return np.log(densities).sum(axis=1)
 
 
-def sample(ends: Floats, like: Columns, discrete: Bools, rng: np.random.Generator) -> Floats:
+def sample(ends: Floats, like: Columns, discrete: bool, rng: np.random.Generator) -> Floats:
     values = rng.uniform(ends[0], ends[1], like.values.shape)
-    for j in np.flatnonzero(discrete):
+    for j in range(ends.shape[1] if discrete else 0):
         levels = like.variables[j].levels
         whole = _whole_numbers(ends[:, j])
         size = len(values)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from engine.arrays import Bools, Floats, Ints
+from engine.arrays import Floats, Ints
 from engine.columns import Columns, Variable
 from engine.errors import InputError
 from engine.families.dataset import Dataset
@@ -24,7 +24,7 @@ from engine.families.interface import (
 )
 from engine.families.mixture import Mixture, plain_variables
 from engine.families.product import background
-from engine.families.product.part import Part, stored
+from engine.families.product.part import Part, by_column, stored
 from engine.families.product.theory import theory
 from engine.families.theory import Theory
 
@@ -94,9 +94,9 @@ class ProductFamily(Family, Marginals, Outlines, Explained):
     def _blank(self, data: Dataset, options: Options) -> Mixture:
         """A mixture with no components yet, but with all that is fixed before fitting."""
         table, d, variables = data.table, data.d, list(data.variables)
-        shared = {BOX: background.box(table)} if options.noise else {}
+        shared = {BOX: background.box(by_column(table, list(range(d))))} if options.noise else {}
         for part, columns in self.parts(variables):
-            own = table if len(columns) == d else table.columns(columns)
+            own = by_column(table, columns)
             for column, variable in zip(columns, part.typed(own), strict=True):
                 variables[column] = variable
             shared |= part.fixed(data, columns, options)
@@ -111,7 +111,7 @@ class ProductFamily(Family, Marginals, Outlines, Explained):
             raise InputError(f"The mixture has {like.d} columns, not {len(table.variables)}.")
         kernels = [
             part.kernel(
-                table if len(views) == 1 else table.columns(columns),
+                by_column(table, columns),
                 view,
                 None if steps is None else steps[columns],
             )
@@ -126,17 +126,11 @@ class ProductFamily(Family, Marginals, Outlines, Explained):
 
     def _background(self, like: Mixture, table: Columns) -> Floats:
         """The background's log density, for cells as each part takes them."""
-        bounds = np.array([table.values] * 2) if table.bounds is None else table.bounds.copy()
+        found = np.zeros(len(table.values))
         for part, columns, view in self.views(like):
-            if (own := part.intervals(view, table.columns(columns))) is not None:
-                bounds[:, :, columns] = own
-        table = Columns(like.variables, table.values, None, bounds)
-        return background.log_densities(like.shared[BOX], table, self._discrete(like))
-
-    def _discrete(self, mixture: Mixture) -> Bools:
-        found = np.zeros(mixture.d, dtype=bool)
-        for part, columns in self.parts(mixture.variables):
-            found[columns] = part.discrete
+            own = replace(by_column(table, columns), variables=view.variables)
+            own = replace(own, bounds=part.intervals(view, own))
+            found += background.log_densities(like.shared[BOX][:, columns], own, part.discrete)
         return found
 
     def _assembled(
@@ -161,16 +155,19 @@ class ProductFamily(Family, Marginals, Outlines, Explained):
         variables, views = mixture.variables or plain_variables(mixture.d), self.views(mixture)
         values, stray = np.empty((len(components), mixture.d)), components < 0
         for part, columns, view in views:
-            values[:, columns] = part.sample(view, np.maximum(components, 0), rng)
-        if stray.any():
-            like, discrete = Columns(variables, values[stray]), self._discrete(mixture)
-            values[stray] = background.sample(mixture.shared[BOX], like, discrete, rng)
+            own = part.sample(view, np.maximum(components, 0), rng)
+            if stray.any():
+                like = Columns(view.variables, own[stray])
+                own[stray] = background.sample(
+                    mixture.shared[BOX][:, columns], like, part.discrete, rng
+                )
+            values[:, columns] = own
         bounds = None
         for part, columns, view in views:
-            values[:, columns], own = part.recorded(view, values[:, columns])
-            if own is not None:
+            values[:, columns], ends = part.recorded(view, values[:, columns])
+            if ends is not None:
                 bounds = np.array([values, values])
-                bounds[:, :, columns] = own
+                bounds[:, :, columns] = ends
         return Columns(variables, values, None, bounds)
 
     def blocks(self, mixture: Mixture, names: Sequence[str]) -> list[Block]:

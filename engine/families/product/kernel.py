@@ -17,7 +17,7 @@ from engine.families.interface import Family, Kernel
 from engine.families.mixture import NO_LOCKS, Locks, Mixture
 from engine.families.product import compiled
 from engine.families.product.compiled import LOG_PRIOR, NOISE, WEIGHT
-from engine.families.product.part import NO_CELLS, NO_INTEGERS, PartKernel, PartRows
+from engine.families.product.part import NO_CELLS, NO_INTEGERS, PartKernel, PartRows, by_column
 from engine.families.runs import CompiledRun, lock_table
 
 MOST_PARTS = 3  # The loop is compiled for so many, of which some may be empty.
@@ -55,7 +55,7 @@ class Product:
 
     def encode(self, table: Columns) -> "Encoded":
         rows = [
-            part.encode(table if len(self.parts) == 1 else table.columns(columns))
+            part.encode(by_column(table, columns))
             for part, columns in zip(self.parts, self.columns, strict=True)
         ]
         return Encoded(self, rows, self.background(table) if self.background else None)

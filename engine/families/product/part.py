@@ -6,6 +6,7 @@ what is fixed before fitting in `mixture.shared`, under names that no other part
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -176,3 +177,15 @@ def stored(arrays: Mapping[str, Floats], name: str, shape: tuple[int, ...]) -> F
     if array is None or array.shape != shape or np.isnan(array).any():
         raise InputError(f"The mixture's {name} must be an array of numbers, of shape {shape}.")
     return array
+
+
+def by_column(table: Columns, columns: list[int]) -> Columns:
+    """These columns, each in one piece of memory: NumPy is slow along short rows."""
+    return replace(
+        table,
+        variables=tuple(table.variables[column] for column in columns),
+        values=table.values.T[columns].astype(np.float64, copy=False).T,
+        bounds=None
+        if table.bounds is None
+        else np.ascontiguousarray(table.bounds.mT[:, columns]).mT,
+    )

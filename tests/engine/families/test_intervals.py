@@ -13,7 +13,8 @@ from engine.families.continuous.family import coarse_remarks
 from engine.families.interface import Options
 from engine.families.mixture import Mixture
 from engine.families.registry import family_named
-from engine.mixture import dataset, parameters
+from engine.mixture import dataset, parameters, rows, search
+from engine.mixture.records import AUTOMATIC
 from tests.engine.families import checks, tables
 
 COARSE = Options(coarse=True)
@@ -213,3 +214,19 @@ def test_several_intervals_are_never_likelier_than_one_of_them(family, seed):
         single = stats.t(50) if family == "t" else stats.norm()
         least = max(single.logcdf((0.5 - means) / mixture.deviations).min(), -700)
         assert np.isfinite(found).all() and found.max() <= 0.9 * least + 1e-3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(6))
+def test_the_default_reports_a_piles_group_at_the_pile_with_no_other_rows(seed):
+    rng = np.random.default_rng(seed)
+    labels, sign = rng.integers(3, size=1200), (-1) ** seed
+    spreads = np.array([0, 1, 1 + seed // 3])
+    values = sign * rng.normal(np.array([0, 5, 13])[labels], spreads[labels]).round(3)
+    fit = search.best_fit(values, AUTOMATIC)
+    groups, found = fit.mixture.group_moments(), rows.labels(fit, values)
+    pile = found[labels == 0][0]
+    assert fit.k == 3
+    assert abs(groups.means[pile, 0]) + groups.deviations[pile, 0] < 0.05
+    assert ((found == pile) == (labels == 0)).all()
+    assert rows.memberships(fit.mixture, values).log_densities.sum() == pytest.approx(fit.log_likelihood, abs=0.02)

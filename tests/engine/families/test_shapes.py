@@ -82,12 +82,12 @@ def test_log_normal_moments_and_curves_are_in_the_tables_units():
     assert np.isfinite(family.memberships(mixture, tables.typed(np.array([[0.0, -3]])))).all()
 
 
-def test_a_pilot_keeps_symmetric_columns_off_the_log_scale():
+def test_only_columns_without_negative_values_are_put_on_a_log_scale():
     rng = np.random.default_rng(0)
-    values = np.column_stack([rng.normal(4, 1, 2000).clip(0.01), rng.lognormal(size=2000)])
-    options = Options(pilot=np.ones((1, 2000)))
-    mixture = checks.fitted("skew", tables.typed(values), np.zeros(2000, int), "VVV", options)[0]
+    values = np.column_stack([rng.normal(size=200), rng.lognormal(size=200).round()])
+    mixture = checks.fitted("skew", tables.typed(values), np.zeros(200, int), "VVV")[0]
     assert "1 of 2 columns fitted on a log scale" in family_named("skew").describe(mixture, "VVV")
+    assert_allclose(mixture.arrays["locations"][0, 1], np.log1p(values[:, 1]).mean())
 
 
 def factored():
