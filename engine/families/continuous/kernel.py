@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Bools, Floats
 from engine.columns import Columns
 from engine.errors import InputError
 from engine.families.continuous.coarsening import FAR, Coarsening
@@ -21,8 +21,8 @@ from engine.families.product.sockets import WIDTH
 TINIEST_VARIANCE = 1e-20
 SIDES = np.array([1.0, -1.0])[:, None, None]
 LOWEST_STEPS, POINTS_A_STEP = 6, 6
-# Standard deviations beyond a cut: from which most of a component is in the pile, and all of it.
-MOSTLY_PILED, WHOLLY_PILED = 1.3, 4.5
+# Standard deviations beyond a cut: most of a component is in the pile, nearly all, and all.
+MOSTLY_PILED, STARTS_PILED, WHOLLY_PILED = 1.3, 2.0, 4.5
 FINE_STEP = 0.05  # Of a column's standard deviation.
 
 
@@ -57,8 +57,11 @@ class NumbersKernel(PartKernel):
             self._lowest = self._lowest_cells(np.where(least < FAR, least, 0.0))
         self._floors = self._rounding(np.zeros(d)).clip(TINIEST_VARIANCE, 0.1)
         self._cuts = self._working(np.array([self._coarsening.low, self._coarsening.high]))
-        self._piles = self._working(np.array([self._coarsening.low_pile, self._coarsening.high_pile]))
-        self._declared = table.bounds is not None and np.isinf(table.bounds).any(axis=(0, 1))
+        self._piles = self._working(
+            np.array([self._coarsening.low_pile, self._coarsening.high_pile])
+        )
+        # The columns whose piles were found, not declared.
+        self._found = table.bounds is None or ~np.isinf(table.bounds).any(axis=(0, 1))
         self.neutral = np.zeros(self._size + 1 + d * (2 + most_factors(d)))
         self.neutral[: d * (d + 2) : d + 2] = 1.0
         self.lows = np.where(self.neutral > 0, 0.0, -np.inf)
@@ -156,22 +159,21 @@ class NumbersKernel(PartKernel):
         ends = unskewed(distances, parameters[:, self._size + 1 :][:, :d])
         return ends * SIDES / np.sqrt(packed.diagonal(axis1=1, axis2=2)[:, :d])
 
-    def _at_piles(self, parameters: Floats) -> Floats:
-        """A component that lies wholly beyond a cut could be anywhere there, for the same
-        likelihood. It is put at the value that its rows have."""
-        d, parameters = self.d, parameters.copy()
-        packed, skews = self._packed(parameters), parameters[:, self._size + 1 :]
-        for side, k, j in np.argwhere(self._depths(parameters) > WHOLLY_PILED):
+    def _put_at_piles(self, parameters: Floats, chosen: Bools) -> None:
+        """Make each of the (2, K, d) chosen a point mass at the value that its pile's rows have."""
+        d, packed, skews = self.d, self._packed(parameters), parameters[:, self._size + 1 :]
+        for side, k, j in np.argwhere(chosen):
             pile, gap = self._piles[side, j], abs(self._cuts[side, j] - self._piles[side, j])
             if gap > 1e-9:
                 packed[k, j, :d] = packed[k, :d, j] = skews[k, j] = 0.0
                 packed[k, d, j], packed[k, j, j] = pile, (gap / 1000) ** 2
-        return parameters
 
     def unpack(self, parameters: Floats) -> dict[str, Floats]:
-        # Heavy tails reach back over any cut, and factors would no longer give the scales.
+        # A component wholly beyond a cut could be anywhere there, for the same likelihood. That
+        # is not so with heavy tails, and factors would no longer give the scales.
         if self._bounded and not parameters[:, [self._size, self._size + 1 + self.d]].any():
-            parameters = self._at_piles(parameters)
+            parameters = parameters.copy()
+            self._put_at_piles(parameters, self._depths(parameters) > WHOLLY_PILED)
         d, units, packed = self.d, self._units, self._packed(parameters)
         reciprocals, rest = parameters[:, self._size], parameters[:, self._size + 1 :]
         rest = rest.reshape(len(rest), -1, d)
@@ -208,8 +210,11 @@ class NumbersKernel(PartKernel):
         return own.tails or bool(own.skew)
 
     def soften(self, parameters: Floats, weights: Floats, prior: float) -> None:
-        """Only the spreads."""
+        """Only the spreads. A component that is little but a pile starts as just that."""
+        piled = self._bounded and (self._depths(parameters) > STARTS_PILED) & self._found
         super().soften(parameters[:, : self.d * (self.d + 1)], weights, prior)
+        if piled is not False:
+            self._put_at_piles(parameters, piled)
 
     def rows_needed(self, variant: str) -> int:
         return self._form(variant).rows_needed(self.d)
@@ -218,26 +223,28 @@ class NumbersKernel(PartKernel):
         return form(variant).simplest(k, self.d).code
 
     def luck(self, run: Run, parameters: Floats) -> Floats:
-        d, packed = self.d, self._packed(parameters).copy()
+        d, packed, found = self.d, self._packed(parameters).copy(), np.zeros(run.k)
         packed[:, d, d] = run.counts / run.counts.sum()
         locations, variances = packed[:, d, :d], packed.diagonal(axis1=1, axis2=2)[:, :d]
-        rounding = self._rounding(locations) if self._scales.logged.any() else self._floors
-        if self._bounded:
-            rounding = rounding * ((self._cuts[0] < locations) & (locations < self._cuts[1]))
-        rounding = np.maximum(rounding, TINIEST_VARIANCE)
-        # On a log scale the steps are widest at the low end, where no common floor can hold.
-        spikes = np.log(np.maximum(rounding / variances, 1)).sum(axis=1) / 2
-        found = np.zeros(run.k)
         if self._bounded:
             # A pile's group can take a few rows from its neighbour on a tail that is pure
             # invention. Such a tail must earn more than its two parameters would cost in BIC.
             depths = self._depths(parameters).max(axis=0)
-            tailed = (depths > MOSTLY_PILED) & (depths < WHOLLY_PILED) & np.logical_not(self._declared)
-            found += tailed.any(axis=1) * 2 * np.log(run.data.sample_size)
+            tailed = (depths > MOSTLY_PILED) & (depths < WHOLLY_PILED) & self._found
+            thinness = np.maximum(-np.log(variances) / 2, 0)  # A spike on the row beside the cut.
+            found += (tailed * (2 * np.log(run.data.sample_size) + thinness)).max(axis=1)
+            # Otherwise, being thin beyond a cut gains nothing: a probability stops at 1.
+            k, j = np.nonzero(depths > MOSTLY_PILED)
+            packed[k, j, j] = variances.max(axis=0)[j]
+        rounding = self._rounding(locations) if self._scales.logged.any() else self._floors
+        rounding = np.maximum(
+            rounding * (depths <= 0) if self._bounded else rounding, TINIEST_VARIANCE
+        )
+        # On a log scale the steps are widest at the low end, where no common floor can hold.
+        spikes = np.log(np.maximum(rounding / variances, 1)).sum(axis=1) / 2
         if self._lowest is not None and (self._scales.logged.any() or form(run.variant).skew):
-            spikes += self._gain_at_low_end(
-                locations, variances, parameters[:, self._size + 1 :][:, :d]
-            )
+            skews = parameters[:, self._size + 1 :][:, :d]
+            spikes += self._gain_at_low_end(locations, variances, skews)
         return found + luck.luck(run, packed, rounding) + spikes * run.rows_held * run.data.copies
 
     def _lowest_cells(self, least: Floats) -> tuple[Floats, Floats] | None:

@@ -162,6 +162,7 @@ def test_one_intervals_probability_is_accurate_however_narrow_or_far_out():
     assert_allclose(found[-1], exact, rtol=1e-9, atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("binned", [None, 1])
 def test_a_skewed_fit_to_intervals_is_the_direct_maximum(binned):
     values, labels = pair(300)
@@ -172,7 +173,7 @@ def test_a_skewed_fit_to_intervals_is_the_direct_maximum(binned):
         densities = []
         for location, skews, *root in free[2:].reshape(2, 4, 2):
             powers = skews * (columns.bounds - location)
-            ends = np.where(np.isinf(powers), columns.bounds, np.expm1(powers) / skews)
+            ends = np.expm1(powers) / skews
             jacobians = np.sum(powers[0], axis=1, where=ends[0] == ends[1])
             own = log_densities([[0, 0]], [root], 1e12, replace(columns, bounds=ends))
             densities.append(own[0] + jacobians)
@@ -229,4 +230,6 @@ def test_the_default_reports_a_piles_group_at_the_pile_with_no_other_rows(seed):
     assert fit.k == 3
     assert abs(groups.means[pile, 0]) + groups.deviations[pile, 0] < 0.05
     assert ((found == pile) == (labels == 0)).all()
-    assert rows.memberships(fit.mixture, values).log_densities.sum() == pytest.approx(fit.log_likelihood, abs=0.02)
+    assert rows.memberships(fit.mixture, values).log_densities.sum() == pytest.approx(
+        fit.log_likelihood, abs=0.02
+    )

@@ -57,11 +57,13 @@ def _finish(
             last, column, end, slope = math.nan, np.uint64(0), 0.0, 0.0
             for lane in range(BATCH):
                 j, row = np.uint64(runs[own.places[0, lane], 3 + a]), np.uint64(own.places[1, lane])
-                if not skewed:
-                    end = given[j, row]
+                # A gap has no interval, and so no end that a skew could stop.
+                if not skewed or math.isnan(cells[j, row]):
+                    last, end, slope = math.nan, given[j, row], 0.0
                 elif given[j, row] != last or j != column:  # Neighbours often share a limit.
                     last, column = given[j, row], j
-                    end, slope = skews.unskewed(last - own.centres[k, j], own.skews[k, j])
+                    distance, variance = last - own.centres[k, j], own.packed[k, j, j]
+                    end, slope = skews.unskewed(distance, own.skews[k, j], variance)
                 ends[lane], vectors[SLOPES + side, a, lane] = end - completed[j, row], slope
     for lane in range(BATCH):
         by_row[SCALE, lane] = own.scales[k, own.places[1, lane]] if reciprocal else 1.0

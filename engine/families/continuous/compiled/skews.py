@@ -15,14 +15,17 @@ from engine.families.product.sockets import WIDTH
 LOG2_E = 1 / math.log(2.0)
 SLIGHT = 1e-5  # A skew times a standard deviation, below which a series is more accurate.
 HIGHEST_POWER = 100.0
+OUT_OF_REACH = 10.0  # Standard deviations.
 LONGEST_STEP = 0.3  # In a skew times a standard deviation.
 
 
 @inner
-def unskewed(t: float, skew: float) -> tuple[float, float]:
-    """The y of an interval's end, and its slope in λ. An open end stays open."""
+def unskewed(t: float, skew: float, variance: float) -> tuple[float, float]:
+    """The y of an interval's end, and its slope in λ. On one side y stops at −1/λ. An open end
+    must stop there too, if that is within reach, or it would claim what lies beyond."""
     if math.isinf(t):
-        return t, 0.0
+        stops = skew * t < 0 and skew * skew * variance * OUT_OF_REACH**2 > 1
+        return (-1 / skew, 1 / (skew * skew)) if stops else (t, 0.0)
     power = min(skew * t, HIGHEST_POWER)
     if abs(power) < SLIGHT:
         return t * (1 + power / 2), t * t / 2
