@@ -20,6 +20,7 @@ from engine.families.registry import family_named
 from engine.mixture import criteria
 from engine.mixture.records import Settings
 
+SIMPLE = ["VVV", "EEE", "VVI", "EEI"]  # The structures next to one with factors or skews.
 MOST_ON_ONE_VALUE = 0.25  # Of a count column's rows, for a density to describe it.
 
 
@@ -188,7 +189,7 @@ class Forms:
         """The variants that are one change away."""
         own = form(code)
         near = [name for name in STRUCTURES if sum(map(str.__ne__, name, own.structure)) == 1]
-        near = near if own.structure in STRUCTURES and not own.skew else ["VVV", "EEE", "VVI"]
+        near = near if own.structure in STRUCTURES and not own.skew else SIMPLE
         found = [replace(own, structure=name, factors=0) for name in [*near, "COR"]]
         if own.factors:
             found += [replace(own, structure=kind) for kind in ("EEF", "EVF", "VVF")]

@@ -94,6 +94,14 @@ def test_a_pile_far_from_the_other_rows_is_a_group():
     )
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_group_of_exact_zeros_is_reported_at_zero_and_takes_no_other_row(seed):
+    values = normals(seed, (0, 0, 440), (5, 1, 680), (12, 1.5, 380))
+    fit = best_fit(values, AUTOMATIC)
+    assert fit.mixture.means[0, 0] == pytest.approx(0, abs=0.05)
+    assert np.flatnonzero(rows.labels(fit, values) == 0).tolist() == list(range(440))
+
+
 def test_survey_weights_count_as_their_effective_sample():
     values, rng = normals(0, (0, 1, 200), (6, 1, 200)), np.random.default_rng(0)
     weights = rng.uniform(500, 3000, 400).round()

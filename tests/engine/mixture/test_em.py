@@ -39,6 +39,7 @@ def test_a_step_is_the_textbooks(d, weighted, missing):
     assert_same(step.following, following)
 
 
+@pytest.mark.slow
 def test_a_table_taken_in_many_parts_gives_the_textbooks_step():
     values, labels = tilted(np.random.default_rng(0), 450_001, 3, 2)
     start = from_labels(values, labels)

@@ -106,6 +106,7 @@ def test_idle_columns_are_left_out_and_named(rng, extra, words):
     assert fit.log_likelihood == pytest.approx(fitted(values, 3).log_likelihood, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_identical_rows_are_named_at_fixed_k_and_win_no_search(rng):
     values, labels = groups(rng, k=2, size=240)
     values = np.vstack([values.round(3), np.tile(values.min(axis=0) - 6, (40, 1))])
@@ -120,16 +121,19 @@ def test_identical_rows_are_named_at_fixed_k_and_win_no_search(rng):
 
 
 @pytest.mark.parametrize(("d", "step"), [(1, 1.0), (1, 0.25), (2, 5.0)])
+@pytest.mark.slow
 def test_rounded_values_make_no_spikes(rng, d, step):
     values = blobs(rng, [400, 400], [[4] * d, [10] * d], [1.1, 1.1])[0].round() * step
     assert best_fit(values, Settings(tuple(range(1, 16 if d == 1 else 8)))).k == 2
 
 
+@pytest.mark.slow
 def test_a_step_wider_than_the_spread_makes_no_clusters(rng):
     assert best_fit(rng.normal([0.2, 0.5, 0.1], 0.65, (2000, 3)).round()).k == 1
 
 
 @pytest.mark.parametrize(("distance", "set_aside"), [(9, 0), (999, 17)])
+@pytest.mark.slow
 def test_a_small_heap_is_a_cluster_unless_it_is_a_code_far_out(rng, distance, set_aside):
     values = blobs(rng, [300, 300], [[0, 0], [4, 0]], [1, 1])[0]
     fit = fitted(np.vstack([values, np.tile([2, -distance], (17, 1))]), 3)
@@ -137,6 +141,7 @@ def test_a_small_heap_is_a_cluster_unless_it_is_a_code_far_out(rng, distance, se
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_large_weights_make_no_needles(seed):
     rng = np.random.default_rng(seed)
     fit = best_fit(groups(rng, k=2, size=75)[0], weights=rng.integers(0, 40, 150))
@@ -167,6 +172,7 @@ def test_missing_cells_are_fitted_as_they_are(rng, share):
 
 
 @pytest.mark.parametrize(("d", "k"), [(2, 3), (4, 5)])
+@pytest.mark.slow
 def test_long_parallel_bands_are_found(rng, d, k):
     means = np.outer(8 * np.arange(k), np.eye(d)[0])
     values, labels = blobs(rng, [150] * k, means, [[1, 40, 10, 3][:d]] * k)
@@ -176,6 +182,7 @@ def test_long_parallel_bands_are_found(rng, d, k):
 
 
 @pytest.mark.parametrize(("d", "many", "few"), [(2, 600, 20), (5, 400, 18), (3, 20_000, 120)])
+@pytest.mark.slow
 def test_a_small_dense_cluster_inside_a_wide_one_is_found(rng, d, many, few):
     means = [[0] * d, [8] * d, [0.5] * d]
     values, labels = blobs(rng, [many, many, few], means, [1, 1, 0.03])
@@ -183,6 +190,7 @@ def test_a_small_dense_cluster_inside_a_wide_one_is_found(rng, d, many, few):
 
 
 @pytest.mark.parametrize("seed", [5, 9, 19, 28])
+@pytest.mark.slow
 def test_a_dense_cluster_that_the_first_sample_misses_is_found(seed):
     rng = np.random.default_rng(seed)
     values, labels = tilted(rng, 8000, 4, 2, spread=6)
@@ -193,11 +201,13 @@ def test_a_dense_cluster_that_the_first_sample_misses_is_found(seed):
     assert best_fit(values, Settings((1, 2, 3, 4), ("VVE", "VVV", "EEE"))).bic < fit.bic + 1
 
 
+@pytest.mark.slow
 def test_a_rare_cluster_in_a_large_table_is_found(rng):
     values, labels = blobs(rng, [150_000, 150_000, 40], [[0, 0], [8, 0], [4, 9]], [1, 1, 0.5])
     assert finds_every_cluster(fitted(values, 3).mixture.means, values, labels)
 
 
+@pytest.mark.slow
 def test_peaked_clusters_each_get_one_component(rng):
     """A core and a halo on the peaked one would be likelier, with two others merged."""
     means = [[0, 0], [3.6, 0], [12, 0], [12, 0], [0, 12], [12, 12]]
@@ -210,6 +220,7 @@ def test_peaked_clusters_each_get_one_component(rng):
 
 
 @pytest.mark.parametrize("typos", [[1780], [17.8], [-999, -999, 9999]])
+@pytest.mark.slow
 def test_mistyped_values_are_set_aside_and_named(rng, typos):
     clean = blobs(rng, [150, 150], [[160, 55], [182, 85]], [4, 4.5])[0].round(1)
     values = np.vstack([clean, np.column_stack([typos, np.full(len(typos), 83)])])
@@ -222,6 +233,7 @@ def test_mistyped_values_are_set_aside_and_named(rng, typos):
 
 
 @pytest.mark.parametrize("d", [1, 3])
+@pytest.mark.slow
 def test_an_outlier_between_clusters_is_set_aside(rng, d):
     values, labels = groups(rng, k=2, d=d, apart=100)
     values[7] = values.mean(axis=0)
@@ -246,11 +258,13 @@ def test_a_small_far_cluster_is_no_outlier(rng):
         lambda rng, shape: rng.poisson(0.3, shape).astype(float),
     ],
 )
+@pytest.mark.slow
 def test_clean_and_heavy_tailed_tables_keep_their_rows(rng, draw):
     for shape in ((300, 1), (1000, 3)):
         assert not fitted(draw(rng, shape), 2).set_aside
 
 
+@pytest.mark.slow
 def test_tiny_tables_get_a_finite_fit_or_a_clear_refusal():
     for seed in range(25):
         rng = np.random.default_rng(seed)

@@ -46,17 +46,20 @@ def test_iris_gets_mclusts_model_and_a_consistent_table():
         assert (np.diff(fit.mixture.means[:, 0]) >= 0).all()
 
 
+@pytest.mark.slow
 def test_wine_reaches_mclusts_bic():
     assert best_fit(load_wine().data, Settings((2, 3, 4))).bic < 6849.3874
 
 
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.slow
 def test_iris_has_three_species_and_no_spurious_optimum(seed):
     fit = best_fit(IRIS, Settings((3,), ("full",), seed=seed))
     assert fit.log_likelihood == pytest.approx(-180.185477, abs=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
 def test_fresh_problems_reach_the_likelihood_of_the_true_labels(seed):
     values, labels = fresh_problem(seed)
     fit = best_fit(values, Settings((labels.max() + 1,), ("VVV",)))
@@ -64,6 +67,7 @@ def test_fresh_problems_reach_the_likelihood_of_the_true_labels(seed):
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_every_one_of_many_unequal_clusters_is_found(seed):
     rng = np.random.default_rng(seed)
     means = 7 * np.indices((6, 6)).reshape(2, -1).T + rng.uniform(-1, 1, (36, 2))
@@ -73,11 +77,13 @@ def test_every_one_of_many_unequal_clusters_is_found(seed):
 
 
 @pytest.mark.parametrize(("n", "d", "trials"), [(30, 1, 40), (30, 2, 20), (50, 4, 8)])
+@pytest.mark.slow
 def test_one_gaussian_is_one_cluster(n, d, trials):
     wrong = sum(best_fit(one_gaussian(seed, n, d)).k > 1 for seed in range(trials))
     assert wrong <= trials // 20
 
 
+@pytest.mark.slow
 def test_two_clusters_are_still_seen_in_thirty_rows():
     for seed in range(5):
         values = blobs(np.random.default_rng(seed), [15, 15], [[0, 0], [7, 0]], [1, 1])[0]
@@ -114,6 +120,7 @@ def test_weights_are_copies_in_a_search():
 
 
 @pytest.mark.parametrize(("n", "ks"), [(900, (1, 2, 3, 4)), (70_000, (5,))])
+@pytest.mark.slow
 def test_the_number_of_threads_changes_no_digit(monkeypatch, n, ks):
     values, found = tilted(np.random.default_rng(0), n, 3, 4)[0], []
     for threads in ("1", "3"):
@@ -123,6 +130,7 @@ def test_the_number_of_threads_changes_no_digit(monkeypatch, n, ks):
     assert_array_equal(*found)
 
 
+@pytest.mark.slow
 def test_a_cancelled_search_leaves_no_thread(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     before = threading.active_count()
@@ -132,6 +140,7 @@ def test_a_cancelled_search_leaves_no_thread(monkeypatch):
     assert threading.active_count() == before
 
 
+@pytest.mark.slow
 def test_bootstrap_intervals_match_theory_and_repeat():
     values = blobs(np.random.default_rng(0), [400, 100], [0, 20], [1, 2])[0]
     fit = best_fit(values, Settings((2,), ("VVV",)))
@@ -158,6 +167,7 @@ def test_bad_input_is_refused_by_name(values, settings, weights, words):
         best_fit(values, settings, weights)
 
 
+@pytest.mark.slow
 def test_after_warming_nothing_compiles_and_a_search_imports_little():
     script = """
 import sys
