@@ -146,7 +146,8 @@ def _is_one_component(
     gain = (single.likelihood - apart) * data.rows_a_weight
     added = parameters_each(free) - len(members) * parameters_each(fit.structure)
     # The search has already compared all of the components with one, and free ones with fewer.
-    allowance = STRONG * (fit.structure != free and len(members) < fit.components)
+    constrained = len({kernel.equivalent(code, 2) for code in (free, fit.structure)}) > 1
+    allowance = STRONG * (constrained and len(members) < fit.components)
     if shapes or fit.family == "t":
         # Such a shape only approximates the truth, and enough rows will show any slight misfit.
         allowance = max(

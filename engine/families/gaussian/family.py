@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -29,6 +30,7 @@ from engine.families.theory import Theory
 NOT_POSITIVE_DEFINITE = "Every covariance must be symmetric and positive definite."
 _ANGLES = np.linspace(0, 2 * np.pi, 65)
 CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+_lower_triangle = cache(np.tril_indices)
 
 
 class Gaussian(Family, Marginals, Outlines, Draggable, Explained):
@@ -110,7 +112,7 @@ def mean_and_covariance_blocks(
     means: Floats, covariances: Floats, names: Sequence[str]
 ) -> list[Block]:
     """The means, and the lower triangles of the covariances."""
-    rows, across = np.tril_indices(len(names))
+    rows, across = _lower_triangle(len(names))
     units = np.sqrt(np.abs(covariances.diagonal(axis1=1, axis2=2)))
     pairs = list(zip(rows.tolist(), across.tolist(), strict=True))
     return [
@@ -127,7 +129,7 @@ def mean_and_covariance_blocks(
 
 def symmetric(triangles: Floats, d: int) -> Floats:
     """(K, d, d) from lower triangles."""
-    rows, across = np.tril_indices(d)
+    rows, across = _lower_triangle(d)
     matrices = np.empty((len(triangles), d, d))
     matrices[:, rows, across] = matrices[:, across, rows] = triangles
     return matrices
