@@ -48,17 +48,15 @@ class Options:
     """What is fixed before a kernel fits anything.
 
     With `noise` the mixture has a uniform background, and with `prior` EM finds the mode under a
-    mild prior. `pilot` (K, n) is a rough grouping of the rows, from which to choose transforms.
-    With `coarse`, piles at a limit and coarsely rounded values count as intervals. With `typed`,
-    a family for numbers leaves counts, ratings and categories to distributions of their own. A
-    kernel made `like` a mixture takes all these from that instead.
+    mild prior. With `coarse`, piles at a limit and coarsely rounded values count as intervals. With
+    `typed`, a family for numbers leaves counts, ratings and categories to distributions of their
+    own. A kernel made `like` a mixture takes all these from that instead.
     """
 
     noise: bool = False
     prior: bool = False
     coarse: bool = False
     typed: bool = False
-    pilot: Floats | None = None
     like: Mixture | None = None
 
 
