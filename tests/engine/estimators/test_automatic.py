@@ -20,6 +20,7 @@ def test_scikit_learns_checks(estimator, check):
     ("kind", "family"),
     [("log-normal", "skew"), ("yes-no", "categorical"), ("counts", "negative-binomial")],
 )
+@pytest.mark.slow
 def test_it_chooses_the_family_and_the_groups_from_a_plain_array(kind, family):
     columns, labels = table(kind, 1)
     values = columns.values.copy()
@@ -39,6 +40,7 @@ def test_the_family_types_and_number_of_groups_can_be_given():
     assert_allclose(model.predict_proba(values).sum(axis=1), 1)
 
 
+@pytest.mark.slow
 def test_outliers_and_idle_columns_keep_the_tables_shape():
     columns, _ = table("gaussian")
     values = np.column_stack([columns.values, np.full(len(columns.values), 7.0)])

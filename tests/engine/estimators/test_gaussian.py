@@ -12,6 +12,7 @@ from engine import GaussianMixture
 from tests.engine.mixture.problems import blobs, tilted
 
 
+@pytest.mark.slow
 @parametrize_with_checks([GaussianMixture(), GaussianMixture(2)])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
@@ -45,6 +46,7 @@ def test_it_agrees_with_scikit_learn_step_for_step(kind, d, steps, ridge):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_the_default_fit_is_no_worse_than_ten_of_scikit_learns(seed):
     values = tilted(np.random.default_rng(seed), 500, 3, 5)[0]
     theirs = mixture.GaussianMixture(5, n_init=10, random_state=0).fit(values)

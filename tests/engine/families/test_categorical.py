@@ -28,6 +28,7 @@ def log_densities(probabilities, values):
     return (each * ~np.isnan(values)).sum(axis=2)
 
 
+@pytest.mark.slow
 def test_the_fit_is_the_direct_maximum_with_gaps_and_weights():
     columns, labels = answers()
     columns = checks.with_gaps_and_weights(columns)
@@ -44,6 +45,7 @@ def test_the_fit_is_the_direct_maximum_with_gaps_and_weights():
 
 
 @pytest.mark.parametrize(("n", "k"), [(70, 1), (3000, 9), (60_000, 17)])
+@pytest.mark.slow
 def test_joined_codes_and_threads_give_the_plain_likelihood(n, k):
     columns, labels = answers(n, 7, 4, k)
     columns = checks.with_gaps_and_weights(columns)
@@ -70,6 +72,7 @@ def test_the_prior_keeps_probabilities_off_zero():
     assert plain.arrays["probabilities"].min() < 1e-6 < 1e-3 < mild.arrays["probabilities"].min()
 
 
+@pytest.mark.slow
 def test_the_search_finds_the_classes():
     columns, labels = table("yes-no")
     fit = search.best_fit(columns, Settings(ks=tuple(range(1, 7)), family="categorical"))

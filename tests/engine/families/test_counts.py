@@ -55,6 +55,7 @@ def log_densities(rates, dispersions, zeros, columns):
 @pytest.mark.filterwarnings("ignore:divide by zero")
 @pytest.mark.parametrize("intervals", [False, True])
 @pytest.mark.parametrize(("family", "variant", "count"), FORMS)
+@pytest.mark.slow
 def test_the_fit_is_the_direct_maximum(family, variant, count, intervals):
     columns, labels = counts(intervals)
     mixture, likelihood = checks.fitted(family, columns, labels, variant)

@@ -34,6 +34,7 @@ def skewed(sign=1):
 
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize(("variant", "count"), [("VVV", 11), ("VVV+skew", 13), ("VVV+skews", 15)])
+@pytest.mark.slow
 def test_a_skewed_fit_is_the_direct_maximum_with_its_jacobian(variant, count, sign):
     columns, labels = skewed(sign)
     mixture, likelihood = checks.fitted("skew", columns, labels, variant)
@@ -97,6 +98,7 @@ def factored():
     return values + labels[:, None] * [4, 4, 4, -4, -4, -4], labels
 
 
+@pytest.mark.slow
 def test_one_factor_analyser_is_scikit_learns():
     values = factored()[0]
     likelihood = checks.fitted("factor", tables.typed(values), np.zeros(300, int), "EEF2")[1]
@@ -107,6 +109,7 @@ def test_one_factor_analyser_is_scikit_learns():
 @pytest.mark.parametrize(
     ("variant", "count"), [("EEF1", 25), ("EVF1", 31), ("VVF1", 37), ("COR", 40)]
 )
+@pytest.mark.slow
 def test_a_sparing_fit_is_the_direct_maximum(variant, count):
     values, labels = factored()
     columns = replace(tables.typed(values), weights=np.arange(300) % 3 + 1.0)
@@ -135,6 +138,7 @@ def test_a_sparing_fit_is_the_direct_maximum(variant, count):
     assert parameters.count(mixture, variant) == count
 
 
+@pytest.mark.slow
 def test_a_fit_with_a_background_is_the_direct_maximum():
     columns, labels = tables.table("noisy", 1)
     columns = checks.with_gaps_and_weights(columns)

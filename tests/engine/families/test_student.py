@@ -31,6 +31,7 @@ def log_densities(locations, scales, freedom, values):
     return found
 
 
+@pytest.mark.slow
 def test_the_fit_is_the_direct_maximum_with_gaps_and_weights():
     columns, labels = heavy(2)
     columns = checks.with_gaps_and_weights(columns)
@@ -72,6 +73,7 @@ def test_light_tails_give_the_gaussian_fit_in_few_steps():
     assert_allclose(kernel.unpack(run.point).means, gaussian.means, atol=0.01)
 
 
+@pytest.mark.slow
 def test_a_pass_on_threads_gives_the_plain_likelihood():
     columns, labels = heavy(5, 40_000, 4)
     kernel, start = checks.started("t", columns, labels, "VVV")
@@ -104,6 +106,7 @@ def test_an_outline_holds_its_share():
     assert (distances[1:] < distances[0]).mean() == pytest.approx(0.9, abs=0.015)
 
 
+@pytest.mark.slow
 def test_the_search_finds_heavy_tailed_groups():
     columns, _ = heavy(n=900, k=3)
     assert search.best_fit(columns, Settings(ks=(1, 2, 3, 4, 5), family="t")).k == 3
