@@ -18,16 +18,16 @@ TASK_TIME_LIMIT = 3600.0
 class ProcessPool:
     """For tasks that hold the GIL, as NumPy on small arrays does, and so gain nothing by threads.
 
-    Each child imports `module` before it takes a task, and ends with the `with` block. None is
-    started until the work has lasted about as long as that takes, which is several times longer
-    if the tasks load `compiled` kernels.
+    Each child imports the `modules` (names with spaces between) before it takes a task, and ends
+    with the `with` block. None is started until the work has lasted about as long as that takes,
+    which is several times longer if the tasks load `compiled` kernels.
     """
 
-    def __init__(self, module: str, size: int | None = None, compiled: bool = False) -> None:
+    def __init__(self, modules: str, size: int | None = None, compiled: bool = False) -> None:
         size = size or thread_count()
         delay = SECONDS_BEFORE_START * (5 if compiled else 1) if size > 1 else math.inf
         start = time.monotonic() + delay
-        self.children = [Child(start, module) for _ in range(size)]
+        self.children = [Child(start, modules.split()) for _ in range(size)]
 
     def __enter__(self) -> Self:
         return self
@@ -38,8 +38,8 @@ class ProcessPool:
 
 
 class Child:
-    def __init__(self, start: float, module: str) -> None:
-        self._start, self._module = start, module
+    def __init__(self, start: float, modules: list[str]) -> None:
+        self._start, self._modules = start, modules
         self._service: Service | None = None
         self._starting: Work[Any] | None = None
 
@@ -48,7 +48,7 @@ class Child:
         if time.monotonic() < self._start:
             return False
         if self._service is None:
-            self._service = Service([self._module])
+            self._service = Service(self._modules)
             self._starting = self._service.call(_lower_priority)
         return self._starting is not None and next(self._starting, True) is True
 

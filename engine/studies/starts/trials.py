@@ -41,12 +41,13 @@ from engine.work.replicates import replicates
 
 # Cells times clusters. Smaller trials spend their time in Python, where threads only queue.
 WORTH_THREADS = 30_000
+MODULES = f"{__name__} sklearn.cluster"
 
 
 def studying(design: Design) -> Generator[Study, None, Study]:
     """Snapshots of the study, the last of them whole."""
     design.validate()
-    with ProcessPool(__name__, compiled=True) as pool:
+    with ProcessPool(MODULES, compiled=True) as pool:
         return (yield from _trials(design, pool))
 
 
@@ -56,7 +57,7 @@ def sweeping(design: Design, cause: Cause) -> Generator[Sweep, None, Sweep]:
         raise InputError("A sweep varies generated scenes, so it cannot be run on a table.")
     design.validate()
     done: tuple[Study, ...] = ()
-    with ProcessPool(__name__, compiled=True) as pool:
+    with ProcessPool(MODULES, compiled=True) as pool:
         for value in SWEEPS[cause]:
             for study in _trials(_varied(design, cause, value), pool):
                 yield Sweep(cause, (*done, study))
