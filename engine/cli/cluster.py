@@ -132,7 +132,8 @@ def _fit(arguments: Namespace, table: Table) -> tuple[Answer, Clustering]:
         "spurious": fit.spurious,
         "optima": [{"log_likelihood": o.log_likelihood, "count": o.count} for o in fit.optima],
         "search": [
-            _scores(other) | {"sound": other.sound, "passed_over": other.passed_over}
+            _scores(other)
+            | {"sound": other.sound and not other.passed_over, "passed_over": other.passed_over}
             for other in search.fits
         ],
     }
