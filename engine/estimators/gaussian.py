@@ -228,7 +228,7 @@ class GaussianMixture(MixtureEstimator):
         given: dict[str, Any] = {}
         if self.weights_init is not None:
             weights = given["weights"] = layouts.shaped(self.weights_init, (k,), "weights_init")
-            if weights.min() < 0 or abs(weights.sum() - 1) > 1e-6:
+            if min(shares := weights.tolist()) < 0 or abs(sum(shares) - 1) > 1e-6:
                 raise InputError(f"weights_init must be shares that add up to 1, not {weights}.")
         if self.means_init is not None:
             given["means"] = layouts.shaped(self.means_init, (k, d), "means_init")

@@ -24,17 +24,19 @@ def expanded(given: Any, covariance_type: str, k: int, d: int, name: str) -> Flo
     matrices = shaped(given, shape, name)
     if covariance_type in ("diag", "spherical"):
         return matrices.reshape(k, -1, 1) * np.eye(d)
-    return np.broadcast_to(matrices, (k, d, d))
+    return np.broadcast_to(matrices, (k, d, d)) if covariance_type == "tied" else matrices
 
 
 def inverted(precisions: Floats, name: str) -> Floats:
+    """The kernel refuses an inverse that is not positive definite."""
+    if (precisions != precisions.mT).any() and (
+        np.abs(precisions - precisions.mT).max() > 1e-5 * np.abs(precisions).max()
+    ):
+        raise InputError(f"{name} must be symmetric.")
     try:
-        np.linalg.cholesky(precisions)
+        return np.asarray(np.linalg.inv(precisions), dtype=np.float64)
     except np.linalg.LinAlgError:
         raise InputError(f"{name} must be positive definite.") from None
-    if np.abs(precisions - precisions.mT).max() > 1e-5 * np.abs(precisions).max():
-        raise InputError(f"{name} must be symmetric.")
-    return np.asarray(np.linalg.inv(precisions), dtype=np.float64)
 
 
 def shaped(given: Any, shape: tuple[int, ...], name: str) -> Floats:
