@@ -1,6 +1,6 @@
 """Where EM settles, to full precision, and what kind of place that is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from engine.symbolic.results import Stability
 from engine.work import finish
 
 MOST_PRECISE_TERMS = 400
+MOST_PRECISE_STEPS = 20
 PLAIN_TOLERANCE = 1e-9
 # Work is counted in units of about a microsecond, so that results never depend on the clock.
 PLAIN_WORK = 2_000_000
@@ -75,7 +76,16 @@ def finest(problem: ModelProblem, bits: int = 200) -> ModelProblem:
 
 def plain_run(problem: ModelProblem) -> Trace:
     most = max(30, int(PLAIN_WORK / step_work(problem)))
-    return finish(run_em(problem, problem.start, None, False, PLAIN_TOLERANCE, most))
+    trace = finish(run_em(problem, problem.start, None, False, PLAIN_TOLERANCE, most))
+    # Rounding can push a run off a saddle on which exact EM would stay, as from a symmetric start.
+    moves = abs(np.diff(trace.iterates, axis=0) / problem.scale(trace.iterates[1:])).max(-1)
+    still = np.flatnonzero(moves[:MOST_PRECISE_STEPS] < 1e-14)
+    if still.size and moves[still[0] :].max() > 1e-6 and (fine := finest(problem)) is not problem:
+        steps = int(still[0]) + 1
+        *_, before, after = finish(run_em(fine, fine.start, steps)).iterates
+        if abs(after - before).max() < 1e-40:
+            return replace(finish(run_em(problem, problem.start, steps)), stop="saddle")
+    return trace
 
 
 def limit_of(problem: ModelProblem, trace: Trace) -> Rest | None:
@@ -143,7 +153,8 @@ def _described(problem: ModelProblem, fine: Numbers, near: float) -> Rest:
 def runs_off(problem: ModelProblem, rest: Rest) -> bool:
     """Whether EM only seems to stand still, because it is so far on its way to infinity."""
     far = abs(rest.point - problem.start) > 1e9 * np.maximum(problem.units, abs(problem.start))
-    return bool(far.any()) and rest.stability != "stable"
+    unconfirmed = rest.fine.dtype != object and finest(problem) is not problem
+    return bool(far.any()) and (rest.stability != "stable" or unconfirmed)
 
 
 def same_place(problem: ModelProblem, first: Floats, second: Floats, within: float = 1e-6) -> bool:

@@ -13,6 +13,7 @@ from engine.symbolic.script.writer import python_script
 from engine.symbolic.steps.checks import check_formula
 from engine.symbolic.steps.plan import supremum
 from tests.engine.symbolic.audit import faults, run_script
+from tests.engine.symbolic.hard_models import hard_case
 from tests.engine.symbolic.shared import derived, statuses, step_of
 from tests.engine.symbolic.typed_models import cells, mixture, two
 
@@ -119,7 +120,7 @@ def test_the_gallery_keeps_its_proofs(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(12), 158, 288, 1755])
 def test_a_random_model_has_no_fault(seed):
     assert faults(seed) == []
 
@@ -143,3 +144,9 @@ def test_a_version_1_derivation_shows_nothing_as_proved():
     )
     assert migrated["outdated"]
     assert migrated["steps"][0]["claims"][0]["status"] == "not established"
+
+
+@pytest.mark.slow
+def test_a_run_that_only_floats_stop_has_no_limit():
+    found = derived(hard_case(1376).spec).findings
+    assert (found.limit, found.limit_kind) == (None, "degenerate")
