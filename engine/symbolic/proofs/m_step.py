@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import sympy as sp
 
+from engine.symbolic.algebra.em_map import is_rational
 from engine.symbolic.algebra.factors import product, rational_function
 from engine.symbolic.algebra.functions import falling_root, slope
 from engine.symbolic.algebra.identities import never_negative, vanishes
@@ -82,4 +83,11 @@ def is_only_turn(model: Model, block: Maximisation) -> bool:
 
 def is_stationary(model: Model, block: Maximisation) -> bool:
     solution = dict(zip(block.parameters, block.solution, strict=True))
-    return all(vanishes(_score(model, symbol).xreplace(solution)) for symbol in solution)
+    scores = [_score(model, symbol).xreplace(solution) for symbol in solution]
+    # Cancelling at each step keeps a long rational function short.
+    return all(
+        not rational_function(score)
+        if score.free_symbols and is_rational(score)
+        else vanishes(score)
+        for score in scores
+    )
