@@ -1,7 +1,7 @@
 """A project's sections: taking them from the tabs, and showing them there again."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gui.frames import until
@@ -28,12 +28,10 @@ def section_types(tabs: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def taken(session: Session, pages: Pages) -> Sections:
-    """A tab is left out if it has not loaded, or shows a problem that the project won't open."""
-    in_step = _has_published(session, pages, session.kind)
+    """A tab is left out if it has not loaded."""
     states = {
-        name: tab.state()
+        name: tab.state() if name in HOLDERS.values() else _in_step(pages, tab.state())
         for name, tab in pages.tabs.items()
-        if name in HOLDERS.values() or (in_step and (tab.is_current or tab.keeps_both_problems))
     }
     overview = Overview(pages.name, session.kind, session.writer.sources)
     return dict.fromkeys(pages.names) | states | {"window": overview}
@@ -51,16 +49,19 @@ def showing(session: Session, pages: Pages, sections: Sections) -> Iterator[None
     session.choose(overview.problem)
     session.writer.set_sources(overview.sources)
     yield from until(pages.settled)
-    if _has_published(session, pages, overview.problem):
-        for name, tab in pages.tabs.items():
-            if name not in HOLDERS.values() and sections.get(name):
-                tab.catch_up()
-                tab.restore(sections[name])
+    for name, tab in pages.tabs.items():
+        if name not in HOLDERS.values() and sections.get(name):
+            tab.catch_up()
+            tab.restore(_in_step(pages, sections[name]))
     if overview.tab in pages.tabs:
         pages.show_tab(overview.tab)
 
 
-def _has_published(session: Session, pages: Pages, kind: Kind) -> bool:
-    holder = pages.tabs.get(HOLDERS[kind])
-    shown = session.kind == kind and session.problem is not None
-    return shown and (holder is None or holder.has_published)
+def _in_step(pages: Pages, state: Any) -> Any:
+    """`state` without its results on a problem that the tab holding it has moved on from."""
+    stale: dict[str, None] = {
+        kind: None
+        for kind, name in HOLDERS.items()
+        if name in pages.tabs and not pages.tabs[name].has_published
+    }
+    return state and replace(state, **stale)

@@ -17,10 +17,9 @@ from gui.widgets.plot import Plot
 class Tab(QWidget):
     """A view on the session's current problem. A hidden tab catches up when it is next shown."""
 
-    # The frozen dataclass of plain data that `state` returns and the project file stores.
+    # The frozen dataclass of plain data that `state` returns and the project file stores. A tab
+    # that only looks at problems keeps its results in the optional fields `model` and `table`.
     State: ClassVar[type]
-    # Whether `state` covers the model and the table, or only the problem that was last shown.
-    keeps_both_problems: ClassVar[bool] = False
     # The user changed something that a project would store.
     edited = Signal()
 

@@ -23,6 +23,7 @@ def write_measurements(path):
     path.write_text("\n".join(["sample,length,width,species", *rows]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch, qapp):
     text = page.read_text(encoding="utf-8")

@@ -63,7 +63,6 @@ class AccuracyState:
 
 class AccuracyTab(Tab):
     State = AccuracyState
-    keeps_both_problems = True
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)

@@ -37,7 +37,6 @@ WAITING = {
 
 class IterationTab(Tab):
     State = RunScenes
-    keeps_both_problems = True
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)

@@ -10,6 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QPushButton, QWidget
 
 import resources
+from engine.editing.document import Document
 from engine.errors import InputError
 from engine.files import write_bytes
 from gui import dialogs, pages
@@ -230,3 +231,27 @@ def test_a_new_project_starts_like_the_first(saved, settle):
     settle(saved)
     assert "Moon" in saved.session.model.title
     assert (saved.documents.path, saved.isWindowModified()) == (None, False)
+
+
+def test_a_models_pins_are_saved_while_the_current_table_has_no_fit(
+    open_window, settle, choose_file, tmp_path
+):
+    window = open_window("derivation", "clustering", "iteration")
+    settle(window, "iteration")
+    window.pages.tabs["iteration"].board.outcome.compare.click()
+    settle(window, "iteration")
+    workspace = window.pages.tabs["clustering"].workspace
+    workspace.reset(Document(workspace.document.data, workspace.document.settings))
+    window.session.choose("table")
+    settle(window)
+    assert window.session.problem is None
+    path = choose_file(tmp_path / "unfitted.emproject")
+    window.documents.save()
+    settle(window)
+
+    reopened = open_window("derivation", "clustering", "iteration")
+    reopened.documents.open(path)
+    settle(reopened)
+    reopened.session.choose("model")
+    settle(reopened, "iteration")
+    assert len(reopened.pages.tabs["iteration"].scene.pins) == 1
