@@ -2,13 +2,14 @@
 
 import argparse
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from engine.cli import Answer
-from engine.cli.model_argument import add_model_argument, whole_number
+from engine.cli.model_argument import add_model_argument, nested
+from engine.cli.text import whole_number
 from engine.errors import InputError
 from engine.files import replacing
 from engine.numerals import shortened
@@ -68,7 +69,7 @@ def _fields(derivation: Derivation) -> dict[str, Any]:
     found = derivation.findings
 
     def by_name(values: Sequence[Any] | None) -> dict[str, Any] | None:
-        return _nested(zip(derivation.parameters, values, strict=True)) if values else None
+        return nested(zip(derivation.parameters, values, strict=True)) if values else None
 
     return {
         "title": derivation.title,
@@ -105,22 +106,6 @@ def _fields(derivation: Derivation) -> dict[str, Any]:
         ],
         "notes": found.notes,
     }
-
-
-def _nested(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """With a list for w[1], w[2], and a list of lists for G[1][1], and so on."""
-    named: dict[str, Any] = {}
-    for name, value in pairs:
-        head, *indices = name.replace("]", "").split("[")
-        if not indices:
-            named[head] = value
-        elif not indices[1:]:
-            named.setdefault(head, []).append(value)
-        else:
-            rows = named.setdefault(head, [])
-            rows += [[]] * (indices[1] == "1")
-            rows[-1].append(value)
-    return named
 
 
 def _finite(value: float) -> float | str:

@@ -4,7 +4,7 @@ import argparse
 import time
 
 from engine.cli import Answer, report_progress
-from engine.cli.model_argument import add_model_argument, numeric_model
+from engine.cli.model_argument import add_model_argument, nested, numeric_model
 from engine.cli.text import whole_number
 from engine.numerals import plain
 
@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> Answer:
     points, heights = trace.iterates.tolist(), algorithm.log_likelihoods(trace).tolist()
     evaluations = int(trace.evaluations[-1])
     fields = {
-        "iterates": [dict(zip(model.parameters, point, strict=True)) for point in points],
+        "iterates": [nested(model.entries(point).items()) for point in trace.iterates],
         "log_likelihoods": heights,
         "converged": trace.converged,
         "map_evaluations": evaluations,

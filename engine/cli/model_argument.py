@@ -1,9 +1,9 @@
 """The MODEL argument of `derive`, `iterate` and `sweep`."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from engine.symbolic.gallery import NAMES, STATEMENT_NAMES, load_model
 from engine.symbolic.jobs import compile_model, shared_service
@@ -28,10 +28,17 @@ def numeric_model(arguments: argparse.Namespace) -> "NumericModel":
     return finish(compile_model(shared_service(), load_model(arguments.model, arguments.data)))
 
 
-def whole_number(least: int, most: int) -> Callable[[str], int]:
-    def read(text: str) -> int:
-        if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
-            raise argparse.ArgumentTypeError(f"must be a whole number from {least} to {most:,}")
-        return int(text)
-
-    return read
+def nested(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """With a list for w[1], w[2], and a list of lists for G[1][1], and so on."""
+    named: dict[str, Any] = {}
+    for name, value in pairs:
+        head, *indices = name.replace("]", "").split("[")
+        if not indices:
+            named[head] = value
+        elif not indices[1:]:
+            named.setdefault(head, []).append(value)
+        else:
+            rows = named.setdefault(head, [])
+            rows += [[]] * (indices[1] == "1")
+            rows[-1].append(value)
+    return named

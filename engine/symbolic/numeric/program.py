@@ -91,6 +91,10 @@ class Program:
     def floats_only(self) -> bool:
         return self.kind == "statements"
 
+    def entries(self, point: Floats) -> dict[str, float]:
+        """Every number that the user named, at this point."""
+        return dict(zip(self.parameters, point.tolist(), strict=True))
+
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
         """`low` and `high` as floats, infinite where unbounded."""

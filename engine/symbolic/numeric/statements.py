@@ -27,10 +27,20 @@ NO_OUTCOMES = "A model written as statements has no table of outcomes."
 
 @dataclass(frozen=True, eq=False)
 class StatementProgram(NumericModel):
-    """`shown` says which update's sum each of the `statistics` is, and where it stands there."""
+    """`shown` says which update's sum each of the `statistics` is, and where it stands there.
+
+    `entry_names` has the last probability of each vector too, and `entry_matrix` takes the free
+    parameters and a 1 to those entries.
+    """
 
     sheet: Sheet = field(default_factory=lambda: Sheet(*np.zeros((3, 0))))
     shown: tuple[tuple[int, int], ...] = ()
+    entry_names: tuple[str, ...] = ()
+    entry_matrix: Floats = field(default_factory=lambda: np.zeros((0, 1)))
+
+    def entries(self, point: Floats) -> dict[str, float]:
+        values = self.entry_matrix @ np.append(point, 1) + 0.0
+        return dict(zip(self.entry_names, values.tolist(), strict=True))
 
     def problem(
         self, data: Data | None = None, arithmetic: Arithmetic = FLOAT64

@@ -68,6 +68,8 @@ def build(spec: ModelSpec, closed_forms: bool) -> BuiltStatements:
         source=Generator(model, m_step, names).source(hidden, naturals),
         sheet=model.sheet,
         shown=tuple(places[symbol] for symbol in shown),
+        entry_names=tuple(parameters.entries),
+        entry_matrix=parameters.report(),
     )
     _check_start(model, numeric.problem())
     return BuiltStatements(model, hidden, naturals, m_step, names, numeric)

@@ -24,14 +24,11 @@ class StatementWork(Progressing):
         super().__init__(so_far)
         self.built, self.model, self.writer = built, built.model, Writer(built)
         self.problem = built.numeric.problem()
-        self.names, self.matrix = (
-            list(built.model.parameters.entries),
-            built.model.parameters.report(),
-        )
+        self.names, self.matrix = built.numeric.entry_names, built.numeric.entry_matrix
 
     def entries(self, point: Floats) -> Point:
         """With the last probability of each vector."""
-        return tuple((self.matrix @ np.append(point, 1) + 0.0).tolist())
+        return tuple(self.built.numeric.entries(point).values())
 
     def where(self, point: Floats) -> str:
         pairs = zip(self.names, self.entries(point), strict=True)

@@ -167,6 +167,17 @@ def test_a_local_maximum_is_not_passed_off_as_the_top(kind, height, words):
     assert words in verdict(ran("moon")[1], [], Supremum(kind, height, (), None))
 
 
+def test_the_command_gives_a_vector_as_a_whole_list(command, tmp_path):
+    (tmp_path / "shares.toml").write_text("""
+    parameters = { p = { start = [0.2, 0.3, 0.5] } }
+    model = { x = "Categorical(p)" }
+    data = { columns = { x = [1, 1, 2, 3, 3, 3, 3, 3] } }
+    """)
+    first, *_, last = command("iterate", tmp_path / "shares.toml")["iterates"]
+    assert first == {"p": pytest.approx([0.2, 0.3, 0.5])}
+    assert last == {"p": pytest.approx([2 / 8, 1 / 8, 5 / 8])}
+
+
 def test_with_a_prior_the_run_climbs_the_posterior_and_the_command_leaves_it_out(command, tmp_path):
     text = """
     parameters = { p = { start = 0.5, prior = "Beta(3, 3)" } }
