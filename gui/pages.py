@@ -24,7 +24,7 @@ TITLES = {
     "accuracy": "Accuracy",
     "clustering": "Clustering",
 }
-COMPILING = "Tuning the clustering code to this computer. This takes half a minute, and only once."
+COMPILING = "Tuning the clustering code to this computer. This takes up to a minute, only once."
 log = logging.getLogger(__name__)
 
 

@@ -43,14 +43,14 @@ def searches():
         if found := peers.public_table(name):
             (taken, fit), peer = timed(best_fit, found[0]), peers.mclust("search", found[0])
             seconds, bic, _ = peer or (None, None, None)
-            yield Figure(f"Default search, {name}", taken, "s", "Mclust()", seconds, target)
+            yield Figure(f"Gaussian search, {name}", taken, "s", "Mclust()", seconds, target)
             if bic:
                 yield Figure(f"Its BIC minus mclust's, {name}", fit.bic - bic, "", target="≤ 0")
 
 
 def fits():
     for n, d, k in FITS:
-        values, name = table(n, d, k), f"Default fit, {n:,} x {d}, K = {k}"
+        values, name = table(n, d, k), f"Gaussian fit, {n:,} x {d}, K = {k}"
         ours, theirs = GaussianMixture(k), mixture.GaussianMixture(k, n_init=10, random_state=0)
         taken = best_time(partial(ours.fit, values), 1)
         with threadpool_limits(better_threads(values[:30_000], k)):
@@ -65,7 +65,7 @@ def scale():
     million = timed(model.fit, values[:1_000_000])[0]
     whole = timed(model.fit, values)[0]
     yield Figure(
-        "Default fit, 10,000,000 x 3, K = 4", whole, "s", "ten fits of a tenth", 10 * million
+        "Gaussian fit, 10,000,000 x 3, K = 4", whole, "s", "ten fits of a tenth", 10 * million
     )
     tracemalloc.start()
     model.fit(values)
@@ -75,7 +75,7 @@ def scale():
         "Its peak memory, data included", 1 + extra / values.nbytes, "x data", target="≤ 3"
     )
     moments = [time.perf_counter() for _ in search(values[:100_000])]
-    yield Figure("Default search, 100,000 x 3", moments[-1] - moments[0])
+    yield Figure("Gaussian search, 100,000 x 3", moments[-1] - moments[0])
     yield Figure("Its longest time between pauses", np.diff(moments).max(), target="≤ 0.1")
 
 

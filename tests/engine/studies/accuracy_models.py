@@ -164,7 +164,7 @@ def at_truth(name, *texts, iterations=None):
 def sampled(name, texts, n, samples=1000, workers=1, **settings):
     plan = Plan(texts, n[0], n[-1], n[0], samples, **settings)
     truth, outlook = at_truth(name, *texts, iterations=plan.iterations)
-    with ProcessPool(__name__, workers) as pool:
+    with ProcessPool(type(truth).__module__, workers) as pool:
         return finish(sweep_sampled(truth, outlook, np.array(n), plan, pool))
 
 
