@@ -93,11 +93,11 @@ class ParameterTable:
     high: Floats
     simplexes: Ints
 
-    def title(self, index: int) -> str:
-        """For example "mean 2 (bill length)"."""
+    def title(self, index: int, component_names: Sequence[str] = ()) -> str:
+        """For example "mean 2 (bill length)", or with names "mean of Gentoo (bill length)"."""
         component, label = self.components[index], self.labels[index]
-        number = f" {component + 1}" if component >= 0 else ""
-        return self.names[index] + number + (f" ({label})" if label else "")
+        owner = f" of {component_names[component]}" if component_names else f" {component + 1}"
+        return self.names[index] + owner * int(component >= 0) + (f" ({label})" if label else "")
 
 
 def table(mixture: Mixture, names: Sequence[str]) -> ParameterTable:

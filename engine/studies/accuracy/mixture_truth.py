@@ -43,9 +43,10 @@ class Quantities:
         table = parameters.table(truth, subject.table.names)
         self._items = np.flatnonzero(table.simplexes > 0)
         self._units = truth.group_moments().deviations[:, self._numeric].ravel().clip(1e-300)
-        groups = [f"group {group + 1}" for group in range(truth.group_count)]
+        groups = subject.group_names or [f"group {group + 1}" for group in range(truth.group_count)]
         cells = [f"{variables[j].name} in {group}" for group in groups for j in self._numeric]
-        items = [f"{table.labels[i]} in group {table.components[i] + 1}" for i in self._items]
+        owners = truth.group_of[table.components]
+        items = [f"{table.labels[i]} in {groups[owners[i]]}" for i in self._items]
         self.labels = [*groups, *cells, *cells, *items]
         self.kinds = np.repeat(np.arange(4), [len(groups), len(cells), len(cells), len(items)])
 

@@ -58,8 +58,9 @@ class MixtureAlgorithm(Algorithm):
         self.subject, fitted = subject, subject.mixture
         self.kernel = em.kernel_for(data, fitted)
         table = self.table = parameters.table(fitted, subject.table.names)
-        self.parameters = [table.title(index) for index in range(len(table.values))]
-        self.statistics = tuple(f"rows in {j + 1}" for j in range(fitted.k))
+        names = subject.component_names
+        self.parameters = [table.title(index, names) for index in range(len(table.values))]
+        self.statistics = tuple(f"rows in {name}" for name in names or range(1, fitted.k + 1))
         self.low, self.high = table.low, table.high
         # Siblings are the same parameter of different components.
         self._kinds = _numbered(list(zip(table.names, table.labels, strict=True)))

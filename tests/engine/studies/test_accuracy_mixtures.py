@@ -184,3 +184,9 @@ def test_bad_truth(truth, message):
 def test_sizes_past_the_limits_are_refused(sizes, message):
     with pytest.raises(PlanError, match=message):
         finish(study.study(pair(3), Plan((), *sizes, 100, 10)))
+
+
+def test_the_hardest_parameters_go_by_the_names_that_the_user_gave_the_groups():
+    _, outlook, _ = prepared(replace(pair(8), group_names=("Rare", "Common")))
+    assert all(name.endswith(("Rare", "Common")) for name in outlook.hardest)
+    assert outlook.hardest[1].endswith(" in Rare")

@@ -26,6 +26,16 @@ def algorithm_of(structure="VVV", start=None, locks=Locks(), **shape):  # noqa: 
     return subject.table.values, MixtureAlgorithm(subject, prepare(subject.table))
 
 
+def test_parameters_go_by_the_names_that_the_user_gave_the_groups():
+    subject = fitted_table()
+    joined = subject.mixture.joined(np.array([0, 1, 1]))
+    named = replace(subject, mixture=joined, group_names=("Low", "High"))
+    algorithm = MixtureAlgorithm(named, prepare(named.table))
+    owners = ["Low", "High, component 2", "High, component 3"]
+    assert algorithm.parameters[:3] == [f"weight of {owner}" for owner in owners]
+    assert algorithm.statistics == tuple(f"rows in {owner}" for owner in owners)
+
+
 def ran(algorithm, **changes):
     return finish(running(algorithm, replace(algorithm.defaults, **changes)))
 
