@@ -68,3 +68,10 @@ class FittedTable:
 
 
 Subject = TypedModel | FittedTable
+
+
+def is_same_problem(first: Subject, second: Subject) -> bool:
+    """Whether the two differ at most in their groups' names and colours."""
+    if isinstance(first, FittedTable) and isinstance(second, FittedTable):
+        return first.mixture is second.mixture and first.locks == second.locks
+    return first is second

@@ -14,7 +14,7 @@ from engine.errors import InputError
 from engine.studies.iteration.algorithm import Algorithm, RunSettings, pointed_at
 from engine.studies.iteration.model import ModelAlgorithm
 from engine.studies.iteration.run import RecordedRun, running
-from engine.studies.subject import Subject, TypedModel
+from engine.studies.subject import Subject, TypedModel, is_same_problem
 from engine.symbolic.results import Findings, Supremum
 from gui.export.blocks import Block, Figure
 from gui.frames import Frames, spread
@@ -160,7 +160,12 @@ class IterationTab(Tab):
         """Those of the session's present subjects."""
         scenes = self._kept | ({self._subject: self.scene} if self._subject and self.scene else {})
         present = self.session.model, self.session.mixture
-        return {subject: scenes[subject] for subject in present if subject and subject in scenes}
+        return {
+            subject: scene
+            for subject in present
+            for owner, scene in scenes.items()
+            if subject and is_same_problem(owner, subject)
+        }
 
     def _put_away(self) -> None:
         self._kept = self._scenes()

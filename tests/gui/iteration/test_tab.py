@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -125,6 +126,17 @@ def test_pins_survive_switching_problem_and_back_and_a_project_keeps_both(user):
     user.session.choose("table")
     user.wait()
     assert user.scene.pins == table.pins and user.run is table.run
+
+
+def test_pins_survive_renaming_the_groups(user):
+    user.open("mixture")
+    user.click(user.board.outcome.compare)
+    pins, table = user.scene.pins, user.session.mixture
+    names = tuple(f"Kind {k}" for k in range(table.mixture.group_count))
+    user.session.publish(replace(table, group_names=names))
+    user.wait()
+    assert user.scene.pins == pins and len(pins) == 1
+    assert user.tab.algorithm.parameters[0] == "weight of Kind 0"
 
 
 def test_a_bad_start_is_explained_in_place_and_can_be_completed(user):
