@@ -129,6 +129,15 @@ def table(mixture: Mixture, names: Sequence[str]) -> ParameterTable:
     )
 
 
+def component_names(mixture: Mixture, group_names: Sequence[str]) -> tuple[str, ...]:
+    """Each one's group's name, numbered if the group has several; none without names."""
+    groups = mixture.group_of.tolist() if group_names else []
+    return tuple(
+        group_names[group] + f", component {k + 1}" * (groups.count(group) > 1)
+        for k, group in enumerate(groups)
+    )
+
+
 def flat(mixture: Mixture) -> Floats:
     return np.concatenate([block.values for block in _blocks(mixture)], axis=None)
 

@@ -42,15 +42,6 @@ class FittedTable:
     colours: tuple[str, ...] = ()
 
     @property
-    def component_names(self) -> tuple[str, ...]:
-        """Each one's group's name, numbered if the group has several; none without names."""
-        groups = self.mixture.group_of.tolist() if self.group_names else []
-        return tuple(
-            self.group_names[group] + f", component {k + 1}" * (groups.count(group) > 1)
-            for k, group in enumerate(groups)
-        )
-
-    @property
     def columns(self) -> tuple[str, ...]:
         return self.table.names
 

@@ -1,6 +1,6 @@
 """A fit in words and tables, for the screen and the report alike."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 import numpy as np
@@ -217,7 +217,7 @@ def parameters_grid(document: Document) -> Grid:
     assert document.fit
     mixture = document.fit.mixture
     table = parameters.table(mixture, [variable.name for variable in variables(document)])
-    owners = [*_component_names(document), "All"]
+    owners = [*parameters.component_names(mixture, document.group_names), "All"]
     rows = [
         [owners[owner], name, label, Estimate(significant(float(value)), value)]
         for owner, name, label, value in zip(
@@ -241,13 +241,6 @@ def _unmeasured(mixture: Mixture, variables: Sequence[Variable], column: int) ->
             beyond = np.flatnonzero(np.abs(side - below) > UNMEASURED_SHARE).tolist()
             found |= dict.fromkeys(beyond, f"{'above' if side else 'below'} {text}")
     return found
-
-
-def _component_names(document: Document) -> Iterator[str]:
-    assert document.fit
-    for k, group in enumerate(document.fit.mixture.group_of):
-        several = len(document.components_of(group)) > 1
-        yield document.group_names[group] + f", component {k + 1}" * several
 
 
 def _answers(variable: Variable) -> tuple[str, ...]:

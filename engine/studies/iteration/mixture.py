@@ -58,7 +58,7 @@ class MixtureAlgorithm(Algorithm):
         self.subject, fitted = subject, subject.mixture
         self.kernel = em.kernel_for(data, fitted)
         table = self.table = parameters.table(fitted, subject.table.names)
-        names = subject.component_names
+        names = parameters.component_names(fitted, subject.group_names)
         self.parameters = [table.title(index, names) for index in range(len(table.values))]
         self.statistics = tuple(f"rows in {name}" for name in names or range(1, fitted.k + 1))
         self.low, self.high = table.low, table.high
