@@ -17,12 +17,12 @@ import engine
 from engine.arrays import Bools, Ints
 from engine.errors import InputError
 from engine.files import refusal, replacing
-from engine.project.migrations import from_version_1
+from engine.project.migrations import upgrade
 from engine.project.schema import conform, schema_of
 
 SUFFIX = ".emproject"
 FORMAT = "em-workbench project"
-VERSION = 2
+VERSION = 3
 DOCUMENT = "project.json"
 MOST_DOCUMENT_BYTES = 256 * 2**20
 MOST_DATA_BYTES = 8 * 2**30
@@ -101,8 +101,8 @@ def read_project(path: Path, types: Mapping[str, Any]) -> dict[str, Any]:
                 f"{document['version']}; this one reads up to {VERSION}). Update to open it."
             )
         stored = document["sections"]
-        if document["version"] == 1:
-            stored = from_version_1(stored)
+        for version in range(document["version"], VERSION):
+            stored = upgrade(stored, version)
         stored = conform({name: stored[name] for name in types}, schema_of(types))
         sections = {
             name: msgspec.convert(stored[name], kind, dec_hook=_checked_array, str_keys=True)

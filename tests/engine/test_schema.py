@@ -13,8 +13,12 @@ from engine import project
 from engine.project.schema import conform, declared
 from tests import schema
 
-FIXTURES = sorted((Path(__file__).parents[1] / "data").glob("version-1*.emproject"))
+FIXTURES = sorted((Path(__file__).parents[1] / "data").glob("version-*.emproject"))
 AREAS = sorted({name.partition(".")[0] for name in declared(project.VERSION)})
+
+
+def version_of(path):
+    return int(path.stem.split("-")[1])
 
 
 def stored_sections(path):
@@ -42,15 +46,17 @@ def test_the_stored_classes_have_the_declared_schema(area):
     )
 
 
-def test_the_fixtures_hold_every_record_of_version_1():
-    seen = Counter()
+@pytest.mark.parametrize("version", range(1, project.VERSION))
+def test_the_fixtures_hold_every_record_of_each_earlier_version(version):
+    seen, records = Counter(), declared(version)
     for path in FIXTURES:
-        conform(stored_sections(path), declared(1), lambda name, _: seen.update([name]))
-    assert seen.keys() == declared(1).keys()
+        if version_of(path) == version:
+            conform(stored_sections(path), records, lambda name, _: seen.update([name]))
+    assert seen.keys() == records.keys()
 
 
 @pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.stem)
-def test_version_1_keeps_its_results_through_migration_and_saving(path, tmp_path):
+def test_an_old_project_keeps_its_results_through_migration_and_saving(path, tmp_path):
     old, types = stored_sections(path), schema.sections()
     new = project.read_project(path, types)
     list(project.write_project(tmp_path / "again.emproject", new))
@@ -60,12 +66,12 @@ def test_version_1_keeps_its_results_through_migration_and_saving(path, tmp_path
         assert (old[name] is None) == (new[name] is None), name
 
     def kept(name, record):
-        for field in RESULTS.get(name, ()):
+        for field in record.keys() & RESULTS.get(name, ()):
             assert numbers_in(record[field]) <= everything, f"{name}.{field}"
         return record
 
     everything = numbers_in(new)
-    conform(old, declared(1), kept)
+    conform(old, declared(version_of(path)), kept)
 
 
 # What users would quote or could not make again. It must be there exactly, wherever it has moved.

@@ -1,9 +1,9 @@
-"""From version 1 of the project format to version 2.
+"""From each version of the project format to the next.
 
 Each module here serves one area of the schema. Its `FROM_1` maps the version-1 name of a record
-that has changed to a function. That takes the record as a dict, whose own records have already
-been migrated, and returns what version 2 has in its place: a dict with exactly the new fields, or
-an instance of the new class.
+that has changed to a function, and `FROM_2` does the same for version 2. The function takes the
+record as a dict, whose own records have already been migrated. It returns what the next version has
+in its place: a dict with exactly the new fields, or an instance of today's class.
 """
 
 import pkgutil
@@ -13,13 +13,15 @@ from typing import Any
 from engine.project.schema import conform, declared
 
 
-def from_version_1(sections: Any) -> Any:
+def upgrade(sections: Any, version: int) -> Any:
+    """Sections of this version, as the next version stores them."""
     areas = [import_module(f"{__name__}.{area.name}") for area in pkgutil.iter_modules(__path__)]
+    tables = [getattr(area, f"FROM_{version}", {}) for area in areas]
 
     def migrate(name: str, record: Any) -> Any:
-        for area in areas:
-            if name in area.FROM_1:
-                record = area.FROM_1[name](record)
+        for table in tables:
+            if name in table:
+                record = table[name](record)
         return record
 
-    return conform(sections, declared(1), migrate)
+    return conform(sections, declared(version), migrate)
