@@ -13,7 +13,7 @@ from engine.symbolic.algebra.region import as_fraction
 from engine.symbolic.numeric.program import Data
 from engine.symbolic.numeric.statements import StatementProblem, StatementProgram
 from engine.symbolic.spec import ModelError, ModelSpec, Place
-from engine.symbolic.statements.collecting import integration
+from engine.symbolic.statements.collecting import CONJUGATE, Integral, integration
 from engine.symbolic.statements.generating import Generator
 from engine.symbolic.statements.maximising import MStep, Sum
 from engine.symbolic.statements.model import StatementModel
@@ -31,6 +31,13 @@ class BuiltStatements:
     m_step: MStep
     sum_names: Mapping[sp.Symbol, str]
     numeric: StatementProgram
+
+    @property
+    def integrals(self) -> tuple[Integral, ...]:
+        lines = tuple(map(self.model.lines.index, self.model.numbers))
+        if self.naturals:
+            return (Integral(lines, self.hidden, CONJUGATE[self.hidden], self.naturals),)
+        return (Integral(lines, "quadrature"),) * len(lines)
 
 
 @lru_cache(maxsize=2)

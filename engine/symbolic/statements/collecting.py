@@ -1,7 +1,8 @@
 """A log-density as a sum of products, each of a function of some unknowns and one of the rest."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from itertools import product
 
 import sympy as sp
@@ -19,6 +20,20 @@ CONJUGATE = {
     "Gamma": (sp.log(U), U),
     "Beta": (sp.log(U), sp.log(1 - U)),
 }
+
+
+@dataclass(frozen=True)
+class Integral:
+    """How some hidden numbers are integrated out together.
+
+    The `method` is a conjugate family, "quadrature" or "sum". For a conjugate family, `naturals`
+    has each piece's coefficients of the `statistics`.
+    """
+
+    lines: tuple[int, ...]
+    method: str
+    statistics: tuple[sp.Expr, ...] = ()
+    naturals: Mapping[int, tuple[sp.Expr, ...]] = field(default_factory=dict)
 
 
 def collect(value: sp.Expr, unknowns: Collection[sp.Symbol]) -> Collected | None:

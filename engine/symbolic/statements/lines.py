@@ -43,6 +43,11 @@ class Line:
     uses: tuple[str, ...] = ()
 
     @property
+    def symbol(self) -> sp.Symbol:
+        """What stands for it in formulas, if it is a hidden number."""
+        return U
+
+    @property
     def per(self) -> str:
         return self.statement.per if self.statement else ""
 
@@ -78,6 +83,15 @@ class Statements:
             RandomVariable(line.column, line.role, line.parents, bool(line.per))
             for line in self.lines
         ]
+
+    @property
+    def numbers(self) -> list[Line]:
+        """The variables that are integrated out."""
+        return [line for line in self.lines if line.role == "continuous"]
+
+    @property
+    def cuts(self) -> list[Line]:
+        return [line for line in self.lines if line.statement and line.statement.truncated]
 
     @property
     def continuous(self) -> Line | None:

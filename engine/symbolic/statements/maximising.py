@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import sympy as sp
 
-from engine.symbolic.algebra.em_map import is_rational
+from engine.symbolic.algebra.em_map import is_rational, solutions
 from engine.symbolic.algebra.families import X
 from engine.symbolic.algebra.model import Model
 from engine.symbolic.algebra.mstep import Maximisation, closed_form, linked
@@ -48,7 +48,7 @@ class Phase:
     """One update. `terms` has each piece's share of Q, and `summands` what it adds to which sum.
 
     `collected` is that share again, as the summands give it. A `conditional` update holds
-    parameters that are only updated after it.
+    parameters that are only updated after it. `shared` is a positive factor left out of `q`.
     """
 
     unknowns: Symbols
@@ -60,6 +60,12 @@ class Phase:
     part: Part | None = None
     block: Maximisation | None = None
     conditional: bool = False
+    shared: sp.Expr = sp.S.One
+
+    @property
+    def solution(self) -> dict[sp.Symbol, sp.Expr]:
+        """Each unknown's formula, if the update is in closed form."""
+        return dict(solutions([self.block])) if self.block else {}
 
     @property
     def sums(self) -> list[sp.Symbol]:
@@ -203,7 +209,9 @@ class MStep:
             q += symbol * function
             for number in sources.setdefault(symbol, numbers):
                 summands[number][symbol] = summand
-        return Phase(unknowns, terms, summands=dict(summands), collected=dict(collected), q=q)
+        return Phase(
+            unknowns, terms, summands=dict(summands), collected=dict(collected), q=q, shared=shared
+        )
 
     def _sum(self, summand: sp.Expr, numbers: Sequence[int]) -> sp.Symbol:
         piece = self.pieces[numbers[0]]
