@@ -1,0 +1,242 @@
+"""What a fitted model says about its own rows, and about any others."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TextIO
+
+import numpy as np
+from scipy import special
+
+from engine.arrays import Floats, Ints
+from engine.em.loop import quietly
+from engine.numerals import plain
+from engine.spreadsheets import write_rows
+from engine.symbolic.numeric.latent import EStep, Sheet, Structure, Term
+from engine.symbolic.numeric.statements import StatementProblem, StatementProgram
+from engine.symbolic.spec import TableSpec
+
+# The means that a law's `shape` gives only roughly.
+MEANS = {
+    "Weibull": lambda shape, scale: scale * special.gamma(1 + 1 / shape),
+    "LogNormal": lambda mu, sigma: np.exp(mu + sigma**2 / 2),
+}
+
+
+@dataclass(frozen=True)
+class NamedVariable:
+    """`values` are all that it can take, if they are few, and `levels` the words for them.
+
+    One that is not `modelled` is a column that serves as an index.
+    """
+
+    name: str
+    values: tuple[int, ...]
+    levels: tuple[str, ...]
+    modelled: bool
+
+    def word(self, value: float) -> str:
+        """A column of words is numbered from the variable's least value."""
+        place = int(value) - min(self.values, default=0)
+        return self.levels[place] if place < len(self.levels) else plain(value, 12)
+
+
+@dataclass(frozen=True, eq=False)
+class RowFit:
+    """Variables and columns are given by their places. Cells are arrays (columns, rows).
+
+    `headings` name the columns that the model uses, `numbers` are its rows' places in `table`,
+    and `per` is the column whose groups share a draw.
+    """
+
+    program: StatementProgram
+    point: Floats
+    variables: tuple[NamedVariable, ...]
+    headings: tuple[str, ...]
+    table: TableSpec
+    numbers: Ints
+    per: str = ""
+
+    @cached_property
+    def problem(self) -> StatementProblem:
+        return self.program.problem()
+
+    @property
+    def structure(self) -> Structure:
+        return self.problem.formulas.STRUCTURE
+
+    @cached_property
+    def sheet(self) -> Sheet:
+        """Only the rows that are data, with NaN in every gap."""
+        whole, rows = self.problem.sheet, slice(len(self.numbers))
+        low, high = whole.low[:, rows], whole.high[:, rows]
+        gaps = np.isinf(low) & np.isinf(high)
+        low, high = (np.where(gaps, np.nan, end) for end in (low, high))
+        return Sheet(low, high, whole.weights[rows], whole.groups)
+
+    @cached_property
+    def responses(self) -> dict[int, int]:
+        """The column of each variable that is modelled and seen."""
+        pairs = zip(self.variables, self.structure.variables, strict=True)
+        return {
+            index: own.column
+            for index, (named, own) in enumerate(pairs)
+            if named.modelled and own.column is not None
+        }
+
+    @property
+    def is_chain(self) -> bool:
+        return bool(self.structure.chain)
+
+    @property
+    def has_independent_rows(self) -> bool:
+        """And none that were never seen."""
+        return not (self.is_chain or self.per) and self.problem.sheet.totals is None
+
+    @cached_property
+    def finite_columns(self) -> dict[int, NamedVariable]:
+        """Those that hold one of a few values, as an index or an item does."""
+        pairs = zip(self.variables, self.structure.variables, strict=True)
+        return {
+            own.column: named
+            for named, own in pairs
+            if own.column is not None and (own.role == "finite" or named.levels)
+        }
+
+    def given(self, variable: int) -> list[int]:
+        """The columns that a variable's distribution is conditional on."""
+        own = self.structure.variables
+        known = {index for index in self.ancestors(variable) if own[index].role != "finite"}
+        drawn = {column for index, column in self.responses.items() if index not in known}
+        return [column for column in range(len(self.headings)) if column not in drawn]
+
+    def laws(self, variable: int) -> dict[str, bool]:
+        """The names of its distributions, and whether each gives whole numbers."""
+        return {term.law: term.whole for term in self.terms(variable)}
+
+    def trials(self, variable: int, cells: Floats) -> Floats:
+        """Of a binomial variable, in rows with these cells."""
+        term = next(term for term in self.terms(variable) if term.law == "Binomial")
+        return term.shape(self.point, cells, np.nan, None)[1]
+
+    def ancestors(self, variable: int) -> set[int]:
+        parents = self.structure.variables[variable].parents
+        return {*parents}.union(*map(self.ancestors, parents))
+
+    def terms(self, variable: int) -> list[Term]:
+        """Its distribution in each configuration."""
+        terms = self.structure.terms
+        return [
+            next(terms[k] for k in each.terms if terms[k].variable == variable)
+            for each in self.structure.configurations
+        ]
+
+    def classes(self, variable: int) -> tuple[list[str], Floats]:
+        """The components of a variable's distribution, and which configurations (down) are in each
+        (across). They are the values of the first finite variable behind it, hidden if any is."""
+        own, configurations = self.structure.variables, self.structure.configurations
+        finite = [
+            index for index in sorted(self.ancestors(variable)) if own[index].role == "finite"
+        ]
+        if not finite:
+            return [""], np.ones((len(configurations), 1))
+        index = min(finite, key=lambda index: own[index].column is not None)
+        named, values = self.variables[index], [each.values[index] for each in configurations]
+        names = [f"{named.name} = {named.word(value)}" for value in named.values]
+        return names, np.equal.outer(values, named.values).astype(float)
+
+    @cached_property
+    @quietly
+    def posterior(self) -> Floats:
+        """Each configuration's chance (down) in each row."""
+        shares = self.problem.completed(self.point).shares
+        return np.array([each.sum(0)[: len(self.numbers)] for each in shares]) / self.sheet.weights
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each configuration's share of the data."""
+        return self.posterior @ self.sheet.weights / self.sheet.weights.sum()
+
+    @quietly
+    def expected(self, variable: int) -> Floats:
+        """A variable's mean in each row, given what was seen."""
+        means = self.problem.expect.means(self.problem.completed(self.point), variable)
+        return means[: len(self.numbers)]
+
+    @quietly
+    def joint(self, low: Floats, high: Floats) -> Floats:
+        """The chance or density of each row's cells together with each configuration (down).
+
+        NaN is summed out. Each row stands alone, so a chain is in each state as often as in the
+        data, and a truncation is left out.
+        """
+        structure = self.structure
+        alone = Sheet(low, high, np.ones(low.shape[1]))
+        expect = EStep(replace(structure, chain=()), alone, self.point)
+        shares = np.array([each.sum(0) for each in expect(self.point).shares])
+        joint = np.nan_to_num(shares * np.exp(expect.marginals))
+        if structure.chain:
+            states = [each.state for each in structure.configurations]
+            joint *= np.bincount(states, self.shares)[states, None]
+        return joint
+
+    def seen_range(self, column: int) -> tuple[float, float] | None:
+        """The ends of a truncated column."""
+        whole, first = self.problem.sheet, len(self.numbers)
+        if whole.totals is None or not whole.low[column, first] < whole.high[column, first]:
+            return None
+        return whole.low[column, first], whole.high[column, first]
+
+    @quietly
+    def moments(self, variable: int, cells: Floats, rows: Ints | None = None) -> Floats:
+        """(2, configurations, rows): a variable's mean and rough spread in rows with these cells.
+
+        A hidden number is at its own mean, or at the one that it has in these `rows` of the data.
+        A binomial count is a share of its trials.
+        """
+        own = self.structure.variables
+        number = next((i for i in self.ancestors(variable) if own[i].role == "continuous"), None)
+        hidden = None if number is None or rows is None else self.expected(number)[rows]
+        found = []
+        for place, term in enumerate(self.terms(variable)):
+            u: Any = hidden
+            if number is not None and u is None:
+                u = self.terms(number)[place].shape(self.point, cells, None, None)[2]
+                if (column := own[number].column) is not None:
+                    u = np.where(np.isnan(cells[column]), u, cells[column])
+            _, highest, mean, spread = term.shape(self.point, cells, u, None)
+            if term.law in MEANS:
+                mean = MEANS[term.law](*term.arguments(self.point, cells, u, None))
+            unit = (highest if term.law == "Binomial" else 1) * np.ones(cells.shape[1])
+            found.append([mean / unit, spread / unit])
+        return np.swapaxes(found, 0, 1)
+
+    def hidden_values(self) -> dict[str, Floats]:
+        """A finite variable's likeliest value and chances; the mean of any other unseen one."""
+        found, sheet = {}, self.sheet
+        for index, (named, own) in enumerate(
+            zip(self.variables, self.structure.variables, strict=True)
+        ):
+            if own.column is not None and (sheet.low[own.column] == sheet.high[own.column]).all():
+                continue
+            if own.role == "finite":
+                values = [each.values[index] for each in self.structure.configurations]
+                chances = np.equal.outer(named.values, values) @ self.posterior
+                for value, row in zip(named.values, chances, strict=True):
+                    found[f"P({named.name} = {value})"] = row
+                found[f"Likeliest {named.name}"] = np.take(named.values, chances.argmax(0))
+            else:
+                found[f"Expected {named.name}"] = self.expected(index)
+        return found
+
+    def write_hidden_values(self, stream: TextIO) -> Iterator[None]:
+        """As CSV: each row's number, its hidden values, and its own cells."""
+        numbers = {"row": self.numbers + 1} | self.hidden_values()
+        found, table = list(numbers.values()), self.table
+
+        def cell(row: int, column: int) -> str:
+            if column >= len(found):
+                return table.columns[column - len(found)][self.numbers[row]]
+            return "NA" if np.isnan(value := found[column][row]) else plain(float(value), 10)
+
+        return write_rows(stream, [*numbers, *table.names], cell, range(len(self.numbers)), ",")
