@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit
 
 from engine.numerals import plain, read_whole, shortened
 from engine.studies.accuracy import plans, records
+from engine.studies.accuracy.naming import MEAN_OF
 from engine.studies.accuracy.plans import PlanError
 from engine.studies.accuracy.records import LEVELS, Plan, Results
 from engine.studies.accuracy.sentences import confidence
@@ -21,7 +22,7 @@ NUMBER_TIP = "A decimal or a fraction, such as 0.25 or 1/4."
 TRUTH_TIP = "The parameters that the data are taken to come from; by default the current estimate."
 MIXTURE_TIPS = {
     "Spread": "Multiplies every component's fitted standard deviations.",
-    "Weights": "One for each component, separated by semicolons. Only their proportions count.",
+    "Weights": "Those of {}, separated by semicolons. Only their proportions count.",
     "Mean": "One number for each column, separated by semicolons.",
 }
 
@@ -92,8 +93,9 @@ class PlanForm(Sidebar):
             ("Seed", fields["seed"], glossary.SEED),
         )
 
-    def prepare(self, results: Results | None) -> None:
-        """Make room for a study's parameters; the form is disabled until a plan is shown."""
+    def prepare(self, results: Results | None, components: Sequence[str] = ()) -> None:
+        """Make room for a study's parameters, and a mixture's named `components`. The form is
+        disabled until a plan is shown."""
         truths = results.fields if results else ()
         self.parameter.clear()
         self.parameter.addItems(results.names if results else ())
@@ -103,13 +105,14 @@ class PlanForm(Sidebar):
         before = self.fields["seed"]
         for name, field in zip(truths, self.truth, strict=True):
             field.setAccessibleName(f"True {name}")
-            explain(
-                field,
-                MIXTURE_TIPS.get(name.split(" ")[0], "")
-                if results and results.of_mixture
-                else NUMBER_TIP,
+            tip = MIXTURE_TIPS[name.split(" ")[0]] if components else NUMBER_TIP
+            explain(field, tip.format("; ".join(components)))
+            if components and self._truth_form.rowCount() == 2:
+                self._truth_form.addRow(label("Means", "muted"))
+            title = shortened(name.removeprefix(MEAN_OF), LONGEST_NAME)
+            self._truth_form.addRow(
+                label(title[:1].upper() + title[1:] if components else title, tip=name), field
             )
-            self._truth_form.addRow(label(shortened(name, LONGEST_NAME), tip=name), field)
             self.setTabOrder(before, before := field)
         self.setTabOrder(before, self.reset_button)
         self._align_names()

@@ -8,7 +8,7 @@ from PySide6.QtGui import QAction
 
 from engine.errors import require
 from engine.numerals import plain
-from engine.studies.accuracy import sentences, study
+from engine.studies.accuracy import naming, sentences, study
 from engine.studies.accuracy.export import write_csv
 from engine.studies.accuracy.plans import PlanError
 from engine.studies.accuracy.records import Plan, Results
@@ -82,6 +82,9 @@ class AccuracyTab(Tab):
         self.run_button = button(
             "Stop", self._stop_or_continue, "Stopping keeps what is found so far."
         )
+        self.limit_button = button(
+            "Run EM to its limit", self._run_to_limit, "Empties the Iterations field."
+        )
         self.save_button = button("Save CSV…", self.save_csv, "Every result, one value a row.")
         self._save_action = QAction("Accuracy results as CSV…", self)
         self._typing = QTimer(self, singleShot=True, interval=TYPING_MS)
@@ -97,6 +100,7 @@ class AccuracyTab(Tab):
         verdict = Card("The answer", self.detail)
         verdict.heading.hide()
         verdict.header.addWidget(self.answer, 1)
+        verdict.header.addWidget(self.limit_button)
         tools = row(self.counts, (self.finding, 1), self.run_button, self.save_button)
         main = column(verdict, self.notes, tools, (self.board, 1))
         self.setLayout(row(self.form, (main, 1), margin=GAP))
@@ -117,7 +121,8 @@ class AccuracyTab(Tab):
 
     @property
     def results(self) -> Results | None:
-        return self._study.results if self._study else None
+        """With a mixture's groups under their present names."""
+        return naming.named(self._study.results, self._problem) if self._study else None
 
     @property
     def _plan(self) -> Plan | None:
@@ -137,7 +142,7 @@ class AccuracyTab(Tab):
         self._turn_to(None)
 
     def state(self) -> AccuracyState:
-        model, table = map(self._studies.get, (self.session.model, self.session.mixture))
+        model, table = map(self._present_studies().get, (self.session.model, self.session.mixture))
         return AccuracyState(cast(Counts, self.counts.value()), model, table)
 
     def restore(self, state: AccuracyState) -> None:
@@ -168,13 +173,32 @@ class AccuracyTab(Tab):
         if path := dialogs.ask_save(self, "Save the results", name, {"CSV": ".csv"}):
             self.session.writer.write(path, lambda: write_csv(path, results))
 
+    def _present_studies(self) -> dict[Subject | None, PlannedStudy]:
+        """Those of the session's subjects. A study outlives its groups' names and order."""
+        found: dict[Subject | None, PlannedStudy] = {}
+        for new in filter(None, (self.session.model, self.session.mixture)):
+            for old, kept in self._studies.items():
+                if old is new:
+                    found[new] = kept
+                elif (
+                    isinstance(old, FittedTable)
+                    and isinstance(new, FittedTable)
+                    and (order := naming.component_order(old, new))
+                ):
+                    results = naming.reordered(kept.results, old, new, order)
+                    found[new] = PlannedStudy(naming.reordered_plan(kept.plan, order), results)
+        return found
+
+    def _prepare_form(self, results: Results | None) -> None:
+        table = self._problem if isinstance(self._problem, FittedTable) else None
+        self.form.prepare(results, naming.names_of_components(table) if table else ())
+
     def _turn_to(self, problem: Subject | None) -> None:
         self._typing.stop()
         self.job.cancel()
-        present = (self.session.model, self.session.mixture)
-        self._studies = {key: kept for key, kept in self._studies.items() if key in present}
+        self._studies = self._present_studies()
         self._problem, self._refusal = problem, ""
-        self.form.prepare(self.results)
+        self._prepare_form(self.results)
         if kept := self._study:
             self.form.show_plan(kept.plan)
         if problem and not (kept and kept.results.plan == kept.plan):
@@ -208,6 +232,10 @@ class AccuracyTab(Tab):
     def _choose_view(self) -> None:
         self.edited.emit()
         self._refresh()
+
+    def _run_to_limit(self) -> None:
+        self.form.fields["iterations"].clear()
+        self._apply()
 
     def _use_estimate(self) -> None:
         self.edited.emit()
@@ -245,7 +273,7 @@ class AccuracyTab(Tab):
 
     def _arrive(self, results: Results) -> None:
         if not (before := self._study):
-            self.form.prepare(results)
+            self._prepare_form(naming.named(results, self._problem))
             self.form.show_plan(results.plan)
         elif before.plan.truth != results.plan.truth:
             self.form.show_truth(results.plan.truth)
@@ -287,6 +315,8 @@ class AccuracyTab(Tab):
         answer, detail = sentences.answer(results) if results else (QUESTION, self._refusal)
         detail = f"{detail}\n{sentences.enough_steps(results)}".strip() if results else detail
         self.answer.setText(answer)
+        needed = results.needed if results else None
+        self.limit_button.setVisible(needed is not None and needed.basis == "too few iterations")
         self.detail.setText(detail)
         self.finding.setText(report.finding(results, view) if results else "")
         notes = report.remarks(results, view) if results else []

@@ -1,6 +1,5 @@
 """A mixture of any family at known parameters."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,6 +15,7 @@ from engine.families.registry import family_of
 from engine.mixture import dataset, em, parameters, starts
 from engine.numerals import counted, plain, read_number
 from engine.studies.accuracy.information import bounding
+from engine.studies.accuracy.naming import field_titles, numbers_in
 from engine.studies.accuracy.plans import reading
 from engine.studies.accuracy.records import KINDS, Outlook, Plan
 from engine.studies.accuracy.truth import SINGLE_RUNS, Effort, Estimates, Truth, stacked
@@ -43,7 +43,7 @@ class Quantities:
         table = parameters.table(truth, subject.table.names)
         self._items = np.flatnonzero(table.simplexes > 0)
         self._units = truth.group_moments().deviations[:, self._numeric].ravel().clip(1e-300)
-        groups = subject.group_names or [f"group {group + 1}" for group in range(truth.group_count)]
+        groups = [f"group {group + 1}" for group in range(truth.group_count)]
         cells = [f"{variables[j].name} in {group}" for group in groups for j in self._numeric]
         owners = truth.group_of[table.components]
         items = [f"{table.labels[i]} in {groups[owners[i]]}" for i in self._items]
@@ -179,19 +179,21 @@ class MixtureTruth(Truth):
 def preparing(subject: FittedTable, texts: Sequence[str] = ()) -> Work[MixtureTruth]:
     """The truth that was typed, or without `texts` the fitted mixture."""
     texts = texts or _as_typed(subject.mixture)
-    mixture = read_truth(subject.mixture, texts)
+    mixture = read_truth(subject, texts)
     deviations = yield from bounding(mixture, subject.variant, Quantities(mixture, subject).of)
     return MixtureTruth(subject, texts, mixture, deviations)
 
 
-def read_truth(fitted: Mixture, texts: Sequence[str]) -> Mixture:
+def read_truth(subject: FittedTable, texts: Sequence[str]) -> Mixture:
     """The covariances can only be scaled together, which keeps every constraint on them true."""
-    entries = {}
-    for index, (name, text) in enumerate(zip(_fields(fitted), texts, strict=True)):
+    fitted, entries = subject.mixture, {}
+    fields = _fields(fitted)
+    for index, (name, text) in enumerate(zip(field_titles(subject, fields), texts, strict=True)):
         count = {"Spread": 1, "Weights": fitted.k}.get(name, fitted.d)
         with reading("truth", index):
-            parts = re.split(r"\s*;\s*|,\s+|\s+", text.strip())
-            entries[name] = values = np.array([float(read_number(part, name)) for part in parts])
+            parts = numbers_in(text)
+            values = np.array([float(read_number(part, name)) for part in parts])
+            entries[fields[index]] = values
             if len(parts) != count:
                 needs = f"{count} numbers, separated by semicolons" if count > 1 else "one number"
                 raise InputError(f"{name} takes {needs}; it has {len(parts)}.")

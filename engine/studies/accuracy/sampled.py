@@ -41,8 +41,8 @@ def sweep_sampled(
     truth.check_size(int(n[0]), "first")
     truth.check_size(int(n[-1]), "last")
     if plan.samples * sum(map(truth.width, n.tolist())) > MOST_DRAWS:
-        message = f"This sweep would draw more than the limit of {MOST_DRAWS:,} values."
-        raise PlanError(f"{message} Ask for fewer samples or smaller sizes.", "samples")
+        message = f"So many samples of these sizes exceed the limit of {MOST_DRAWS:,} values."
+        raise PlanError(message, "samples")
     exact = np.array(list(map(truth.is_enumerable, n.tolist())))
     sums, shares = np.zeros((len(SUMS), len(n), len(truth.names))), list[float]()
 

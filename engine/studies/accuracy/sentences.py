@@ -44,9 +44,9 @@ def answer(results: Results) -> tuple[str, str]:
     misses = "Even with endless data, {} misses by more than that."
     causes = {
         "unidentified": f"The data cannot identify {'the ' * results.of_mixture}{name}.",
-        "stuck": "EM never moves from this start. Try another start.",
-        "wrong limit": f"{misses.format('EM from this start')} Try another start.",
-        "too few iterations": f"{misses.format(estimator(plan))} Allow more iterations.",
+        "stuck": "EM never moves from the model's start.",
+        "wrong limit": misses.format("EM from the model's start"),
+        "too few iterations": f"{misses.format(estimator(plan))} EM's limit does not.",
     }
     if needed.basis in causes:
         return f"No sample size gives {goal}.", causes[needed.basis]

@@ -57,7 +57,7 @@ def preparing_truth(
         except PlanError:
             reason = "No data can be drawn at the estimate"
     truth = yield from _typed_truth(model, as_typed(model, list(map(float, model.inside))))
-    truth.origin = (f"{reason}, so the truth is an arbitrary one. Type your own.",)
+    truth.origin = (f"{reason}, so the truth is an arbitrary one.",)
     return truth
 
 

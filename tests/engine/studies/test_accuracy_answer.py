@@ -107,7 +107,7 @@ def test_past_what_can_be_checked_the_answer_is_only_approximate():
 
 def test_goals_that_no_size_meets_name_their_cause():
     assert "cannot identify a" in goal("ridge", ("0.8", "0.3", "0.7"))[1]
-    assert "Allow more iterations" in goal("moon", ("1/2",), iterations=1)[1]
+    assert "limit does not" in goal("moon", ("1/2",), iterations=1)[1]
     for iterations in (None, 3):
         assert "never moves" in goal("stuck", ("0.7",), iterations)[1]
 
@@ -130,4 +130,4 @@ def test_the_steps_that_are_enough_are_so_for_the_slowest_parameter():
 def test_no_number_of_steps_is_called_enough_beside_a_call_for_more():
     plan = Plan(("1/2",), 5, 5, 5, 100, iterations=2, margin=0.01)
     results = finish(study.study(subject("moon"), plan, workers=1))
-    assert "Allow more" in sentences.answer(results)[1] and not sentences.enough_steps(results)
+    assert "limit does" in sentences.answer(results)[1] and not sentences.enough_steps(results)

@@ -15,10 +15,10 @@ from engine.mixture.dataset import as_columns
 from engine.mixture.parameters import from_flat, sample
 from engine.mixture.records import Settings
 from engine.mixture.search import best_fit
-from engine.studies.accuracy import mixture_truth, sentences, study
+from engine.studies.accuracy import mixture_truth, naming, sentences, study
 from engine.studies.accuracy.needed import checking_bound
 from engine.studies.accuracy.plans import PlanError
-from engine.studies.accuracy.records import Plan
+from engine.studies.accuracy.records import Plan, Results
 from engine.studies.accuracy.recovery import sweep_recovery
 from engine.studies.accuracy.sampled import sweep_sampled
 from engine.studies.subject import FittedTable
@@ -169,13 +169,13 @@ def test_stopping_early_costs_accuracy():
     [
         (("0", "1; 1", "0; 0", "1; 1"), "Spread must be above 0"),
         (("1", "1; -1", "0; 0", "1; 1"), "Weights must be above 0"),
-        (("1", "1; 1", "0", "1; 1"), "Mean 1 takes 2 numbers"),
-        (("1", "1; 1", "0; 0", "1; x"), "Mean 2 must be a number"),
+        (("1", "1; 1", "0", "1; 1"), "Mean of group 1 takes 2 numbers"),
+        (("1", "1; 1", "0; 0", "1; x"), "Mean of group 2 must be a number"),
     ],
 )
 def test_bad_truth(truth, message):
     with pytest.raises(PlanError, match=message):
-        mixture_truth.read_truth(pair(3).mixture, truth)
+        mixture_truth.read_truth(pair(3), truth)
 
 
 @pytest.mark.parametrize(
@@ -186,7 +186,16 @@ def test_sizes_past_the_limits_are_refused(sizes, message):
         finish(study.study(pair(3), Plan((), *sizes, 100, 10)))
 
 
-def test_the_hardest_parameters_go_by_the_names_that_the_user_gave_the_groups():
-    _, outlook, _ = prepared(replace(pair(8), group_names=("Rare", "Common")))
-    assert all(name.endswith(("Rare", "Common")) for name in outlook.hardest)
-    assert outlook.hardest[1].endswith(" in Rare")
+def test_a_study_follows_its_groups_through_a_new_order_and_new_names():
+    old = pair(8)
+    truth, outlook, plan = prepared(old)
+    new = replace(old, mixture=old.mixture.take([1, 0]), group_names=("Common", "Rare"))
+    assert naming.component_order(old, pair(7)) is None
+    order = naming.component_order(old, new)
+    assert order == [1, 0]
+    moved = naming.reordered(Results(plan, truth.names, truth.fields, outlook), old, new, order)
+    assert moved.plan.truth == prepared(new)[0].texts
+    shown = naming.named(moved, new)
+    assert shown.fields[2:] == ("Mean of Common", "Mean of Rare")
+    assert outlook.hardest[1].endswith(" in group 1")
+    assert shown.outlook.hardest[1].endswith(" in Rare")

@@ -273,3 +273,23 @@ def test_mixtures_of_other_shapes(user, columns, k, structure):
         user.type(iterations=2)
         assert all(p.sketch.shapes or p.sketch.message for p in user.tab.figures())
         assert user.tab.results.progress == 1 and user.tab.report()
+
+
+def test_new_names_and_a_new_order_keep_the_study(user):
+    user.open("mixture")
+    table, sampled = user.session.mixture, user.tab.results.sampled
+    means = [field.text() for field in user.form.truth[2:]]
+    turned = replace(table, mixture=table.mixture.take([1, 0]), group_names=("Tall", "Short"))
+    user.session.publish(turned)
+    assert not user.tab.job.running and user.tab.results.sampled is sampled
+    assert [field.text() for field in user.form.truth[2:]] == means[::-1]
+    assert user.form.truth[2].accessibleName() == "True Mean of Tall"
+    assert user.tab.detail.text().count("Tall") + user.tab.detail.text().count("Short") == 1
+
+
+def test_too_few_iterations_come_with_a_button(user):
+    user.open("moon")
+    assert not user.tab.limit_button.isVisible()
+    user.type(iterations=0, margin=0.01)
+    user.click(user.tab.limit_button)
+    assert user.tab.results.plan.iterations is None and not user.tab.limit_button.isVisible()
