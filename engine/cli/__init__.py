@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, NoReturn
 
+from engine.compiled.background import Compilers
 from engine.errors import InputError
 
 COMMANDS = {
@@ -40,7 +41,8 @@ def run_command(name: str, module: str, words: Sequence[str]) -> None:
     command.configure(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     arguments = parser.parse_args(words)
-    answer = command.run(arguments)
+    with Compilers(report_progress):
+        answer = command.run(arguments)
     text = json.dumps(plain(answer.fields), allow_nan=False) if arguments.json else answer.summary
     print(text, flush=True)
 

@@ -1,97 +1,183 @@
 """Where machine code is kept between runs: one file a kernel, with a checksum.
 
-Numba's own cache watches only a function's own file, and raises on a damaged one. Here a kernel
-is compiled again if anything that its module imports has changed, or if its file is not whole.
+Numba's own cache watches only a function's own file, goes by its path and date, and raises on a
+damaged one. Here a file is named by the text of all that the kernel's module imports, so it can be
+built on another computer, and a file that is not whole is compiled again.
 """
 
 import hashlib
+import os
 import pickle
 import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
-from functools import cache
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import cache, cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import llvmlite
 import numba
 from numba.core import caching, compiler, serialize
+from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
+from numba.core.typeconv import Conversion
 from platformdirs import user_cache_path
 
+from engine.compiled.background import Compilers
+from engine.compiled.processors import ARCHITECTURE, FEATURES, PROCESSOR, SHIPPED
 from engine.errors import InputError
 from engine.files import write_bytes
 
 FOLDER = Path(numba.config.CACHE_DIR or user_cache_path("em-workbench")) / "kernels"
+MOST_BYTES = 60e6  # Beyond this the files longest unused are deleted.
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from (engine[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-_may_compile = ContextVar("may_compile", default=True)
+_NEVER_COMPILED = (__name__, "engine.arrays", "engine.errors", "engine.compiled.processors")
+_kernels: dict[str, "StoredKernel"] = {}
 
 
-class NotStoredError(Exception):
-    """A kernel would have to be compiled."""
-
-
-@contextmanager
-def stored_only() -> Iterator[None]:
-    """Within this block, this thread raises NotStoredError instead of compiling."""
-    token = _may_compile.set(False)
-    try:
-        yield
-    finally:
-        _may_compile.reset(token)
+class SignatureWarning(UserWarning):
+    """A kernel was given other types than it declares, and so had to be compiled for them."""
 
 
 @cache
 def _source(module: str) -> str:
-    """Empty for what is no module, and for this one, which no kernel calls."""
+    """Empty for what is no module, or holds nothing that a kernel calls."""
     path = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
-    return path.read_text("utf-8") if path.is_file() and module != __name__ else ""
+    return path.read_text("utf-8") if module not in _NEVER_COMPILED and path.is_file() else ""
+
+
+@cache
+def _imports(module: str) -> list[str]:
+    found = []
+    for origin, members in _IMPORT.findall(_source(module)):
+        found += [origin, *(f"{origin}.{word}" for word in re.findall(r"\w+", members))]
+    return list(filter(_source, found))
 
 
 def dependencies(module: str) -> list[str]:
     """The module, and the engine's modules that it imports, directly or not."""
     found = [module]
     for name in found:
-        for origin, members in _IMPORT.findall(_source(name)):
-            candidates = [origin, *(f"{origin}.{word}" for word in re.findall(r"\w+", members))]
-            found += [other for other in candidates if _source(other) and other not in found]
+        found += [other for other in _imports(name) if other not in found]
     return found
 
 
-def _fingerprint(module: str) -> str:
-    versions = f"{module} {numba.__version__} {sys.version}"
-    if getattr(sys, "frozen", False):
-        program = Path(sys.executable).stat()
-        return f"{versions} {program.st_size} {program.st_mtime}"
-    return versions + "".join(map(_source, dependencies(module)))
+class _Files(caching.NullCache):
+    def __init__(self, name: str, module: str) -> None:
+        self._name, self._module = name, module
 
+    @cached_property
+    def _fingerprint(self) -> str:
+        tools = (sys.version_info[:2], numba.__version__, llvmlite.__version__)
+        target = (sys.platform, ARCHITECTURE, PROCESSOR, FEATURES)
+        return f"{tools} {target}" + "".join(map(_source, dependencies(self._module)))
 
-class KernelCache(caching.NullCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._name, self._fingerprint = function.__qualname__, _fingerprint(function.__module__)
+    def file_name(self, arguments: tuple[Any, ...]) -> str:
+        key = f"{arguments} {self._fingerprint}"
+        return f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
 
-    def _path(self, signature: Any, context: Any) -> Path:
-        arguments = tuple(getattr(signature, "args", signature))
-        key = f"{self._fingerprint} {arguments} {context.codegen().magic_tuple()}"
-        return FOLDER / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:20]}"
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Without first importing the compiler's whole library, which takes half a second."""
-        rtsys.initialize(context)
+    def read(self, arguments: tuple[Any, ...]) -> bytes | None:
+        name = self.file_name(arguments)
         with suppress(OSError):
-            stored = self._path(signature, context).read_bytes()
-            checksum, content = stored[:32], stored[32:]
-            if checksum == hashlib.sha256(content).digest():
-                return compiler.CompileResult._rebuild(context, *pickle.loads(content))
-        if not _may_compile.get():
-            raise NotStoredError(self._name)
+            os.utime(FOLDER / name)
+        for folder in (SHIPPED / PROCESSOR, FOLDER):
+            with suppress(OSError):
+                stored = (folder / name).read_bytes()
+                checksum, content = stored[:32], stored[32:]
+                if checksum == hashlib.sha256(content).digest():
+                    return content
         return None
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        content = serialize.dumps(compiled._reduce())
+    def load_overload(self, arguments: tuple[Any, ...], context: Any) -> Any:
+        """Without first importing the compiler's whole library, which takes half a second."""
+        rtsys.initialize(context)
+        content = self.read(arguments)
+        return content and compiler.CompileResult._rebuild(context, *pickle.loads(content))
+
+    def save_overload(self, arguments: tuple[Any, ...], compiled: Any) -> None:
+        content = serialize.dumps(compiled._replace(type_annotation="")._reduce())
         with suppress(OSError, InputError):  # With nowhere to write, each process compiles.
             FOLDER.mkdir(parents=True, exist_ok=True)
-            path = self._path(signature, compiled.target_context)
+            path = FOLDER / self.file_name(arguments)
             write_bytes(path, hashlib.sha256(content).digest() + content)
+            _prune()
+
+
+def _prune() -> None:
+    files = [(path.stat(), path) for path in FOLDER.iterdir() if path.is_file()]
+    kept = 0
+    for facts, path in sorted(files, key=lambda file: -file[0].st_mtime):
+        kept += facts.st_size
+        if kept > MOST_BYTES:
+            path.unlink()
+
+
+class StoredKernel(CPUDispatcher):
+    """A function with one signature, which is loaded or else compiled at its first use."""
+
+    def __init__(
+        self, function: Callable[..., Any], arguments: tuple[Any, ...], options: Mapping[str, Any]
+    ) -> None:
+        super().__init__(function, targetoptions={"nopython": True, **options})
+        self.arguments = arguments
+        self.name = f"{function.__module__}.{function.__qualname__}"
+        # Without the words that they all share, for Windows limits the length of a path.
+        short_name = re.sub(r"\b(engine|families|compiled)\.", "", self.name)
+        self._cache = _Files(short_name, function.__module__)
+        _kernels[self.name] = self
+
+    @property
+    def file_name(self) -> str:
+        return self._cache.file_name(self.arguments)
+
+    def is_stored(self) -> bool:
+        return self._cache.read(self.arguments) is not None
+
+    def load(self) -> Any:
+        if not self.overloads and (compilers := Compilers.active) and not self.is_stored():
+            compilers.wait_for(self.__module__)
+        super().compile(self.arguments)
+        return self.overloads[self.arguments]
+
+    def compile(self, given: tuple[Any, ...]) -> Any:
+        """Numba asks for this whenever it meets new types of argument."""
+        pairs = zip(given, self.arguments, strict=True)
+        conversions = [self.typingctx.can_convert(*pair) for pair in pairs]
+        if all(kind is not None and kind <= Conversion.safe for kind in conversions):
+            return self.load().entry_point
+        warnings.warn(f"{self.name} was given {given}", SignatureWarning, stacklevel=3)
+        return super().compile(given)
+
+
+def all_kernels() -> list[StoredKernel]:
+    """Those of the engine, whose kernels are all in modules or packages named `compiled`."""
+    for module in _compiled_modules():
+        import_module(module)
+    return [kernel for name, kernel in _kernels.items() if name.startswith("engine.")]
+
+
+def modules_to_compile() -> list[str]:
+    """Those whose kernels are not all stored, the largest first. None if nothing can be stored."""
+    missing = {kernel.__module__ for kernel in all_kernels() if not kernel.is_stored()}
+    if not missing or not _can_store():
+        return []
+    return sorted(missing, key=lambda module: -sum(map(len, map(_source, dependencies(module)))))
+
+
+def _can_store() -> bool:
+    try:
+        FOLDER.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return False
+    return os.access(FOLDER, os.W_OK)
+
+
+def _compiled_modules() -> Iterator[str]:
+    for path in sorted((_ROOT / "engine").rglob("*.py")):
+        words = path.relative_to(_ROOT).with_suffix("").parts
+        if "compiled" in words[2:] and words[-1] != "__init__":
+            yield ".".join(words)

@@ -4,25 +4,55 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba.core import codegen, compiler
 
-from engine.compiled.cache import KernelCache
+from engine.compiled.cache import StoredKernel
+from engine.compiled.signatures import argument_types
 
 # No "nnan" or "reassoc": gaps are NaN, and sums must keep their order.
 OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+_INNER = OPTIONS | {"no_cpython_wrapper": True}
 
 
 def entry(function: Callable[..., Any]) -> Any:
-    """Callable from Python, without the GIL, and cached. Pass writable C-ordered arrays."""
-    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
-    dispatcher._cache = KernelCache(function)
-    return dispatcher
+    """Callable from Python, without the GIL, and stored. Annotate it as `signatures` says."""
+    return StoredKernel(function, argument_types(function), OPTIONS | {"nogil": True})
+
+
+def addressed(function: Callable[..., Any], arguments: tuple[Any, ...], allocates: bool) -> Any:
+    """Callable by its address only, and stored."""
+    return StoredKernel(function, arguments, _INNER | {"_nrt": allocates})
 
 
 def inner(function: Callable[..., Any]) -> Any:
     """Callable from compiled code only. It cannot allocate, and so counts no references."""
-    return numba.njit(no_cpython_wrapper=True, _nrt=False, **OPTIONS)(function)
+    return numba.njit(pipeline_class=_FragmentCompiler, _nrt=False, **_INNER)(function)
 
 
 def allocating(function: Callable[..., Any]) -> Any:
     """Callable from compiled code only, and free to make arrays."""
-    return numba.njit(no_cpython_wrapper=True, **OPTIONS)(function)
+    return numba.njit(pipeline_class=_FragmentCompiler, _nrt=True, **_INNER)(function)
+
+
+class _Fragment(codegen.JITCodeLibrary):
+    """Code that is only ever linked into its callers. Numba would optimise and assemble it on its
+    own, and again in each function on the way up; here only the stored kernel does so."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    @property
+    def codegen(self) -> "_Fragment":
+        return self
+
+    def set_env(self, name: str, environment: Any) -> None:
+        """There is no machine code to tell."""
+
+
+class _FragmentCompiler(compiler.Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _Fragment(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)

@@ -14,13 +14,13 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-LANES = 8 if "+avx512f" in _FEATURES else 4 if "+avx" in _FEATURES else 2
-# A tile of TILE x TILE sums must fit the registers: 32 with AVX-512 or NEON, otherwise 16.
-TILE = 4 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 3
+from engine.compiled.processors import ARCHITECTURE, FEATURES
+
+LANES = 8 if "avx512f" in FEATURES else 4 if "avx" in FEATURES else 2
+# A tile of TILE x TILE sums must fit the registers: 32 with AVX-512 or on Arm, otherwise 16.
+TILE = 4 if "avx512f" in FEATURES or ARCHITECTURE != "x86_64" else 3
 
 _REALS = ir.VectorType(ir.DoubleType(), LANES)
 _BITS = ir.VectorType(ir.IntType(64), LANES)

@@ -12,8 +12,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
-from engine.compiled.cache import KernelCache
-from engine.compiled.jit import inner
+from engine.compiled.jit import addressed
 
 
 class Socket:
@@ -22,8 +21,8 @@ class Socket:
     Decorate each with `plug`. Compiled code runs one by `call(address, arguments)`.
     """
 
-    def __init__(self, *arguments: Any, compiler: Callable[..., Any] = inner) -> None:
-        self._signature, self._compiler = types.float64(*arguments), compiler
+    def __init__(self, *arguments: Any, allocates: bool = False) -> None:
+        self._arguments, self._allocates = arguments, allocates
 
         @intrinsic
         def call(typing: Any, address: Any, given: Any) -> Any:
@@ -45,12 +44,12 @@ class Socket:
 
     def plug(self, function: Callable[..., float]) -> Callable[[], int]:
         """Gives a function that compiles or loads this one, and returns its address."""
-        dispatcher = self._compiler(function)
-        dispatcher._cache = KernelCache(function)
+        kernel = addressed(function, self._arguments, self._allocates)
 
         def address() -> int:
-            dispatcher.compile(self._signature)
-            compiled = dispatcher.overloads[self._signature.args]
+            compiled = kernel.load()
+            if compiled.signature.return_type != types.float64:
+                raise TypeError(f"{kernel.name} must return a float")
             return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
 
         return address

@@ -6,15 +6,15 @@ Row p of the `plan` has part p's addresses, and its columns in both.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
-from engine.arrays import Bools, Floats, Ints
+from engine.arrays import Floats, Ints
 from engine.compiled import squarem
 from engine.compiled.jit import entry, inner
 from engine.compiled.lanes import LANES, filled, load, store, total
 from engine.compiled.plugs import carved
+from engine.compiled.signatures import Bools1, Bools2, Floats1, Floats2, Floats3, Ints2
 from engine.compiled.squarem import CURRENT, FOLLOWING, LEAP, TRIAL
 from engine.families.gaussian.compiled.expectation import (
     STRIP,
@@ -24,7 +24,7 @@ from engine.families.gaussian.compiled.expectation import (
     normalize,
 )
 from engine.families.product import sockets
-from engine.families.product.sockets import WIDTH
+from engine.families.product.sockets import WIDTH, Parts
 
 WEIGHT, NOISE, LOG_PRIOR = 0, 1, 2  # Columns. Only the statistics have the last.
 MEASURE, PREPARE, DENSITIES, GATHER, COLLECT, MAXIMIZE, PARAMETERS, STATISTICS = *range(7), 8
@@ -36,16 +36,16 @@ _collect, _maximize = sockets.COLLECT.call, sockets.MAXIMIZE.call
 
 @entry
 def sweep(
-    plan: Ints,
-    parts: Any,
-    weights: Floats,
-    background: Floats,
+    plan: Ints2,
+    parts: Parts,
+    weights: Floats1,
+    background: Floats1,
     start: int,
     stop: int,
-    point: Floats,
-    given: Floats,
-    statistics: Floats,
-    report: Floats,
+    point: Floats2,
+    given: Floats2,
+    statistics: Floats2,
+    report: Floats2,
 ) -> float:
     """The log-likelihood of rows start:stop; NaN if the point is no mixture.
 
@@ -96,7 +96,7 @@ def sweep(
 @inner
 def _pass(
     plan: Ints,
-    parts: Any,
+    parts: Parts,
     weights: Floats,
     background: Floats,
     start: int,
@@ -162,14 +162,14 @@ def _scale(shares: Floats, scaling: Floats, size: int) -> float:
 
 @entry
 def maximize(
-    plan: Ints,
-    parts: Any,
-    point: Floats,
-    statistics: Floats,
+    plan: Ints2,
+    parts: Parts,
+    point: Floats2,
+    statistics: Floats2,
     boldness: float,
-    locks: Bools,
-    updated: Floats,
-    floored: Bools,
+    locks: Bools2,
+    updated: Floats2,
+    floored: Bools1,
 ) -> None:
     """The M-step. `locks` (3, K) are for the weights, means and covariances."""
     whole = point[0, NOISE]
@@ -201,17 +201,17 @@ def _keep_inside(leap: Floats, following: Floats, lows: Floats) -> None:
 
 @entry
 def advance(
-    plan: Ints,
-    parts: Any,
-    weights: Floats,
-    background: Floats,
-    lows: Floats,
-    locks: Bools,
-    points: Floats,
-    statistics: Floats,
-    floored: Bools,
-    boldness: Floats,
-    state: Floats,
+    plan: Ints2,
+    parts: Parts,
+    weights: Floats1,
+    background: Floats1,
+    lows: Floats1,
+    locks: Bools2,
+    points: Floats3,
+    statistics: Floats3,
+    floored: Bools2,
+    boldness: Floats1,
+    state: Floats1,
     tolerance: float,
     max_steps: int,
     accelerate: bool,

@@ -18,9 +18,9 @@ from engine.families.mixture import NO_LOCKS, Locks, Mixture
 from engine.families.product import compiled
 from engine.families.product.compiled import LOG_PRIOR, NOISE, WEIGHT
 from engine.families.product.part import NO_CELLS, NO_INTEGERS, PartKernel, PartRows, by_column
+from engine.families.product.sockets import MOST_PARTS
 from engine.families.runs import CompiledRun, lock_table
 
-MOST_PARTS = 3  # The loop is compiled for so many, of which some may be empty.
 NO_PART = (NO_INTEGERS, NO_INTEGERS, NO_CELLS, NO_CELLS.ravel())
 SORTED_ROWS = 8192  # Rows are put in a faster order within stretches of this length.
 FIRST_NOISE = 0.02  # The least share of the background at a start.

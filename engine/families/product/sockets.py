@@ -6,11 +6,10 @@ one pass. Rows come in blocks, first:last, with `shares` (K, WIDTH) for them. On
 allocate.
 """
 
-from typing import Any
+from typing import Annotated, Any
 
 from numba import types
 
-from engine.compiled.jit import allocating
 from engine.compiled.plugs import Socket
 
 WIDTH = 256  # Rows in a block.
@@ -18,6 +17,8 @@ Arrays = tuple[Any, Any, Any, Any]
 
 _vector, _matrix, _columns = types.float64[::1], types.float64[:, ::1], types.float64[:, :]
 _arrays = types.Tuple((types.int32[:, ::1], types.int32[:, ::1], _matrix, _vector))
+MOST_PARTS = 3  # The loop is compiled for so many, of which some may be empty.
+Parts = Annotated[tuple[Arrays, ...], types.UniTuple(_arrays, MOST_PARTS)]
 
 # (arrays, K, work) -> how many numbers `work` must hold.
 MEASURE = Socket(_arrays, types.intp, _vector)
@@ -38,5 +39,5 @@ MAXIMIZE = Socket(
     types.bool_[:, ::1],
     _columns,
     types.bool_[::1],
-    compiler=allocating,
+    allocates=True,
 )

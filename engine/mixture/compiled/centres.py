@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
+from engine.arrays import Floats
 from engine.compiled.jit import entry, inner
+from engine.compiled.signatures import Floats1, Floats2, Ints1
 
 
 @inner
@@ -38,7 +39,7 @@ def _draw(cumulative: Floats, uniform: float) -> int:
 
 
 @entry
-def spread_seeds(points: Floats, weights: Floats, uniforms: Floats, chosen: Ints) -> None:
+def spread_seeds(points: Floats2, weights: Floats1, uniforms: Floats2, chosen: Ints1) -> None:
     """Greedy k-means++: choose K rows, each the best of a row of `uniforms` (K, tries) draws."""
     d, n = points.shape
     memory, centre = np.empty((3, n)), np.empty(d)
@@ -67,7 +68,7 @@ def spread_seeds(points: Floats, weights: Floats, uniforms: Floats, chosen: Ints
 
 @entry
 def swap_medoid(
-    points: Floats, weights: Floats, medoids: Ints, candidate: int, tries: int
+    points: Floats2, weights: Floats1, medoids: Ints1, candidate: int, tries: int
 ) -> tuple[int, float]:
     """Make the first swap that lowers the loss, trying rows from `candidate` on, cyclically.
 

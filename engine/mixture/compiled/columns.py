@@ -5,6 +5,7 @@ import math
 from engine.arrays import Floats
 from engine.compiled.jit import entry, inner
 from engine.compiled.lanes import LANES, filled, load, total
+from engine.compiled.signatures import Floats1
 
 
 @inner
@@ -32,7 +33,7 @@ def _sums(column: Floats, weights: Floats, origin: float) -> tuple[float, float,
 
 
 @entry
-def standardize(column: Floats, weights: Floats) -> tuple[float, float, float, bool]:
+def standardize(column: Floats1, weights: Floats1) -> tuple[float, float, float, bool]:
     """Centre and scale in place. Returns the mean, the standard deviation (0 if constant, and
     then unused), the observed cells' weight, and whether there are gaps."""
     origin = 0.0

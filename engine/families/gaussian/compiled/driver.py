@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from engine.arrays import Bools, Floats
+from engine.arrays import Floats
 from engine.compiled import squarem
 from engine.compiled.jit import entry, inner
+from engine.compiled.signatures import Bools2, Floats1, Floats2, Floats3, Floats4
 from engine.compiled.squarem import LEAP, PHASE, TRIAL
 from engine.families.gaussian.compiled.expectation import expect
 from engine.families.gaussian.compiled.maximization import maximize
@@ -25,19 +26,19 @@ def _has_positive_weights(packed: Floats) -> bool:
 
 @entry
 def advance(
-    columns: Floats,
-    weights: Floats,
+    columns: Floats2,
+    weights: Floats1,
     complete_rows: int,
-    units: Floats,
-    floors: Floats,
+    units: Floats1,
+    floors: Floats1,
     structure: tuple[int, int, int],
     wanted: int,
-    locks: Bools,
-    points: Floats,
-    statistics: Floats,
-    axes: Floats,
-    floored: Bools,
-    state: Floats,
+    locks: Bools2,
+    points: Floats4,
+    statistics: Floats4,
+    axes: Floats3,
+    floored: Bools2,
+    state: Floats1,
     tolerance: float,
     max_steps: int,
     accelerate: bool,

@@ -27,6 +27,7 @@ from engine.compiled.lanes import (
     total,
 )
 from engine.compiled.linear import cholesky, invert_lower, log_determinant, lower_gram
+from engine.compiled.signatures import Floats1, Floats2, Floats3
 from engine.families.gaussian.compiled import gaps
 
 DEPTH = 4  # Registers worked on together, so that no instruction waits for the one before.
@@ -220,15 +221,15 @@ def clear(values: Floats) -> None:
 
 @entry
 def expect(
-    columns: Floats,
-    weights: Floats,
+    columns: Floats2,
+    weights: Floats1,
     complete_rows: int,
     start: int,
     stop: int,
-    packed: Floats,
+    packed: Floats3,
     wanted: int,
-    moments: Floats,
-    report: Floats,
+    moments: Floats3,
+    report: Floats2,
 ) -> float:
     """The log-likelihood of rows start:stop, NaN if a covariance is not positive definite.
 
