@@ -1,6 +1,6 @@
 """The BIC of every fit of a search, as curves or as a grid, and the climb of one run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -96,7 +96,10 @@ def draw_curves(search: Search, chosen: Fit | None) -> FitsChart:
     shapes += [Marks(places[doubted], "cross", "muted", 6, "Passed over")] * bool(doubted.any())
     shapes += _marked(fits, search.best, chosen, places, framed=False)
     x = Axis(_across(fits), (ks.min() - 0.4, ks.max() + 0.4), WHOLE)
-    return FitsChart(chart(x, Axis("BIC (lower is better)", (low, high)), *shapes), fits, places)
+    sketch = chart(x, Axis("BIC (lower is better)", (low, high)), *shapes)
+    caption = "A star marks the best, a ring the one reported."
+    caption += " Triangles lie beyond the scale." * bool((beyond & ~doubted).any())
+    return FitsChart(replace(sketch, caption=caption), fits, places)
 
 
 def draw_grid(search: Search, chosen: Fit | None, viewport: Viewport) -> FitsChart:

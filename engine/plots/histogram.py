@@ -58,7 +58,10 @@ def draw_histogram(display: Display, viewport: Viewport, column: int) -> Sketch:
         tops = points(xs[peaks], np.minimum(curves[:-1].max(axis=1), limits.top / headroom))
         tops = np.where(np.isnan(piled), tops, piled)
         grips = replace(overlays.grips(display, tops, lines), groups=np.arange(len(lines)))
-        found, error = cutoffs(mixture, column)
+        # Nothing lies between two named answers.
+        found, error = (
+            ([], 0.0) if cloud.variables[column].level_names else cutoffs(mixture, column)
+        )
         shapes += piles + _rules(cloud, mixture, column, found, limits, viewport)
         shapes += overlays.draw_badges(display, tops)
         sentences += ["A dash marks the fit's count at or beyond a limit."] * bool(piles)
@@ -157,7 +160,9 @@ def _rules(
     xs = places(cloud.warps.get(column, LINEAR), [cut.value for cut in found])
     roomy = np.diff(xs).min(initial=np.inf) * across > LABEL_PIXELS
     room = (LABEL_PIXELS if roomy else VALUE_PIXELS) / across
-    sizes, taken = mixture.by_group(mixture.weights), list[float]()
+    sizes = mixture.by_group(mixture.weights)
+    # Values alone can stand on two lines; these hold the places taken on each.
+    levels: list[list[float]] = [[]] if roomy else [[], []]
     shapes: list[Shape] = []
     # Those between large groups are labelled first.
     for place in np.argsort([-sizes[[cut.below, cut.above]].min() for cut in found]):
@@ -165,16 +170,13 @@ def _rules(
         line = points(x, [0, limits.top + TEXT_PIXELS / down])
         shapes.append(Line(line, "muted", 1.2, dashed=True))
         middle = np.clip(x, limits.left + room / 2, limits.right - room / 2)
-        if limits.left < x < limits.right and all(abs(middle - other) > room for other in taken):
-            taken.append(middle)
-            errors = f"← {percent(cut.falls)}   {percent(cut.rises)} →"
+        free = [taken for taken in levels if all(abs(middle - other) > room for other in taken)]
+        if limits.left < x < limits.right and free:
+            free[0].append(middle)
             value = cutoff_text(cloud.variables[column].scale, mixture, column, cut)
-            shapes.append(
-                Text(
-                    np.array([middle, limits.top]),
-                    f"{value}\n{errors}" if roomy else f"\n{value}",
-                    "ink",
-                    (0.5, 0),
-                )
-            )
+            if roomy:
+                value += f"\n← {percent(cut.falls)}   {percent(cut.rises)} →"
+            elif free[0] is levels[0]:
+                value = f"\n{value}"
+            shapes.append(Text(np.array([middle, limits.top]), value, "ink", (0.5, 0)))
     return shapes

@@ -122,6 +122,7 @@ def _stacks(
     return Sketch(
         limits,
         tuple(shapes),
+        ("", "Probability of each answer"),
         ticks=(
             tuple((float(x), name) for x, name in enumerate(names)),
             tuple((float(-group), name) for group, name in enumerate(groups)),

@@ -9,6 +9,7 @@ from engine.arrays import Floats
 from engine.numerals import significant, to_scale
 from engine.plots.display import Display
 from engine.plots.geometry import outlines
+from engine.plots.labels import fitted
 from engine.plots.overlays import draw_legend, draw_outlines
 from engine.plots.points import draw_points
 from engine.plots.projections import Projection
@@ -28,7 +29,7 @@ from engine.plots.sketch import (
 MOST_COLUMNS = 5
 # Each panel fills this much of its unit square.
 FILL = 0.95
-LINE_PIXELS = 14
+LINE_PIXELS, LETTER_PIXELS = 14, 5.4
 
 
 def draw_pairs(display: Display, viewport: Viewport, columns: Sequence[int]) -> Sketch:
@@ -77,6 +78,8 @@ def _name(
         span = f"{significant(low, 2)} to {significant(high, 2)}, {axis.scale.kind}"
     room, lines = FILL * pixels[0] - 4, int(FILL * pixels[1] / LINE_PIXELS)
     above, below = 1 + (lines > 2), min(lines // 2, 2)
+    # A range that is cut short would read the same for many columns, and say nothing.
+    below *= "…" not in fitted([span], lambda text: LETTER_PIXELS * len(text), room, below or 1)[0]
     point = centre - np.array([0, (above - below) * LINE_PIXELS / 2 / pixels[1]])
     return [
         Line(centre + square, "sunken", 0, fill=1.0),

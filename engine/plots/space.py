@@ -12,7 +12,7 @@ from engine.plots.charts import Axis
 from engine.plots.display import Display
 from engine.plots.points import draw_outliers, draw_points, unplaced
 from engine.plots.projections import Projection, rotation
-from engine.plots.scales import padded, ticks
+from engine.plots.scales import Ticks, padded, ticks
 from engine.plots.sketch import (
     Limits,
     Line,
@@ -42,9 +42,11 @@ def draw_space(
     boxing, centre = np.zeros((cloud.d, 3)), np.zeros(cloud.d)
     boxing[chosen, range(3)], centre[chosen] = 2 / np.ptp(ends, axis=1), ends.mean(axis=1)
     panel = Projection(boxing @ turn[:, :2], centre, depth=boxing @ turn[:, 2])
-    limits = viewport.limits or _whole(viewport, elevation)
+    axes = [cloud.axis(column) for column in chosen]
+    side = _widest(_numbers(axes[2], ends[2])) + LINE_PIXELS + 16
+    limits = viewport.limits or _whole(viewport, elevation, max(side, 3 * MARGIN_PIXELS))
     pixel = 1 / np.abs(limits.pixels(viewport.width, viewport.height))
-    shapes = _box(turn, ends, [cloud.axis(column) for column in chosen], pixel)
+    shapes = _box(turn, ends, axes, pixel)
     shapes += draw_points(display, [panel], viewport, limits) + overlays.draw_legend(display)
     grips, caption = None, ""
     if mixture := display.mixture:
@@ -59,14 +61,23 @@ def draw_space(
     return Sketch(limits, tuple(shapes), caption=caption, panels=(panel,), grips=grips)
 
 
-def _whole(viewport: Viewport, elevation: float) -> Limits:
-    """A wide viewport widens the box a little, so that it wastes less of the room."""
+def _numbers(axis: Axis, ends: Floats) -> Ticks:
+    return axis.ticks or ticks(axis.scale, ends[0], ends[1], 4)
+
+
+def _widest(numbers: Ticks) -> float:
+    return LETTER_PIXELS * max((len(text) for _, text in numbers), default=0)
+
+
+def _whole(viewport: Viewport, elevation: float, side: float) -> Limits:
+    """With `side` pixels for labels on either side. A wide viewport widens the box a little, so
+    that it wastes less of the room."""
     shape = viewport.width / viewport.height
     tilt = np.radians(abs(elevation))
     reach = float(np.cos(tilt) + np.sqrt(2) * np.sin(tilt))
     reach /= max(1 - 2 * MARGIN_PIXELS / viewport.height, 0.4)
     across, up = (
-        max(reach * shape / WIDEST, 1.42 / max(1 - 6 * MARGIN_PIXELS / viewport.width, 0.4)),
+        max(reach * shape / WIDEST, 1.42 / max(1 - 2 * side / viewport.width, 0.25)),
         reach * max(1 / shape, 1),
     )
     below = up * MARGIN_PIXELS / viewport.height * np.sign(elevation)
@@ -114,15 +125,21 @@ def _box(turn: Floats, ends: Floats, axes: list[Axis], pixel: Floats) -> list[Sh
         outward = edge @ flat - (edge @ flat @ along) * along
         outward /= np.linalg.norm(outward) or 1.0
         anchor = (0.5 - 0.5 * outward[0], 0.5 + 0.5 * outward[1])
+        if shown.ticks and axis < 2:  # Long names would meet at the nearest corner.
+            anchor = (float(outward[0] < 0), anchor[1])
         readable = np.linalg.norm(flat[axis]) > 0.25
-        numbers = shown.ticks or ticks(shown.scale, ends[axis, 0], ends[axis, 1], 4)
-        widest = LETTER_PIXELS * max((len(text) for _, text in numbers), default=0)
+        numbers = _numbers(shown, ends[axis])
+        step = np.abs(flat[axis]) * 2 / pixel / max(len(numbers), 1)
+        crowded = step[0] < _widest(numbers) and step[1] < 0.7 * LINE_PIXELS
+        # Names that would run into each other are left out, all but the first and the last.
+        written = (numbers[0], numbers[-1]) if crowded and shown.ticks else numbers
+        widest = _widest(written)
         beyond = edge @ flat + outward * (0.05 + pixel * (widest + 6, LINE_PIXELS + 8))
         for value, text in numbers:
             place = unit[axis] * np.interp(value, ends[axis], (-1, 1))
             grid.append([place + far * (u - v), place + far * (u + v), place + far * (v - u)])
             # Numbers at the very corner would run into the next axis's.
-            if readable and (axis == 2 or abs(place[axis]) < 0.88):
+            if readable and (value, text) in written and (axis == 2 or abs(place[axis]) < 0.88):
                 texts.append(Text((edge + place) @ flat + 0.05 * outward, text, anchor=anchor))
         if axis == 2 and readable:
             texts.append(Text(beyond, name, "ink", (0.5, 1.0), 220, angle=90))
