@@ -68,9 +68,12 @@ def stopped_at_the_top(document: Document) -> bool:
 
 def shares(document: Document) -> list[tuple[str, str, str]]:
     """The name, rows and share of each group, of the background and of the rows set aside.
-    Together they account for every row."""
-    fit, tally, total = document.fit, document.tally, document.data.total
+    Together they account for every row. An empty row says nothing, and so has no share."""
+    fit, tally, observations = document.fit, document.tally, document.data.observations
     assert fit
+    blank = np.isnan(observations.values[:, fit.columns]).all(axis=1)
+    empty = float(blank.sum() if observations.weights is None else observations.weights @ blank)
+    total = document.data.total - empty
     aside = max(total - tally.sizes.sum() - tally.background, 0.0) if tally else 0.0
     fitted, ends = 1 - aside / total, document.intervals.weights if document.intervals else None
 
@@ -87,6 +90,8 @@ def shares(document: Document) -> list[tuple[str, str, str]]:
         )
     if aside > 1e-9 * total:
         lines.append(("Set aside", _count(aside), _share(aside / total)))
+    if empty and tally:
+        lines.append(("Empty", _count(empty), ""))
     return lines
 
 

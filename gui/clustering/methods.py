@@ -10,29 +10,19 @@ from engine.mixture.parameters import simulate
 from engine.mixture.records import Fit, Search
 from engine.numerals import counted, significant
 from engine.plots.criteria import distinct_fits, is_same
+from engine.studies.references import cited_in
+from engine.studies.specification import specification
 from gui.clustering import grids
 from gui.clustering.player import START_NAMES
 from gui.export.blocks import Methods
 
 PROBED_ROWS = 500
-# A citation in the text -> the work in full.
-WORKS = {
-    "Dempster et al. 1977": "Dempster, A. P., Laird, N. M. and Rubin, D. B. (1977). Maximum "
-    "likelihood from incomplete data via the EM algorithm. Journal of the Royal Statistical "
-    "Society B 39, 1–38.",
-    "Efron 1979": "Efron, B. (1979). Bootstrap methods: another look at the jackknife. Annals of "
-    "Statistics 7, 1–26.",
-    "McLachlan and Peel 2000": "McLachlan, G. J. and Peel, D. (2000). Finite Mixture Models. "
-    "New York: Wiley.",
-    "Schwarz 1978": "Schwarz, G. (1978). Estimating the dimension of a model. Annals of Statistics "
-    "6, 461–464.",
-}
 
 
 def methods(document: Document) -> Methods:
     assert document.fit
     text = " ".join([*_data(document, document.fit), *_fitting(document, document.fit)])
-    return Methods(text, [work for citation, work in WORKS.items() if citation in text])
+    return Methods(text, cited_in(text))
 
 
 def _data(document: Document, fit: Fit) -> Iterator[str]:
@@ -53,7 +43,7 @@ def _data(document: Document, fit: Fit) -> Iterator[str]:
     if weights is not None and observations.survey_weights:
         yield f"Survey weights ({data.selection.weight}) were scaled to the effective sample size."
     elif weights is not None:
-        total = significant(float(weights[used].sum()), 10)
+        total = f"{weights[used].sum():,.10g}"
         yield f"Each row counted as often as {data.selection.weight} says, {total} times in all."
     if data.edited:
         yield "Points had been added, erased or moved by hand."
@@ -66,7 +56,10 @@ def _data(document: Document, fit: Fit) -> Iterator[str]:
     if observations.bounds is not None:
         lower, upper = observations.bounds[:, used][:, :, fit.columns]
         if cells := int(np.sum(lower < upper)):
-            yield f"{counted(cells, 'value was', 'values were')} known only to lie in an interval."
+            yield (
+                f"{counted(cells, 'value was', 'values were')} known only to lie in an interval "
+                "(censored or binned), and entered the likelihood by its probability."
+            )
     elif simulate(fit.mixture, PROBED_ROWS)[0].bounds is not None:
         yield "Values that pile up at a limit, or are coarsely rounded, were fitted as intervals."
 
@@ -82,11 +75,12 @@ def _fitting(document: Document, fit: Fit) -> Iterator[str]:
         yield f"Plain EM was run from {origin} for {steps}, {ending}."
     elif document.search:
         yield from _search(document, document.search, fit)
-    yield f"The fit reported has {grids.fit_name(fit)}."
+    yield f"The fit reported has {grids.size_name(fit)}."
+    yield specification(fit.mixture, fit.structure, [v.name for v in grids.variables(document)])
     if document.regrouped:
         yield "Which components form a group was decided by hand."
     elif fit.components > fit.k:
-        yield "Components that only share out one hump of rows among them count as one group."
+        yield "Components that together form a single mode were merged into one group."
     if fit.mixture.noise:
         yield "The background is a uniform component, and is not counted as a group."
     if document.locked:
@@ -117,8 +111,8 @@ def _search(document: Document, search: Search, fit: Fit) -> Iterator[str]:
     elif len(fits) > 1:
         lower = sum(each.bic < fit.bic - 1e-6 for each in fits)
         passed = (
-            f", after passing over {counted(lower, 'fit')} whose BIC was lower but which had a "
-            "degenerate component or only a slight lead"
+            f", after passing over {counted(lower, 'fit')} with a lower BIC, for a degenerate "
+            "component or a lead too slight to decide"
         )
         yield f"The fit was chosen by BIC (Schwarz 1978){passed * bool(lower)}."
     if fit.converged and is_same(fit, search.best):

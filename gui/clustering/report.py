@@ -6,9 +6,10 @@ from functools import cached_property
 
 from PySide6.QtWidgets import QWidget
 
+from engine.data.table import listed
 from engine.editing.document import Document
 from engine.numerals import fixed
-from engine.plots.criteria import distinct_fits
+from engine.plots.criteria import distinct_fits, draw_curves
 from engine.plots.sketch import Viewport
 from engine.plots.views import Kind, View, suits
 from gui.clustering import grids
@@ -51,10 +52,8 @@ class Figures:
         pictures = [Picture(view, _caption(view, document), view.kind in SQUARE) for view in views]
         curves.document = climb.document = document
         if document.search and len(document.search.fits) > 1:
-            caption = (
-                "BIC of each fit of the search. A star marks the best, a ring the one reported."
-            )
-            pictures.append(Picture(curves, caption + " Triangles lie beyond the scale."))
+            caption = draw_curves(document.search, document.fit).sketch.caption
+            pictures.append(Picture(curves, f"BIC of each fit of the search. {caption}"))
         if document.history:
             pictures.append(Picture(climb, "The log-likelihood at each iteration of EM."))
         return pictures
@@ -86,6 +85,12 @@ def blocks(document: Document, pictures: Sequence[Picture], column: int | None) 
     brackets = " Brackets hold 95% bootstrap intervals." * bool(document.intervals)
     caption = f"The rows assigned to each group, and its estimated share of all rows.{brackets}"
     yield Grid(["Group", "Rows", "Share"], grids.shares(document), caption)
+    scorings = dict.fromkeys(
+        f"from {v.levels[0]:g} ({v.level_names[0]}) to {v.levels[-1]:g} ({v.level_names[-1]})"
+        for v in grids.variables(document)
+        if v.type == "rating" and len(v.level_names) > 2
+    )
+    scored = f" Answers are scored {listed(scorings)}." * bool(scorings)
     measures, names = grids.measures(document), document.group_names
     for first in range(0, fit.k, GROUPS_A_TABLE):
         groups = range(fit.k)[first : first + GROUPS_A_TABLE]
@@ -93,7 +98,7 @@ def blocks(document: Document, pictures: Sequence[Picture], column: int | None) 
         yield Grid(
             ["", *(names[group] for group in groups)],
             rows,
-            f"The groups, column by column.{brackets}",
+            f"The groups, column by column.{scored}{brackets}",
         )
     if any(len(variable.levels) > 2 for variable in grids.variables(document)):
         yield replace(grids.answers_grid(document), caption="The probability of each answer.")

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QSplitter, QStackedLayout, QWidget
 
 from engine.studies.inference.analysis import Analysis
 from engine.studies.inference.tables import Summary
+from engine.studies.references import cited_in
 from gui.export.blocks import Block, Grid, Heading, Methods, Picture
 from gui.inference.topics import Answer, Texts, Topic
 from gui.jobs import describe
@@ -116,7 +117,7 @@ class TopicPage(QWidget):
             return []
         blocks: list[Block] = []
         for each in self.answer.summaries:
-            blocks.append(Methods(each.methods, each.references))
+            blocks.append(Methods(each.methods, cited_in(each.methods)))
             caption = f"{each.title}. {' '.join(each.finding.splitlines())}".strip()
             blocks.append(Grid(each.headers, each.rows, caption))
         return [Heading(self.topic.title), *blocks, Picture(self.plot, self.answer.caption)]

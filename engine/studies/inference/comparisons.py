@@ -12,6 +12,7 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.columns import Variable
+from engine.intervals import Z_95, wilson
 from engine.studies.inference.analysis import (
     Analysis,
     Study,
@@ -32,17 +33,29 @@ FEWEST_ROWS = 1.5
 @dataclass(frozen=True)
 class Comparison:
     """`estimates` and `standard_errors` are (groups, m): a mean, or a category's share of each
-    level. They are NaN for a group without values. `p` tests that all groups are alike."""
+    level. They are NaN for a group without values. `p` tests that all groups are alike, and `sizes`
+    are the groups' rows that have a value."""
 
     variable: Variable
     estimates: Floats
     standard_errors: Floats
     p: float
-    rows: float
+    sizes: Floats
 
     @property
     def of_shares(self) -> bool:
         return self.variable.type == "category"
+
+    @property
+    @np.errstate(invalid="ignore", divide="ignore")
+    def ends(self) -> Floats:
+        """(2, groups, m): the 95% intervals."""
+        values, errors = self.estimates, self.standard_errors
+        if not self.of_shares:
+            return np.array([values - Z_95 * errors, values + Z_95 * errors])
+        sizes = self.sizes[:, None]
+        beyond_binomial = np.maximum(errors**2 - values * (1 - values) / sizes, 0)
+        return np.array(wilson(values * sizes, sizes, added=beyond_binomial)).clip(0, 1)
 
 
 @dataclass(frozen=True)
@@ -76,22 +89,23 @@ def comparing(analysis: Analysis) -> Study[tuple[Comparison, ...]]:
             outcomes = (outcomes == np.array(variable.levels)).astype(float)
         rows = _Rows(shares[seen], outcomes, weights[seen], counts[seen])
         estimates, variances = _estimated(rows)
-        variances[rows.counts @ rows.shares < FEWEST_ROWS] = np.nan
+        sizes = rows.counts @ rows.shares
+        variances[sizes < FEWEST_ROWS] = np.nan
         coefficients.append(estimates)
-        found.append((variable, estimates, variances, _p_value(rows, groups), rows.counts.sum()))
+        found.append((variable, estimates, variances, _p_value(rows, groups), sizes[:groups]))
         yield None
 
     added = yield from _variance_from_fit(analysis, np.hstack(coefficients))
     ends = np.cumsum([each.shape[1] for each in coefficients])[:-1]
     comparisons = []
-    for (variable, estimates, variances, p, n), more in zip(
+    for (variable, estimates, variances, p, sizes), more in zip(
         found, np.hsplit(added, ends), strict=True
     ):
         if variable.type == "category":  # The correction can overshoot 0 and 1.
             estimates = estimates.clip(0) / np.maximum(estimates.clip(0).sum(1)[:, None], 1e-300)
         errors = np.sqrt(variances + more)[:groups]
         estimates = np.where(np.isnan(errors), np.nan, estimates[:groups])
-        comparisons.append(Comparison(variable, estimates, errors, p, float(n)))
+        comparisons.append(Comparison(variable, estimates, errors, p, sizes))
     return tuple(comparisons)
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePath
 
 import numpy as np
 
 from engine.arrays import Floats
-from engine.intervals import Z_95
 from engine.plots.charts import Axis, Drawn, band, chart, curve, dots, points
 from engine.plots.scales import WHOLE, extent
 from engine.plots.sketch import Line, Sketch, box, broken
@@ -35,21 +35,22 @@ def criteria(found: GroupCounts, colours: Texts) -> Sketch:
     y = Axis("Criterion (lower is better)", extent(values))
     shapes: list[Drawn] = [curve(found.chosen, y.span, "muted", "Present fit", 1.0, dashed=True)]
     for name, heights, colour in zip(("BIC", "AIC", "ICL"), values, colours, strict=False):
-        shapes += [curve(ks, heights, colour, name), dots(ks, heights, colour)]
+        # ICL lies on BIC where the groups are well apart.
+        line = curve(ks, heights, colour, name, dashed=name == "ICL")
+        shapes += [line, dots(ks, heights, colour)]
     return chart(Axis(f"Number of {found.noun}s, K", extent(ks), WHOLE), y, *shapes)
 
 
 def comparison(found: Comparison, names: Texts, colours: Texts) -> Sketch:
-    values, reach, name = found.estimates, Z_95 * found.standard_errors, found.variable.name
-    lows, highs = values - reach, values + reach
+    values, (lows, highs), name = found.estimates, found.ends, found.variable.name
     if not found.of_shares:
         y = Axis(f"Mean {name}, with 95% interval", extent(lows, highs))
         return _by_group(y, values[:, 0], lows[:, 0], highs[:, 0], names, colours)
     shapes, levels = [], np.arange(values.shape[1])
-    for group, trio in enumerate(100 * np.stack([values, lows, highs], axis=1).clip(0, 1)):
+    for group, trio in enumerate(100 * np.stack([values, lows, highs], axis=1)):
         beside = levels.astype(float) + 0.6 * ((group + 0.5) / len(names) - 0.5)
         shapes += _with_intervals(beside, trio, colours[group], names[group])
-    y = Axis("Share of the group (%), with 95% interval", (-3, 103))
+    y = Axis("Share (%), with 95% interval", (-3, 103))
     return chart(_named(name, found.variable.level_names), y, *shapes)
 
 
@@ -65,14 +66,16 @@ def samples(found: Sequence[SampleShares], names: Texts, colours: Texts) -> Sket
             top, legend = tops[place, part], name if place == filled[0] else ""
             outline = box(place - BAR / 2, place + BAR / 2, top - parts[place, part], top)
             shapes.append(Line(outline, colour, 0, fill=0.9, legend=legend))
-    x = _named("", [each.name + " !" * bool(each.warning) for each in found])
+    titles = _without_common_ending([each.name for each in found])
+    marks = [" !" * bool(each.warning) for each in found]
+    x = _named("", [title + mark for title, mark in zip(titles, marks, strict=True)])
     return chart(x, Axis("Share of the sample (%)", (0, 100)), *shapes, grid=False)
 
 
 def histogram(found: Histogram, thresholds: Sequence[Threshold] = ()) -> Sketch:
     """The data against the fit, in the table's units."""
     edges, x = found.edges, replace(found.axis, span=(found.edges[0], found.edges[-1]))
-    y = Axis("Rows", (0, extent(0, found.observed, found.usual)[1]))
+    y = Axis("Count", (0, extent(0, found.observed, found.usual)[1]))
     sides, (low, high) = edges.repeat(2)[1:-1], found.usual.repeat(2, axis=1)
     bars = points(edges.repeat(2), np.concatenate([[0], found.observed.repeat(2), [0]]))
     shapes: list[Drawn] = [
@@ -85,6 +88,13 @@ def histogram(found: Histogram, thresholds: Sequence[Threshold] = ()) -> Sketch:
         shapes.append(Line(box(cutoff.lower, cutoff.upper, *y.span), "ink", 0, fill=0.12))
         shapes.append(curve(cutoff.value, y.span, "ink", legend, 1.5, dashed=True))
     return chart(x, y, *shapes)
+
+
+def _without_common_ending(files: Texts) -> Texts:
+    paths = [PurePath(name) for name in files]
+    endings = {path.suffix for path in paths}
+    shared = len(endings) == 1 and (ending := endings.pop())[1:].isalpha()
+    return [name.removesuffix(ending) for name in files] if shared else files
 
 
 def _by_group(

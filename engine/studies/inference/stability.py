@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Floats, Ints
-from engine.families.interface import Kernel
+from engine.families.interface import Kernel, Run
 from engine.families.mixture import Mixture
 from engine.mixture import starts
 from engine.mixture.bootstrap import resampler
 from engine.mixture.em import kernel_for
+from engine.mixture.joining import separate_heaps
 from engine.mixture.moves import proposals_of
 from engine.mixture.parameters import match
 from engine.studies.inference.analysis import Analysis, Study, best_run, height, tracked
@@ -27,10 +28,12 @@ STABLE, DOUBTFUL, DISSOLVED = 0.85, 0.6, 0.5
 class Stability:
     """`overlaps` (resamples, groups): each group's Jaccard index with the refit's closest group.
 
-    It is NaN for a group that is no row's likeliest.
+    It is NaN for a group that is no row's likeliest. Each of the `heaps` lists groups with no gap
+    between them, which may be slices of one cloud however stable they are.
     """
 
     overlaps: Floats
+    heaps: tuple[tuple[int, ...], ...] = ()
 
     @property
     def means(self) -> Floats:
@@ -64,7 +67,18 @@ def assessing_stability(analysis: Analysis, resamples: int = RESAMPLES) -> Study
         return _jaccard(labels, found, data.row_weights, fit.k)
 
     replicating = replicates(overlaps, resamples, analysis.seed, tuple)
-    return Stability(np.array((yield from tracked(replicating, resamples))))
+    found = np.array((yield from tracked(replicating, resamples)))
+    run = yield from best_run(kernel, [point], fit.structure)
+    return Stability(found, (yield from _heaps(run, fit.mixture)))
+
+
+def _heaps(run: Run, mixture: Mixture) -> Work[tuple[tuple[int, ...], ...]]:
+    """Between the answers to a questionnaire there is no place for a gap."""
+    if any(variable.levels for variable in run.data.variables):
+        return ()
+    labels = yield from separate_heaps(run)
+    heaps = (np.unique(np.array(mixture.group_of)[labels == label]) for label in np.unique(labels))
+    return tuple(tuple(heap.tolist()) for heap in heaps if len(heap) > 1)
 
 
 def _labels(kernel: Kernel, point: Floats, mixture: Mixture) -> Ints:

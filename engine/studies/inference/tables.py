@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from engine.intervals import Z_95
+from engine.data.table import listed
 from engine.numerals import (
     ABSENT,
     Estimate,
@@ -25,26 +25,6 @@ from engine.studies.inference.shares import ConfidenceInterval, Shares
 from engine.studies.inference.stability import DISSOLVED, DOUBTFUL, STABLE, Stability
 
 Names = Sequence[str]
-EFRON = "Efron, B. & Tibshirani, R. J. (1993). An Introduction to the Bootstrap. Chapman & Hall."
-RAMASWAMY = (
-    "Ramaswamy, V., DeSarbo, W. S., Reibstein, D. J. & Robinson, W. T. (1993). An empirical "
-    "pooling approach for estimating marketing mix elasticities with PIMS data. Marketing Science, "
-    "12, 103–124."
-)
-MCLACHLAN = (
-    "McLachlan, G. J. (1987). On bootstrapping the likelihood ratio test statistic for the number "
-    "of components in a normal mixture. Applied Statistics, 36, 318–324."
-)
-BCH = (
-    "Bolck, A., Croon, M. & Hagenaars, J. (2004). Estimating latent structure models with "
-    "categorical variables: one-step versus three-step estimators. Political Analysis, 12, 3–27.",
-    "Vermunt, J. K. (2010). Latent class modeling with covariates: two improved three-step "
-    "approaches. Political Analysis, 18, 450–469.",
-)
-HENNIG = (
-    "Hennig, C. (2007). Cluster-wise assessment of cluster stability. Computational Statistics & "
-    "Data Analysis, 52, 258–271."
-)
 
 
 @dataclass(frozen=True)
@@ -56,15 +36,14 @@ class Summary:
     rows: Sequence[Names]
     finding: str = ""
     methods: str = ""
-    references: Names = ()
     warning: bool = False
 
 
 def shares(found: Shares, names: Names) -> Summary:
     rows = [(name, _ranged(each, percent)) for name, each in zip(names, found.groups, strict=True)]
     methods = (
-        f"Intervals are the 2.5th and 97.5th percentiles over {found.resamples:,} bootstrap "
-        "resamples of the rows, each fitted again (Efron & Tibshirani 1993)."
+        f"The intervals under “Shares” are from {found.resamples:,} bootstrap resamples, each "
+        "fitted again (percentile method; Efron 1979)."
     )
     if found.rivals:
         rivals = counted(found.rivals, "freer model")
@@ -73,7 +52,7 @@ def shares(found: Shares, names: Names) -> Summary:
     if len(found.groups) == 2 and found.thresholds:
         above = found.thresholds[0].above
         finding = f"The higher group, {names[above]}, is {rows[above][1]} of the rows."
-    return Summary("Shares", ("Group", "Share (95% interval)"), rows, finding, methods, [EFRON])
+    return Summary("Shares", ("Group", "Share (95% interval)"), rows, finding, methods)
 
 
 def thresholds(found: Shares, names: Names, column: str) -> Summary:
@@ -115,9 +94,15 @@ def group_counts(found: GroupCounts) -> Summary:
     sentences = ["* marks the present fit. Lower BIC, AIC and ICL are better."]
     if not all(each.sound for each in found.candidates):
         sentences.append("! marks a fit with a component that is collapsed or nearly empty.")
+    lowest = min(found.candidates, key=lambda each: (not each.sound, each.bic))
+    if lowest.sound and lowest.k != found.chosen:
+        sentences.append(
+            f"BIC is lowest at K = {lowest.k}, whose smallest {found.noun} has "
+            f"{percent(lowest.smallest_share)} of the rows."
+        )
     if found.joined:
         sentences.append("K counts components: the present fit joins several into one group.")
-    methods = "Entropy is the relative entropy of Ramaswamy et al. (1993)."
+    methods = "Entropy is scaled so that 1 means certain membership (Ramaswamy et al. 1993)."
     if tested := [(each.k, each.p) for each in found.candidates if each.p is not None]:
         sentences.insert(0, _test_finding(tested, found.resamples, found.noun))
         sentences.append("Ratio is twice the log-likelihood that K + 1 gains.")
@@ -125,11 +110,8 @@ def group_counts(found: GroupCounts) -> Summary:
             " Each K was tested against K + 1 by the parametric bootstrap likelihood-ratio test "
             f"(McLachlan 1987), with {found.resamples:,} simulated tables."
         )
-    title, cited = (
-        f"Fits for each number of {found.noun}s",
-        [RAMASWAMY, *[MCLACHLAN] * bool(tested)],
-    )
-    return Summary(title, headers, rows, " ".join(sentences), methods, cited)
+    title = f"Fits for each number of {found.noun}s"
+    return Summary(title, headers, rows, " ".join(sentences), methods)
 
 
 def _test_finding(tested: Sequence[tuple[int, float]], resamples: int, noun: str) -> str:
@@ -150,8 +132,7 @@ def comparisons(found: Sequence[Comparison], names: Names) -> Summary:
             values, errors = each.estimates[:, place], each.standard_errors[:, place]
             scale = float(np.fmin.reduce(errors))
             write = percent if each.of_shares else partial(to_scale, scale=scale, digits=2)
-            ends = values + Z_95 * np.outer([-1, 1], errors)
-            ends = ends.clip(0, 1) if each.of_shares else ends
+            ends = each.ends[..., place]
             cells = [
                 _ranged(ConfidenceInterval(*trio), write)
                 for trio in zip(values, *ends, strict=True)
@@ -163,10 +144,11 @@ def comparisons(found: Sequence[Comparison], names: Names) -> Summary:
     )
     methods = (
         "Groups were compared on columns that were not fitted by the BCH method with proportional "
-        "assignment (Bolck, Croon & Hagenaars 2004; Vermunt 2010). Standard errors are sandwich "
-        "estimates plus the bootstrap variance due to the fit; p-values are from score tests."
+        "assignment (Bolck et al. 2004; Vermunt 2010). Standard errors are sandwich estimates "
+        "plus the bootstrap variance due to the fit. The p-values, and the intervals of shares, "
+        "are from score tests."
     )
-    return Summary("Groups compared", ("Column", *names, "p"), rows, finding, methods, BCH)
+    return Summary("Groups compared", ("Column", *names, "p"), rows, finding, methods)
 
 
 def samples(found: Sequence[SampleShares], names: Names) -> Summary:
@@ -186,11 +168,12 @@ def samples(found: Sequence[SampleShares], names: Names) -> Summary:
         "estimated by maximum likelihood, with the groups held fixed."
     )
     headers = ("Sample", "Rows", *names, *["In no group"] * rest)
-    return Summary("Shares in each sample", headers, rows, finding, methods, (), bool(flagged))
+    return Summary("Shares in each sample", headers, rows, finding, methods, bool(flagged))
 
 
 def stability(found: Stability, names: Names) -> Summary:
-    verdicts = [_stability_verdict(mean) for mean in found.means]
+    touching = {group for heap in found.heaps for group in heap}
+    verdicts = [_stability_verdict(mean, k in touching) for k, mean in enumerate(found.means)]
     rows = [
         (name, _number(mean, 2), Estimate(percent(lost, 0), lost), verdict)
         for name, mean, lost, verdict in zip(
@@ -199,6 +182,9 @@ def stability(found: Stability, names: Names) -> Summary:
     ]
     weak = [name for name, mean in zip(names, found.means, strict=True) if not mean >= DOUBTFUL]
     finding = f"Not to be trusted: {', '.join(weak)}. " if weak else ""
+    for heap in found.heaps:
+        finding += f"No gap parts {listed(names[group] for group in heap)}. "
+    finding += "Slices of a single cloud can be stable too. " * bool(found.heaps)
     finding += "An overlap of 1 means that every resample finds exactly the same rows in the group."
     methods = (
         f"A group's stability is its mean Jaccard index with the closest group of a new fit, over "
@@ -207,12 +193,12 @@ def stability(found: Stability, names: Names) -> Summary:
     )
     headers = ("Group", "Overlap (Jaccard)", "Lost in", "Verdict")
     title = "Stability under resampling"
-    return Summary(title, headers, rows, finding, methods, [HENNIG], bool(weak))
+    return Summary(title, headers, rows, finding, methods, bool(weak))
 
 
-def _stability_verdict(overlap: float) -> str:
+def _stability_verdict(overlap: float, touching: bool) -> str:
     if overlap >= STABLE:
-        return "Stable"
+        return "Stable, but runs into a neighbour" if touching else "Stable"
     return "Found again, with uncertain members" if overlap >= DOUBTFUL else "Not to be trusted"
 
 

@@ -74,14 +74,15 @@ def test_shares_and_methods_account_for_every_row(ui, choose_file, tmp_path):
     ui.tab.open_file(clean(tmp_path, values), ask=False)
     shown = ui.rest()
     rows = copied(ui)
-    assert sum(float(row["Rows"]) for row in rows) == 90 and rows[-1]["Group"] == "Set aside"
-    assert sum(float(row["Share"]) for row in rows) == pytest.approx(1)
+    assert sum(float(row["Rows"]) for row in rows) == 90 and rows[-1]["Group"] == "Empty"
+    assert sum(float(row["Share"]) for row in rows[:-1]) == pytest.approx(1)
+    assert (rows[-2]["Group"], float(rows[-2]["Share"])) == ("Set aside", pytest.approx(1 / 89))
     mean = [float(rows[0][f"Mean length{end}"]) for end in (", lower", "", ", upper")]
     assert mean[0] < mean[1] == pytest.approx(shown.fit.mixture.means[0, 0], rel=1e-10)
     assert mean[1] < mean[2]
     (methods,) = [block for block in ui.tab.report() if isinstance(block, Methods)]
     assert "to 88 rows" in methods.text and "Missing values, in 1 row" in methods.text
-    assert len(methods.references) == 4
+    assert len(methods.references) == 5
     path = choose_file(tmp_path / "groups.csv")
     ui.page.tables.table.save()
     ui.rest()

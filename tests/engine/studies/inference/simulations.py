@@ -93,11 +93,12 @@ def compared_table(seed, rows=400, apart=2.5):
 
 def comparisons(tables):
     """The estimates of 0, 2, 0.2 and 0.7, whether each is covered, and the true nulls' p-values."""
-    estimates, errors, p = [], [], []
+    estimates, ends, p = [], [], []
     for seed in range(tables):
         differs, alike, answer, site = finish(comparing(compared_table(seed)))
         estimates.append([*differs.estimates[:, 0], *answer.estimates[:, 1]])
-        errors.append([*differs.standard_errors[:, 0], *answer.standard_errors[:, 1]])
+        ends.append(np.hstack([differs.ends[..., 0], answer.ends[..., 1]]))
         p.append([alike.p, site.p])
-    covered = abs(np.array(estimates) - [0, 2, 0.2, 0.7]) < 1.96 * np.array(errors)
+    lows, highs = np.transpose(ends, (1, 0, 2)) - [0, 2, 0.2, 0.7]
+    covered = (lows < 0) & (highs > 0)
     return np.array(estimates), covered, np.array(p)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
-from scipy.stats import multivariate_normal, norm
+from scipy.stats import binomtest, multivariate_normal, norm
 
 from engine.columns import Columns, Variable
 from engine.data.selection import Observations
@@ -158,6 +158,27 @@ def test_real_groups_are_stable_and_slices_of_one_cloud_are_not():
     assert finish(assessing_stability(analysed(values, 2), 30)).means == pytest.approx(1, abs=0.01)
     *slices, real = finish(assessing_stability(analysed(values, 3, "EII"), 30)).means
     assert min(slices) < DOUBTFUL and max(slices) < STABLE < real
+
+
+def test_stable_slices_of_one_long_cloud_are_said_to_have_no_gap():
+    rng = np.random.default_rng(5)
+    cloud = rng.uniform(-1, 1, (600, 2)) * [8, 1]
+    values = np.vstack([cloud, rng.normal([0, 40], 1, (80, 2))])
+    analysis = analysed(values, 3, "EII")
+    found = finish(assessing_stability(analysis, 20))
+    real = analysis.fit.mixture.means[:, 1].argmax()
+    verdicts = [row[-1] for row in tables.stability(found, "ABC").rows]
+    assert verdicts.pop(real) == "Stable"
+    assert verdicts == ["Stable, but runs into a neighbour"] * 2
+
+
+def test_a_share_of_none_or_all_still_has_an_interval():
+    values, groups = normal_groups(np.random.default_rng(3), 80, 1, 2, apart=30)
+    answers = Columns(simulations.COMPARED[2:3], groups[:, None].astype(float))
+    (found,) = finish(comparing(analysed(values, 2, compared=answers)))
+    for group, size in enumerate(np.bincount(groups)):
+        expected = binomtest(group * size, size).proportion_ci(method="wilson")
+        assert found.ends[:, group, 1] == pytest.approx(expected, abs=1e-6)
 
 
 def test_the_data_stay_in_the_band_of_a_right_fit_and_leave_that_of_a_wrong_one():
