@@ -160,10 +160,10 @@ def _sheet(value: Any) -> TableSpec:
 
 
 def _category(value: Any, place: Place) -> CategorySpec:
-    row = _table(value, place, ["cells", "count"])
+    row = _table(value, place, ["cells", "count", "sample"])
     cells = _texts(row.get("cells", []), replace(place, field="cells"))
-    count = _text(row.get("count", ""), replace(place, field="count"))
-    return CategorySpec(place.name, cells, count)
+    texts = (_text(row.get(key, ""), replace(place, field=key)) for key in ("count", "sample"))
+    return CategorySpec(place.name, cells, *texts)
 
 
 def _check(value: Any, place: Place) -> CheckSpec:
@@ -225,10 +225,7 @@ def model_text(spec: ModelSpec) -> str:
         (row.name, _inline(_numbers(start=row.start, min=row.min, max=row.max, prior=row.prior)))
         for row in spec.parameters
     ]
-    observed = [
-        (row.name, _inline({"cells": _array(map(_quoted, row.cells))} | _numbers(count=row.count)))
-        for row in spec.observed
-    ]
+    observed = [(row.name, _category_text(row)) for row in spec.observed]
     data = [(key, _array(map(_number, row))) for key, row in vars(spec.data).items() if row]
     table = spec.table
     data += [(key, _quoted(text)) for key in ("file", "weights") if (text := getattr(table, key))]
@@ -245,6 +242,11 @@ def model_text(spec: ModelSpec) -> str:
         *(f"[[checks]]\n{_assignments(asdict(row))}" for row in spec.checks),
     ]
     return "\n".join(filter(None, parts))
+
+
+def _category_text(row: CategorySpec) -> str:
+    sample = {"sample": _quoted(row.sample)} if row.sample else {}
+    return _inline({"cells": _array(map(_quoted, row.cells))} | _numbers(count=row.count) | sample)
 
 
 def _statement_text(row: StatementSpec) -> str:

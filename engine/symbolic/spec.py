@@ -12,8 +12,9 @@ Section = Literal[
 ]
 CheckKind = Literal["e-step", "m-step", "update"]
 
+UNKNOWN = "unknown"
 MOST_ROWS = {
-    "parameters": 20,
+    "parameters": 200,
     "cells": 200,
     "observed": 200,
     "components": 20,
@@ -44,9 +45,16 @@ class CellSpec:
 
 @dataclass(frozen=True)
 class CategorySpec:
+    """Categories with the same `sample` share one multinomial. A `count` may be UNKNOWN."""
+
     name: str
     cells: tuple[str, ...] = ()
     count: str = ""
+    sample: str = ""
+
+    @property
+    def is_seen(self) -> bool:
+        return self.count.strip().lower() not in (UNKNOWN, "?")
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ NOISE = 4 * np.finfo(float).eps
 NEAR_BOUNDARY = 1e-6
 # A bound this many times that of complete data is rounding error on a flat likelihood.
 FLAT = 1e5
+CHEAP_WORK = 35.5
 
 
 class ModelTruth(Truth):
@@ -40,12 +41,17 @@ class ModelTruth(Truth):
         self.model, self.texts, self.own_n = model, tuple(texts), float(model.data.size)
         self.fields = self.names = model.parameters
         self.point = point = read_point(model, texts)
-        expected = model.problem().expected_data(point) if _has_spread(model, point) else None
+        problem = model.exact()
+        drawable = all(block.can_be_drawn(point) for block in problem.blocks)
+        expected = problem.expected_data(point) if drawable else None
         if not (expected and expected.counts.size and abs(expected.size - 1) < 1e-3):
             message = f"The truth {named(model, point)} gives no distribution to draw from"
             raise PlanError(f"{message}; move it inside the valid range.", "truth")
-        discrete = all(support.discrete for support in model.supports)
-        self.outcomes = Outcomes(expected, discrete and len(expected.counts) <= MOST_OUTCOMES)
+        countable = (
+            all(b.countable for b in problem.blocks) and len(expected.counts) <= MOST_OUTCOMES
+        )
+        cuts = np.cumsum([len(block.data.counts) for block in model.blocks[:-1]]).tolist()
+        self.outcomes = Outcomes(expected, countable, problem.shares, cuts)
         self.scale = _scale(model, expected, point)
         self.identified = _identified(model, point) & ~_idle(model, expected, point, self.scale)
         # Counts cost the same at any n; values that are drawn one by one do not.
@@ -62,7 +68,7 @@ class ModelTruth(Truth):
     def simulating(
         self, n: int, sets: int, iterations: int | None, random: np.random.Generator
     ) -> Work[Estimates]:
-        data = self.model.problem().sample(self.point, n, random, sets)
+        data = self.model.exact().sample(self.point, n, random, sets)
         return self.fitting(data, iterations, intervals=True)
 
     def enumerating(self, n: int, iterations: int | None) -> Work[Estimates]:
@@ -104,7 +110,7 @@ class ModelTruth(Truth):
     def iterating(self, n: int, random: np.random.Generator) -> Work[Floats]:
         cheap = is_cheap(self.model)
         sets = int(np.clip((4000 if cheap else 500) // self.width(n), 4, 400))
-        problem = self.model.problem(self.model.problem().sample(self.point, n, random, sets))
+        problem = self.model.problem(self.model.exact().sample(self.point, n, random, sets))
         steps = MOST_ITERATIONS if cheap else MOST_ITERATIONS // 4
         iterates, ends = yield from running(problem, 1e-4 / np.sqrt(n), steps)
         labelled = self.relabelling.applied(iterates.reshape(-1, len(self.point)))[0]
@@ -226,8 +232,8 @@ def margins_for(point: Floats, scale: Floats) -> Floats:
 
 def is_cheap(model: NumericModel) -> bool:
     """Whether an EM step is a handful of arithmetic operations."""
-    small = model.kind == "cells" and len(model.statistics) * len(model.parameters) <= 16
-    return small and all(block.method == "closed" for block in model.blocks)
+    closed = all(each.method == "closed" for each in model.maximisations)
+    return closed and model.problem().work <= CHEAP_WORK
 
 
 def named(model: NumericModel, point: Floats) -> str:
@@ -253,23 +259,10 @@ def running(problem: ModelProblem, tolerance: float, steps: int) -> Work[tuple[F
 
 def _is_stuck(model: NumericModel) -> bool:
     """Whether the start stays put on data that come from well inside the valid range."""
-    problem, inside = model.problem(), np.array(model.inside, float)
+    problem, inside = model.exact(), np.array(model.inside, float)
     samples = problem.sample(inside, 20, np.random.default_rng(0), 16)
     batch = problem.on(samples)
     return bool((batch.update(_starts(batch)) == problem.start).all())
-
-
-@quietly
-def _has_spread(model: NumericModel, point: Floats) -> bool:
-    """Whether floats can tell apart the values of every continuous component."""
-    if model.kind == "cells":
-        return True
-    formulas = model.problem().formulas
-    means, deviations = formulas.means(point), formulas.deviations(point)
-    return all(
-        support.discrete or 1e-11 * abs(mean) < deviation < np.inf
-        for support, mean, deviation in zip(model.supports, means, deviations, strict=True)
-    )
 
 
 @quietly

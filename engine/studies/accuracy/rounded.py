@@ -1,7 +1,6 @@
 """The estimate when the counts are the expected ones, rounded to whole numbers."""
 
 from collections.abc import Generator
-from fractions import Fraction
 from functools import partial
 
 import numpy as np
@@ -10,8 +9,7 @@ from engine.arrays import Bools, Floats, Ints
 from engine.studies.accuracy.model_truth import NOISE, ModelTruth, is_cheap, read_truth
 from engine.studies.accuracy.records import Outlook, Rounded
 from engine.studies.accuracy.truth import NUMBERS_A_BATCH
-from engine.symbolic.numeric.arithmetic import EXACT
-from engine.symbolic.numeric.program import Data, load
+from engine.symbolic.numeric.program import Data
 from engine.work import Work
 from engine.work.processes import ProcessPool
 from engine.work.replicates import summarised
@@ -21,36 +19,9 @@ _Batch = tuple[Floats, Bools, int]
 
 
 def rounded_data(truth: ModelTruth, n: Ints) -> Data:
-    """One data set for each size.
-
-    As in Mladenovic, Lutovac & Lutovac, each complete cell but the last is rounded by itself,
-    halves to even, and the last takes the rest. A mixture has no last cell, so its running totals
-    are rounded, which puts the values at evenly spaced quantiles.
-    """
-    model = truth.model
-    if model.kind == "mixture":
-        totals = np.rint(n[:, None] * np.minimum(truth.outcomes.chances.cumsum(), 1))
-        return truth.outcomes.data(np.diff(totals, prepend=0))
-    exactly = list(read_truth(model, truth.texts))
-    chances = [abs(Fraction(p)) for p in load(model.source, EXACT).cells(exactly)]
-    cells = np.column_stack([_nearest(n, chance) for chance in chances])
-    last = max(index for index, chance in enumerate(chances) if chance)
-    cells[:, last] += n - cells.sum(-1)
-    # Where the rest is negative, the cells that were rounded up the most give back.
-    while len(short := np.flatnonzero(cells[:, last] < 0)):
-        excess = cells[short] - n[short, None] * np.array(chances, float)
-        cells[short, excess.argmax(-1)] -= 1
-        cells[short, last] += 1
-    return Data(cells @ np.eye(len(model.categories))[list(model.category_of_cell)])
-
-
-def _nearest(n: Ints, chance: Fraction) -> Ints:
-    """n·chance rounded in exact arithmetic, halves to even."""
-    above, below = chance.numerator, chance.denominator
-    fits = int(n.max()) * below < 2**61
-    twice = 2 * above * (n if fits else n.astype(object)) + below
-    half_up = (twice // (2 * below)).astype(np.int64)
-    return half_up - (twice % (2 * below) == 0) * (half_up % 2)
+    """One data set for each size."""
+    exactly = read_truth(truth.model, truth.texts)
+    return truth.outcomes.rounded(truth.model.exact().blocks, exactly, n)
 
 
 def sweep_rounded(

@@ -70,7 +70,7 @@ class ModelAlgorithm(Algorithm):
             self.cost = 5e-7 * self._floats.work
             if self._floats.formulas.STRUCTURE.priors:
                 self.objective = LOG_POSTERIOR
-        if not model.floats_only:
+        if model.is_exact:
             small = self._size <= MOST_IN_HIGH_PRECISION
             self.precisions = get_args(Precision) if small else ("float64", "float32")
 
@@ -87,7 +87,7 @@ class ModelAlgorithm(Algorithm):
     def tracing(self, settings: RunSettings, most_steps: int) -> Iterator[Trace]:
         """Data far from zero are centred, or their offset would use up the digits of floats."""
         start = self.start(settings)
-        centred = _centred(self._floats, start) if settings.precision == "float64" else None
+        centred = _centred(self.model, start) if settings.precision == "float64" else None
         if centred is None:
             return super().tracing(settings, most_steps)
         problem, shift = centred
@@ -105,7 +105,7 @@ class ModelAlgorithm(Algorithm):
         rows: list[tuple[Fraction, ...]] = []
         if not self.model.rational or np.abs(self.model.data.values).sum() > MOST_EXACT_POWERS:
             return rows
-        problem = self.model.problem(arithmetic=EXACT)
+        problem = self.model.exact(arithmetic=EXACT)
         point = EXACT.array(list(self.exact_start(settings).values()))
         most = 1 if settings.accelerate else MOST_FRACTION_STEPS
         try:
@@ -119,7 +119,7 @@ class ModelAlgorithm(Algorithm):
 
     def sharpened(self, limit: Limit, precision: Precision) -> Generator[None, None, Limit]:
         in_floats = precision in ("float32", "float64")
-        if self.model.floats_only or (in_floats and self._size > MOST_POLISHED):
+        if not self.model.is_exact or (in_floats and self._size > MOST_POLISHED):
             return limit
         problem = self.model.problem(arithmetic=precise(NEWTON_BITS))
         rough, bits = problem.arithmetic.array([limit.point]), 90 if in_floats else HIGH_BITS + 20
@@ -179,18 +179,18 @@ class _Underflowing:
         return following
 
 
-def _centred(problem: ModelProblem, start: Floats) -> tuple[ModelProblem, Floats] | None:
+def _centred(model: NumericModel, start: Floats) -> tuple[ModelProblem, Floats] | None:
     """The problem on centred data, and how far that shifts each parameter.
 
     None if the data are near zero, or if the model does not simply move with them.
     """
-    data, (low, high) = problem.data, problem.model.bounds
-    values, located = np.concatenate([data.values, data.censored]), list(problem.model.locations)
+    data, (low, high) = model.data, model.bounds
+    values, located = np.concatenate([data.values, data.censored]), list(model.locations)
     if not (located and values.size and 0 < FAR * np.ptp(values) < abs(values).min()):
         return None
-    centre, shift = np.median(values), np.zeros(len(start))
+    problem, centre, shift = model.problem(), np.median(values), np.zeros(len(start))
     shift[located] = centre
-    centred = problem.on(
+    centred = model.problem(
         replace(data, values=data.values - centre, censored=data.censored - centre)
     )
     points = np.stack([start, following := problem.update(start), problem.update(following)])

@@ -9,12 +9,13 @@ import sympy as sp
 from engine.symbolic.algebra.checking import check_rows
 from engine.symbolic.algebra.factors import degree
 from engine.symbolic.algebra.functions import falling_root
-from engine.symbolic.algebra.generate import generate, has_rational_shares
-from engine.symbolic.algebra.model import CellModel, MixtureModel, Model
+from engine.symbolic.algebra.generate import generate
+from engine.symbolic.algebra.model import Model
 from engine.symbolic.algebra.mstep import Maximisation, maximisations
-from engine.symbolic.algebra.read_cells import read_cells
-from engine.symbolic.algebra.read_mixture import read_mixture
 from engine.symbolic.algebra.region import as_fraction
+from engine.symbolic.blocks.read_cells import read_cells
+from engine.symbolic.blocks.read_components import read_components
+from engine.symbolic.blocks.statements import read_statements
 from engine.symbolic.numeric.model import NumericModel
 from engine.symbolic.numeric.program import ParameterBlock
 from engine.symbolic.spec import DataSpec, ModelError, ModelSpec, Place
@@ -23,26 +24,29 @@ from engine.symbolic.spec import DataSpec, ModelError, ModelSpec, Place
 @dataclass(frozen=True)
 class Built:
     model: Model
-    blocks: tuple[Maximisation, ...]
+    maximisations: tuple[Maximisation, ...]
     numeric: NumericModel
 
+    @property
+    def blocks(self) -> tuple[Maximisation, ...]:
+        return self.maximisations
 
-def read(spec: ModelSpec) -> Model:
+
+@lru_cache(maxsize=4)
+def build(spec: ModelSpec, closed_forms: bool) -> Built:
+    """Without `closed_forms` every M-step is numerical, which needs no algebra that could hang."""
+    if spec.statements:
+        model, block = read_statements(spec, closed_forms)
+        return Built(model, (), block.numeric)
     has_cells = bool(spec.cells or spec.observed)
     if has_cells == bool(spec.components or spec.data != DataSpec()):
         cause = "a model has either [cells] and [observed], or [[components]] and [data]."
         raise ModelError(cause, Place("file"))
     if spec.checks:
         check_rows("checks", len(spec.checks))
-    return read_cells(spec) if has_cells else read_mixture(spec)
-
-
-@lru_cache(maxsize=4)
-def build(spec: ModelSpec, closed_forms: bool) -> Built:
-    """Without `closed_forms` every M-step is numerical, which needs no algebra that could hang."""
-    model = read(spec)
-    blocks = maximisations(model, closed_forms)
-    numeric = _numeric(model, blocks)
+    model = read_cells(spec) if has_cells else read_components(spec)
+    found = maximisations(model, closed_forms)
+    numeric = _numeric(model, found)
     problem = numeric.problem()
     if not np.isfinite(problem.e_step(problem.start)).all():
         raise ModelError(
@@ -50,7 +54,7 @@ def build(spec: ModelSpec, closed_forms: bool) -> Built:
             "move it off the boundary.",
             _start_on_boundary(model),
         )
-    return Built(model, blocks, numeric)
+    return Built(model, found, numeric)
 
 
 def numeric_model(spec: ModelSpec, closed_forms: bool = True) -> NumericModel:
@@ -63,16 +67,14 @@ def _start_on_boundary(model: Model) -> Place:
     return Place("parameters", row, "start", model.spec.parameters[row].name)
 
 
-def _numeric(model: Model, blocks: tuple[Maximisation, ...]) -> NumericModel:
+def _numeric(model: Model, found: tuple[Maximisation, ...]) -> NumericModel:
     region, parameters = model.region, model.parameters
     low, high = (
         tuple(as_fraction(end) if end.is_finite else None for end in ends)
         for ends in zip(*region.intervals.values(), strict=True)
     )
-    cells = model if isinstance(model, CellModel) else None
-    mixture = model if isinstance(model, MixtureModel) else None
     return NumericModel(
-        kind="cells" if cells else "mixture",
+        kind="cells" if model.counts else "mixture",
         title=model.spec.title,
         parameters=tuple(model.names[symbol] for symbol in parameters),
         start=tuple(map(as_fraction, model.start.values())),
@@ -81,25 +83,18 @@ def _numeric(model: Model, blocks: tuple[Maximisation, ...]) -> NumericModel:
         inside=tuple(map(as_fraction, region.inside.values())),
         statistics=tuple(model.names[symbol] for symbol in model.statistics),
         data=model.data,
-        blocks=tuple(
+        maximisations=tuple(
             ParameterBlock(
                 tuple(map(parameters.index, block.parameters)),
                 block.method,
                 curved=any(degree(c) > 1 for c in region.joint if c.has(*block.parameters)),
             )
-            for block in blocks
+            for block in found
         ),
-        rational=all(map(is_rational, blocks)) and (not mixture or _has_rational_e_step(mixture)),
-        source=generate(model, blocks),
-        categories=tuple(category.name for category in model.spec.observed),
-        category_of_cell=tuple(
-            list(cells.counts).index(cells.count_of[cell]) for cell in cells.cells
-        )
-        if cells
-        else (),
-        summands=mixture.summands if mixture else (),
-        supports=tuple(c.distribution.support for c in mixture.components) if mixture else (),
-        locations=tuple(map(parameters.index, mixture.locations)) if mixture else (),
+        rational=all(map(is_rational, found)) and all(block.is_rational for block in model.exact),
+        source=generate(model, found),
+        blocks=tuple(block.compiled() for block in model.exact),
+        locations=tuple(parameters.index(s) for block in model.exact for s in block.locations),
     )
 
 
@@ -107,9 +102,3 @@ def is_rational(block: Maximisation) -> bool:
     solution = sp.Tuple(*block.solution)
     whole_powers = all(power.exp.is_Integer for power in solution.atoms(sp.Pow))
     return bool(block.solution) and whole_powers and not solution.has(falling_root)
-
-
-def _has_rational_e_step(model: MixtureModel) -> bool:
-    if len(model.components) > 1:
-        return has_rational_shares(model)
-    return not model.is_censored or not model.components[0].distribution.tail_mean.has(sp.Function)

@@ -9,13 +9,15 @@ import sympy as sp
 from engine.numerals import shortened
 from engine.symbolic.algebra.factors import factorise, lowest_terms, product
 from engine.symbolic.algebra.families import Kind
-from engine.symbolic.algebra.model import symbols
 from engine.symbolic.algebra.parser import parse_number
 from engine.symbolic.algebra.region import Interval, Region, Requirement, find_region
+from engine.symbolic.algebra.source import symbols
 from engine.symbolic.algebra.text import text
 from engine.symbolic.model_file import require_distinct
 from engine.symbolic.spec import MOST_ROWS, ModelError, ModelSpec, ParameterSpec, Place, Section
 
+# Cells and components are analysed over their whole range, which statements are not.
+MOST_EXACT_PARAMETERS = 20
 MOST_TRIALS = 10**9
 LONGEST_NAME = 60
 LARGEST_COUNT = 10**15
@@ -91,6 +93,8 @@ class Parameters:
     @classmethod
     def read(cls, spec: ModelSpec) -> "Parameters":
         check_names("parameters", [row.name for row in spec.parameters])
+        if len(spec.parameters) > MOST_EXACT_PARAMETERS:
+            raise ModelError(f"the limit is {MOST_EXACT_PARAMETERS} entries.", Place("parameters"))
         by_name, start, limits = {}, {}, {}
         for row, symbol in enumerate(symbols("t", len(spec.parameters))):
             by_name[spec.parameters[row].name] = symbol

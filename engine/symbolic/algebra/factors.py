@@ -69,3 +69,20 @@ def product(constant: sp.Expr, powers: dict[sp.Expr, int]) -> sp.Expr:
 
 def degree(polynomial: sp.Expr) -> int:
     return int(sp.total_degree(polynomial))
+
+
+def is_rational(value: sp.Expr) -> bool:
+    return not value.atoms(sp.Function, sp.NumberSymbol) and all(
+        power.exp.is_Integer for power in value.atoms(sp.Pow)
+    )
+
+
+def degree_bound(polynomial: sp.Expr, symbol: sp.Symbol) -> int:
+    if polynomial.is_Pow:
+        return (
+            abs(int(polynomial.exp)) * degree_bound(polynomial.base, symbol)
+            if polynomial.has(symbol)
+            else 0
+        )
+    parts = [degree_bound(part, symbol) for part in polynomial.args]
+    return max(parts) if polynomial.is_Add else sum(parts) + (polynomial == symbol)

@@ -1,8 +1,11 @@
-"""The distributions that a mixture's component can have. A new one is one function here."""
+"""The distributions whose complete data reduce to a few sums. A new one is one function here.
 
-import math
+Components and statements both read them from here, and draw from them by `DRAWS`.
+"""
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import sympy as sp
@@ -24,15 +27,14 @@ class Distribution:
     """Complete data have log-likelihood Σ weight·log(base) over `logs`, plus `rest` and `log_base`.
 
     `sums` says what each statistic other than N, M and V adds up. `log_tail` is log P(value > X),
-    and `tail_mean` and `tail_variance` are the moments given that. `draw` names a method of
-    NumPy's Generator and its arguments.
+    and `tail_mean` and `tail_variance` are the moments given that.
     """
 
-    support: Support
+    ends: tuple[sp.Expr, sp.Expr]
+    whole: bool
     density: sp.Expr
     mean: sp.Expr
     deviation: sp.Expr
-    draw: tuple[str, tuple[sp.Expr, ...]]
     log_tail: sp.Expr
     tail_mean: sp.Expr
     tail_variance: sp.Expr = sp.S.Zero
@@ -40,6 +42,11 @@ class Distribution:
     rest: sp.Expr = sp.S.Zero
     log_base: sp.Expr = sp.S.Zero
     sums: Mapping[sp.Symbol, sp.Expr] = field(default_factory=dict)
+
+    @cached_property
+    def support(self) -> Support:
+        """For ends that are numbers."""
+        return Support(float(self.ends[0]), float(self.ends[1]), self.whole)
 
     @property
     def log_kernel(self) -> sp.Expr:
@@ -50,16 +57,17 @@ class Distribution:
 
 def binomial(n: sp.Expr, p: sp.Expr) -> Distribution:
     tail = f.log_binomial_tail(X, n, p)
+    ways = f.log_factorial(n) - f.log_factorial(X) - f.log_factorial(n - X)
     return Distribution(
-        Support(0, int(n) if n.is_Integer else math.inf, whole=True),
+        (sp.S.Zero, n),
+        whole=True,
         density=(sp.binomial(n, X) if n != 1 else 1) * p**X * (1 - p) ** (n - X),
         mean=n * p,
         deviation=sp.sqrt(n * p * (1 - p)),
-        draw=("binomial", (n, p)),
         log_tail=tail,
         tail_mean=tail.mean(),
         logs=((S, p), (F, 1 - p)),
-        log_base=f.log_factorial(n) - f.log_factorial(X) - f.log_factorial(n - X),
+        log_base=ways if n != 1 else sp.S.Zero,
         sums={S: X, F: n - X},
     )
 
@@ -67,11 +75,11 @@ def binomial(n: sp.Expr, p: sp.Expr) -> Distribution:
 def poisson(rate: sp.Expr) -> Distribution:
     tail = f.log_poisson_tail(X, rate)
     return Distribution(
-        Support(0, whole=True),
+        (sp.S.Zero, sp.oo),
+        whole=True,
         density=rate**X * sp.exp(-rate) / sp.factorial(X),
         mean=rate,
         deviation=sp.sqrt(rate),
-        draw=("poisson", (rate,)),
         log_tail=tail,
         tail_mean=tail.mean(),
         logs=((S, rate),),
@@ -84,11 +92,11 @@ def poisson(rate: sp.Expr) -> Distribution:
 def geometric(p: sp.Expr, least: int = 1) -> Distribution:
     """The trials up to the first success; or, from 0, the failures before it."""
     return Distribution(
-        Support(least, whole=True),
+        (sp.Integer(least), sp.oo),
+        whole=True,
         density=p * (1 - p) ** (X - least),
         mean=1 / p + least - 1,
         deviation=sp.sqrt(1 - p) / p,
-        draw=("geometric", (p,)) if least else ("negative_binomial", (sp.S.One, p)),
         log_tail=f.xlogy(X + 1 - least, 1 - p),
         tail_mean=X + 1 / p,
         logs=((N, p), (F, 1 - p)),
@@ -98,11 +106,11 @@ def geometric(p: sp.Expr, least: int = 1) -> Distribution:
 
 def exponential(rate: sp.Expr) -> Distribution:
     return Distribution(
-        Support(0),
+        (sp.S.Zero, sp.oo),
+        whole=False,
         density=rate * sp.exp(-rate * X),
         mean=1 / rate,
         deviation=1 / rate,
-        draw=("exponential", (1 / rate,)),
         log_tail=-rate * X,
         tail_mean=X + 1 / rate,
         logs=((N, rate),),
@@ -115,11 +123,11 @@ def normal(mean: sp.Expr, deviation: sp.Expr) -> Distribution:
     z = (X - mean) / deviation
     hazard = f.normal_hazard(z)
     return Distribution(
-        Support(),
+        (-sp.oo, sp.oo),
+        whole=False,
         density=sp.exp(-(z**2) / 2) / (deviation * sp.sqrt(2 * sp.pi)),
         mean=mean,
         deviation=deviation,
-        draw=("normal", (mean, deviation)),
         log_tail=f.log_normal_tail(z),
         tail_mean=mean + deviation * hazard,
         tail_variance=deviation**2 * (1 + hazard * (z - hazard)),
@@ -131,11 +139,11 @@ def normal(mean: sp.Expr, deviation: sp.Expr) -> Distribution:
 
 def point_mass(at: sp.Expr) -> Distribution:
     return Distribution(
-        Support(float(at), float(at)),
+        (at, at),
+        whole=False,
         density=sp.S.One,
         mean=at,
         deviation=sp.S.Zero,
-        draw=("normal", (at, sp.S.Zero)),
         log_tail=sp.S.Zero,
         tail_mean=at,
     )

@@ -11,7 +11,8 @@ from engine.arrays import Floats
 from engine.em.driver import Trace, run_em
 from engine.em.loop import quietly
 from engine.em.problem import Numbers
-from engine.symbolic.analysis.limit import Rest, finest, step_work, terms
+from engine.symbolic.analysis.limit import Rest
+from engine.symbolic.numeric.exact import ExactProblem
 from engine.symbolic.numeric.problem import ModelProblem
 from engine.work import finish
 
@@ -61,7 +62,7 @@ def least_steps(bits_after: Callable[[int], float], wanted: float, first: int = 
 @quietly
 def progress(problem: ModelProblem, trace: Trace, limit: Rest, bits: int) -> ErrorCurve:
     """Good for up to `bits` bits."""
-    rate, fine = limit.moduli[-1], finest(problem, max(200, bits + 100))
+    rate, fine = limit.moduli[-1], problem.finest(max(200, bits + 100))
     scale = problem.scale(limit.point)
     linear, clean = LINEAR * (1 - rate), CLEAN
     # Beside a large offset, floats show only the first few bits of the error.
@@ -98,8 +99,9 @@ def _fine_errors(fine: ModelProblem, limit: Rest, scale: Floats) -> Floats:
     """The run in high precision, as far as floats would have shown it without the offset."""
     point = fine.start
     errors = [(point - limit.fine).astype(float)]
+    assert isinstance(fine, ExactProblem)
     while (
-        len(errors) * (terms(fine) + step_work(fine) / 10) < MOST_FINE_TERMS
+        len(errors) * (fine.terms + fine.work / 10) < MOST_FINE_TERMS
         and abs(errors[-1] / scale).max() > CLEAN
     ):
         point = fine.update(point)

@@ -16,7 +16,7 @@ from engine.em.loop import quietly
 from engine.em.problem import Numbers
 from engine.symbolic.numeric.arithmetic import Precise
 from engine.symbolic.numeric.columns import columns, stack
-from engine.symbolic.numeric.problem import ModelProblem
+from engine.symbolic.numeric.exact import ExactProblem
 
 LENGTHS = (1, 0.98, 0.7, *(0.4**power for power in range(1, 18)))
 
@@ -24,7 +24,7 @@ LENGTHS = (1, 0.98, 0.7, *(0.4**power for power in range(1, 18)))
 class UnitBox:
     """θ = origin + width·u + above·u/(1 - u) - below·(1 - u)/u, for u between 0 and 1."""
 
-    def __init__(self, problem: ModelProblem) -> None:
+    def __init__(self, problem: ExactProblem) -> None:
         model = problem.model
         rows = list(map(_coefficients, model.low, model.high, model.inside, problem.units))
         self.origin, self.width, self.above, self.below = problem.arithmetic.array(rows).T
@@ -61,7 +61,7 @@ class Ascent:
 class Barrier:
     """The log-likelihood for each observation, plus a weight times the logs of the constraints."""
 
-    def __init__(self, problem: ModelProblem) -> None:
+    def __init__(self, problem: ExactProblem) -> None:
         self.problem, self.box, self.size = problem, UnitBox(problem), float(problem.data.size)
         # Towards infinity the barrier must outweigh any joint constraint that grows on the way.
         heavy = 1 + 2 * len(problem.formulas.joint(columns(problem.start)))

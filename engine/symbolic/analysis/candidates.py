@@ -10,9 +10,9 @@ from engine.arrays import Floats
 from engine.em.loop import quietly
 from engine.em.problem import Numbers
 from engine.symbolic.analysis.barrier import Barrier
-from engine.symbolic.analysis.limit import MOST_PRECISE_TERMS, Rest, finest, same_place, terms
+from engine.symbolic.analysis.limit import Rest, same_place
 from engine.symbolic.analysis.search import thinned
-from engine.symbolic.numeric.columns import columns, stack
+from engine.symbolic.numeric.exact import ExactProblem
 from engine.symbolic.numeric.problem import ModelProblem
 
 # Enough for second derivatives within 1e-30 of a 0/0.
@@ -40,12 +40,12 @@ class Candidate:
 
 def measuring(problem: ModelProblem) -> ModelProblem:
     """The problem in the numbers that candidates are compared in."""
-    return finest(problem, BITS)
+    return problem.finest(BITS)
 
 
 def resolution(problem: ModelProblem, height: Any) -> float:
     """Log-likelihoods that are closer than this cannot be told apart."""
-    share = 1e-13 if terms(problem) > MOST_PRECISE_TERMS else 1e-22
+    share = 1e-22 if problem.affords_precision else 1e-13
     # Beside a large offset, floats can only come so near to the top.
     share += (1e-15 * abs(problem.start / problem.scale(problem.start)).max()) ** 2
     return share * (float(problem.data.size) + abs(float(height)))
@@ -63,12 +63,7 @@ def of_fixed_point(problem: ModelProblem, rest: Rest) -> Candidate:
 
 
 def has_meaning(problem: ModelProblem, point: Floats) -> bool:
-    return bool(np.isfinite(point).all() and (_divisors(problem, point) > 0).all())
-
-
-@quietly
-def _divisors(problem: ModelProblem, point: Numbers) -> Floats:
-    return abs(stack(problem.formulas.divisors(columns(point)), point.dtype).astype(float))
+    return bool(np.isfinite(point).all() and (problem.divisors(point) > 0).all())
 
 
 @quietly
@@ -78,7 +73,9 @@ def climbed(problem: ModelProblem, known: Sequence[Rest], hints: Floats) -> list
     Climbs begin at those, at the best of the `hints`, and at seeded points all over the range.
     Floats only propose a top: it is then measured and finished in high precision.
     """
-    small, fine = thinned(problem), measuring(problem)
+    if not isinstance(problem, ExactProblem):
+        return []
+    small, fine = thinned(problem), problem.finest(BITS)
     rough, exact = Barrier(small), Barrier(fine)
     places = rough.ascend(_starts(rough, known, hints), HEAVY, LIGHT, 50).places
     places = _distinct(places[np.argsort(-rough.value(places, np.zeros(len(places))))])
@@ -104,7 +101,7 @@ def climbed(problem: ModelProblem, known: Sequence[Rest], hints: Floats) -> list
 
 def _starts(barrier: Barrier, known: Sequence[Rest], hints: Floats) -> Floats:
     model, random = barrier.problem.model, np.random.default_rng(0)
-    size, few = len(model.parameters), 1 if model.kind == "cells" else 3
+    size, few = len(model.parameters), 3 if model.data.values.size + model.data.censored.size else 1
     given = np.array([model.inside, *(rest.point for rest in known[:6]), *hints], float)
     given = barrier.box.place(given)
     # Half lie evenly over the box, and half crowd its faces, edges and corners.
@@ -151,7 +148,7 @@ def _limit(barrier: Barrier, place: Numbers, earlier: Numbers) -> Candidate:
     def vanishes(now: Numbers, then: Numbers) -> bool:
         return bool(((now < 0.5 * then) & (now < 1e-5)).any())
 
-    pole = vanishes(_divisors(problem, point), _divisors(problem, before))
+    pole = vanishes(problem.divisors(point), problem.divisors(before))
     walled = vanishes(barrier.joint_room(place), barrier.joint_room(earlier))
     attained = has_meaning(problem.in_floats, at) and not pole
     return Candidate(at, point, height, attained, bool(ending.any()) or walled)

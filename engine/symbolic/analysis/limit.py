@@ -1,6 +1,7 @@
 """Where EM settles, to full precision, and what kind of place that is."""
 
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,13 +10,12 @@ from engine.em.driver import Trace, run_em
 from engine.em.limit import newton
 from engine.em.loop import quietly
 from engine.em.problem import Numbers
-from engine.symbolic.numeric.arithmetic import precise
 from engine.symbolic.numeric.problem import ModelProblem
 from engine.symbolic.numeric.stability import NEUTRAL, information_jacobian, jacobian
 from engine.symbolic.results import Stability
 from engine.work import finish
 
-MOST_PRECISE_TERMS = 400
+P = TypeVar("P", bound=ModelProblem)
 MOST_PRECISE_STEPS = 20
 PLAIN_TOLERANCE = 1e-9
 # Work is counted in units of about a microsecond, so that results never depend on the clock.
@@ -53,34 +53,17 @@ class Rest:
         return "stable" if self.moduli[-1] < 1 - NEUTRAL else "neutral"
 
 
-def terms(problem: ModelProblem) -> int:
-    """Roughly, how many factors an E-step computes."""
-    model = problem.model
-    if model.kind == "cells":
-        return len(model.statistics) * len(model.parameters)
-    return (problem.data.counts.size + problem.data.censored.size) * len(model.supports)
-
-
-def step_work(problem: ModelProblem) -> float:
-    searches = sum(block.method in ("roots", "numerical") for block in problem.model.blocks)
-    parts = len(problem.model.supports) * (4 if problem.data.censored.size else 1)
-    return 30 + 3000 * searches + 10 * parts + terms(problem) / (30 if parts else 3)
-
-
-def finest(problem: ModelProblem, bits: int = 200) -> ModelProblem:
-    """The problem in high precision, unless it has too many data for that."""
-    if problem.model.floats_only or terms(problem) > MOST_PRECISE_TERMS:
-        return problem
-    return problem.on(problem.data, precise(bits))
+def finest(problem: P, bits: int = 200) -> P:
+    return problem.finest(bits)
 
 
 def plain_run(problem: ModelProblem) -> Trace:
-    most = max(30, int(PLAIN_WORK / step_work(problem)))
+    most = max(30, int(PLAIN_WORK / problem.work))
     trace = finish(run_em(problem, problem.start, None, False, PLAIN_TOLERANCE, most))
     # Rounding can push a run off a saddle on which exact EM would stay, as from a symmetric start.
     moves = abs(np.diff(trace.iterates, axis=0) / problem.scale(trace.iterates[1:])).max(-1)
     still = np.flatnonzero(moves[:MOST_PRECISE_STEPS] < 1e-14)
-    if still.size and moves[still[0] :].max() > 1e-6 and (fine := finest(problem)) is not problem:
+    if still.size and moves[still[0] :].max() > 1e-6 and (fine := problem.finest()) is not problem:
         steps = int(still[0]) + 1
         *_, before, after = finish(run_em(fine, fine.start, steps)).iterates
         if abs(after - before).max() < 1e-40:
@@ -98,16 +81,16 @@ def limit_of(problem: ModelProblem, trace: Trace) -> Rest | None:
 
 def settled(problem: ModelProblem, point: Floats) -> Rest | None:
     """The fixed point uphill from `point`."""
-    most = max(20, min(300, int(PLAIN_WORK / 6 / step_work(problem))))
+    most = max(20, min(300, int(PLAIN_WORK / 6 / problem.work)))
     trace = finish(run_em(problem, point, None, True, PLAIN_TOLERANCE, most))
     return None if trace.stop == "degenerate" else sharpened(problem, trace.iterates[-1])
 
 
 def sharpened(problem: ModelProblem, point: Floats) -> Rest | None:
     """The fixed point next to `point`, unless that lies downhill."""
-    rest = _sharpened(finest(problem), point)
+    rest = _sharpened(problem.finest(), point)
     # Within rounding of the boundary, a numerical M-step is no better than floats.
-    numerical = any(block.method in ("roots", "numerical") for block in problem.model.blocks)
+    numerical = any(block.method in ("roots", "numerical") for block in problem.model.maximisations)
     return _sharpened(problem, point) if rest is None and numerical else rest
 
 
@@ -153,7 +136,7 @@ def _described(problem: ModelProblem, fine: Numbers, near: float) -> Rest:
 def runs_off(problem: ModelProblem, rest: Rest) -> bool:
     """Whether EM only seems to stand still, because it is so far on its way to infinity."""
     far = abs(rest.point - problem.start) > 1e9 * np.maximum(problem.units, abs(problem.start))
-    unconfirmed = rest.fine.dtype != object and finest(problem) is not problem
+    unconfirmed = rest.fine.dtype != object and problem.finest() is not problem
     return bool(far.any()) and (rest.stability != "stable" or unconfirmed)
 
 

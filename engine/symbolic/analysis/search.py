@@ -7,7 +7,8 @@ import numpy as np
 from engine.arrays import Floats
 from engine.em.limit import limits, newton
 from engine.em.loop import quietly
-from engine.symbolic.analysis.limit import Rest, described, finest, same_place, settled
+from engine.symbolic.analysis.limit import Rest, described, same_place, settled
+from engine.symbolic.numeric.exact import ExactProblem
 from engine.symbolic.numeric.problem import ModelProblem
 from engine.symbolic.numeric.program import Data
 from engine.work import finish
@@ -28,13 +29,14 @@ class Found:
 
 def search(problem: ModelProblem, limit: Rest | None) -> list[Found]:
     """Highest first. `limit`, where EM goes from the model's own start, is always among them."""
+    assert isinstance(problem, ExactProblem)
     random = np.random.default_rng(0)
     small = thinned(problem)
     centre = np.array(problem.model.inside, float)
     guesses = small.guesses(random, STARTS // 2)
     starts = np.vstack([guesses, random_points(small, centre, random, STARTS - len(guesses))])
     found = [Found(limit)] if limit else []
-    costly = any(block.method == "numerical" for block in problem.model.blocks)
+    costly = any(block.method == "numerical" for block in problem.model.maximisations)
     reached = finish(limits(small, starts, 1e-10, plain_steps=0, rounds=2 if costly else ROUNDS))
     for point in _sound(small, reached.points[~reached.unsettled]):
         _record(small, found, point, 1)
@@ -50,12 +52,12 @@ def search(problem: ModelProblem, limit: Rest | None) -> list[Found]:
         others = finish(newton(problem, starts[::2], 1e-10, 16))
         for point in _sound(problem, others.points[others.errors < 1e-9]):
             _record(problem, found, point, 0)
-    fine = finest(problem)
+    fine = problem.finest()
     found = [one if one.rest is limit else _remeasured(fine, one) for one in found]
     return sorted(found, key=lambda one: -one.rest.log_likelihood)
 
 
-def _remeasured(fine: ModelProblem, one: Found) -> Found:
+def _remeasured(fine: ExactProblem, one: Found) -> Found:
     """With a log-likelihood accurate enough to tell a tie, which floats may not give."""
     height = float(fine.log_likelihood(fine.arithmetic.array(one.rest.fine)))
     return (
@@ -89,11 +91,11 @@ def random_points(
     return points[valid][:count]
 
 
-def _sound(problem: ModelProblem, points: Floats) -> Floats:
+def _sound(problem: ExactProblem, points: Floats) -> Floats:
     return points[np.isfinite(problem.log_likelihood(points)) & ~problem.has_collapsed(points)]
 
 
-def _record(problem: ModelProblem, found: list[Found], point: Floats, starts: int) -> None:
+def _record(problem: ExactProblem, found: list[Found], point: Floats, starts: int) -> None:
     height, following = problem.log_likelihood(np.stack([point, problem.update(point)]))
     # Next to an end where the likelihood vanishes, the steps are tiny but the climb is not.
     if not np.isclose(height, following, 1e-9, 1e-9):
@@ -107,7 +109,7 @@ def _record(problem: ModelProblem, found: list[Found], point: Floats, starts: in
     found.append(Found(described(problem, point), starts))
 
 
-def thinned(problem: ModelProblem) -> ModelProblem:
+def thinned(problem: ExactProblem) -> ExactProblem:
     """The problem on evenly spaced quantiles of its data, if they are many."""
     data = problem.data
     if data.values.size + data.censored.size <= MOST_ROWS:
@@ -126,7 +128,7 @@ def thinned(problem: ModelProblem) -> ModelProblem:
     return problem.on(Data(counts, values, *censored))
 
 
-def _on_all_data(problem: ModelProblem, rough: list[Found], limit: Rest | None) -> list[Found]:
+def _on_all_data(problem: ExactProblem, rough: list[Found], limit: Rest | None) -> list[Found]:
     found = [Found(limit)] if limit else []
     others = [one for one in rough if one.starts and one.rest.stability == "stable"]
     others.sort(key=lambda one: -problem.log_likelihood(one.rest.point))

@@ -1,5 +1,6 @@
 """What can be checked, and a typed formula beside the derived one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import sympy as sp
@@ -8,10 +9,9 @@ from engine.numerals import shortened
 from engine.symbolic.algebra.build import Built
 from engine.symbolic.algebra.checking import is_name
 from engine.symbolic.algebra.em_map import solutions
-from engine.symbolic.algebra.families import N, X
-from engine.symbolic.algebra.model import CellModel, MixtureModel, Model
+from engine.symbolic.algebra.model import Model
 from engine.symbolic.algebra.parser import parse_function, suggestion
-from engine.symbolic.analysis.limit import MOST_PRECISE_TERMS, terms
+from engine.symbolic.blocks.interface import Case
 from engine.symbolic.results import CheckTarget
 from engine.symbolic.spec import CheckKind, CheckSpec, ModelError, Place
 
@@ -20,7 +20,7 @@ from engine.symbolic.spec import CheckKind, CheckSpec, ModelError, Place
 class Question:
     """`derived` may hold the E-step's results, and is None where the step is numerical.
 
-    For a mixture's E-step it is the formula for a value that every component can give.
+    A formula in one value x has `cases`: in the model's own data, then in any.
     """
 
     built: Built
@@ -28,10 +28,8 @@ class Question:
     row: int
     typed: sp.Expr
     derived: sp.Expr | None
-
-    @property
-    def is_share(self) -> bool:
-        return self.check.kind == "e-step" and isinstance(self.built.model, MixtureModel)
+    own_cases: Sequence[Case] = ()
+    cases: Sequence[Case] = ()
 
 
 def check_targets(built: Built) -> tuple[CheckTarget, ...]:
@@ -41,34 +39,20 @@ def check_targets(built: Built) -> tuple[CheckTarget, ...]:
 
 
 def _targets(built: Built, kind: CheckKind) -> list[str]:
-    model = built.model
-    if kind == "update" and terms(built.numeric.problem()) > MOST_PRECISE_TERMS:
-        return []
-    if kind != "e-step":
-        return list(built.numeric.parameters)
-    if isinstance(model, MixtureModel):
-        several = len(model.components) > 1 and model.data.values.size
-        return [f"r{row + 1}" for row in range(len(model.components)) if several]
-    return list(built.numeric.statistics)
+    if kind == "e-step":
+        return [target for block in built.model.exact for target in block.targets]
+    too_many = kind == "update" and not built.numeric.problem().affords_precision
+    return [] if too_many else list(built.numeric.parameters)
 
 
 def _names(model: Model, kind: CheckKind) -> dict[str, sp.Expr]:
     """What a formula may use. Of two things with one name, the one that the step is about wins."""
-    named: list[tuple[str, sp.Expr]] = []
     own = model.statistics if kind == "m-step" else model.parameters
-    if isinstance(model, CellModel) and kind == "m-step":
-        named += [(model.names[c.count], sp.Add(*c.cells)) for c in model.categories]
-        named.append(("n", sp.Add(*model.cells)))
-    elif isinstance(model, CellModel):
-        named += [(model.names[count], count) for count in model.counts]
-        named += [(model.names[cell], model.count_of[cell]) for cell in model.seen_counts]
-        named.append(("n", sp.Add(*model.counts)))
-    elif isinstance(model, MixtureModel) and kind == "m-step":
-        named.append(("n", sp.Add(*(c.statistics[N] for c in model.components))))
-    elif kind == "e-step":
-        named.append(("x", X))
+    named = [(model.names[symbol], symbol) for symbol in own]
+    named += [pair for block in model.blocks for pair in block.named(kind)]
+    named += [("n", total) for total in model.totals[kind != "m-step" :]]
     names: dict[str, sp.Expr] = {}
-    for name, value in (*((model.names[symbol], symbol) for symbol in own), *named):
+    for name, value in named:
         if is_name(name):
             names.setdefault(name, value)
     return names
@@ -83,24 +67,8 @@ def question(built: Built, check: CheckSpec, place: Place) -> Question:
     names, row = _names(model, check.kind), targets.index(check.target)
     typed = parse_function(check.formula, names, replace(place, field="formula"))
     if check.kind != "e-step":
-        derived = solutions(built.blocks).get(model.parameters[row])
-    elif isinstance(model, CellModel):
-        derived = model.expected[model.statistics[row]]
-    else:
-        derived = share(model, row)
-    return Question(built, check, row, typed, derived)
-
-
-def share(model: Model, row: int, possible: tuple[bool, ...] = ()) -> sp.Expr:
-    """A component's share of a value x that only the `possible` components can give."""
-    assert isinstance(model, MixtureModel)
-    joints = []
-    for index, component in enumerate(model.components):
-        law = component.distribution
-        if possible:
-            joints.append(component.weight * law.density * int(possible[index]))
-        else:
-            point = law.support.lowest == law.support.highest
-            density = sp.KroneckerDelta(X, law.mean) if point else law.density
-            joints.append(component.weight * density)
-    return joints[row] / sp.Add(*joints)
+        derived = solutions(built.maximisations).get(model.parameters[row])
+        return Question(built, check, row, typed, derived)
+    block = next(block for block in model.exact if check.target in block.targets)
+    cases = (block.cases(check.target, own_data) for own_data in (True, False))
+    return Question(built, check, row, typed, block.targets[check.target], *cases)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from engine.data.table import unused_name
-from engine.symbolic.algebra.build import numeric_model
+from engine.symbolic.algebra import build as algebra
 from engine.symbolic.fit import CategoryFit
 from engine.symbolic.fit.rows import NamedVariable, RowFit
 from engine.symbolic.results import Point
@@ -15,9 +15,7 @@ from engine.symbolic.statements.build import build
 
 def model_fit(spec: ModelSpec, point: Point) -> RowFit | CategoryFit:
     if spec.cells:
-        cells = numeric_model(spec)
-        chances = cells.problem().expected_data(np.array(point)).counts
-        return CategoryFit(cells.categories, cells.data.counts, chances * cells.data.size)
+        return _category_fit(spec, point)
     spec = spec if spec.statements else as_statements(spec)
     built = build(spec, True)
     model, names = built.model, spec.table.names
@@ -33,6 +31,21 @@ def model_fit(spec: ModelSpec, point: Point) -> RowFit | CategoryFit:
         spec.table,
         model.columns.numbers,
         next((line.per for line in model.lines if line.per), ""),
+    )
+
+
+def _category_fit(spec: ModelSpec, point: Point) -> CategoryFit:
+    """A category that was never seen has only its expected count."""
+    cells = algebra.build(spec, True)
+    model, problem, at = cells.model, cells.numeric.exact(), np.array(point)
+    names = [model.names[count] for count in model.counts]
+    fitted = dict(zip(names, problem.expected_data(at).counts * model.data.size, strict=True))
+    observed = dict(zip(names, model.data.counts, strict=True))
+    in_cell = dict(zip(cells.numeric.statistics, problem.e_step(at), strict=True))
+    return CategoryFit(
+        tuple(row.name for row in spec.observed),
+        np.array([observed.get(row.name, np.nan) for row in spec.observed]),
+        np.array([fitted.get(r.name, sum(in_cell[c] for c in r.cells)) for r in spec.observed]),
     )
 
 

@@ -1,45 +1,86 @@
-"""A multinomial whose cells are seen only in sums."""
+"""A multinomial sample whose cells are seen only in sums, in numbers."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Ints
 from engine.em.loop import quietly
 from engine.em.problem import Numbers
-from engine.symbolic.numeric.arithmetic import Arithmetic
-from engine.symbolic.numeric.columns import Columns, columns
-from engine.symbolic.numeric.equations import total
-from engine.symbolic.numeric.problem import ModelProblem
-from engine.symbolic.numeric.program import Data, Program
+from engine.symbolic.numeric.arithmetic import EXACT, Arithmetic
+from engine.symbolic.numeric.block import CompiledBlock, NumericBlock, total
+from engine.symbolic.numeric.columns import Columns, columns, stack
+from engine.symbolic.numeric.program import Data, load
 
 
-class CellProblem(ModelProblem):
-    def __init__(self, model: Program, data: Data, arithmetic: Arithmetic) -> None:
-        super().__init__(model, data, arithmetic)
+@dataclass(frozen=True)
+class CompiledCells(CompiledBlock):
+    """`category_of_cell` covers the cells that are seen."""
+
+    category_of_cell: tuple[int, ...]
+    terms: int
+
+    def on(self, data: Data, arithmetic: Arithmetic) -> "NumericCells":
+        return NumericCells(self, data, arithmetic)
+
+
+class NumericCells(NumericBlock):
+    """Every probability here is given that the object is seen."""
+
+    def __init__(self, block: CompiledCells, data: Data, arithmetic: Arithmetic) -> None:
+        self.block, self.arithmetic, self.terms = block, arithmetic, block.terms
+        self.work = block.terms / 3
+        self.formulas = load(block.source, arithmetic)
         self._counts = columns(arithmetic.array(data.counts))
 
     @quietly
-    def category_probabilities(self, points: Numbers) -> Numbers:
-        """Of the observed categories, in the order of `model.categories`."""
-        return self._stack([abs(p) for p in self.formulas.categories(columns(points))], points)
+    def probabilities(self, points: Numbers) -> Numbers:
+        chances = [abs(p) for p in self.formulas.categories(columns(points))]
+        return stack(chances, self.arithmetic.dtype, points.shape[:-1])
+
+    @quietly
+    def log_probabilities(self, points: Numbers) -> Numbers:
+        return self.arithmetic.log(self.probabilities(points))
 
     def expected_data(self, point: Floats) -> Data:
-        return Data(self.category_probabilities(point))
+        return Data(self.probabilities(point))
+
+    probe = expected_data
 
     def sample(self, point: Floats, n: int, random: np.random.Generator, sets: int) -> Data:
-        chances = self.category_probabilities(point)
+        chances = self.probabilities(point)
         return Data(random.multinomial(n, chances / chances.sum(), sets).astype(float))
 
-    def _expect(self, at: Columns) -> Columns:
+    def example(self, point: Floats, turn: int, random: np.random.Generator) -> Data:
+        possible = self.probabilities(point) > 0
+        return Data(possible * random.integers(1, 100, len(possible)).astype(float))
+
+    def rounded(self, point: Sequence[Fraction], n: Ints, chances: Floats) -> Numbers:
+        """As in Mladenovic, Lutovac & Lutovac, each complete cell but the last is rounded by
+        itself, halves to even, and the last takes the rest."""
+        exact = [abs(Fraction(p)) for p in load(self.block.source, EXACT).cells(point)]
+        cells = np.column_stack([_nearest(n, chance) for chance in exact])
+        last = max(index for index, chance in enumerate(exact) if chance)
+        cells[:, last] += n - cells.sum(-1)
+        # Where the rest is negative, the cells that were rounded up the most give back.
+        while len(short := np.flatnonzero(cells[:, last] < 0)):
+            excess = cells[short] - n[short, None] * np.array(exact, float)
+            cells[short, excess.argmax(-1)] -= 1
+            cells[short, last] += 1
+        return cells @ np.eye(len(chances))[list(self.block.category_of_cell)]
+
+    def expect(self, at: Columns) -> Columns:
         # On a joint boundary, rounding can leave a share just below zero.
         return [abs(count) for count in self.formulas.expect(at, self._counts)]
 
-    def _log_likelihood(self, at: Columns) -> Any:
+    def log_likelihood(self, at: Columns) -> Any:
         return total(list(map(self.arithmetic.xlogy, self._counts, self.formulas.categories(at))))
 
-    def _information(self, at: Columns) -> Columns:
+    def information(self, at: Columns) -> Columns:
         share, size = self.arithmetic.share, len(at)
         entries: list[Any] = [0] * size**2
         derivatives = self.formulas.category_derivatives(at)
@@ -50,3 +91,12 @@ class CellProblem(ModelProblem):
             for index, (i, j) in enumerate(product(range(size), repeat=2)):
                 entries[index] = entries[index] + twice * slope[i] * slope[j] - once * bend[index]
         return entries
+
+
+def _nearest(n: Ints, chance: Fraction) -> Ints:
+    """n·chance rounded in exact arithmetic, halves to even."""
+    above, below = chance.numerator, chance.denominator
+    fits = int(n.max()) * below < 2**61
+    twice = 2 * above * (n if fits else n.astype(object)) + below
+    half_up = (twice // (2 * below)).astype(np.int64)
+    return half_up - (twice % (2 * below) == 0) * (half_up % 2)

@@ -15,7 +15,7 @@ FINISHING_STEPS = 10
 
 
 def objective(model: Program, index: int, numbers: Arithmetic) -> portable.Objective:
-    block = model.blocks[index]
+    block = model.maximisations[index]
     low, high, inside = (
         [far if values[i] is None else numbers.number(values[i]) for i in block.parameters]
         for values, far in ((model.low, -np.inf), (model.high, np.inf), (model.inside, 0))
@@ -26,8 +26,8 @@ def objective(model: Program, index: int, numbers: Arithmetic) -> portable.Objec
 
 class BlockMaximiser:
     def __init__(self, model: Program, index: int, arithmetic: Arithmetic) -> None:
-        self.arithmetic, self.method = arithmetic, model.blocks[index].method
-        self.indices = model.blocks[index].parameters
+        self.arithmetic, self.method = arithmetic, model.maximisations[index].method
+        self.indices = model.maximisations[index].parameters
         self.objective = objective(model, index, arithmetic)
         self.in_floats = objective(model, index, FLOAT64)
 

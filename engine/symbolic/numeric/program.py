@@ -1,16 +1,19 @@
 """A derived algorithm as picklable plain data: generated formulas, and how they fit together."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from types import SimpleNamespace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from engine.arrays import Floats
 from engine.symbolic.numeric.arithmetic import Arithmetic
-from engine.symbolic.numeric.support import Support
+
+if TYPE_CHECKING:
+    from engine.symbolic.numeric.block import CompiledBlock
 
 # A "guarded" formula can leave the valid range, and a numerical search then takes over.
 Method = Literal["closed", "guarded", "roots", "numerical"]
@@ -20,8 +23,8 @@ Method = Literal["closed", "guarded", "roots", "numerical"]
 class Data:
     """Observations along the last axis; any leading axes make a batch of data sets.
 
-    A [cells] model uses only `counts`, one for each category. A mixture has `values` with their
-    `counts`, and right-censored values with theirs. Counts may be zero or fractional.
+    Cells have only `counts`, one for each category that is seen. Components have `values` with
+    their `counts`, and right-censored values with theirs. Counts may be zero or fractional.
     """
 
     counts: Floats
@@ -38,15 +41,18 @@ class Data:
         """Some data sets of a batch with one leading axis, by index, slice or mask."""
         return Data(*(rows[chosen] if rows.ndim > 1 else rows for rows in vars(self).values()))
 
+    @staticmethod
+    def joined(parts: Sequence["Data"]) -> "Data":
+        """The data of several blocks, one after another."""
+        arrays = zip(*(vars(part).values() for part in parts), strict=True)
+        return Data(*(np.concatenate(same, -1) for same in arrays)) if parts[1:] else parts[0]
 
-@dataclass(frozen=True)
-class Summand:
-    """A mixture's statistic over a component's share: the sum of slope·x + offset, or a moment."""
-
-    component: int
-    kind: Literal["sum", "mean", "scatter"]
-    slope: int = 0
-    offset: int = 1
+    def split(self, like: Sequence["Data"]) -> list["Data"]:
+        """The reverse of `joined`. Blocks that stand beside others have only counts."""
+        if not like[1:]:
+            return [self]
+        ends = np.cumsum([part.counts.shape[-1] for part in like[:-1]])
+        return list(map(Data, np.split(self.counts, ends, -1)))
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,6 @@ class Program:
     `locations` are the parameters that move with the data's offset.
     """
 
-    kind: Literal["cells", "mixture", "statements"]
     title: str
     parameters: tuple[str, ...]
     start: tuple[Fraction, ...]
@@ -78,18 +83,26 @@ class Program:
     inside: tuple[Fraction, ...]
     statistics: tuple[str, ...]
     data: Data
-    blocks: tuple[ParameterBlock, ...]
-    rational: bool
     source: str
-    categories: tuple[str, ...] = ()
-    category_of_cell: tuple[int, ...] = ()
-    summands: tuple[Summand, ...] = ()
-    supports: tuple[Support, ...] = ()
+    blocks: tuple["CompiledBlock", ...] = ()
+    maximisations: tuple[ParameterBlock, ...] = ()
+    rational: bool = False
     locations: tuple[int, ...] = ()
+    has_prior: bool = False
+    kind: str = ""
 
     @property
-    def floats_only(self) -> bool:
-        return self.kind == "statements"
+    def is_exact(self) -> bool:
+        """Whether its problem is an `ExactProblem`."""
+        return bool(self.blocks)
+
+    @property
+    def summands(self) -> Any:
+        return getattr(self.blocks[0], "summands", ())
+
+    @property
+    def supports(self) -> Any:
+        return getattr(self.blocks[0], "supports", ())
 
     def entries(self, point: Floats) -> dict[str, float]:
         """Every number that the user named, at this point."""

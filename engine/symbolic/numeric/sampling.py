@@ -1,14 +1,15 @@
 """Data that a mixture would give at known parameters, drawn at random or in expectation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from engine.arrays import Floats
-from engine.symbolic.numeric.arithmetic import FLOAT64
-from engine.symbolic.numeric.columns import columns
-from engine.symbolic.numeric.program import Data, Program, load
+from engine.symbolic.numeric.program import Data
+from engine.symbolic.numeric.support import Support
 
+# Each component's mean, deviation and support.
+Moments = Iterable[tuple[float, float, Support]]
 DEVIATIONS = np.arange(-10.0, 41.0)
 MOST_WHOLE_NODES = 20_000
 
@@ -29,18 +30,12 @@ def censoring_law(data: Data) -> tuple[Floats, Floats]:
     return np.append(times, np.inf), -np.diff(still_observed)
 
 
-def sample(model: Program, point: Floats, n: int, random: np.random.Generator, sets: int) -> Data:
-    formulas = load(model.source, FLOAT64)
-    at = columns(point)
-    weights = np.abs(np.array(formulas.weights(at), float))
-    source = random.choice(len(weights), (sets, n), p=weights / weights.sum())
-    values = np.empty((sets, n))
-    for component, draw in enumerate(formulas.draws(at, random)):
-        values[source == component] = draw(np.count_nonzero(source == component))
-    times, chances = censoring_law(model.data)
+def censored(values: Floats, like: Data, random: np.random.Generator) -> Data:
+    """A batch of drawn values, censored as other data are."""
+    times, chances = censoring_law(like)
     if len(times) == 1:
-        return Data(np.ones((sets, n)), values)
-    ends = random.choice(times, (sets, n), p=chances)
+        return Data(np.ones(values.shape), values)
+    ends = random.choice(times, values.shape, p=chances)
     hidden = values > ends
     seen = np.minimum(values, ends)
     return Data((~hidden).astype(float), seen, seen, hidden.astype(float))
@@ -54,10 +49,10 @@ def tallied(outcomes: Data, tallies: np.ndarray) -> Data:
 
 @np.errstate(all="ignore")
 def expected_data(
-    model: Program, point: Floats, log_probabilities: Callable[[Data], Floats]
+    moments: Moments, like: Data, log_probabilities: Callable[[Data], Floats]
 ) -> Data:
-    times, chances = censoring_law(model.data)
-    values, widths = _nodes(model, point, times[:-1])
+    times, chances = censoring_law(like)
+    values, widths = _nodes(moments, times[:-1])
     probabilities = np.exp(log_probabilities(Data(widths, values, times[:-1], chances[:-1])))
     still_observed = np.cumsum(chances[::-1])[::-1][np.searchsorted(times, values)]
     counts = widths * probabilities[: len(values)] * still_observed
@@ -65,11 +60,9 @@ def expected_data(
     return Data(counts[kept], values[kept], times[:-1], chances[:-1] * probabilities[len(values) :])
 
 
-def _nodes(model: Program, point: Floats, breaks: Floats) -> tuple[Floats, Floats]:
+def _nodes(moments: Moments, breaks: Floats) -> tuple[Floats, Floats]:
     """Values that cover every component, and the stretch of the axis that each stands for."""
-    formulas, at = load(model.source, FLOAT64), columns(point)
     atoms, edges = [np.zeros(0)], []
-    moments = zip(formulas.means(at), formulas.deviations(at), model.supports, strict=True)
     for mean, deviation, support in moments:
         reach = float(mean) + float(deviation) * DEVIATIONS
         if not np.all(np.isfinite(reach)):

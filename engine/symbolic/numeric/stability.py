@@ -7,13 +7,13 @@ import numpy as np
 from engine.arrays import Floats
 from engine.em.driver import Stop
 from engine.em.problem import Numbers
-from engine.symbolic.numeric.equations import Equations
+from engine.symbolic.numeric.problem import ModelProblem
 
 NEAR_BOUNDARY = 1e-8
 NEUTRAL = 1e-6
 
 
-def on_boundary(problem: Equations, point: Floats) -> bool:
+def on_boundary(problem: ModelProblem, point: Floats) -> bool:
     """Whether a constraint is zero at the point, or the run is on its way to make it so."""
     left = problem.room(point)
     near = left < NEAR_BOUNDARY * np.maximum(1, problem.room(np.array(problem.model.inside, float)))
@@ -24,7 +24,7 @@ def on_boundary(problem: Equations, point: Floats) -> bool:
     return bool((near & (shrinking | (left <= 4e-16 * abs(point).min()) | (left < 1e-15))).any())
 
 
-def jacobian(problem: Equations, point: Numbers, step: Any) -> Floats:
+def jacobian(problem: ModelProblem, point: Numbers, step: Any) -> Floats:
     """The EM map's derivative, by second-order differences that stay inside the valid range."""
     numbers, size = problem.arithmetic, len(point)
     inward = numbers.array(problem.model.inside) - point
@@ -49,7 +49,7 @@ def spectral_radius(matrix: Floats) -> float:
     return float(abs(np.linalg.eigvals(matrix)).max()) if np.isfinite(matrix).all() else np.nan
 
 
-def information_jacobian(problem: Equations, point: Numbers) -> Floats:
+def information_jacobian(problem: ModelProblem, point: Numbers) -> Floats:
     """The EM map's derivative at an interior fixed point: the fraction of missing information."""
     complete = problem.complete_information(point)
     missing = (complete - problem.observed_information(point)).astype(float)
@@ -64,12 +64,12 @@ def information_jacobian(problem: Equations, point: Numbers) -> Floats:
     return np.eye(len(point)) - inverse @ complete + inverse @ missing
 
 
-def is_ridge(problem: Equations, point: Floats, slope: Floats) -> bool:
+def is_ridge(problem: ModelProblem, point: Floats, slope: Floats) -> bool:
     """Whether a fixed point at which the map's derivative is `slope` is one of a continuum."""
     return _is_on_a_line(problem, point, slope) or _is_unidentified(problem, point)
 
 
-def _is_on_a_line(problem: Equations, point: Floats, slope: Floats) -> bool:
+def _is_on_a_line(problem: ModelProblem, point: Floats, slope: Floats) -> bool:
     """Whether EM also stands still some way along the direction that it does not shrink."""
     factors, directions = np.linalg.eig(slope)
     direction = directions[:, abs(factors).argmax()].real
@@ -81,7 +81,7 @@ def _is_on_a_line(problem: Equations, point: Floats, slope: Floats) -> bool:
     return bool((still & problem.is_valid(probes)).any())
 
 
-def _is_unidentified(problem: Equations, point: Floats) -> bool:
+def _is_unidentified(problem: ModelProblem, point: Floats) -> bool:
     """Whether the expected information is singular at the point and all around it."""
     inside = np.array(problem.model.inside, float)
     information = problem.fisher_information(0.7 * point + 0.3 * inside)
@@ -93,7 +93,7 @@ def _is_unidentified(problem: Equations, point: Floats) -> bool:
 
 
 @np.errstate(all="ignore")
-def classify(problem: Equations, point: Floats) -> Stop:
+def classify(problem: ModelProblem, point: Floats) -> Stop:
     if problem.has_collapsed(point):
         return "degenerate"
     boundary = on_boundary(problem, point)

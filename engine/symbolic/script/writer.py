@@ -4,21 +4,17 @@ import builtins
 import re
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import sympy as sp
 
 from engine.em.stopping import CONFIRMATIONS
 from engine.symbolic.algebra.build import Built, build
-from engine.symbolic.algebra.families import M, N, V, X
-from engine.symbolic.algebra.functions import xlogy
-from engine.symbolic.algebra.generate import block_formulas, expected_counts
-from engine.symbolic.algebra.model import CellModel, MixtureModel
+from engine.symbolic.algebra.families import X
+from engine.symbolic.algebra.generate import block_formulas
 from engine.symbolic.numeric.arithmetic import FLOAT64
 from engine.symbolic.numeric.maximise import objective
 from engine.symbolic.numeric.model import NumericModel
-from engine.symbolic.numeric.support import Support
 from engine.symbolic.results import Findings
-from engine.symbolic.script.code import Code, function, identifiers, wrapped
+from engine.symbolic.script.code import Code, function, identifiers
 from engine.symbolic.script.helpers import MAIN, MAIN_WITHOUT_MAXIMUM, MATH, RUN, assembled, helpers
 from engine.symbolic.spec import ModelSpec
 
@@ -56,24 +52,37 @@ def python_script(spec: ModelSpec, closed_forms: bool, findings: Findings) -> st
     built = build(spec, closed_forms)
     model = built.model
     wanted = dict(model.names)
-    if isinstance(model, CellModel):
-        wanted |= {
-            y: f"count_{wanted[y]}" for y in model.counts if not re.fullmatch(r"y\d+", wanted[y])
-        }
+    wanted |= {
+        y: f"count_{wanted[y]}" for y in model.counts if not re.fullmatch(r"y\d+", wanted[y])
+    }
     following = {symbol: sp.Symbol(f"next_{symbol}") for symbol in model.parameters}
     wanted |= {following[symbol]: f"next_{wanted[symbol]}" for symbol in model.parameters}
     code = Code(identifiers(wanted, (*OWN_WORDS, *helpers())) | {X: "x"})
-    if isinstance(model, CellModel):
-        data, functions = _cells(model, code)
-    else:
-        assert isinstance(model, MixtureModel)
-        data, functions = _mixture(model, code)
+    own = [block.script(code) for block in model.exact]
+    arguments, opening = code.listed(model.parameters), [line for p in own for line in p.opening]
+    expecting = [*opening, *(line for part in own for line in part.e_step)]
+    data = [line for part in own for line in part.constants]
+    functions = [
+        *(text for part in own for text in part.functions),
+        function(
+            "e_step",
+            arguments,
+            "The expected value of each count or sum.",
+            [*expecting, f"return [{code.listed(model.statistics)}]"],
+        ),
+        function(
+            "log_likelihood",
+            arguments,
+            "The total over the data, without any multinomial coefficient.",
+            [*opening, f"return {' + '.join(part.log_likelihood for part in own)}"],
+        ),
+    ]
     main = MAIN if has_maximum(findings) else MAIN_WITHOUT_MAXIMUM
     parts = [*functions, *_m_step(built, code, following), RUN.strip(), main.strip()]
     problem = built.numeric.problem()
     # In plain Python, each row and each numerical M-step costs far more than in the engine.
     work = 5 * (problem.data.values.size + problem.data.censored.size + 10)
-    work += 2000 * any(block.method != "closed" for block in built.blocks)
+    work += 2000 * any(block.method != "closed" for block in built.maximisations)
     head = [*data, "", *settings(built.numeric, findings, built.numeric.parameters, work)]
     return assembled(spec.title, (), head, parts)
 
@@ -106,147 +115,15 @@ def settings(
     yield f"SIZE = {int(problem.data.size)}"
     yield "# When to stop, and what each parameter's change is measured against."
     most = MOST_STEPS if quick and has_maximum(findings) else max(int(SLOW_WORK / work), 50)
-    tolerance = TOLERANCE * (100 if model.floats_only else 1)
+    tolerance = TOLERANCE * (1 if model.is_exact else 100)
     yield f"MOST_STEPS = {most:_}"
     yield f"TOLERANCE, CONFIRMATIONS, EPSILON = {tolerance:g}, {CONFIRMATIONS}, 2.0**-52"
     yield f"UNITS, LEAST_SIZES = {problem.units.tolist()}, {problem.least_sizes.tolist()}"
 
 
-def _cells(model: CellModel, code: Code) -> tuple[list[str], list[str]]:
-    arguments = code.listed(model.parameters)
-    # On a joint boundary, rounding can leave a share just below zero.
-    form = "{} = abs({})" if model.region.joint else "{} = {}"
-    pairs = zip(model.cells, expected_counts(model), strict=True)
-    expected = [form.format(code(cell), code(value)) for cell, value in pairs]
-    height = sp.Add(*(xlogy(count, chance) for count, chance in model.probabilities.items()))
-    return [
-        "# The observed counts.",
-        *(f"{code(y)} = {count}.0" for y, count in model.counts.items()),
-    ], [
-        function(
-            "e_step",
-            arguments,
-            "The expected count of each cell.",
-            [*expected, f"return [{code.listed(model.cells)}]"],
-        ),
-        function(
-            "log_likelihood",
-            arguments,
-            "Without the multinomial coefficient.",
-            [f"return {code(height)}"],
-        ),
-    ]
-
-
-def _mixture(model: MixtureModel, code: Code) -> tuple[list[str], list[str]]:
-    data, arguments = model.data, code.listed(model.parameters)
-    constants = [
-        "# Each value, and how often it was seen.",
-        _rows("DATA", data.values, data.counts),
-    ]
-    functions = [
-        function(
-            "log_terms",
-            f"x, {arguments}",
-            "For each component: log(weight * density), and the value's mean and variance.",
-            _terms(model, code),
-        )
-    ]
-    rows = [f"rows = [(count, log_terms(x, {arguments})) for x, count in DATA]"]
-    if model.is_censored:
-        constants += [
-            "# The same for values known only to lie above x.",
-            _rows("CENSORED", data.censored, data.censored_counts),
-        ]
-        functions.append(
-            function(
-                "tail_terms",
-                f"x, {arguments}",
-                "The same for a value known only to lie above x.",
-                _tails(model, code),
-            )
-        )
-        rows.append(f"rows += [(count, tail_terms(x, {arguments})) for x, count in CENSORED]")
-    sharing = [
-        f"shares = [{', '.join('[]' for _ in model.components)}]",
-        "for count, components in rows:",
-        "    total_ = log_sum([logs for logs, _, _ in components])",
-        "    for parts, (logs, mean, variance) in zip(shares, components):",
-        "        if weight := count * exp(logs - total_):",
-        "            parts.append((weight, mean, variance))",
-    ]
-    height = (
-        "return fsum(count * log_sum([row[0] for row in components]) for count, components in rows)"
-    )
-    return constants, [
-        *functions,
-        function(
-            "e_step",
-            arguments,
-            "Each component's expected size and sums.",
-            [*rows, *sharing, *_sums(model, code), f"return [{code.listed(model.statistics)}]"],
-        ),
-        function("log_likelihood", arguments, "The total over the data.", [*rows, height]),
-    ]
-
-
-def _rows(name: str, values: np.ndarray, counts: np.ndarray) -> str:
-    pairs = zip(values.tolist(), counts.tolist(), strict=True)
-    rows = (f"({repr(x).removesuffix('.0')},{count:.0f})" for x, count in pairs)
-    return wrapped(f"{name} = [{', '.join(rows)}]", 0)
-
-
-def _holds(support: Support) -> str:
-    if support.lowest == support.highest:
-        return f"x == {support.lowest!r}"
-    tests = [f"x >= {support.lowest}"] * bool(np.isfinite(support.lowest))
-    tests += [f"x <= {support.highest}"] * bool(np.isfinite(support.highest))
-    return " and ".join([*tests, *["x % 1 == 0"] * support.whole])
-
-
-def _terms(model: MixtureModel, code: Code) -> Iterator[str]:
-    supports = [component.distribution.support for component in model.components]
-    atoms = " or ".join(dict.fromkeys(_holds(support) for support in supports if support.discrete))
-    yield "return ["
-    for component, support in zip(model.components, supports, strict=True):
-        law = component.distribution
-        term = code(xlogy(1, component.weight) + law.log_kernel + law.log_base)
-        # A value that has a probability of its own cannot have come from a density.
-        tests = [_holds(support), f"not ({atoms})" * bool(atoms and not support.discrete)]
-        test = " and ".join(filter(None, tests))
-        yield f"    ({term}{test and f' if {test} else -inf'}, x, 0),"
-    yield "]"
-
-
-def _tails(model: MixtureModel, code: Code) -> Iterator[str]:
-    yield "return ["
-    for component in model.components:
-        law, support = component.distribution, component.distribution.support
-        cutoff = "floor(x)" if support.whole else "x"
-        if np.isfinite(support.lowest):
-            cutoff = f"max({cutoff}, {support.lowest - support.whole})"
-        parts = xlogy(1, component.weight) + law.log_tail, law.tail_mean, law.tail_variance
-        entry = f"({Code({**code.names, X: cutoff}).listed(parts)})"
-        test = f" if x < {support.highest} else (-inf, 0, 0)" * bool(np.isfinite(support.highest))
-        yield f"    {entry}{test},"
-    yield "]"
-
-
-def _sums(model: MixtureModel, code: Code) -> Iterator[str]:
-    of_mean = Code({X: "mean"})
-    for row, component in enumerate(model.components):
-        own, loop = component.statistics, f"for weight, mean, variance in shares[{row}]"
-        yield f"{code(own[N])} = fsum(weight {loop})"
-        for symbol, term in component.distribution.sums.items():
-            yield f"{code(own[symbol])} = fsum(weight * {of_mean.parenthesize(term, 50)} {loop})"
-        if M in own:
-            yield f"{code(own[M])} = share(fsum(weight * mean {loop}), {code(own[N])})"
-            yield f"{code(own[V])} = fsum(weight * ((mean - {code(own[M])})**2 + variance) {loop})"
-
-
 def _m_step(built: Built, code: Code, following: dict[sp.Symbol, sp.Symbol]) -> Iterator[str]:
     model, body = built.model, []
-    for index, block in enumerate(built.blocks):
+    for index, block in enumerate(built.maximisations):
         own, solution = objective(built.numeric, index, FLOAT64), block.solution
         low, high, inside = (
             [float(x) for x in values] for values in (own.low, own.high, own.inside)

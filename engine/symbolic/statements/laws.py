@@ -29,14 +29,8 @@ def _component(name: str) -> Callable[..., Law]:
         own = FAMILIES[name].build(*arguments)
         density = (own.log_kernel + own.log_base).replace(f.xlogy, lambda w, base: w * sp.log(base))
         density = density.replace(f.log_factorial, lambda x: sp.loggamma(x + 1))
-        support = own.support
-        ends = [
-            sp.Integer(e) if abs(e) < sp.oo else sp.S(e) for e in (support.lowest, support.highest)
-        ]
-        highest = arguments[0] if name == "Binomial" else ends[1]
-        if name == "Bernoulli":
-            density = X * sp.log(arguments[0]) + (1 - X) * sp.log(1 - arguments[0])
-        return Law(density, ends[0], highest, own.mean, own.deviation, support.whole)
+        discrete = own.whole or own.ends[0] == own.ends[1]
+        return Law(density, own.ends[0], own.ends[1], own.mean, own.deviation, discrete)
 
     return law
 
@@ -47,10 +41,6 @@ def _categorical(*chances: sp.Expr) -> Law:
     return Law(
         density, sp.S.One, sp.Integer(len(chances)), sp.S.One, sp.Integer(len(chances)), True
     )
-
-
-def _point_mass(at: sp.Expr) -> Law:
-    return Law(sp.S.Zero, at, at, at, sp.S.Zero, True)
 
 
 def _gamma(shape: sp.Expr, rate: sp.Expr) -> Law:
@@ -100,7 +90,6 @@ def _uniform(low: sp.Expr, high: sp.Expr) -> Law:
 # A "fixed" or "trials" argument may be a column, but holds no parameter.
 LAWS: Mapping[str, tuple[Callable[..., Law], Mapping[str, Kind]]] = {
     **{name: (_component(name), family.arguments) for name, family in FAMILIES.items()},
-    "PointMass": (_point_mass, {"value": "fixed"}),
     "Categorical": (_categorical, {"probabilities": "probability"}),
     "Gamma": (_gamma, {"shape": "positive", "rate": "positive"}),
     "Weibull": (_weibull, {"shape": "positive", "scale": "positive"}),

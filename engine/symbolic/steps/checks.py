@@ -10,7 +10,6 @@ from engine.numerals import counted
 from engine.symbolic.algebra.build import build
 from engine.symbolic.algebra.em_map import data_map, general_map
 from engine.symbolic.algebra.families import X
-from engine.symbolic.algebra.model import CellModel
 from engine.symbolic.algebra.parser import NAME
 from engine.symbolic.algebra.text import is_longer
 from engine.symbolic.checking.question import Question, question
@@ -76,14 +75,9 @@ def _verdict(asked: Question, style: Style) -> Verdict:
 
 
 def _derived(asked: Question) -> sp.Expr | None:
-    model, blocks, shown = asked.built.model, asked.built.blocks, asked.derived
+    model, blocks, shown = asked.built.model, asked.built.maximisations, asked.derived
     if asked.check.kind == "update" and shown is not None:
-        general = isinstance(model, CellModel) and asked.typed.has(*model.counts)
-        maps = (
-            general_map(model, blocks)
-            if isinstance(model, CellModel) and general
-            else data_map(model, blocks)
-        )
+        maps = (general_map if asked.typed.has(*model.counts) else data_map)(model, blocks)
         whole = maps.get(model.parameters[asked.row], shown)
         return shown if is_longer(whole, LONGEST_SHOWN) else whole
     return shown
@@ -101,9 +95,7 @@ def _told(trial: Trial) -> str:
 def _right_at(outcome: Comparison) -> str:
     """For a formula that holds only at a point mass."""
     wrong = outcome.counterexample
-    values = {
-        t.state.at[X] for t in outcome.agreed if wrong and t.state.possible != wrong.state.possible
-    }
+    values = {t.state.at[X] for t in outcome.agreed if wrong and t.formula != wrong.formula}
     return f" They do agree at x = {values.pop()}." if len(values) == 1 else ""
 
 
@@ -146,8 +138,7 @@ def _text(value: Any, digits: int) -> str:
 def _as_typed(asked: Question) -> str:
     """Says where a cell that is counted by itself has become its category."""
     model, used = asked.built.model, re.findall(NAME, asked.check.formula)
-    if not isinstance(model, CellModel) or asked.check.kind == "m-step":
-        return "As typed:"
-    pairs = [(model.names[cell], model.names[model.count_of[cell]]) for cell in model.seen_counts]
+    named = [pair for block in model.blocks for pair in block.named(asked.check.kind)]
+    pairs = [(name, model.names[value]) for name, value in named if value in model.counts]
     same = [f"{cell} = {count}" for cell, count in pairs if cell in used and cell != count]
     return f"As typed, with {words(same)}:" if same else "As typed:"

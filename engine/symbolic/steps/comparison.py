@@ -11,11 +11,9 @@ import sympy as sp
 
 from engine.symbolic.algebra.families import X
 from engine.symbolic.algebra.intervals import IV, UndefinedError, enclose
-from engine.symbolic.algebra.model import MixtureModel
 from engine.symbolic.algebra.region import as_fraction
-from engine.symbolic.analysis.limit import finest
 from engine.symbolic.checking import states
-from engine.symbolic.checking.question import Question, share
+from engine.symbolic.checking.question import Question
 from engine.symbolic.checking.states import State
 from engine.symbolic.proofs.formulas import is_equal, is_equal_for_the_data
 from engine.symbolic.spec import ModelError, Place
@@ -32,9 +30,7 @@ class Trial:
 
     def __init__(self, asked: Question, state: State) -> None:
         self.asked, self.state, self.exact = asked, state, True
-        self.formula = asked.derived
-        if asked.is_share:
-            self.formula = share(asked.built.model, asked.row, state.possible)
+        self.formula = asked.derived if state.formula is None else state.formula
         self.values = {symbol: enclose(value, {}) for symbol, value in state.at.items()}
         self.typed = self.derived = None
         with suppress(UndefinedError):
@@ -53,7 +49,7 @@ class Trial:
 
     @cached_property
     def _problem(self) -> Any:
-        return finest(self.asked.built.numeric.problem(self.state.data), 300)
+        return self.asked.built.numeric.problem(self.state.data).finest(300)
 
     @cached_property
     def _point(self) -> Any:
@@ -129,17 +125,15 @@ class Comparison:
 
 def compare(asked: Question) -> Comparison:
     model, at = asked.built.model, states.points(asked.built)
-    is_mixture = isinstance(model, MixtureModel)
-    if isinstance(model, MixtureModel) and asked.is_share:
-        mine = states.on_values(model, states.by_sources(model, model.data.values), at)
-        others = states.on_values(model, states.kinds_of_value(model), at)
+    if asked.cases:
+        mine, others = (states.on_values(model, own, at) for own in (asked.own_cases, asked.cases))
     else:
         mine, others = states.on_data(model, at), states.on_other_data(asked.built, at)
     own = Survey.of(asked, mine)
     if own.difference:
         return Comparison("never", own.difference.exact, tuple(own.agreed), own.difference)
-    # A mixture's update has no names for the data, so it can only be meant for these.
-    general = not (is_mixture and asked.check.kind == "update")
+    # An update that has no names for the data can only be meant for these.
+    general = bool(model.counts) or asked.check.kind != "update"
     other = Survey.of(asked, others if general else ())
     agreed, wrong = (*own.agreed, *other.agreed), other.difference or other.undefined
     if general and agreed and not other.difference and is_equal(asked):

@@ -4,8 +4,7 @@ import numpy as np
 import sympy as sp
 
 from engine.symbolic.algebra.functions import slope
-from engine.symbolic.algebra.model import CellModel
-from engine.symbolic.analysis.rank import mixture_rank
+from engine.symbolic.analysis.rank import numerical_rank
 from engine.symbolic.analysis.search import random_points
 from engine.symbolic.results import Status, Step
 from engine.symbolic.steps.style import claim, step
@@ -25,8 +24,9 @@ def identifiability_step(work: Work) -> Step:
             rank = max(rank, _rank(work, point))
     work.report(identifiable=rank == size)
     how, exact = "in 120-digit arithmetic", False
-    if isinstance(model, CellModel):
-        how, exact = "in exact arithmetic", rank == size or len(model.categories) <= size
+    if model.probabilities:
+        free = len(model.probabilities) - len(model.blocks)
+        how, exact = "in exact arithmetic", rank == size or free < size
     sentence = "Can the parameters be told apart by what is observed, given enough data?"
     if rank == size:
         evidence = (
@@ -45,7 +45,7 @@ def identifiability_step(work: Work) -> Step:
         f"{how}."
     )
     if exact:
-        evidence += " It can never be full: there are no more categories than parameters."
+        evidence += " It can never be full: too few probabilities are free to vary."
     return step(
         sentence,
         remarks=[note],
@@ -55,8 +55,8 @@ def identifiability_step(work: Work) -> Step:
 
 def _rank(work: Work, point: np.ndarray) -> int:
     model = work.model
-    if not isinstance(model, CellModel):
-        return mixture_rank(work.built.numeric, point)
+    if not model.probabilities:
+        return numerical_rank(work.built.numeric, point)
     at = {s: sp.Rational(f"{value:.9g}") for s, value in zip(model.parameters, point, strict=True)}
     slopes = [
         [slope(chance, symbol).xreplace(at) for symbol in model.parameters]

@@ -9,8 +9,7 @@ import numpy as np
 import sympy as sp
 
 from engine.arrays import Floats
-from engine.symbolic.algebra.families import M, N
-from engine.symbolic.algebra.model import CellModel, Component, MixtureModel
+from engine.symbolic.algebra.model import CellModel
 from engine.symbolic.algebra.reals import Real, inner_roots, polynomials
 from engine.symbolic.algebra.region import as_fraction, as_rational
 from engine.symbolic.analysis.candidates import (
@@ -21,7 +20,6 @@ from engine.symbolic.analysis.candidates import (
     resolution,
 )
 from engine.symbolic.analysis.limit import Rest, same_place, sharpened
-from engine.symbolic.numeric.columns import columns
 from engine.symbolic.proofs import maximum
 from engine.symbolic.proofs.maximum import Approach
 from engine.symbolic.results import Supremum
@@ -162,11 +160,6 @@ def _approached(work: Work, root: Real | None, side: int) -> Candidate:
     return Candidate(at, point, fine.log_likelihood(point), attained, bool(side))
 
 
-def _continuous(work: Work) -> list[Component]:
-    components = work.model.components if isinstance(work.model, MixtureModel) else ()
-    return [c for c in components if not c.distribution.support.discrete]
-
-
 class _Narrowing:
     """Points at which a parameter nears an end, while a component's mean sits on a value."""
 
@@ -188,9 +181,8 @@ def _narrowings(work: Work, most: int) -> Iterator[tuple[_Narrowing, bool]]:
     """Each way to narrow a continuous component onto a value, and whether it narrows to nothing."""
     region, values = work.model.region, work.model.data.values
     chosen = np.unique(np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(int))
-    for component in _continuous(work):
-        law = component.distribution
-        mean = law.mean if M in component.statistics else sp.S.Zero
+    for law in work.model.densities:
+        mean = law.mean if law.movable else sp.S.Zero
         for symbol in (s for s in work.parameters if law.deviation.has(s)):
             for end in region.intervals[symbol]:
                 ways = [_Narrowing(work, mean, symbol, end, x) for x in values[chosen].tolist()]
@@ -238,13 +230,6 @@ def _best_regular(work: Work, escape: Floats) -> Top:
 
 
 def _is_spurious(work: Work, rest: Rest) -> bool:
-    assert isinstance(work.model, MixtureModel)
-    widths = np.array(work.problem.formulas.deviations(columns(rest.point)), float)
-    sums = dict(zip(work.model.statistics, work.problem.e_step(rest.point), strict=True))
-    return any(
-        M in component.statistics
-        and component.distribution.deviation.free_symbols
-        and width < SPURIOUS_WIDTH * widths.max()
-        and sums[component.statistics[N]] < SPURIOUS_SIZE
-        for component, width in zip(work.model.components, widths, strict=True)
-    )
+    widths = work.problem.widths(rest.point)
+    widest = max((width for width, _ in widths), default=0)
+    return any(width < SPURIOUS_WIDTH * widest and size < SPURIOUS_SIZE for width, size in widths)

@@ -68,7 +68,7 @@ def _m_step(case, oracle, derivation, problem):
     if after < before - _slack(oracle, before):
         yield "the first step lowers Q"
     claimed = statuses(derivation, "m-step")
-    closed = all(block.method != "numerical" for block in problem.model.blocks)
+    closed = all(block.method != "numerical" for block in problem.model.maximisations)
     if closed and claimed and oracle.highest(weights)[0] > after + _slack(oracle, after):
         yield "the M-step is not the maximum of Q"
 
@@ -88,7 +88,9 @@ def _dynamics(derivation, problem):
         for _ in range(steps):
             points.append(fine.update(points[-1]))
         errors = abs(np.array(points, float) - found.limit).max(-1) * 2**24
-        unique = found.standard_errors or all(b.method != "numerical" for b in fine.model.blocks)
+        unique = found.standard_errors or all(
+            b.method != "numerical" for b in fine.model.maximisations
+        )
         # Floats hold the limit of a huge parameter to fewer than 24 bits after the point.
         unique = unique and abs(np.array(found.limit)).max() < 1e5
         if unique and (errors[-1] > 1.001 or errors[:-1].min(initial=2) < 0.999):

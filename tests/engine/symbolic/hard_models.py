@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.symbolic.algebra.build import read
+from engine.symbolic.algebra.build import build
 from engine.symbolic.spec import CheckSpec, ModelError, ModelSpec
 from tests.engine.symbolic.typed_models import cells, mixture, two
 
@@ -28,7 +28,7 @@ def hard_case(seed):
     while True:
         case = (_mixture if seed % 4 == 3 else _multinomial)(random)
         try:
-            read(case.spec)
+            build(case.spec, False)
         except ModelError as error:
             # Dividing by what is left can cancel a parameter.
             if "no formula depends" in error.cause:

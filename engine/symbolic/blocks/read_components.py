@@ -1,7 +1,8 @@
 """From a mixture as typed to a checked one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import count
 
 import numpy as np
 import sympy as sp
@@ -10,8 +11,8 @@ from engine.arrays import Floats
 from engine.numerals import DECIMAL, shortened
 from engine.symbolic.algebra import checking
 from engine.symbolic.algebra.factors import factorise
-from engine.symbolic.algebra.families import FAMILIES, Distribution, M, N, V, X
-from engine.symbolic.algebra.model import Component, MixtureModel
+from engine.symbolic.algebra.families import FAMILIES, M, N, V
+from engine.symbolic.algebra.model import Model
 from engine.symbolic.algebra.parser import (
     parse_call,
     parse_formula,
@@ -19,7 +20,8 @@ from engine.symbolic.algebra.parser import (
     suggestion,
 )
 from engine.symbolic.algebra.region import Requirement
-from engine.symbolic.numeric.program import Data, Summand
+from engine.symbolic.blocks.components import Component, Components
+from engine.symbolic.numeric.program import Data
 from engine.symbolic.numeric.support import Support
 from engine.symbolic.spec import DataSpec, ModelError, ModelSpec, Place
 
@@ -27,12 +29,12 @@ MOST_VALUES = 200_000
 SIGNED_DECIMAL = re.compile(f"[-+]?{DECIMAL}")
 
 
-def read_mixture(spec: ModelSpec) -> MixtureModel:
+def read_components(spec: ModelSpec) -> Model:
     parameters = checking.Parameters.read(spec)
     checking.check_rows("components", len(spec.components))
     names = parameters.names
     components, requirements = [], []
-    summands: list[Summand] = []
+    numbers = count()
     for row, typed in enumerate(spec.components):
         place = Place("components", row, "weight")
         weight = _tidy(parse_formula(typed.weight, parameters.by_name, place), place)
@@ -43,11 +45,9 @@ def read_mixture(spec: ModelSpec) -> MixtureModel:
         requirements += needs
         distribution = FAMILIES[family].build(*arguments)
         statistics = {}
-        for own, summand in _summands(distribution, row):
-            statistics[own] = sp.Symbol(
-                f"s{len(summands):03}", **({"real": True} if own == M else {})
-            )
-            summands.append(summand)
+        for own in (N, *distribution.sums, *(M, V) * distribution.rest.has(V)):
+            real = {"real": True} if own == M else {}
+            statistics[own] = sp.Symbol(f"s{next(numbers):03}", **real)
             name = f"{own}{row + 1}"
             while name in parameters.by_name:
                 name += "_"
@@ -55,24 +55,9 @@ def read_mixture(spec: ModelSpec) -> MixtureModel:
         components.append(Component(weight, family, arguments, distribution, statistics))
     parameters.require_sum_of_one([c.weight for c in components], "weights", Place("components"))
     data = _data(spec.data, [c.distribution.support for c in components])
-    logs = [
-        (weight.xreplace(c.statistics), base)
-        for c in components
-        for weight, base in ((N, c.weight), *c.distribution.logs)
-    ]
-    return MixtureModel(
-        spec,
-        names,
-        tuple(parameters.start),
-        parameters.start,
-        parameters.region(requirements, [a for c in components for a in c.arguments]),
-        statistics=tuple(symbol for c in components for symbol in c.statistics.values()),
-        logs=tuple(logs),
-        rest=sp.Add(*(c.distribution.rest.xreplace(c.statistics) for c in components)),
-        data=data,
-        components=tuple(components),
-        summands=tuple(summands),
-    )
+    region = parameters.region(requirements, [a for c in components for a in c.arguments])
+    block = Components(tuple(parameters.start), region, data, tuple(components))
+    return Model.of(spec, names, parameters.start, [block])
 
 
 def _tidy(value: sp.Expr, place: Place) -> sp.Expr:
@@ -102,15 +87,6 @@ def _distribution(
         if kind in ("probability", "chance"):
             requirements.append(Requirement(1 - value, f"{what} is above 1"))
     return name, arguments, requirements
-
-
-def _summands(distribution: Distribution, row: int) -> Iterator[tuple[sp.Symbol, Summand]]:
-    yield N, Summand(row, "sum")
-    for symbol, term in distribution.sums.items():
-        yield symbol, Summand(row, "sum", int(term.coeff(X)), int(term.subs(X, 0)))
-    if distribution.rest.has(V):
-        yield M, Summand(row, "mean")
-        yield V, Summand(row, "scatter")
 
 
 def _data(typed: DataSpec, supports: Sequence[Support]) -> Data:

@@ -1,24 +1,51 @@
-"""A mixture of named distributions, possibly right-censored."""
+"""A mixture of named distributions, possibly right-censored, in numbers."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import reduce
-from itertools import product
-from typing import Any
+from itertools import combinations, product
+from typing import Any, Literal
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Ints
 from engine.em.loop import quietly
 from engine.em.problem import Numbers
 from engine.symbolic.numeric import sampling
 from engine.symbolic.numeric.arithmetic import EXACT, FLOAT64, Arithmetic, NotRationalError
+from engine.symbolic.numeric.block import CompiledBlock, NumericBlock, apportioned, total
 from engine.symbolic.numeric.columns import Columns, columns
-from engine.symbolic.numeric.equations import total
-from engine.symbolic.numeric.problem import ModelProblem
-from engine.symbolic.numeric.program import Data, Program, Summand
-from engine.symbolic.numeric.support import sources
+from engine.symbolic.numeric.program import Data, load
+from engine.symbolic.numeric.simulating import DRAWS
+from engine.symbolic.numeric.support import Support, sources
 
 COLLAPSED = 4e-15
+VALUES_A_PARAMETER = 4
+
+
+@dataclass(frozen=True)
+class Summand:
+    """A statistic over a component's share: the sum of slope·x + offset, or a moment."""
+
+    component: int
+    kind: Literal["sum", "mean", "scatter"]
+    slope: int = 0
+    offset: int = 1
+
+
+@dataclass(frozen=True)
+class CompiledComponents(CompiledBlock):
+    """`laws` names each distribution. The `shrinking` ones have a free spread about a mean."""
+
+    laws: tuple[str, ...]
+    supports: tuple[Support, ...]
+    summands: tuple[Summand, ...]
+    shrinking: tuple[int, ...]
+    rational: bool
+
+    def on(self, data: Data, arithmetic: Arithmetic) -> "NumericComponents":
+        return NumericComponents(self, data, arithmetic)
 
 
 @dataclass(frozen=True)
@@ -44,12 +71,16 @@ class Share:
     variances: Any
 
 
-class MixtureProblem(ModelProblem):
+class NumericComponents(NumericBlock):
     @quietly
-    def __init__(self, model: Program, data: Data, arithmetic: Arithmetic) -> None:
-        super().__init__(model, data, arithmetic)
-        if arithmetic is EXACT and not model.rational:
+    def __init__(self, block: CompiledComponents, data: Data, arithmetic: Arithmetic) -> None:
+        if arithmetic is EXACT and not block.rational:
             raise NotRationalError
+        self.block, self.data, self.arithmetic = block, data, arithmetic
+        self.formulas, size = load(block.source, arithmetic), len(block.supports)
+        self.terms = (data.counts.size + data.censored.size) * size
+        self.work = size * (40 if data.censored.size else 10) + self.terms / 30
+        self.countable = all(support.discrete for support in block.supports)
         parts = (data.values, data.counts, False), (data.censored, data.censored_counts, True)
         self._rows = [self._prepare(*part) for part in parts if part[0].size]
         self._has_gaps = any(np.any(rows.counts == 0) for rows in self._rows)
@@ -63,37 +94,84 @@ class MixtureProblem(ModelProblem):
 
     @quietly
     def log_probabilities(self, points: Numbers) -> Numbers:
-        """The log of each row's probability or density; the censored rows come last."""
         at = _against_rows(columns(points))
         return np.concatenate([self._log_mixture(at, rows) for rows in self._rows], -1)
+
+    def _moments(self, points: Floats) -> Iterator[tuple[Any, Any, Support]]:
+        """Each component's mean, deviation and support."""
+        at, formulas = columns(points), self.formulas
+        return zip(formulas.means(at), formulas.deviations(at), self.block.supports, strict=True)
 
     @quietly
     def has_collapsed(self, points: Floats) -> Any:
         reach = np.abs(self.data.values).max(-1, initial=0)
         collapsed = super().has_collapsed(points)
-        spreads = self.formulas.deviations(columns(points))
-        for spread, support in zip(spreads, self.model.supports, strict=True):
+        for _, spread, support in self._moments(points):
             collapsed = collapsed | (not support.discrete and spread <= COLLAPSED * reach)
         return collapsed
 
     @quietly
+    def can_be_drawn(self, point: Floats) -> bool:
+        return all(
+            support.discrete or 1e-11 * abs(mean) < deviation < np.inf
+            for mean, deviation, support in self._moments(point)
+        )
+
+    @quietly
+    def widths(self, point: Floats) -> list[tuple[float, float]]:
+        sums = dict(zip(self.block.summands, self.expect(columns(point)), strict=True))
+        return [
+            (float(width), sums[Summand(row, "sum")] if row in self.block.shrinking else np.inf)
+            for row, (_, width, _) in enumerate(self._moments(point))
+        ]
+
+    @quietly
     def expected_data(self, point: Floats) -> Data:
         return sampling.expected_data(
-            self.model, point, lambda data: self.on(data, FLOAT64).log_probabilities(point)
+            self._moments(point),
+            self.block.data,
+            lambda data: self.block.on(data, FLOAT64).log_probabilities(point),
         )
 
     def sample(self, point: Floats, n: int, random: np.random.Generator, sets: int) -> Data:
-        if all(support.discrete for support in self.model.supports):
+        if self.countable:
             outcomes = self.expected_data(point)
             chances = np.concatenate([outcomes.counts, outcomes.censored_counts])
             if len(chances) <= max(n, 200) and np.all(np.diff(outcomes.values) <= 1):
                 tallies = random.multinomial(n, chances / chances.sum(), sets)
                 return sampling.tallied(outcomes, tallies)
-        return sampling.sample(self.model, point, n, random, sets)
+        at = columns(point)
+        weights = np.abs(np.array(self.formulas.weights(at), float))
+        source = random.choice(len(weights), (sets, n), p=weights / weights.sum())
+        values = np.empty((sets, n))
+        for row, arguments in enumerate(self.formulas.arguments(at)):
+            size = int(np.count_nonzero(own := source == row))
+            values[own] = DRAWS[self.block.laws[row]](
+                random, *(np.broadcast_to(value, size) for value in arguments)
+            )
+        return sampling.censored(values, self.block.data, random)
 
-    @quietly
-    def guesses(self, random: np.random.Generator, count: int) -> Floats:
-        """The M-step after giving each component the values around a random rank."""
+    def example(self, point: Floats, turn: int, random: np.random.Generator) -> Data:
+        drawn = self.sample(point, 7 + 4 * turn, random, 1).select(0)
+        seen, hidden = drawn.counts > 0, drawn.censored_counts > 0
+        censored = drawn.censored[hidden], drawn.censored_counts[hidden]
+        return Data(drawn.counts[seen], drawn.values[seen], *censored)
+
+    def probe(self, point: Floats) -> Data:
+        likely, size = self.expected_data(point), len(point)
+        values = likely.values[likely.counts > 1e-9 * likely.counts.max(initial=0)]
+        atoms = [s.lowest for s in self.block.supports if s.lowest == s.highest]
+        spread = np.linspace(0, len(values) - 1, VALUES_A_PARAMETER * size + 4).round().astype(int)
+        values = np.unique([*(values[spread] if len(values) else []), *atoms])
+        censored = np.unique(self.block.data.censored)[:size]
+        return Data(np.ones(len(values)), values, censored, np.ones(len(censored)))
+
+    def rounded(self, point: Sequence[Fraction], n: Ints, chances: Floats) -> Numbers:
+        """This puts the values at evenly spaced quantiles."""
+        return apportioned(n, chances)
+
+    def guesses(self, random: np.random.Generator, count: int) -> Columns:
+        """Each component is given the values around a random rank."""
         values = np.concatenate([self.data.values, self.data.censored])
         counts = np.concatenate([rows.counts for rows in self._rows])
         possible = np.concatenate([rows.possible for rows in self._rows], axis=1)
@@ -102,17 +180,22 @@ class MixtureProblem(ModelProblem):
         widths = random.uniform(0.05, 0.3, centres.shape)
         pull = possible * (np.exp(-(((ranks - centres) / widths) ** 2)) + 1e-6)
         weights = counts * pull / pull.sum(1, keepdims=True)
-        statistics = [
+        return [
             self._statistic(summand, (Share(weights[:, summand.component], values, 0),))
-            for summand in self.model.summands
+            for summand in self.block.summands
         ]
-        inside = np.tile(np.array(self.model.inside, float), (count, 1))
-        # A little way in, since EM cannot leave a start on the boundary.
-        points = 0.999 * self.m_step(np.stack(statistics, -1), inside) + 0.001 * inside
-        return points[np.isfinite(self.log_likelihood(points))]
+
+    def exchanges(self) -> list[list[int]]:
+        places, orders = {summand: at for at, summand in enumerate(self.block.summands)}, []
+        for one, other in combinations(range(len(self.block.supports)), 2):
+            partner = {one: other, other: one}
+            swapped = [replace(s, component=partner.get(s.component, s.component)) for s in places]
+            if set(swapped) == places.keys():
+                orders.append([places[summand] for summand in swapped])
+        return orders
 
     def _prepare(self, values: Floats, counts: Floats, censored: bool) -> Rows:
-        numbers, supports = self.arithmetic, self.model.supports
+        numbers, supports = self.arithmetic, self.block.supports
         if censored:
             possible = [values < support.highest for support in supports]
             within = [numbers.array(support.cutoffs(values)) for support in supports]
@@ -168,10 +251,10 @@ class MixtureProblem(ModelProblem):
             for weight, (mean, variance) in zip(weights, moments, strict=True)
         ]
 
-    def _expect(self, at: Columns) -> Columns:
+    def expect(self, at: Columns) -> Columns:
         at = _against_rows(at)
         by_component = list(zip(*(self._shares(at, rows) for rows in self._rows), strict=True))
-        return [self._statistic(s, by_component[s.component]) for s in self.model.summands]
+        return [self._statistic(s, by_component[s.component]) for s in self.block.summands]
 
     def _statistic(self, summand: Summand, shares: tuple[Share, ...]) -> Any:
         if summand.kind == "sum":
@@ -184,7 +267,7 @@ class MixtureProblem(ModelProblem):
         squares = [s.weights * ((s.values - centre) ** 2 + s.variances) for s in shares]
         return total([square.sum(-1) for square in squares])
 
-    def _log_likelihood(self, at: Columns) -> Any:
+    def log_likelihood(self, at: Columns) -> Any:
         at = _against_rows(at)
         terms = [
             np.where(rows.counts == 0, 0, rows.counts * self._log_mixture(at, rows))
@@ -192,7 +275,7 @@ class MixtureProblem(ModelProblem):
         ]
         return total([term.sum(-1) for term in terms])
 
-    def _information(self, at: Columns) -> Columns:
+    def information(self, at: Columns) -> Columns:
         """Louis's identity: complete information less the variance of the complete score."""
         size, at = len(at), _against_rows(at)
         entries: list[Any] = [0] * size**2

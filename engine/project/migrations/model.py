@@ -1,0 +1,3 @@
+"""Until version 3, the categories of a model were all of one sample."""
+
+FROM_2 = {"derivation.CategorySpec": lambda old: old | {"sample": ""}}
