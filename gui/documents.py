@@ -92,6 +92,9 @@ class Documents(QObject):
         text = QApplication.clipboard().text()
         self.hand_to(HOLDERS["table"], lambda tab: tab.paste(text))
 
+    def offer_templates(self, from_file: bool = False) -> None:
+        self.hand_to(HOLDERS["model"], lambda tab: tab.offer_templates(from_file))
+
     def open(self, path: Path, ask: bool = True) -> None:
         """Open a project, a model or a table, going by the file's ending."""
         ending = path.suffix.lower()

@@ -42,7 +42,7 @@ class Header(QFrame):
         contents.setContentsMargins(8, 0, 8, 0)
         self.setLayout(contents)
         session.problem_changed.connect(self._refresh)
-        appearance().changed.connect(self._refresh)
+        appearance().zoomed.connect(self._refresh)
         self._refresh()
 
     def show_start(self, shown: bool) -> None:

@@ -2,13 +2,16 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QStackedWidget
 
+from engine.compiled.background import get_ready
 from engine.errors import InputError
+from gui.frames import spread
 from gui.handlers import guard_handlers
 from gui.jobs import describe
 from gui.session import Session
@@ -24,7 +27,6 @@ TITLES = {
     "accuracy": "Accuracy",
     "clustering": "Clustering",
 }
-COMPILING = "Tuning the clustering code to this computer. This takes up to a minute, only once."
 log = logging.getLogger(__name__)
 
 
@@ -45,15 +47,13 @@ class Pages(QStackedWidget):
         self.failed: dict[str, str] = {}
         self.ready = False
         self._session = session
-        self._remaining = list(names)
         self._wanted = ""
         self._waiting = {name: label(f"Preparing the {name} tab…", "muted") for name in TITLES}
         for message in self._waiting.values():
             message.setAlignment(Qt.AlignmentFlag.AlignCenter)
             self.addWidget(panel(column(message)))
         self.currentChanged.connect(self._note_wanted)
-        self._job = session.job()
-        self._load_next()
+        spread(self, self._loading())
 
     @property
     def name(self) -> str:
@@ -79,33 +79,24 @@ class Pages(QStackedWidget):
     def _note_wanted(self) -> None:
         self._wanted = self.name
 
-    def _load_next(self) -> None:
+    def _loading(self) -> Iterator[None]:
         """One at a time, so that no import competes with the building of a tab. The one that the
         user is looking at goes first."""
-        if not self._remaining:
-            self.ready = True
-            return
-        name = min(self._remaining, key=lambda name: name != self._wanted)
-        self._remaining.remove(name)
-
-        def failed(error: Exception) -> None:
-            self._give_up(name, error)
-            self._load_next()
-
-        self._job.start(
-            lambda: _load(name), lambda news: self._receive(name, news), self._load_next, failed
-        )
-
-    def _receive(self, name: str, news: "type[Tab] | str") -> None:
-        if isinstance(news, str):
-            self._waiting[name].setText(news)
-            self._session.announced.emit(news)
-            return
-        try:
-            self._add(name, news)
-        except Exception as error:
-            log.error("The %s tab could not be built", name, exc_info=error)
-            self._give_up(name, error)
+        session, remaining = self._session, list(self.names)
+        importing, kernels = session.job(), session.job()
+        while remaining:
+            name = min(remaining, key=lambda name: name != self._wanted)
+            remaining.remove(name)
+            if name == "clustering":
+                kernels.start(get_ready, session.announced.emit)
+            try:
+                if not (found := (yield from importing.awaited(partial(_load, name)))):
+                    return  # The window is closing.
+                yield from self._adding(name, found[0])
+            except Exception as error:
+                log.error("The %s tab could not be loaded", name, exc_info=error)
+                self._give_up(name, error)
+        self.ready = True
 
     def _give_up(self, name: str, error: Exception) -> None:
         self.failed[name] = f"The {TITLES[name]} tab could not be loaded. {describe(error)}"
@@ -113,31 +104,23 @@ class Pages(QStackedWidget):
         self._waiting[name].setText(self.failed[name])
         self._session.runner.failed.emit(InputError(self.failed[name]))
 
-    def _add(self, name: str, tab_class: type["Tab"]) -> None:
+    def _adding(self, name: str, tab_class: type["Tab"]) -> Iterator[None]:
+        """Building a tab, giving it a parent and showing it each take a frame's time."""
         guard_handlers()
         tab = tab_class(self._session)
-        self.first_states[name], self.tabs[name] = tab.state(), tab
+        self.first_states[name] = tab.state()
+        tab.hide()
+        yield
         message = self._waiting.pop(name)
-        page = message.parentWidget()
+        if (page := message.parentWidget()) and (layout := page.layout()):
+            layout.addWidget(tab)
+        yield
         message.hide()
-        if page and (layout := page.layout()):
-            layout.addWidget(self.tabs[name])
-        if message.text() == COMPILING:
-            self._session.announced.emit("Ready")
+        tab.show()
+        self.tabs[name] = tab
         self.added.emit(name)
+        yield
 
 
-def _load(name: str) -> Iterator["type[Tab] | str | None"]:
-    """The tab's class, after words on why it takes a while if it does."""
-    if name == "clustering":
-        yield from _prepare_kernels()
+def _load(name: str) -> Iterator[type["Tab"]]:
     yield getattr(import_module(f"gui.{name}.tab"), f"{TITLES[name]}Tab")
-
-
-def _prepare_kernels() -> Iterator[str | None]:
-    from gui import warming
-
-    if not warming.is_compiled():
-        yield COMPILING
-        yield from warming.compile_kernels()
-    warming.load_kernels()

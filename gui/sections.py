@@ -51,8 +51,11 @@ def showing(session: Session, pages: Pages, sections: Sections) -> Iterator[None
     yield from until(pages.settled)
     for name, tab in pages.tabs.items():
         if name not in HOLDERS.values() and sections.get(name):
-            tab.catch_up()
-            tab.restore(_in_step(pages, sections[name]))
+            state = _in_step(pages, sections[name])
+            # With no results to show, a tab that caught up would start to work them out unseen.
+            if getattr(state, overview.problem):
+                tab.catch_up()
+            tab.restore(state)
     if overview.tab in pages.tabs:
         pages.show_tab(overview.tab)
 

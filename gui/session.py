@@ -11,6 +11,7 @@ from gui.jobs import Job, Runner
 from gui.writing import Writer
 
 if TYPE_CHECKING:
+    from engine.editing.document import OpenTable
     from engine.symbolic.results import Derivation
 
 Kind = Literal["model", "table"]
@@ -23,6 +24,8 @@ class Session(QObject):
     derivation_changed = Signal()
     # A short confirmation for the status bar, such as "Saved steps.csv".
     announced = Signal(str)
+    # The user wants one of the common models for the open table.
+    template_asked = Signal()
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -34,6 +37,8 @@ class Session(QObject):
         # The finished derivation of `model`, or None while there is none.
         self.derivation: Derivation | None = None
         self.mixture: FittedTable | None = None
+        # What the Clustering tab has open, be it fitted or not.
+        self.table: OpenTable | None = None
         self.kind: Kind = "model"
 
     @property

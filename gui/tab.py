@@ -60,6 +60,10 @@ class Tab(QWidget):
     def open_example(self, title: str) -> None:
         raise NotImplementedError
 
+    def offer_templates(self, from_file: bool = False) -> None:
+        """Offer common models for the open table, or for a file that the user picks."""
+        raise NotImplementedError
+
     def paste(self, text: str) -> None:
         """Open a table copied from a spreadsheet."""
         raise NotImplementedError

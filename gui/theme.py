@@ -68,9 +68,11 @@ DARK = Theme(
 
 
 class Appearance(QObject):
-    """The application's theme and text size. `changed` tells custom-painted views to repaint."""
+    """The application's theme and text size. `changed` tells custom-painted views to repaint,
+    and `zoomed`, which follows it if the size is new, to measure their text again."""
 
     changed = Signal()
+    zoomed = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -84,9 +86,11 @@ class Appearance(QObject):
 
     def choose(self, choice: str, zoom: float | None = None) -> None:
         """`choice` is light, dark or system."""
-        self.choice, self.zoom = choice, zoom or self.zoom
+        before, self.choice, self.zoom = self.zoom, choice, zoom or self.zoom
         system_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
         self._apply(DARK if choice == "dark" or (choice == "system" and system_dark) else LIGHT)
+        if self.zoom != before:
+            self.zoomed.emit()
 
     @contextmanager
     def on_white(self, controls: bool = False) -> Iterator[None]:

@@ -73,6 +73,7 @@ class Window(QMainWindow):
         self.pages.currentChanged.connect(self.pages.turned)
         self.header.start.clicked.connect(self.show_start)
         self.pages.added.connect(self._adopt)
+        self.session.template_asked.connect(self.documents.offer_templates)
         self.session.announced.connect(self.status.say)
         self.session.runner.failed.connect(self.show_error)
 

@@ -74,7 +74,7 @@ class ClusteringTab(Tab):
         self.workspace.edited.connect(self.edited)
         self.workspace.rested.connect(self._publish)
         self.workspace.rested.connect(self._inform)
-        self.workspace.changed.connect(lambda: self._inform() if self.workspace.busy else None)
+        self.workspace.changed.connect(self._follow_work)
         self.page.source.samples.clicked.connect(self._show_samples)
         self.exports.said.connect(self.page.picture.complaint.say)
         self.page.fit.changed.connect(self.edited)
@@ -206,6 +206,12 @@ class ClusteringTab(Tab):
             self._stack.addWidget(self.inference)
             self._inform()
         return self.inference
+
+    def _follow_work(self) -> None:
+        document = self.workspace.document
+        self.session.table = document.data if document else None
+        if self.workspace.busy:
+            self._inform()
 
     def _inform(self) -> None:
         """Inference is only for a finished fit."""

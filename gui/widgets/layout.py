@@ -88,7 +88,7 @@ class Sidebar(QScrollArea):
         self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Expanding)
         self.body = column(*parts)
         self.setWidget(panel(self.body))
-        appearance().changed.connect(self.updateGeometry)
+        appearance().zoomed.connect(self.updateGeometry)
 
     def sizeHint(self) -> QSize:
         return QSize(appearance().pixels(self._width), 0)

@@ -77,8 +77,10 @@ class Plot(pg.GraphicsView):
         self._whole.geometryChanged.connect(self._resized)
         self.view.sigRangeChangedManually.connect(self._zoom)
         self.scene().sigMouseClicked.connect(self._click)
-        appearance().changed.connect(self._restyle)
-        self._restyle()
+        appearance().changed.connect(self._recolour)
+        appearance().zoomed.connect(self._resize_text)
+        self._recolour()
+        self._resize_text()
 
     def sizeHint(self) -> QSize:
         return QSize(320, 200)
@@ -280,12 +282,15 @@ class Plot(pg.GraphicsView):
         for plot in peers if before != self._left else ():
             plot._lay_out()
 
-    def _restyle(self) -> None:
+    def _recolour(self) -> None:
         theme = appearance().theme
         self.setBackground(theme.surface)
         for axis in self._axes:
             axis.setPen(theme.muted)
             axis.setTextPen(theme.muted)
+
+    def _resize_text(self) -> None:
+        for axis in self._axes:
             axis.setStyle(tickFont=appearance().font(SMALL_TEXT))
         self._laid_out = object()
         self._lay_out()

@@ -93,7 +93,7 @@ class TableView(QTableView):
         header.setStretchLastSection(True)
         header.setHighlightSections(False)
         header.setResizeContentsPrecision(12)
-        appearance().changed.connect(self.fit_columns)
+        appearance().zoomed.connect(self.fit_columns)
         self.fit_columns()
 
     def show_cells(

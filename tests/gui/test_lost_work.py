@@ -201,11 +201,13 @@ def test_the_recovery_offer_outlives_other_messages(open_window, settle, own_hom
 def test_a_tab_that_fails_to_load_blocks_nothing_else(
     open_window, settle, choose_file, other, tmp_path, monkeypatch
 ):
-    def broken():
-        raise InputError("The cache is damaged.")
+    def broken(name, load=pages._load):
+        if name == "clustering":
+            raise InputError("A file is damaged.")
+        return load(name)
 
     with monkeypatch.context() as patch:
-        patch.setattr(pages, "_prepare_kernels", broken)
+        patch.setattr(pages, "_load", broken)
         window = open_window("clustering", "derivation")
     assert "Clustering tab could not be loaded" in window.banner.notice.text()
     window.documents.open(MODELS / "abo.toml")

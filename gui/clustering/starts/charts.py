@@ -75,8 +75,7 @@ class TrialChart(Plot):
             place = np.array([self._index + 1, -ORDER.index(method)])
             shapes.append(Line(place + box(-half, half, -0.42, 0.42), "ink", 1.5))
         span = (0.9 - half - 2 / room, total + 0.1 + half + 6 / room)
-        label = "Trial (dot: performs well; cross: poorly)"
-        label = label if room >= NARROWEST_MARK else "Trial (tall stroke: performs poorly)"
+        label = "Trial (larger and red: performs poorly)"
         return chart(Axis(label, span, WHOLE), BY_METHOD, *shapes, grid=False)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

@@ -46,7 +46,7 @@ class TrialsPage(QWidget):
         self._trials.heading.setText("Every trial: click one to replay it")
         self.pane = ReplayPane(session)
         self.setLayout(column(row((self._trials, 1), (self._results, 1)), (self.pane, 1)))
-        appearance().changed.connect(self._resize)
+        appearance().zoomed.connect(self._resize)
         self._resize()
 
     def show_study(self, study: Study | None) -> None:
@@ -84,7 +84,7 @@ class SweepsPage(QWidget):
         self._card.header.addWidget(self.cause)
         cards = row(*((PlotCard(chart, tip), 1) for chart in self.charts))
         self.setLayout(column((cards, 1), self._card))
-        appearance().changed.connect(self._resize)
+        appearance().zoomed.connect(self._resize)
         self._resize()
 
     def show_sweeps(self, sweeps: tuple[Sweep, ...]) -> None:
