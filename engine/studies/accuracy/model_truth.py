@@ -1,47 +1,49 @@
-"""A typed model at known parameters."""
+"""A model of exact blocks at known parameters: outcomes can be listed, and data sets batched."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 
 from engine.arrays import Bools, Floats
 from engine.em.information import inverse_information, standard_errors
 from engine.em.limit import Limits, limits
-from engine.em.loop import Runs, quietly
-from engine.errors import InputError
-from engine.numerals import counted, plain, read_number, significant
+from engine.em.loop import quietly
+from engine.numerals import counted
 from engine.studies.accuracy.outcomes import Outcomes
-from engine.studies.accuracy.plans import PlanError, reading
-from engine.studies.accuracy.records import LARGEST_N, MOST_ITERATIONS, Outlook, Plan
+from engine.studies.accuracy.plans import PlanError
+from engine.studies.accuracy.records import LARGEST_N, MOST_ITERATIONS, Outlook
 from engine.studies.accuracy.relabelling import Relabelling, finding_relabelling
-from engine.studies.accuracy.truth import Effort, Estimates, Truth
+from engine.studies.accuracy.truth import Effort, Estimates
+from engine.studies.accuracy.typed_truth import (
+    NOISE,
+    TypedTruth,
+    as_typed,
+    margins_for,
+    named,
+    starts,
+)
 from engine.symbolic.numeric.model import NumericModel
 from engine.symbolic.numeric.problem import ModelProblem
 from engine.symbolic.numeric.program import Data
 from engine.work import Work
 
+__all__ = ["ModelTruth", "as_typed", "is_cheap", "preparing"]
 MOST_OUTCOMES = 2000
-NOISE = 4 * np.finfo(float).eps
-# A limit that is neared sublinearly is known to only half a float's digits.
-NEAR_BOUNDARY = 1e-6
 # A bound this many times that of complete data is rounding error on a flat likelihood.
 FLAT = 1e5
 CHEAP_WORK = 35.5
 
 
-class ModelTruth(Truth):
+class ModelTruth(TypedTruth):
     """`scale` is each parameter's natural unit. `preparing` gives it its `relabelling`."""
 
     relabelling: Relabelling
+    most_steps = MOST_ITERATIONS
 
     def __init__(self, model: NumericModel, texts: Sequence[str]) -> None:
-        self.model, self.texts, self.own_n = model, tuple(texts), float(model.data.size)
-        self.fields = self.names = model.parameters
-        self.point = point = read_point(model, texts)
-        problem = model.exact()
+        super().__init__(model, texts)
+        point, problem = self.point, model.exact()
         drawable = all(block.can_be_drawn(point) for block in problem.blocks)
         expected = problem.expected_data(point) if drawable else None
         if not (expected and expected.counts.size and abs(expected.size - 1) < 1e-3):
@@ -65,12 +67,6 @@ class ModelTruth(Truth):
     def is_enumerable(self, n: int) -> bool:
         return self.outcomes.likely_sets(n) <= self.most_sets
 
-    def simulating(
-        self, n: int, sets: int, iterations: int | None, random: np.random.Generator
-    ) -> Work[Estimates]:
-        data = self.model.exact().sample(self.point, n, random, sets)
-        return self.fitting(data, iterations, intervals=True)
-
     def enumerating(self, n: int, iterations: int | None) -> Work[Estimates]:
         return self.fitting_all(*self.outcomes.every_set(n), iterations, intervals=True)
 
@@ -87,38 +83,25 @@ class ModelTruth(Truth):
     def fitting(
         self, data: Data, iterations: int | None, intervals: bool = False
     ) -> Work[Estimates]:
-        """EM from the model's start on a batch. Standard errors are found only for `intervals`."""
-        problem = self.model.problem(data)
-        points = _starts(problem)
-        if iterations is None:
-            found = yield from limits(problem, points)
-        else:
-            runs = Runs(problem, points, persistent=True)
-            yield from runs.plain(iterations)
-            points = np.where(runs.degenerate[:, None], np.nan, runs.points)
-            found = Limits(points, np.zeros(len(points), bool))
-        sound = np.isfinite(found.points).all(-1) & ~problem.has_collapsed(found.points)
-        points, swapped = self.relabelling.applied(np.where(sound[:, None], found.points, np.nan))
-        deviations = np.full(points.shape, np.nan)
-        if intervals:
-            yield
-            deviations = standard_errors(problem.observed_information(points))
-            deviations[self._on_boundary(points)] = np.nan
-        unsettled = found.unsettled & sound
-        return Estimates(points - self.point, deviations, unsettled, swapped, np.ones(len(points)))
+        """EM from the model's start on a batch."""
+        return self.estimating(self.model.problem(data), iterations, intervals)
 
-    def iterating(self, n: int, random: np.random.Generator) -> Work[Floats]:
+    def _iterated(self, n: int) -> tuple[int, int]:
         cheap = is_cheap(self.model)
         sets = int(np.clip((4000 if cheap else 500) // self.width(n), 4, 400))
-        problem = self.model.problem(self.model.exact().sample(self.point, n, random, sets))
-        steps = MOST_ITERATIONS if cheap else MOST_ITERATIONS // 4
-        iterates, ends = yield from running(problem, 1e-4 / np.sqrt(n), steps)
-        labelled = self.relabelling.applied(iterates.reshape(-1, len(self.point)))[0]
-        return labelled.reshape(iterates.shape) - self.relabelling.applied(ends)[0]
+        return sets, MOST_ITERATIONS if cheap else MOST_ITERATIONS // 4
 
-    def converging(self, plan: Plan) -> Work[Floats]:
-        iterates, end = yield from running(self.model.problem(), 1e-10, MOST_ITERATIONS)
-        return abs(iterates - end).max((1, 2))
+    def _batches(self, sets: int) -> list[int]:
+        return [sets]
+
+    def _drawn(self, n: int, sets: int, random: np.random.Generator) -> ModelProblem:
+        return self.model.problem(self.model.exact().sample(self.point, n, random, sets))
+
+    def _limits(self, problem: ModelProblem) -> Work[Limits]:
+        return limits(problem, starts(problem))
+
+    def _labelled(self, points: Floats) -> tuple[Floats, Bools]:
+        return self.relabelling.applied(points)
 
     def looking_ahead(self, iterations: int | None) -> Work[Outlook]:
         problem, ideal = self.model.problem(), self.outcomes.data(self.outcomes.chances[None])
@@ -127,7 +110,9 @@ class ModelTruth(Truth):
             unlimited = self.point + (yield from self.fitting(ideal, iterations)).errors[0]
         deviations = standard_errors(problem.fisher_information(self.point))
         deviations[
-            self._on_boundary(self.point) | ~self.identified | (deviations > FLAT * self.scale)
+            self._on_boundary(problem, self.point)
+            | ~self.identified
+            | (deviations > FLAT * self.scale)
         ] = np.nan
         margins = margins_for(self.point, self.scale)
         found = Outlook(
@@ -155,7 +140,7 @@ class ModelTruth(Truth):
                 "so the estimate depends on EM's start and more data do not help."
                 f"{luck if arrived.all() else ''}"
             )
-        if self._on_boundary(self.point):
+        if self._on_boundary(model.problem(), self.point):
             notes.append("The truth is on the boundary, where the Cramér–Rao bound does not apply.")
         elif (singular := np.isnan(outlook.deviations) & identified).any():
             notes.append(
@@ -186,48 +171,16 @@ class ModelTruth(Truth):
             )
         return notes
 
-    @quietly
-    def _on_boundary(self, points: Floats) -> Bools:
-        problem = self.model.problem()
-        own = problem.room(self.point)
-        touching = problem.room(points) <= NEAR_BOUNDARY * own + NOISE * (own < NOISE)
-        return np.asarray(touching.any(-1))
 
-
-def preparing(model: NumericModel, texts: Sequence[str]) -> Work[ModelTruth]:
+def preparing(model: NumericModel, texts: Sequence[str]) -> Work[TypedTruth]:
     """The truth that was typed, or a PlanError."""
+    if not model.is_exact:
+        return TypedTruth(model, texts)
     truth = ModelTruth(model, texts)
     yield
     known = truth.point, truth.scale, truth.outcomes, truth.identified.all()
     truth.relabelling = yield from finding_relabelling(model, *known)
     return truth
-
-
-def read_point(model: NumericModel, texts: Sequence[str]) -> Floats:
-    point = np.array(read_truth(model, texts), float)
-    if not model.problem().is_valid(point):
-        message = f"The truth {named(model, point)} is outside the valid range: together these"
-        raise PlanError(f"{message} values make a probability or a weight negative.", "truth")
-    return point
-
-
-def read_truth(model: NumericModel, texts: Sequence[str]) -> tuple[Fraction, ...]:
-    values = []
-    ranges = zip(model.parameters, texts, model.low, model.high, strict=True)
-    for index, (name, text, low, high) in enumerate(ranges):
-        with reading("truth", index):
-            values.append(value := read_number(text, f"The true {name}"))
-            if (low is not None and value < low) or (high is not None and value > high):
-                least, most = (significant(ends[index]) for ends in model.bounds)
-                message = f"The true {name} = {text.strip()} is outside its valid range"
-                raise InputError(f"{message}, {least} to {most}.")
-    return tuple(values)
-
-
-def margins_for(point: Floats, scale: Floats) -> Floats:
-    """0.05 for a parameter near 1, and the same digit in other magnitudes."""
-    powers = np.floor(np.log10(np.maximum(abs(point), scale / 4))).astype(int)
-    return np.array([float(f"5e{power - 1 - (power >= 0)}") for power in powers])
 
 
 def is_cheap(model: NumericModel) -> bool:
@@ -236,33 +189,12 @@ def is_cheap(model: NumericModel) -> bool:
     return closed and model.problem().work <= CHEAP_WORK
 
 
-def named(model: NumericModel, point: Floats) -> str:
-    """With four digits beyond those that a large offset takes."""
-    offsets = np.nan_to_num(abs(point) / model.problem().scale(point))
-    trios = zip(model.parameters, point.tolist(), np.log10(offsets.clip(1, 1e12)), strict=True)
-    return ", ".join(f"{name} = {plain(value, 4 + int(more))}" for name, value, more in trios)
-
-
-def _starts(problem: ModelProblem) -> Floats:
-    return np.tile(problem.start, (np.size(problem.data.size), 1))
-
-
-def running(problem: ModelProblem, tolerance: float, steps: int) -> Work[tuple[Floats, Floats]]:
-    """Plain EM's iterates (steps, sets, parameters) from the model's start, and their limits."""
-    runs = Runs(problem, _starts(problem), tolerance)
-    iterates = [runs.points]
-    for _ in runs.plain(steps):
-        iterates.append(runs.points)
-        yield
-    return np.array(iterates), (yield from limits(problem, runs.points, plain_steps=0)).points
-
-
 def _is_stuck(model: NumericModel) -> bool:
     """Whether the start stays put on data that come from well inside the valid range."""
     problem, inside = model.exact(), np.array(model.inside, float)
     samples = problem.sample(inside, 20, np.random.default_rng(0), 16)
     batch = problem.on(samples)
-    return bool((batch.update(_starts(batch)) == problem.start).all())
+    return bool((batch.update(starts(batch)) == problem.start).all())
 
 
 @quietly
@@ -294,16 +226,3 @@ def _idle(model: NumericModel, expected: Data, point: Floats, scale: Floats) -> 
     height = problem.log_likelihood(point)
     drops = abs(problem.log_likelihood(point + np.array([steps, -steps])) - height)
     return np.asarray((drops <= 8 * NOISE * abs(height)).any(0))
-
-
-def as_typed(model: NumericModel, point: Sequence[float]) -> tuple[str, ...]:
-    """Four significant digits, or as many more as it takes to stay valid and as likely."""
-    problem = model.problem()
-    least = problem.log_likelihood(np.array(point)) - 1e-3 - 1e-6 * model.data.size
-    for digits in range(4, 18):
-        texts = tuple(plain(float(value), digits) for value in point)
-        with suppress(PlanError):
-            if not problem.log_likelihood(read_point(model, texts)) < least:
-                return texts
-    # Only a fraction can stand exactly on a bound such as 1/3.
-    return tuple(str(Fraction(value).limit_denominator(10**6)) for value in point)

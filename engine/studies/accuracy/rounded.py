@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 
 from engine.arrays import Bools, Floats, Ints
-from engine.studies.accuracy.model_truth import NOISE, ModelTruth, is_cheap, read_truth
+from engine.studies.accuracy.model_truth import ModelTruth, is_cheap
 from engine.studies.accuracy.records import Outlook, Rounded
 from engine.studies.accuracy.truth import NUMBERS_A_BATCH
+from engine.studies.accuracy.typed_truth import NOISE, read_truth
 from engine.symbolic.numeric.program import Data
 from engine.work import Work
 from engine.work.processes import ProcessPool

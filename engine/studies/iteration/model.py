@@ -36,7 +36,6 @@ from engine.symbolic.numeric.arithmetic import (
 )
 from engine.symbolic.numeric.model import NumericModel
 from engine.symbolic.numeric.problem import ModelProblem
-from engine.symbolic.numeric.statements import StatementProblem
 
 # Numerator and denominator together; the length of a fraction can multiply at every step.
 LONGEST_FRACTION_BITS = 128
@@ -62,14 +61,12 @@ class ModelAlgorithm(Algorithm):
         self.offered = range(len(model.parameters))
         self.axes, self.units = tuple(self.offered[:2]), np.ones(len(self.offered))
         self.low, self.high = model.bounds
-        self._rows = model.data.counts.size + model.data.censored_counts.size
-        self.cost = 5e-8 * self._rows
-        self._floats, self._size = model.problem(), self._rows * len(self.parameters)
+        rows = model.data.counts.size + model.data.censored_counts.size
+        self._floats, self._size = model.problem(), rows * len(self.parameters)
         self.scales = self._floats.units
-        if isinstance(self._floats, StatementProblem):
-            self.cost = 5e-7 * self._floats.work
-            if self._floats.formulas.STRUCTURE.priors:
-                self.objective = LOG_POSTERIOR
+        self.cost = 5e-8 * rows if model.is_exact else 5e-7 * self._floats.work
+        if model.has_prior:
+            self.objective = LOG_POSTERIOR
         if model.is_exact:
             small = self._size <= MOST_IN_HIGH_PRECISION
             self.precisions = get_args(Precision) if small else ("float64", "float32")
@@ -97,7 +94,7 @@ class ModelAlgorithm(Algorithm):
 
     def log_likelihoods(self, trace: Trace) -> Floats:
         """What the run climbed, without any prior."""
-        if not isinstance(self._floats, StatementProblem):
+        if not self.model.has_prior:
             return trace.log_likelihoods
         return trace.log_likelihoods - list(map(self._floats.log_prior, trace.iterates))
 

@@ -29,6 +29,7 @@ class Candidate:
     """`at` is a limit, and may be infinite; `fine` is a valid point at it or next to it.
 
     It is `attained` if the model has a meaning at that limit. `height` is the log-likelihood.
+    `path` has points on the way there.
     """
 
     at: Floats
@@ -36,6 +37,7 @@ class Candidate:
     height: Any
     attained: bool = True
     on_boundary: bool = False
+    path: Sequence[Floats] = ()
 
 
 def measuring(problem: ModelProblem) -> ModelProblem:
@@ -60,6 +62,23 @@ def of_fixed_point(problem: ModelProblem, rest: Rest) -> Candidate:
         point = point + (inside - point) * (1e-40 if rest.fine.dtype == object else 1e-14)
     height = fine.log_likelihood(point)
     return Candidate(rest.point, point, height, has_meaning(problem, rest.point), rest.on_boundary)
+
+
+@quietly
+def witness(problem: ModelProblem, top: Candidate) -> Floats:
+    """A valid point in floats, at the top or as near to it as they allow."""
+    if top.attained and problem.model.is_exact:
+        return top.at
+    point, inside = top.fine.astype(float), np.array(problem.model.inside, float)
+    if top.attained:
+        return point
+    # Rounding can put it on the boundary, or spoil the ratios on which a limit of 0/0 depends.
+    shares = (0, *np.geomspace(1e-15, 1e-6, 10))
+    nearby = [*(point + share * (inside - point) for share in shares), *top.path]
+    nearby = [each for each in nearby if has_meaning(problem, each)] or [point]
+    fine = measuring(problem)
+    heights = fine.log_likelihood(fine.arithmetic.array(nearby)).astype(float)
+    return nearby[int(np.argmax(np.nan_to_num(heights, nan=-np.inf)))]
 
 
 def has_meaning(problem: ModelProblem, point: Floats) -> bool:
@@ -96,7 +115,7 @@ def climbed(problem: ModelProblem, known: Sequence[Rest], hints: Floats) -> list
     order = np.argsort(-heights)[: MOST_REFINED if fine is not problem else 2]
     starts = starts[order[heights[order] >= heights.max() - 1e4 * LIGHT]]
     ascent = exact.ascend(starts, LIGHT, LIGHTEST_IN_FLOATS if fine is problem else LIGHTEST, 120)
-    return [_limit(exact, *pair) for pair in zip(ascent.places, ascent.earlier, strict=True)]
+    return [_limit(exact, *way) for way in zip(ascent.places, ascent.earlier, starts, strict=True)]
 
 
 def _starts(barrier: Barrier, known: Sequence[Rest], hints: Floats) -> Floats:
@@ -131,7 +150,7 @@ def _distinct(places: Floats) -> Floats:
     return places[~np.tril(close, -1).any(-1)]
 
 
-def _limit(barrier: Barrier, place: Numbers, earlier: Numbers) -> Candidate:
+def _limit(barrier: Barrier, place: Numbers, earlier: Numbers, start: Numbers) -> Candidate:
     """What is still shrinking as the barrier vanishes is 0 in the limit."""
     problem, box = barrier.problem, barrier.box
     point, before = box.point(place), box.point(earlier)
@@ -151,4 +170,5 @@ def _limit(barrier: Barrier, place: Numbers, earlier: Numbers) -> Candidate:
     pole = vanishes(problem.divisors(point), problem.divisors(before))
     walled = vanishes(barrier.joint_room(place), barrier.joint_room(earlier))
     attained = has_meaning(problem.in_floats, at) and not pole
-    return Candidate(at, point, height, attained, bool(ending.any()) or walled)
+    path = [before.astype(float), box.point(start).astype(float)]
+    return Candidate(at, point, height, attained, bool(ending.any()) or walled, path)

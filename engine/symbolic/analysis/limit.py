@@ -1,7 +1,7 @@
 """Where EM settles, to full precision, and what kind of place that is."""
 
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from engine.em.driver import Trace, run_em
 from engine.em.limit import newton
 from engine.em.loop import quietly
 from engine.em.problem import Numbers
+from engine.symbolic.analysis.statements import Maximum, reached
 from engine.symbolic.numeric.problem import ModelProblem
 from engine.symbolic.numeric.stability import NEUTRAL, information_jacobian, jacobian
 from engine.symbolic.results import Stability
@@ -18,25 +19,29 @@ from engine.work import finish
 P = TypeVar("P", bound=ModelProblem)
 MOST_PRECISE_STEPS = 20
 PLAIN_TOLERANCE = 1e-9
-# Work is counted in units of about a microsecond, so that results never depend on the clock.
-PLAIN_WORK = 2_000_000
 
 
 @dataclass(frozen=True)
 class Rest:
-    """A fixed point. `slope` is the EM map's derivative, and `fine` the point at best precision."""
+    """A fixed point. `slope` is the EM map's derivative, and `fine` the point at best precision.
+
+    In a `rough` one the slope comes from differences in floats, and is good to about five places.
+    """
 
     point: Floats
     fine: Numbers
     log_likelihood: float
     slope: Floats
     on_boundary: bool
+    rough: bool = False
 
     @property
     def moduli(self) -> Floats:
         if not np.isfinite(self.slope).all():
             return np.array([np.nan])
-        return np.sort(abs(np.linalg.eigvals(self.slope)))
+        sizes = np.sort(abs(np.linalg.eigvals(self.slope)))
+        near_one = (sizes > 1 - 1e-5) & (sizes < 1.001)
+        return np.where(near_one, 1, sizes.round(6)) if self.rough else sizes
 
     @property
     def rate(self) -> float | None:
@@ -52,13 +57,18 @@ class Rest:
             return "saddle" if self.moduli[0] < 1 - NEUTRAL else "unstable"
         return "stable" if self.moduli[-1] < 1 - NEUTRAL else "neutral"
 
+    @property
+    def attracts(self) -> bool:
+        """In floats a rate of 1 cannot be told from one just below it."""
+        return self.stability == "stable" or (self.rough and self.stability == "neutral")
+
 
 def finest(problem: P, bits: int = 200) -> P:
     return problem.finest(bits)
 
 
 def plain_run(problem: ModelProblem) -> Trace:
-    most = max(30, int(PLAIN_WORK / problem.work))
+    most = max(30 if problem.model.is_exact else 12, int(problem.patience / problem.work))
     trace = finish(run_em(problem, problem.start, None, False, PLAIN_TOLERANCE, most))
     # Rounding can push a run off a saddle on which exact EM would stay, as from a symmetric start.
     moves = abs(np.diff(trace.iterates, axis=0) / problem.scale(trace.iterates[1:])).max(-1)
@@ -71,17 +81,28 @@ def plain_run(problem: ModelProblem) -> Trace:
     return trace
 
 
+@quietly
 def limit_of(problem: ModelProblem, trace: Trace) -> Rest | None:
     """Where the run is heading, or None if it degenerates or never settles."""
     if trace.stop == "degenerate":
         return None
     point = trace.iterates[-1]
+    if not problem.model.is_exact:
+        return rough_rest(problem, reached(problem, point))  # type: ignore[arg-type]
     return sharpened(problem, point) if trace.converged else settled(problem, point)
+
+
+@quietly
+def rough_rest(problem: Any, found: Maximum | None) -> Rest | None:
+    if found is None:
+        return None
+    slope = problem.jacobian(found.point)
+    return Rest(found.at, found.point, found.height, slope, found.on_boundary, rough=True)
 
 
 def settled(problem: ModelProblem, point: Floats) -> Rest | None:
     """The fixed point uphill from `point`."""
-    most = max(20, min(300, int(PLAIN_WORK / 6 / problem.work)))
+    most = max(20, min(300, int(problem.patience / 6 / problem.work)))
     trace = finish(run_em(problem, point, None, True, PLAIN_TOLERANCE, most))
     return None if trace.stop == "degenerate" else sharpened(problem, trace.iterates[-1])
 

@@ -7,7 +7,8 @@ import numpy as np
 from engine.arrays import Floats
 from engine.em.limit import limits, newton
 from engine.em.loop import quietly
-from engine.symbolic.analysis.limit import Rest, described, same_place, settled
+from engine.symbolic.analysis.limit import Rest, described, rough_rest, same_place, settled
+from engine.symbolic.analysis.statements import Maximum, maxima, starts_for
 from engine.symbolic.numeric.exact import ExactProblem
 from engine.symbolic.numeric.problem import ModelProblem
 from engine.symbolic.numeric.program import Data
@@ -27,9 +28,13 @@ class Found:
     starts: int = 0
 
 
+@quietly
 def search(problem: ModelProblem, limit: Rest | None) -> list[Found]:
     """Highest first. `limit`, where EM goes from the model's own start, is always among them."""
-    assert isinstance(problem, ExactProblem)
+    if not isinstance(problem, ExactProblem):
+        own = limit and Maximum(limit.fine, limit.point, limit.log_likelihood, limit.on_boundary)
+        rests = (limit if one is own else rough_rest(problem, one) for one in maxima(problem, own))  # type: ignore[arg-type]
+        return [Found(rest, 1) for rest in rests if rest]
     random = np.random.default_rng(0)
     small = thinned(problem)
     centre = np.array(problem.model.inside, float)
@@ -55,6 +60,10 @@ def search(problem: ModelProblem, limit: Rest | None) -> list[Found]:
     fine = problem.finest()
     found = [one if one.rest is limit else _remeasured(fine, one) for one in found]
     return sorted(found, key=lambda one: -one.rest.log_likelihood)
+
+
+def start_count(problem: ModelProblem) -> int:
+    return STARTS if problem.model.is_exact else starts_for(problem)  # type: ignore[arg-type]
 
 
 def _remeasured(fine: ExactProblem, one: Found) -> Found:

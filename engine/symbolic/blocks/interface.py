@@ -7,10 +7,11 @@ A block brings its terms of Q, and compiles to its expectations, log-likelihood 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import sympy as sp
 
+from engine.em.problem import Numbers
 from engine.symbolic.algebra.region import Region
 from engine.symbolic.numeric.block import CompiledBlock
 from engine.symbolic.numeric.program import Data
@@ -35,6 +36,24 @@ class LatentBlock(ABC):
     def named(self, kind: CheckKind) -> Iterator[tuple[str, sp.Expr]]:
         """What a formula for that step may use, besides the parameters or the statistics."""
         yield from ()
+
+    @property
+    def can_collapse(self) -> bool:
+        """Whether its form alone shows that a density can shrink onto one value."""
+        return False
+
+    @property
+    def own_m_steps(self) -> Mapping[sp.Symbol, Sequence[sp.Symbol]]:
+        """The parameters that it maximises by itself from statistics, and those statistics."""
+        return {}
+
+    def solution(self, parameter: sp.Symbol) -> sp.Expr | None:
+        """One of its `own_m_steps` as a formula, if it has a short one."""
+        return None
+
+    def expectations(self, problem: Any, point: Numbers) -> Sequence[Any]:
+        """The value of each of the model's statistics, as this block's problem finds them."""
+        return list(problem.e_step(point))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import sympy as sp
 
@@ -19,6 +20,7 @@ from engine.symbolic.spec import CheckKind, CheckSpec, ModelError, Place
 @dataclass(frozen=True)
 class Question:
     """`derived` may hold the E-step's results, and is None where the step is numerical.
+    `row` is the place of the parameter that is asked about.
 
     A formula in one value x has `cases`: in the model's own data, then in any.
     """
@@ -33,16 +35,34 @@ class Question:
 
 
 def check_targets(built: Built) -> tuple[CheckTarget, ...]:
-    kinds: tuple[CheckKind, ...] = ("e-step", "m-step", "update")
-    names = {kind: tuple(_names(built.model, kind)) for kind in kinds}
-    return tuple(CheckTarget(k, target, names[k]) for k in kinds for target in _targets(built, k))
+    model, kinds = built.model, get_args(CheckKind)
+    names = {kind: _names(model, kind) for kind in kinds}
+    # Of the many sums that statements can have, an M-step is offered only its own.
+    own = {model.names[s]: set(sums) for b in model.blocks for s, sums in b.own_m_steps.items()}
+    return tuple(
+        CheckTarget(
+            kind,
+            target,
+            tuple(
+                n
+                for n, v in names[kind].items()
+                if v.free_symbols <= own.get(target, v.free_symbols)
+            ),
+        )
+        for kind in kinds
+        for target in _targets(built, kind)
+    )
 
 
 def _targets(built: Built, kind: CheckKind) -> list[str]:
+    model = built.model
     if kind == "e-step":
-        return [target for block in built.model.exact for target in block.targets]
-    too_many = kind == "update" and not built.numeric.problem().affords_precision
-    return [] if too_many else list(built.numeric.parameters)
+        return [target for block in model.exact for target in block.targets]
+    if kind == "update" and not (model.is_exact and built.numeric.problem().affords_precision):
+        return []
+    solved = {s for each in built.maximisations for s in each.parameters}
+    solved |= {s for block in model.blocks for s in block.own_m_steps}
+    return [model.names[symbol] for symbol in model.parameters if symbol in solved]
 
 
 def _names(model: Model, kind: CheckKind) -> dict[str, sp.Expr]:
@@ -64,11 +84,16 @@ def question(built: Built, check: CheckSpec, place: Place) -> Question:
         hint = suggestion(check.target, targets) if targets else "this model offers none."
         cause = f"there is no {check.kind} for '{shortened(check.target)}'; {hint}"
         raise ModelError(cause, replace(place, field="target"))
-    names, row = _names(model, check.kind), targets.index(check.target)
-    typed = parse_function(check.formula, names, replace(place, field="formula"))
+    typed = parse_function(
+        check.formula, _names(model, check.kind), replace(place, field="formula")
+    )
     if check.kind != "e-step":
-        derived = solutions(built.maximisations).get(model.parameters[row])
-        return Question(built, check, row, typed, derived)
+        row = built.numeric.parameters.index(check.target)
+        symbol = model.parameters[row]
+        own = (block.solution(symbol) for block in model.blocks if symbol in block.own_m_steps)
+        return Question(
+            built, check, row, typed, next(own, solutions(built.maximisations).get(symbol))
+        )
     block = next(block for block in model.exact if check.target in block.targets)
     cases = (block.cases(check.target, own_data) for own_data in (True, False))
-    return Question(built, check, row, typed, block.targets[check.target], *cases)
+    return Question(built, check, 0, typed, block.targets[check.target], *cases)

@@ -11,9 +11,9 @@ import sympy as sp
 from engine.symbolic.algebra.build import Built
 from engine.symbolic.algebra.em_map import Formulas
 from engine.symbolic.algebra.families import X
-from engine.symbolic.algebra.model import Model
 from engine.symbolic.analysis.search import random_points
 from engine.symbolic.blocks.interface import Case
+from engine.symbolic.numeric.problem import ModelProblem
 from engine.symbolic.numeric.program import Data
 
 POINTS = 12
@@ -29,7 +29,7 @@ class State:
     """
 
     at: Mapping[sp.Symbol, sp.Expr]
-    data: Data
+    problem: ModelProblem
     expected: Formulas
     formula: sp.Expr | None = None
 
@@ -38,7 +38,12 @@ def points(built: Built) -> list[dict[sp.Symbol, sp.Expr]]:
     """The start, then short numbers, so that a counterexample can be checked by hand."""
     model, problem = built.model, built.numeric.problem()
     inside = np.array(problem.model.inside, float)
-    drawn = random_points(problem, inside, np.random.default_rng(0), POINTS)
+    random = np.random.default_rng(0)
+    drawn = (
+        random_points(problem, inside, random, POINTS)
+        if model.is_exact
+        else problem.guesses(random, POINTS // 2)
+    )
     rows = [
         [sp.Rational(f"{value:.{(1, 2, 4, 15)[index // 3]}g}") for value in row]
         for index, row in enumerate(0.1 * inside + 0.9 * drawn)
@@ -47,25 +52,29 @@ def points(built: Built) -> list[dict[sp.Symbol, sp.Expr]]:
     return [dict(model.start), *(dict(zip(model.parameters, row, strict=True)) for row in rows)]
 
 
-def on_data(model: Model, at: list[dict[sp.Symbol, sp.Expr]]) -> Iterator[State]:
+def on_data(built: Built, at: list[Any], data: Data | None = None) -> Iterator[State]:
+    model, problem = built.model.on(data) if data else built.model, built.numeric.problem(data)
     expected = model.expected_with_data
     if {f.func for f in sp.Tuple(*expected.values()).atoms(sp.Function)} - {sp.exp}:
         expected = {}
-    return (State({**point, **model.counts}, model.data, expected) for point in at)
+    return (State({**point, **model.counts}, problem, expected) for point in at)
 
 
 def on_other_data(built: Built, at: list[dict[sp.Symbol, sp.Expr]]) -> Iterator[State]:
+    if not built.model.is_exact:
+        return
     problem, random = built.numeric.exact(), np.random.default_rng(0)
     inside = np.array(problem.model.inside, float)
     for turn in range(OTHER_DATA_SETS):
         data = Data.joined([block.example(inside, turn, random) for block in problem.blocks])
-        yield from on_data(built.model.on(data), at[turn::OTHER_DATA_SETS])
+        yield from on_data(built, at[turn::OTHER_DATA_SETS], data)
 
 
-def on_values(model: Model, cases: Sequence[Case], at: list[Any]) -> Iterator[State]:
+def on_values(built: Built, cases: Sequence[Case], at: list[Any]) -> Iterator[State]:
     """Each kind of value at every point, and each of its values at some point."""
+    problem = built.numeric.problem()
     for case in cases:
         values = case.examples[:: math.ceil(len(case.examples) / MOST_VALUES)]
         for index in range(max(len(at), len(values)) + 1):
             x = sp.Rational(repr(values[max(index - 1, 0) % len(values)]))
-            yield State(at[index % len(at)] | {X: x}, model.data, {}, case.formula)
+            yield State(at[index % len(at)] | {X: x}, problem, {}, case.formula)

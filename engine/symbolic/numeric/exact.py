@@ -25,6 +25,8 @@ MOST_PRECISE_TERMS = 400
 class ExactProblem(ModelProblem):
     """The data may be a batch. With EXACT, only the steps are exact; heights are float64."""
 
+    patience = 2_000_000
+
     def __init__(self, model: Program, data: Data, arithmetic: Arithmetic) -> None:
         self.model, self.data, self.arithmetic = model, data, arithmetic
         self.formulas = load(model.source, arithmetic)
@@ -151,6 +153,9 @@ class ExactProblem(ModelProblem):
         """A batch of `sets` data sets of size n."""
         parts = zip(self.blocks, apportioned(n, self.shares).tolist(), strict=True)
         return Data.joined([block.sample(point, size, random, sets) for block, size in parts])
+
+    def simulated(self, point: Floats, n: int, random: np.random.Generator) -> Self:
+        return self.on(self.sample(point, n, random, 1).select(0))
 
     def has_collapsed(self, points: Floats) -> Any:
         return reduce(np.logical_or, (block.has_collapsed(points) for block in self.blocks))

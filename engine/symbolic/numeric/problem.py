@@ -23,6 +23,8 @@ class ModelProblem(ABC):
     model: Program
     data: Data
     arithmetic: Arithmetic
+    # The `work` that a derivation may spend on following plain EM.
+    patience = 150_000
 
     @property
     def start(self) -> Numbers:
@@ -109,6 +111,10 @@ class ModelProblem(ABC):
 
     def sample(self, point: Floats, n: int, random: np.random.Generator, sets: int) -> Data:
         raise NotImplementedError
+
+    @abstractmethod
+    def simulated(self, point: Floats, n: int, random: np.random.Generator) -> "ModelProblem":
+        """The model on one new data set."""
 
     def log_prior(self, point: Floats) -> float:
         return 0.0

@@ -12,10 +12,10 @@ from engine.symbolic.algebra.em_map import data_map, general_map
 from engine.symbolic.algebra.families import X
 from engine.symbolic.algebra.parser import NAME
 from engine.symbolic.algebra.text import is_longer
+from engine.symbolic.checking.comparison import Comparison, Trial, compare
 from engine.symbolic.checking.question import Question, question
 from engine.symbolic.results import Claim, Formula, Step, Verdict
 from engine.symbolic.spec import CheckSpec, ModelError, ModelSpec, Place
-from engine.symbolic.steps.comparison import Comparison, Trial, compare
 from engine.symbolic.steps.style import Style, claim, step, words
 from engine.symbolic.steps.work import Work
 

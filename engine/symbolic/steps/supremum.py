@@ -1,7 +1,7 @@
 """The top of the likelihood: the best of all candidates, or the discovery that there is none."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
 
@@ -18,6 +18,7 @@ from engine.symbolic.analysis.candidates import (
     measuring,
     of_fixed_point,
     resolution,
+    witness,
 )
 from engine.symbolic.analysis.limit import Rest, same_place, sharpened
 from engine.symbolic.proofs import maximum
@@ -28,6 +29,7 @@ from engine.symbolic.steps.work import Work
 
 NEXT_TO = Fraction(1, 10**40)
 MOST_SPIKES = 60
+NONE_FOUND = Supremum("not attained", np.inf, (), None)
 # A normal component this much narrower than the widest, on this few values, fits only chance.
 SPURIOUS_WIDTH = 0.1
 SPURIOUS_SIZE = 5
@@ -47,29 +49,33 @@ class Top:
     spurious: int = 0
     root: Real | None = None
     proof: str = ""
-
-    @property
-    def supremum(self) -> Supremum:
-        best = self.best
-        near = None if best is None else best.at if best.attained else best.fine.astype(float)
-        point = None if near is None else tuple(near.tolist())
-        if self.escape is not None:
-            return Supremum("unbounded", np.inf, tuple(self.escape.tolist()), point)
-        assert best is not None
-        # Next to a limit of exactly 0, the height is only nearly so.
-        height = 0.0 if abs(best.height) < 1e-13 and best.on_boundary else float(best.height)
-        kind = "attained" if best.attained else "not attained"
-        return Supremum(kind, height, tuple(best.at.tolist()), point)  # type: ignore[arg-type]
+    supremum: Supremum = NONE_FOUND
 
 
 @lru_cache(maxsize=1)
 def top(work: Work) -> Top:
+    found = _top(work)
+    best, named = found.best, work.problem.model.entries
+    point = None if best is None else tuple(witness(work.problem, best).tolist())
+    if found.escape is not None:
+        at = tuple(found.escape.tolist())
+        return replace(found, supremum=Supremum("unbounded", np.inf, at, point))
+    if best is None:
+        return found
+    # Next to a limit of exactly 0, the height is only nearly so.
+    height = 0.0 if abs(best.height) < 1e-13 and best.on_boundary else float(best.height)
+    at = tuple(named(best.at).values())
+    supremum = Supremum("attained" if best.attained else "not attained", height, at, point)
+    return replace(found, supremum=supremum)
+
+
+def _top(work: Work) -> Top:
     if (escape := _escape(work)) is not None:
         return _best_regular(work, escape)
     if work.likelihood and len(work.parameters) == 1 and "fixed-points" not in work.skipped:
         return _among_roots(work)
     known = [one.rest for one in all_found(work)]
-    attracting = [r for r in known if r.stability == "stable" or r is work.limit]
+    attracting = [rest for rest in known if rest.attracts or rest is work.limit]
     candidates = [of_fixed_point(work.problem, rest) for rest in attracting]
     candidates = [one for one in candidates if abs(one.height) < np.inf]
     first = _highest(work, candidates) if candidates else None
@@ -81,7 +87,7 @@ def top(work: Work) -> Top:
     for one in more:
         if work.problem.has_collapsed(one.fine.astype(float)) and not one.attained:
             return _best_regular(work, one.at)
-    return first if first and not more else _highest(work, candidates + more)
+    return _highest(work, candidates + more) if more else first or Top(None)
 
 
 def _tied_first(work: Work, candidates: list[Candidate]) -> list[Candidate]:
@@ -106,7 +112,7 @@ def is_limit(work: Work, point: Floats) -> bool:
 
 def _highest(work: Work, candidates: list[Candidate]) -> Top:
     best, *tied = _tied_first(work, candidates)
-    if best.attained and not best.on_boundary and not is_limit(work, best.at):
+    if work.model.is_exact and best.attained and not (best.on_boundary or is_limit(work, best.at)):
         rest = sharpened(work.problem, best.at)
         if rest and same_place(work.problem, rest.point, best.at):
             best = of_fixed_point(work.problem, rest)
@@ -198,7 +204,12 @@ def _narrowings(work: Work, most: int) -> Iterator[tuple[_Narrowing, bool]]:
 
 @np.errstate(all="ignore")
 def _escape(work: Work) -> Floats | None:
-    """A limit towards which the likelihood grows without bound, as a density narrows."""
+    """A limit towards which the likelihood grows without bound, as a density narrows.
+
+    It is empty if a block shows that there is one without saying where.
+    """
+    if any(block.can_collapse for block in work.model.blocks):
+        return np.zeros(0)
     fine = measuring(work.problem)
     for way, closes in _narrowings(work, 3):
         if closes:
@@ -216,7 +227,7 @@ def _best_regular(work: Work, escape: Floats) -> Top:
     rests = [
         rest
         for rest in rests
-        if rest.stability == "stable" or (rest is work.limit and rest.stability == "neutral")
+        if rest.attracts or (rest is work.limit and rest.stability == "neutral")
     ]
     regular = [r for r in rests if is_limit(work, r.point) or not _is_spurious(work, r)]
     candidates = [one for r in regular if (one := of_fixed_point(work.problem, r)).attained]

@@ -49,7 +49,7 @@ class Trial:
 
     @cached_property
     def _problem(self) -> Any:
-        return self.asked.built.numeric.problem(self.state.data).finest(300)
+        return self.state.problem.finest(300)
 
     @cached_property
     def _point(self) -> Any:
@@ -66,7 +66,8 @@ class Trial:
     def _take_e_step(self) -> None:
         statistics, expected = self.asked.built.model.statistics, self.state.expected
         if not expected:
-            sums = map(self._widened, self._problem.e_step(self._point))
+            found = self.asked.built.model.blocks[0].expectations(self._problem, self._point)
+            sums = map(self._widened, found)
             self.values |= dict(zip(statistics, sums, strict=True))
         for symbol, value in expected.items():
             with suppress(UndefinedError):
@@ -74,6 +75,8 @@ class Trial:
 
     def _numerical(self) -> Any:
         problem, row = self._problem, self.asked.row
+        if not self.asked.built.model.is_exact:
+            return self._widened(problem.update(self._point)[row])
         sums, inside = problem.e_step(self._point), problem.arithmetic.array(problem.model.inside)
         first, second = (
             self._widened(problem.m_step(sums, current)[row])
@@ -126,9 +129,11 @@ class Comparison:
 def compare(asked: Question) -> Comparison:
     model, at = asked.built.model, states.points(asked.built)
     if asked.cases:
-        mine, others = (states.on_values(model, own, at) for own in (asked.own_cases, asked.cases))
+        mine, others = (
+            states.on_values(asked.built, own, at) for own in (asked.own_cases, asked.cases)
+        )
     else:
-        mine, others = states.on_data(model, at), states.on_other_data(asked.built, at)
+        mine, others = states.on_data(asked.built, at), states.on_other_data(asked.built, at)
     own = Survey.of(asked, mine)
     if own.difference:
         return Comparison("never", own.difference.exact, tuple(own.agreed), own.difference)
