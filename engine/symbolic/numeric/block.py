@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import reduce
-from operator import add
 from typing import Any
 
 import numpy as np
@@ -98,7 +96,3 @@ def apportioned(n: Any, shares: Floats) -> Ints:
     totals = np.rint(np.multiply.outer(n, np.minimum(np.cumsum(shares), 1)))
     totals[..., -1] = n
     return np.diff(totals, prepend=0).astype(np.int64)
-
-
-def total(terms: Sequence[Any]) -> Any:
-    return reduce(add, terms)

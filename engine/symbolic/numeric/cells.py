@@ -12,8 +12,8 @@ from engine.arrays import Floats, Ints
 from engine.em.loop import quietly
 from engine.em.problem import Numbers
 from engine.symbolic.numeric.arithmetic import EXACT, Arithmetic
-from engine.symbolic.numeric.block import CompiledBlock, NumericBlock, total
-from engine.symbolic.numeric.columns import Columns, columns, stack
+from engine.symbolic.numeric.block import CompiledBlock, NumericBlock
+from engine.symbolic.numeric.columns import Columns, columns, stack, total
 from engine.symbolic.numeric.program import Data, load
 
 

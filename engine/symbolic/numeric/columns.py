@@ -1,6 +1,8 @@
 """Generated formulas take and give one number or array for each quantity: its column."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -26,3 +28,7 @@ def stack(entries: Columns, dtype: Any, shape: tuple[int, ...] = ()) -> Numbers:
     for index, entry in enumerate(entries):
         rows[..., index] = entry
     return rows
+
+
+def total(terms: Sequence[Any]) -> Any:
+    return reduce(add, terms)

@@ -14,8 +14,8 @@ from engine.em.loop import quietly
 from engine.em.problem import Numbers
 from engine.symbolic.numeric import sampling
 from engine.symbolic.numeric.arithmetic import EXACT, FLOAT64, Arithmetic, NotRationalError
-from engine.symbolic.numeric.block import CompiledBlock, NumericBlock, apportioned, total
-from engine.symbolic.numeric.columns import Columns, columns
+from engine.symbolic.numeric.block import CompiledBlock, NumericBlock, apportioned
+from engine.symbolic.numeric.columns import Columns, columns, total
 from engine.symbolic.numeric.program import Data, load
 from engine.symbolic.numeric.simulating import DRAWS
 from engine.symbolic.numeric.support import Support, sources

@@ -12,8 +12,8 @@ from engine.em.loop import quietly
 from engine.em.problem import Numbers
 from engine.symbolic.numeric import stability
 from engine.symbolic.numeric.arithmetic import EXACT, FLOAT64, Arithmetic, precise
-from engine.symbolic.numeric.block import apportioned, total
-from engine.symbolic.numeric.columns import Columns, columns, stack
+from engine.symbolic.numeric.block import apportioned
+from engine.symbolic.numeric.columns import Columns, columns, stack, total
 from engine.symbolic.numeric.maximise import BlockMaximiser
 from engine.symbolic.numeric.problem import ModelProblem
 from engine.symbolic.numeric.program import Data, Program, load

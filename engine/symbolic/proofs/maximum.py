@@ -12,7 +12,7 @@ import sympy as sp
 from engine.symbolic.algebra.factors import degree
 from engine.symbolic.algebra.intervals import IV, span
 from engine.symbolic.algebra.likelihood import Likelihood
-from engine.symbolic.algebra.model import CellModel
+from engine.symbolic.algebra.model import Model
 from engine.symbolic.algebra.reals import Range, Real, inner_roots, polynomials
 from engine.symbolic.algebra.region import Region
 from engine.symbolic.proofs.m_step import factored_logs
@@ -97,14 +97,15 @@ def _is_tie(likelihood: Likelihood, *places: Real | None) -> bool:
     return tallies[0] == tallies[1]
 
 
-def fits_exactly(model: CellModel, point: Sequence[Fraction]) -> bool:
+def fits_exactly(model: Model, point: Sequence[Fraction]) -> bool:
     """Whether each category's probability is its observed share, which by Gibbs is the best."""
     at = dict(zip(model.parameters, map(sp.Rational, point), strict=True))
-    size = sum(model.counts.values())
-    values = [value.xreplace(at) for value in model.cells.values()]
+    values = [base.xreplace(at) for _, base in model.logs]
     values += [room.xreplace(at) for room in model.region.constraints(model.parameters)]
     return all(value.is_Rational and value >= 0 for value in values) and all(
-        size * chance.xreplace(at) == model.counts[y] for y, chance in model.probabilities.items()
+        block.size * chance.xreplace(at) == block.counts[y]
+        for block in model.exact
+        for y, chance in block.probabilities.items()
     )
 
 

@@ -9,7 +9,6 @@ import numpy as np
 import sympy as sp
 
 from engine.arrays import Floats
-from engine.symbolic.algebra.model import CellModel
 from engine.symbolic.algebra.reals import Real, inner_roots, polynomials
 from engine.symbolic.algebra.region import as_fraction, as_rational
 from engine.symbolic.analysis.candidates import (
@@ -124,7 +123,7 @@ def _proof(work: Work, best: Candidate) -> str:
     if likelihood is None:
         return ""
     point = [_simplest(*pair) for pair in zip(best.at, best.fine, strict=True)]
-    if isinstance(model, CellModel) and maximum.fits_exactly(model, point):
+    if model.probabilities and maximum.fits_exactly(model, point):
         return "exact fit"
     return "concave" if maximum.tops_a_concave_likelihood(likelihood, model.region, point) else ""
 
