@@ -300,7 +300,7 @@ class AccuracyTab(Tab):
         results, running = self.results, self.job.running
         of_mixture = results.of_mixture if results else isinstance(self._problem, FittedTable)
         problem = self._problem
-        has_counts = isinstance(problem, TypedModel) and problem.model.kind != "statements"
+        has_counts = isinstance(problem, TypedModel) and problem.model.is_exact
         counts = cast(Counts, self.counts.value()) if has_counts else "sampled"
         view: View = "mixture" if of_mixture else counts
         self.counts.setVisible(has_counts)

@@ -11,12 +11,12 @@ For any subject:
   sentences, plots, export   the results in words, in pictures and as CSV
 
 For a typed model:
-  model_truth    its truth
+  typed_truth    its truth, for any model
+  model_truth    the same with listed outcomes and batches of data sets, for cells and components
   outcomes       what one observation can be, and every data set of a given size
   relabelling    changes of the parameters that the data cannot see
   guarantee      the sample size from which a margin is met at every larger size
   rounded        the estimate from rounded expected counts
-  statement_truth  the truth of a model written as statements, which needs none of these
 
 For a mixture fitted to a table, of any family:
   mixture_truth  its truth

@@ -173,7 +173,7 @@ def _drawing(
     random: np.random.Generator,
 ) -> Work[Estimates]:
     """Draws from one of the sources, weighted as draws from an even mixture of them all."""
-    data = truth.model.problem().sample(sources[place], n, random, sets)
+    data = truth.model.exact().sample(sources[place], n, random, sets)
     problem = truth.model.problem(data)
     logs = np.array([problem.log_likelihood(np.tile(point, (sets, 1))) for point in sources])
     weights = len(sources) * np.exp(logs[0] - np.logaddexp.reduce(logs))

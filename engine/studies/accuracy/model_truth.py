@@ -18,7 +18,6 @@ from engine.studies.accuracy.truth import Effort, Estimates
 from engine.studies.accuracy.typed_truth import (
     NOISE,
     TypedTruth,
-    as_typed,
     margins_for,
     named,
     starts,
@@ -28,7 +27,6 @@ from engine.symbolic.numeric.problem import ModelProblem
 from engine.symbolic.numeric.program import Data
 from engine.work import Work
 
-__all__ = ["ModelTruth", "as_typed", "is_cheap", "preparing"]
 MOST_OUTCOMES = 2000
 # A bound this many times that of complete data is rounding error on a flat likelihood.
 FLAT = 1e5

@@ -4,8 +4,7 @@ Twins of the truth are found by exchanging a mixture's components, or by EM from
 Each gives an affine map, which is kept only if it leaves the likelihood of other data unchanged.
 """
 
-from dataclasses import dataclass, replace
-from itertools import combinations
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -58,10 +57,12 @@ def finding_relabelling(
 ) -> Work[Relabelling]:
     """Where the model is not `identified`, twins form whole ridges, and none is sought by EM."""
     random = np.random.default_rng(0)
-    ideal = model.problem(outcomes.expected)
+    ideal = model.exact(outcomes.expected)
     candidates = np.zeros((0, len(truth)))
-    if model.kind == "mixture":
-        candidates = _exchanged(model, ideal, truth)
+    exchanges = ideal.blocks[0].exchanges()
+    if exchanges is not None:
+        sums = ideal.e_step(truth)
+        candidates = np.array([ideal.m_step(sums[order], truth) for order in exchanges])
     elif identified:
         fits = yield from limits(ideal, _scattered(model, truth, random))
         candidates = fits.points[~fits.unsettled]
@@ -81,21 +82,6 @@ def finding_relabelling(
             slopes.append(slope)
         yield
     return Relabelling(truth, scale, np.array(twins), np.array(slopes), np.array(rivals))
-
-
-def _exchanged(model: NumericModel, ideal: ModelProblem, truth: Floats) -> Floats:
-    """The M-step's answer after two components have exchanged their expected statistics."""
-    summands, statistics = model.summands, ideal.e_step(truth)
-    places = {summand: at for at, summand in enumerate(summands)}
-    exchanged = []
-    for one, other in combinations(range(len(model.supports)), 2):
-        partner = {one: other, other: one}
-        order = [
-            places.get(replace(s, component=partner.get(s.component, s.component))) for s in places
-        ]
-        if None not in order:
-            exchanged.append(ideal.m_step(statistics[np.array(order)], truth))
-    return np.array(exchanged).reshape(-1, len(truth))
 
 
 def _scattered(model: NumericModel, truth: Floats, random: np.random.Generator) -> Floats:

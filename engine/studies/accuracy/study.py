@@ -9,17 +9,16 @@ from engine.numerals import plain
 from engine.studies.accuracy import model_truth
 from engine.studies.accuracy.error_sources import comparing_errors, measuring_convergence
 from engine.studies.accuracy.guarantee import guaranteeing
-from engine.studies.accuracy.model_truth import ModelTruth, as_typed
+from engine.studies.accuracy.model_truth import ModelTruth
 from engine.studies.accuracy.needed import by_bound, checking_bound
 from engine.studies.accuracy.plans import PlanError, round_up, sizes
 from engine.studies.accuracy.records import Needed, Outlook, Plan, Results
 from engine.studies.accuracy.rounded import sweep_rounded
 from engine.studies.accuracy.sampled import sweep_sampled
-from engine.studies.accuracy.statement_truth import StatementTruth
 from engine.studies.accuracy.truth import Truth
+from engine.studies.accuracy.typed_truth import as_typed
 from engine.studies.subject import Subject, TypedModel
 from engine.symbolic.jobs import estimate, shared_service
-from engine.symbolic.numeric.model import NumericModel
 from engine.symbolic.results import Supremum
 from engine.work import Work
 from engine.work.processes import ProcessPool
@@ -48,23 +47,17 @@ def preparing_truth(
         return (yield from mixture_truth.preparing(subject, texts))
     model = subject.model
     if texts:
-        return (yield from _typed_truth(model, texts))
+        return (yield from model_truth.preparing(model, texts))
     top = top or (yield from estimate(shared_service(), subject.spec))
     reason = "The likelihood has no maximum"
     if top.kind != "not attained" and top.point is not None:
         try:
-            return (yield from _typed_truth(model, as_typed(model, top.point)))
+            return (yield from model_truth.preparing(model, as_typed(model, top.point)))
         except PlanError:
             reason = "No data can be drawn at the estimate"
-    truth = yield from _typed_truth(model, as_typed(model, list(map(float, model.inside))))
+    truth = yield from model_truth.preparing(model, as_typed(model, list(map(float, model.inside))))
     truth.origin = (f"{reason}, so the truth is an arbitrary one.",)
     return truth
-
-
-def _typed_truth(model: NumericModel, texts: tuple[str, ...]) -> Work[Truth]:
-    if model.kind == "statements":
-        return StatementTruth(model, texts)
-    return (yield from model_truth.preparing(model, texts))
 
 
 def default_plan(truth: Truth, outlook: Outlook) -> Plan:

@@ -96,14 +96,6 @@ class Program:
         """Whether its problem is an `ExactProblem`."""
         return bool(self.blocks)
 
-    @property
-    def summands(self) -> Any:
-        return getattr(self.blocks[0], "summands", ())
-
-    @property
-    def supports(self) -> Any:
-        return getattr(self.blocks[0], "supports", ())
-
     def entries(self, point: Floats) -> dict[str, float]:
         """Every number that the user named, at this point."""
         return dict(zip(self.parameters, point.tolist(), strict=True))

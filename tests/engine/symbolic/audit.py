@@ -15,9 +15,9 @@ from tests.engine.symbolic.oracle import Oracle
 from tests.engine.symbolic.shared import derived, exactly, statuses
 
 
-def faults(seed):
+def faults(seed, make=hard_case):
     """In words; none if all is right."""
-    case = hard_case(seed)
+    case = make(seed)
     centres = [3 if np.isinf(low) else 1 for low, _ in case.ranges]
     oracle, derivation = Oracle(case.spec, case.ranges, centres), derived.__wrapped__(case.spec)
     problem = numeric_model(case.spec).problem()

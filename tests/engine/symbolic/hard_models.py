@@ -1,7 +1,7 @@
 """Seeded models with zero and huge counts, boundaries, poles and unbounded ranges."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -100,6 +100,39 @@ def _multinomial(random):
             (CheckSpec("m-step", "a", f"({hits})/({hits}+{misses})"), "always"),
             (CheckSpec("m-step", "a", f"({hits})/({hits}+{misses}) + 1/(n+10^6)"), "never"),
         ]
+    return Case(spec, list(ranges.values()), checks)
+
+
+def sampled(starts, **samples):
+    """Each sample has its categories, as `cells` takes them."""
+    spec = cells(starts, *(category for own in samples.values() for category in own))
+    names = (name for name, own in samples.items() for _ in own)
+    observed = (replace(row, sample=name) for row, name in zip(spec.observed, names, strict=True))
+    return replace(spec, observed=tuple(observed))
+
+
+def sampled_case(seed):
+    """Up to three samples that share parameters, some with categories that were never seen."""
+    random = np.random.default_rng([13, seed])
+    names, ranges, starts, samples = list("abc"[: random.choice([1, 1, 2, 2, 3])]), {}, {}, {}
+    for name in names:
+        ranges[name], starts[name] = UNIT, (random.integers(1, 10) / 10, 0, 1)
+    for sample in "uvw"[: random.choice([1, 2, 2, 3])]:
+        leaves = [[]]
+        for name in [*(names if sample == "u" else []), *random.choice(names, 2)]:
+            chance, leaf = random.choice(["{t}", "{t}", *SPLITS]), leaves.pop(-len(leaves) // 2)
+            leaves += [[*leaf, form.format(chance.format(t=name))] for form in ("({})", "(1-({}))")]
+        chances = random.permutation(["*".join(leaf) for leaf in leaves])
+        groups = np.array_split(chances, random.integers(3, len(chances) + 1))
+        lost = int(random.random() < 0.6) * random.integers(1, 2 + (len(groups) > 3))
+        counts = [*_counts(random, len(groups) - lost), *["unknown"] * lost]
+        samples[sample] = [(n, *map(str, group)) for n, group in zip(counts, groups, strict=True)]
+    spec, checks = sampled(starts, **samples), []
+    if (last := spec.observed[-1]).count == "unknown":
+        seen = "+".join(p for count, *own in samples[sample] if count != "unknown" for p in own)
+        formula = f"n_{sample}*{spec.cells[-1].probability}/({seen})"
+        checks.append((CheckSpec("e-step", last.cells[-1], formula), "always"))
+        checks.append((CheckSpec("e-step", last.cells[-1], f"{formula} + a/10^9"), "never"))
     return Case(spec, list(ranges.values()), checks)
 
 

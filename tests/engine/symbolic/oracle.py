@@ -64,7 +64,18 @@ class Oracle:
         self.spec, self.ranges, self.centres = spec, ranges, centres
         data = spec.data
         counts = [row.count for row in spec.observed] or data.counts or [1] * len(data.values)
-        self.counts = [*map(int, counts), *[1] * len(data.right_censored)]
+        counts = [0 if count == "unknown" else int(count) for count in counts]
+        self.counts = [*counts, *[1] * len(data.right_censored)]
+        # For each row that was never seen, the rows of its sample that were.
+        seen = [row.count != "unknown" for row in spec.observed]
+        self.truncated = {
+            lost: [i for i, row in enumerate(spec.observed) if seen[i] and row.sample == own.sample]
+            for lost, own in enumerate(spec.observed)
+            if not seen[lost]
+        }
+
+    def _seen(self, rows, own):
+        return sum(self.counts[i] for i in own), sum(sum(rows[i]) for i in own)
 
     def _evaluate(self, formulas, point, number, families):
         names = {row.name: value for row, value in zip(self.spec.parameters, point, strict=True)}
@@ -77,7 +88,8 @@ class Oracle:
         if spec.cells:
             values = self._evaluate([c.probability for c in spec.cells], point, number, families)
             by_name = dict(zip((cell.name for cell in spec.cells), values, strict=True))
-            return [[by_name[name] for name in row.cells] for row in spec.observed], values, []
+            rows = [[by_name[name] for name in row.cells] for row in spec.observed]
+            return rows, values, [self._seen(rows, own)[1] for own in self.truncated.values()]
         weights = self._evaluate([c.weight for c in spec.components], point, number, families)
         laws = self._evaluate([c.distribution for c in spec.components], point, number, families)
         rows = [
@@ -104,13 +116,15 @@ class Oracle:
 
     def _terms(self, rows, weights):
         if weights is None:
-            return zip(self.counts, map(sum, rows), strict=True)
+            seen = (self._seen(rows, own) for own in set(map(tuple, self.truncated.values())))
+            return [*zip(self.counts, map(sum, rows), strict=True), *((-n, p) for n, p in seen)]
         return zip(weights, (part for row in rows for part in row), strict=True)
 
     def expected(self, point):
         rows, _, _ = self.joints(list(map(precisely, point)), precisely, PRECISE)
-        pairs = zip(self.counts, rows, strict=True)
-        return [count and count * part / sum(row) for count, row in pairs for part in row]
+        totals = [self._seen(rows, self.truncated.get(i, [i])) for i in range(len(rows))]
+        pairs = zip(totals, rows, strict=True)
+        return [count and count * part / chance for (count, chance), row in pairs for part in row]
 
     def _point(self, places):
         point = []
