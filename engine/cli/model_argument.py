@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from engine.symbolic.gallery import NAMES, STATEMENT_NAMES, load_model
+from engine.symbolic.gallery import ALL_NAMES, load_model
 from engine.symbolic.jobs import compile_model, shared_service
 from engine.work import finish
 
@@ -17,7 +17,7 @@ def add_model_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "model",
         metavar="MODEL",
-        help=f"a model file, or an example: {', '.join(NAMES + STATEMENT_NAMES)}",
+        help=f"a model file, or an example: {', '.join(ALL_NAMES)}",
     )
     parser.add_argument(
         "--data", metavar="TABLE", type=Path, help="use this table in place of the model's own data"

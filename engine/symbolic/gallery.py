@@ -8,6 +8,28 @@ from engine.errors import InputError
 from engine.symbolic.model_file import named_table, parse_model, read_model, with_table
 from engine.symbolic.spec import ModelSpec
 
+TOPICS = {
+    "Counts in categories": ("moon", "moon-120", "linkage", "abo", "peppered-moths"),
+    "Mixtures": (
+        "two-coins",
+        "coins-with-priors",
+        "hasselblad",
+        "widows",
+        "crabs",
+        "ages-with-errors",
+    ),
+    "Censored, truncated and missing data": (
+        "censored-lifetimes",
+        "cure",
+        "cholera",
+        "missing-values",
+    ),
+    "Regression": ("two-lines", "detection-limit", "dose-response"),
+    "Random effects and factors": ("light-times", "pumps", "batches", "one-factor"),
+    "Latent classes and chains": ("two-tests", "latent-classes", "outbreaks"),
+}
+ALL_NAMES = tuple(name for names in TOPICS.values() for name in names)
+# Those written as cells or components, which run in any precision.
 NAMES = (
     "moon",
     "moon-120",
@@ -34,15 +56,15 @@ OTHER_NAMES = {
 
 def gallery() -> dict[str, ModelSpec]:
     """Every example by name, in the order to show them; each has title, background and citation."""
-    return {name: example(name) for name in NAMES + STATEMENT_NAMES}
+    return {name: example(name) for name in ALL_NAMES}
 
 
 @cache
 def example(name: str) -> ModelSpec:
     plain = name.lower().replace("_", "-").removesuffix(".toml")
     known = OTHER_NAMES.get(plain, plain)
-    if known not in NAMES + STATEMENT_NAMES:
-        raise InputError(f"{name} is neither a file nor an example ({', '.join(gallery())}).")
+    if known not in ALL_NAMES:
+        raise InputError(f"{name} is neither a file nor an example ({', '.join(ALL_NAMES)}).")
     return parse_model((resources.FOLDER / "models" / f"{known}.toml").read_text("utf-8"))
 
 

@@ -1,12 +1,15 @@
 """The example models, as cards to choose from."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QGridLayout, QPushButton, QScrollArea, QSizePolicy
 
-from engine.symbolic.gallery import gallery
+from engine.numerals import counted
+from engine.symbolic.gallery import TOPICS, example
 from engine.symbolic.spec import ModelSpec
+from gui.frames import spread
 from gui.theme import GAP
 from gui.widgets.controls import IconButton, label
 from gui.widgets.layout import Card, column, panel
@@ -38,13 +41,10 @@ class Example(QPushButton):
 
 
 def _shape(spec: ModelSpec) -> str:
-    count = len(spec.parameters)
-    families = dict.fromkeys(each.distribution.partition("(")[0] for each in spec.components)
-    families |= dict.fromkeys(
-        t.partition("(")[0] for row in spec.statements for t in row.distributions
-    )
-    kind = " and ".join(families) or f"{len(spec.cells)} cells in {len(spec.observed)} categories"
-    return f"{kind} · {count} parameter{'s' * (count > 1)}"
+    laws = [row.distribution for row in spec.components]
+    laws += [text for row in spec.statements for text in row.distributions]
+    named = ", ".join(dict.fromkeys(text.partition("(")[0] for text in laws))
+    return named or f"{counted(len(spec.cells), 'cell')} in {len(spec.observed)} categories"
 
 
 class Gallery(Card):
@@ -52,20 +52,30 @@ class Gallery(Card):
     dismissed = Signal()
 
     def __init__(self) -> None:
-        grid = QGridLayout()
-        grid.setContentsMargins(0, 0, 0, 0)
-        grid.setSpacing(GAP)
+        self._topics = column(spacing=2 * GAP)
         scroller = QScrollArea(widgetResizable=True)
         scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        scroller.setWidget(panel(grid))
+        scroller.setWidget(panel(column(self._topics, None)))
         super().__init__("Examples: choose one, then change anything in it", scroller)
         self.header.addWidget(
             IconButton("close", "Back to the derivation", self.dismissed.emit, flat=True)
         )
-        self.examples = {name: Example(spec) for name, spec in gallery().items()}
-        for index, (name, spec) in enumerate(gallery().items()):
-            grid.addWidget(self.examples[name], *divmod(index, COLUMNS))
-            self.examples[name].clicked.connect(partial(self._choose, spec))
+        self.examples: dict[str, Example] = {}
+        spread(self, self._filling())
 
-    def _choose(self, spec: ModelSpec) -> None:
-        self.chosen.emit(spec)
+    def _filling(self) -> Iterator[None]:
+        """A topic at a time, since all the cards at once would stall the window."""
+        for topic, names in TOPICS.items():
+            grid = QGridLayout()
+            grid.setSpacing(GAP)
+            self._topics.addLayout(column(label(topic, "figure"), grid))
+            for place in range(COLUMNS):
+                grid.setColumnStretch(place, 1)
+            for place, name in enumerate(names):
+                card = self.examples[name] = Example(example(name))
+                card.clicked.connect(partial(self._choose, name))
+                grid.addWidget(card, *divmod(place, COLUMNS))
+            yield
+
+    def _choose(self, name: str) -> None:
+        self.chosen.emit(example(name))

@@ -4,10 +4,17 @@ from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QApplication, QMenu, QSizePolicy, QSpinBox, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QLineEdit,
+    QMenu,
+    QPlainTextEdit,
+    QSizePolicy,
+    QSpinBox,
+    QWidget,
+)
 
 from engine.symbolic.jobs import MOST_BITS, MOST_DIGITS
-from engine.symbolic.spec import ModelError
 from gui import glossary
 from gui.derivation.deriver import Accuracy
 from gui.derivation.form.draft import NEW_MODELS, Draft
@@ -15,7 +22,8 @@ from gui.derivation.form.editor import ModelForm
 from gui.widgets.controls import IconButton, button, explain, menu_button, set_look
 from gui.widgets.layout import Card, Sidebar, row
 
-WIDTH = 400
+WIDTH = 430
+TYPED_IN = QLineEdit | QPlainTextEdit
 
 
 class CalmSpinBox(QSpinBox):
@@ -32,19 +40,21 @@ class ModelSidebar(Sidebar):
     new_chosen = Signal(Draft)
     open_clicked = Signal()
     save_clicked = Signal()
-    data_clicked = Signal()
     template_clicked = Signal()
     accuracy_changed = Signal()
 
-    def __init__(self, form: ModelForm) -> None:
+    def __init__(self, form: ModelForm, data: QMenu) -> None:
         super().__init__(width=WIDTH)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
-        self._form = form
+        form.marked.connect(self._reveal)
+        self.verticalScrollBar().valueChanged.connect(form.assistant.close)
         self.examples = button("Examples", lambda: None, "Choose a model from the literature.")
         self.examples.setCheckable(True)
         self.new = QMenu(self)
         for name, draft in NEW_MODELS.items():
             self.new.addAction(name, partial(self.new_chosen.emit, draft))
+        self.new.addSeparator()
+        self.new.addAction("From a &template…", self.template_clicked.emit)
         self.open = button("Open…", self.open_clicked.emit, "Open a model file.")
         self.save = button("Save…", self.save_clicked.emit, "Save this model as a model file.")
         files = row(
@@ -61,13 +71,14 @@ class ModelSidebar(Sidebar):
         set_look(self.describe, "link")
         form.description.hide()
         model.header.addWidget(self.describe)
-        self.choose_data = button(
-            "From a file…", self.data_clicked.emit, "Use a table from a file."
-        )
-        set_look(self.choose_data, "link")
-        form.table.header.addWidget(self.choose_data)
-        tip = "Fill in a common model for columns of the table below."
-        self.template = button("Template…", self.template_clicked.emit, tip)
+        for card in (form.table, form.data, form.cards["observed"]):
+            choose = menu_button(
+                "From a table", data, "Take the data from the open table or a file."
+            )
+            set_look(choose, "link")
+            card.header.addWidget(choose)
+        tip = "Fit a common model to columns of a table, without typing a formula."
+        self.template = button("Templates…", self.template_clicked.emit, tip)
         set_look(self.template, "link")
         form.cards["statements"].header.addWidget(self.template)
         self.undo = IconButton("undo", "Undo (Ctrl+Z)", form.history.undo, flat=True)
@@ -103,15 +114,11 @@ class ModelSidebar(Sidebar):
             self.bits.setValue(accuracy.bits)
             self.digits.setValue(accuracy.digits)
 
-    def mark(self, error: ModelError | None) -> None:
-        if message := self._form.mark(error):
-            QTimer.singleShot(0, message, lambda: self._reveal(message))
-
-    def _reveal(self, message: QWidget) -> None:
-        """Scroll to the message, but never away from the field being typed in."""
-        self.ensureWidgetVisible(message, 0, 0)
-        if (focus := QApplication.focusWidget()) and self._form.isAncestorOf(focus):
-            self.ensureWidgetVisible(focus, 0, 0)
+    def _reveal(self, anchor: QWidget | None) -> None:
+        """Scroll to a fault, unless the user is typing in the form."""
+        focus = QApplication.focusWidget()
+        if anchor and not (isinstance(focus, TYPED_IN) and self.isAncestorOf(focus)):
+            QTimer.singleShot(0, anchor, lambda: self.ensureWidgetVisible(anchor, 0, 0))
 
     def _spin(self, unit: str, most: int, tip: str) -> QSpinBox:
         spin = CalmSpinBox(suffix=f" {unit}", minimum=1, maximum=most)

@@ -2,23 +2,35 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu, QSizePolicy, QSplitter, QStackedLayout, QStackedWidget, QWidget
+from PySide6.QtWidgets import (
+    QMenu,
+    QSizePolicy,
+    QSplitter,
+    QStackedLayout,
+    QStackedWidget,
+    QTabBar,
+    QWidget,
+)
 
-from engine.errors import InputError
 from engine.studies.subject import FittedTable, Subject
 from engine.symbolic import jobs
 from engine.symbolic.gallery import example
-from engine.symbolic.model_file import named_table, read_model, table_text, with_table
+from engine.symbolic.model_file import named_table, read_model
 from engine.symbolic.results import Derivation
-from engine.symbolic.spec import ModelError, ModelSpec, StatementSpec, TableSpec
+from engine.symbolic.spec import ModelError, ModelSpec
 from gui import dialogs, recent
 from gui.derivation.checker import Checked, Checker
+from gui.derivation.data import DataMenu
 from gui.derivation.deriver import Accuracy, Deriver, Outcome
 from gui.derivation.exports import Saver
+from gui.derivation.fit_page import FitPage, writing_hidden_values
+from gui.derivation.form.callout import Callout
 from gui.derivation.form.draft import Draft, fits_the_form
 from gui.derivation.form.editor import ModelForm
 from gui.derivation.form.sections import TITLES, is_in_form
@@ -41,11 +53,17 @@ from gui.widgets.layout import column
 
 FIRST_EXAMPLE = "moon"
 PATIENCE_MS = 50
+GREYED = " The grey page is out of date."
+Page = Literal["derivation", "fit"]
+PAGES: dict[Page, str] = {"derivation": "The algorithm", "fit": "The data with the fit"}
 
 
 @dataclass(frozen=True)
 class DerivationState:
-    """`outcome` is of the last valid model, which the other tabs show while `draft` is invalid."""
+    """`outcome` is of the last valid model, which the other tabs show while `draft` is invalid.
+
+    `view` is the title of the picture chosen on the fit's page.
+    """
 
     draft: Draft
     outcome: Outcome | None = None
@@ -53,6 +71,8 @@ class DerivationState:
     reading: Reading = field(default_factory=Reading)
     checked: Checked = field(default_factory=Checked)
     theory: TheoryState | None = None
+    page: Page = "derivation"
+    view: str = ""
 
 
 class DerivationTab(Tab):
@@ -74,10 +94,12 @@ class DerivationTab(Tab):
         self.save_hidden = self._exports.addAction("Each row's &hidden values…", self._save_hidden)
         self.form = ModelForm()
         self.undo_stack = self.form.history
-        self.sidebar = ModelSidebar(self.form)
+        self.data_menu = DataMenu(self, session, self.form)
+        self.sidebar = ModelSidebar(self.form, self.data_menu)
         self.reader = Reader("Derivation", self.typesetter, self._exports)
         self.checker = Checker(session.job("Checking your formula"), service, self.typesetter)
         self._theory: TheoryPane | None = None
+        self._fit: FitPage | None = None
         self.gallery: Gallery | None = None
         self._lay_out()
         self._connect()
@@ -96,8 +118,17 @@ class DerivationTab(Tab):
         halves.addWidget(self._right)
         halves.setStretchFactor(1, 1)
         halves.setCollapsible(1, False)
-        self._right.addWidget(page := QWidget())
+        self._right.addWidget(paged := QWidget())
+        self.pages, self._pages = QTabBar(expanding=False), QStackedWidget()
+        self.pages.setAccessibleName("Pages of the model")
+        for title in PAGES.values():
+            self.pages.addTab(title)
+        paged.setLayout(column(self.pages, (self._pages, 1), spacing=GAP - 2))
+        self._pages.addWidget(page := QWidget())
         page.setLayout(column((self.reader, 1), self.checker))
+        self.fault = Callout(paged, self.sidebar, "error")
+        self.arguments = Callout(paged, self.sidebar, "accent", self.fault)
+        self.arguments.setTextFormat(Qt.TextFormat.RichText)
 
     def _connect(self) -> None:
         sidebar = self.sidebar
@@ -106,8 +137,11 @@ class DerivationTab(Tab):
         sidebar.examples.toggled.connect(self._show_gallery)
         sidebar.new_chosen.connect(lambda draft: self._load(draft, "starting a new model"))
         sidebar.open_clicked.connect(self._choose_file)
-        sidebar.data_clicked.connect(self._choose_data)
-        sidebar.template_clicked.connect(self._choose_template)
+        sidebar.template_clicked.connect(lambda: self._open_templates(own_first=True))
+        self.form.marked.connect(self.fault.point_at)
+        self.form.assistant.explained.connect(self.arguments.point_at)
+        self.pages.currentChanged.connect(self._turned)
+        self.pages.tabBarClicked.connect(self.edited)
         sidebar.save_clicked.connect(lambda: self._saver.model(self.form.draft))
         self.deriver.changed.connect(self._show_derivation)
         self.reader.resumed.connect(self._try_again)
@@ -125,6 +159,36 @@ class DerivationTab(Tab):
             self._theory.reader.rearranged.connect(self.edited)
             self._panes.addWidget(self._theory)
         return self._theory
+
+    @property
+    def fit(self) -> FitPage:
+        if not self._fit:
+            self._fit = FitPage(self.session, self.service, self.save_hidden, self._pages)
+            self._fit.edited.connect(self.edited)
+            self._pages.addWidget(self._fit)
+            self._show_fit()
+        return self._fit
+
+    @property
+    def page(self) -> Page:
+        return list(PAGES)[self.pages.currentIndex()]
+
+    def turn_to(self, page: Page) -> None:
+        self.pages.setCurrentIndex(list(PAGES).index(page))
+
+    def offer_templates(self, from_file: bool = False) -> None:
+        path = dialogs.ask_open(self, "Open a table", dialogs.TABLES) if from_file else None
+        if path or not from_file:
+            self._open_templates(path)
+
+    def _open_templates(self, path: Path | None = None, own_first: bool = False) -> None:
+        dialog = TemplateDialog(self, self.session, self._comparing, self.service)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.chosen.connect(self._use_template)
+        if path:
+            dialog.open_file(path)
+        dialog.offer_tables(self.form.draft, own_first)
+        dialog.open()
 
     def show_problem(self, problem: Subject) -> None:
         if isinstance(problem, FittedTable):
@@ -155,6 +219,8 @@ class DerivationTab(Tab):
             self.reader.reading,
             self.checker.checked if self.deriver.complete else Checked(self.checker.checked.check),
             self._theory.state() if self._theory else None,
+            self.page,
+            self._fit.view if self._fit else "",
         )
 
     @property
@@ -168,16 +234,23 @@ class DerivationTab(Tab):
         self.deriver.restore(state.draft, self.sidebar.accuracy, state.outcome)
         self.reader.restore(state.reading)
         self.checker.restore(state.checked, state.outcome.model if state.outcome else None)
+        if state.view or self._fit:
+            self.fit.view = state.view
+        self.turn_to(state.page)
         if state.theory:
             self.theory.restore(state.theory)
 
     def finish(self) -> None:
         self.typesetter.want("export", pieces(self._whole_page()))
+        if self.session.kind == "model":
+            self.fit.finish()
 
     def figures(self) -> list[Figure]:
         entries = self._whole_page()
-        self.finish()
-        return [PageFigure("Derivation", entries, self.typesetter.drawings)] if entries else []
+        self.typesetter.want("export", pieces(entries))
+        page: list[Figure] = [PageFigure("Derivation", entries, self.typesetter.drawings)]
+        fit = self._fit.figures() if self._fit and self.session.kind == "model" else []
+        return (fit + page if self.page == "fit" else page + fit) if entries else []
 
     def export_actions(self) -> list[QAction]:
         return [action for action in self._exports.actions() if action.isVisible()]
@@ -185,9 +258,11 @@ class DerivationTab(Tab):
     def report(self) -> list[Block]:
         derivation, problem = self._exportable(), self.session.model
         if not derivation:
-            return [Paragraph(f"There is no derivation. {self._shown_reader.notice.text()}")]
+            told = f"{self._shown_reader.notice.text()} {self.fault.text()}".strip()
+            return [Paragraph(f"There is no derivation. {told}")]
         blocks = list(report_blocks(self._whole_page()[1:], self.typesetter.drawings))
         if problem and self._shown_reader is self.reader:
+            blocks[:0] = self.fit.report()
             blocks.append(methods(derivation, problem.model.parameters, problem.model.start))
         return blocks
 
@@ -212,64 +287,64 @@ class DerivationTab(Tab):
         self.save_latex.setEnabled(whole)
         self.save_picture.setEnabled(whole)
         self.save_script.setEnabled(whole and is_model)
-        self.save_hidden.setVisible(is_model and self.form.draft.kind == "statements")
-        self.save_hidden.setEnabled(whole and self.save_hidden.isVisible())
+        self.save_hidden.setVisible(is_model and self.form.draft.kind != "cells")
+        top = derivation.findings.supremum if derivation else None
+        self.save_hidden.setEnabled(bool(top and top.point) and self.save_hidden.isVisible())
+
+    def _turned(self) -> None:
+        self._pages.setCurrentWidget(
+            self.fit
+        ) if self.page == "fit" else self._pages.setCurrentIndex(0)
+
+    def _show_fit(self) -> None:
+        deriver, page = self.deriver, self._fit
+        if page and deriver.outcome and deriver.derivation and deriver.complete:
+            page.show_fit(deriver.outcome.model, deriver.derivation)
+        elif page and deriver.job.running:
+            page.show_nothing("Fitting…")
+        elif page:
+            page.show_nothing(self.reader.notice.text().removesuffix(GREYED))
 
     def _choose_file(self) -> None:
         if path := dialogs.ask_open(self, "Open a model", dialogs.MODELS):
             recent.remember(path)
             self.open_file(path)
 
-    def _choose_data(self) -> None:
-        if path := dialogs.ask_open(self, "Choose the model's data", dialogs.TABLES):
-            self.open_data(path)
+    def _use_template(self, draft: Draft, file: Path | None) -> None:
+        """A model of a table that the project has already stays in that project."""
+        if file:
+            self._load(draft, "using a template", table=file, page="fit")
+        else:
+            self._show_another(draft, "using a template", "fit")
 
-    def open_data(self, path: Path) -> None:
-        """Put a table's cells into the form, so that the project keeps them."""
-        bare = ModelSpec(statements=(StatementSpec(""),))
-
-        def read() -> Iterator[str]:
-            yield table_text(with_table(bare, path).table)
-
-        def show(text: str) -> None:
-            draft = self.form.draft
-            self.form.load(replace(draft, table=(text, draft.table[1])), "choosing the data")
-
-        self._opening.start(read, show)
-
-    def _choose_template(self) -> None:
-        draft = self.form.draft
-
-        def read() -> Iterator[TableSpec]:
-            if not (table := draft.spec().table).names:
-                raise InputError("Paste a table into the form, or load one from a file, first.")
-            yield table
-
-        def ask(table: TableSpec) -> None:
-            dialog = TemplateDialog(self, self._comparing, self.service, table)
-            dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            dialog.chosen.connect(lambda spec: self.form.load(Draft.of(spec), "using a template"))
-            dialog.open()
-
-        self._opening.start(read, ask)
-
-    def _load(self, draft: Draft, action: str, name: str = "", table: Path | None = None) -> None:
+    def _load(
+        self,
+        draft: Draft,
+        action: str,
+        name: str = "",
+        table: Path | None = None,
+        page: Page = "derivation",
+    ) -> None:
         def load() -> None:
-            self.deriver.forget_page()
-            self.checker.restore(Checked(), None)
-            self.form.load(draft, action)
-            self.reader.turn_to_top()
-            self.sidebar.verticalScrollBar().setValue(0)
+            self._show_another(draft, action, page)
             if name:
                 self.session.announced.emit(f"Opened {name}")
 
         self.session.start_project(load, [table] if table else [])
 
+    def _show_another(self, draft: Draft, action: str, page: Page) -> None:
+        self.deriver.forget_page()
+        self.checker.restore(Checked(), None)
+        self.form.load(draft, action)
+        self.reader.turn_to_top()
+        self.sidebar.verticalScrollBar().setValue(0)
+        self.turn_to(page)
+
     def _model_edited(self, typing: bool) -> None:
         self.sidebar.examples.setChecked(False)
         self.session.choose("model")
         if not typing:
-            self.sidebar.mark(None)
+            self.form.mark(None)
             self.reader.say("")
         self.deriver.derive(self.form.draft, self.sidebar.accuracy, typing)
         self.edited.emit()
@@ -294,27 +369,26 @@ class DerivationTab(Tab):
         deriver = self.deriver
         derivation, running = deriver.derivation, deriver.job.running
         self.reader.show_derivation(derivation, running, not deriver.current, deriver.earlier)
-        # A mark stays while the typist mends it, so that the form does not jump at every key.
+        # A mark stays while the typist mends it, so that it does not flicker at every key.
         if deriver.current or not running:
-            self.sidebar.mark(deriver.error if isinstance(deriver.error, ModelError) else None)
+            self.form.mark(deriver.error if isinstance(deriver.error, ModelError) else None)
             self._explain_page()
         self.checker.show_model(
             deriver.outcome.model if deriver.outcome and deriver.current else None,
             derivation.check_targets if derivation else (),
             self.form.draft.current_checks,
         )
+        self._show_fit()
         self._follow_problem()
 
     def _explain_page(self) -> None:
         deriver = self.deriver
         steps = deriver.derivation.steps if deriver.derivation and deriver.current else ()
         late = next((step for step in steps if step.timed_out), None)
-        greyed = " The grey page is out of date." * (
-            bool(deriver.derivation) and not deriver.current
-        )
+        greyed = GREYED * (bool(deriver.derivation) and not deriver.current)
         if isinstance(deriver.error, ModelError) and is_in_form(deriver.error):
             where = TITLES[deriver.error.place.section]
-            self.reader.say(f"Error in {where}: {deriver.error.cause}{greyed}", "error")
+            self.reader.say(f"There is an error in {where}.{greyed}", "error")
         elif deriver.error:
             self.reader.say(f"{describe(deriver.error)}{greyed}", "error", resumable=True)
         elif not deriver.job.running and not deriver.complete:
@@ -334,12 +408,16 @@ class DerivationTab(Tab):
             self._saver.script(self.deriver.outcome.model, derivation)
 
     def _save_hidden(self) -> None:
-        if self.deriver.outcome and (derivation := self._exportable()):
-            self._saver.hidden_values(self.deriver.outcome.model, derivation)
+        derivation, outcome = self._exportable(), self.deriver.outcome
+        if outcome and derivation and (top := derivation.findings.supremum) and top.point:
+            name = f"{outcome.model.title} hidden values".strip()
+            if path := dialogs.ask_save(self, "Save the hidden values", name, {"CSV": ".csv"}):
+                work = partial(writing_hidden_values, self.service, outcome.model, top.point, path)
+                self.session.writer.write(path, work)
 
     def _save_picture(self) -> None:
         figures = self.figures()
         if self.typesetter.busy:
             QTimer.singleShot(PATIENCE_MS, self, self._save_picture)
         elif figures:
-            request_export(self, figures[0])
+            request_export(self, next(f for f in figures if isinstance(f, PageFigure)))

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields, replace
-from typing import Literal
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Literal
 
 from engine.errors import InputError, require
 from engine.numerals import shortened
-from engine.symbolic.model_file import table_text, with_text
+from engine.symbolic.model_file import table_text
 from engine.symbolic.spec import (
     CategorySpec,
     CellSpec,
@@ -21,6 +22,10 @@ from engine.symbolic.spec import (
     StatementSpec,
     TableSpec,
 )
+
+if TYPE_CHECKING:
+    from engine.data.selection import Selection
+    from engine.data.table import Table
 
 Rows = tuple[tuple[str, ...], ...]
 DATA_FIELDS = tuple(field.name for field in fields(DataSpec))
@@ -57,7 +62,7 @@ class Draft:
         widths = {
             "parameters": 4,
             "cells": 2,
-            "observed": 3,
+            "observed": 4,
             "components": 2,
             "unknowns": 5,
             "statements": 2,
@@ -88,7 +93,9 @@ class Draft:
             spec.citation,
             tuple(astuple(row)[:-1] for row in spec.parameters),
             tuple(map(astuple, spec.cells)),
-            tuple((row.name, " + ".join(row.cells), row.count) for row in spec.observed),
+            tuple(
+                (row.name, " + ".join(row.cells), row.count, row.sample) for row in spec.observed
+            ),
             tuple(map(astuple, spec.components)),
             tuple(_listed(getattr(spec.data, field)) for field in DATA_FIELDS),
             spec.checks,
@@ -115,8 +122,8 @@ class Draft:
             tuple(ParameterSpec(*row) for row in _stripped(self.parameters)),
             cells,
             tuple(
-                CategorySpec(name, _summands(total, names), count)
-                for name, total, count in _stripped(self.observed)
+                CategorySpec(name, _summands(total, names), count, sample)
+                for name, total, count, sample in _stripped(self.observed)
             ),
             tuple(ComponentSpec(*row) for row in _stripped(self.components)),
             DataSpec(*map(_entries, self.data, DATA_FIELDS)),
@@ -125,7 +132,23 @@ class Draft:
             self.current_checks,
         )
 
+    def data_from(self, table: "Table", selection: "Selection") -> dict[str, Any]:
+        """The fields that change when this table takes the place of the data."""
+        from engine.symbolic.tables import table_spec, with_data
+
+        if self.kind == "statements":
+            kept = self.table[1] * (self.table[1].strip() in table.names)
+            cells = table_spec(table, selection=selection)
+            return {"table": (table_text(cells), kept or selection.weight or "")}
+        filled = Draft.of(with_data(replace(self, data=Draft.data).spec(), table, selection))
+        return {"data": filled.data} if self.kind == "mixture" else {"observed": filled.observed}
+
+    def cells_of_table(self) -> TableSpec:
+        return replace(_cells(self.table[0], frozenset()), weights=self.table[1].strip())
+
     def _of_statements(self) -> ModelSpec:
+        from engine.symbolic.tables import names_in
+
         text, weights = self.table
         spec = ModelSpec(
             self.title,
@@ -137,9 +160,21 @@ class Draft:
             table=TableSpec(weights=weights.strip()),
         )
         try:
-            return with_text(spec, text) if text.strip() else spec
+            cells = _cells(text, names_in(spec)) if text.strip() else TableSpec()
         except InputError as error:
             raise ModelError(str(error), Place("data")) from None
+        return replace(spec, table=replace(cells, weights=spec.table.weights))
+
+
+@lru_cache(maxsize=1)
+def _cells(text: str, used: frozenset[str]) -> TableSpec:
+    """The numbers in the form are meant as they stand, -999 too."""
+    # Most models have no table, and the reader takes a while to load.
+    from engine.data.reader import read_text
+    from engine.data.selection import Selection
+    from engine.symbolic.tables import table_spec
+
+    return table_spec(read_text(text), "", used, Selection((), keep_codes=True))
 
 
 def _line(row: StatementSpec) -> str:
@@ -226,7 +261,7 @@ NEW_MODELS = {
         "cells",
         parameters=(("p", "1/2", "", ""),),
         cells=(("x1", "p^2"), ("x2", "2*p*(1 - p)"), ("x3", "(1 - p)^2")),
-        observed=(("y1", "x1 + x2", "64"), ("y2", "x3", "36")),
+        observed=(("y1", "x1 + x2", "64", ""), ("y2", "x3", "36", "")),
     ),
     "&Mixture of distributions": Draft(
         "mixture",

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from engine.symbolic.spec import ModelError
 from gui.derivation.form import sections
+from gui.derivation.form.assistant import Assistant
 from gui.derivation.form.draft import Draft
 from gui.derivation.form.history import Edit, SharedUndo
 from gui.derivation.form.rows import RowsCard, show_text
@@ -28,10 +29,12 @@ KINDS = {
 class ModelForm(QWidget):
     """`changed` follows each edit, undo and redo, and says whether it was a keystroke.
 
-    The owner places `title` and `description`.
+    The owner places `title` and `description`, and shows the message that `marked` carries beside
+    the widget that comes with it.
     """
 
     changed = Signal(bool)
+    marked = Signal(object, str)
 
     def __init__(self) -> None:
         super().__init__()
@@ -39,14 +42,16 @@ class ModelForm(QWidget):
         self.history = QUndoStack(self)
         self.history.setUndoLimit(MOST_UNDONE)
         self._typing = False
-        keys = SharedUndo(self)
+        self.error: ModelError | None = None
+        keys, self.assistant = SharedUndo(self), Assistant(self, lambda: self.draft)
         self.title = QLineEdit(placeholderText="Untitled model")
         self.title.setAccessibleName("Title of the model")
         explain(self.title, "The model's title.")
         self.title.installEventFilter(keys)
         self.title.textEdited.connect(lambda text: self._edit("title", text, "typing", "title"))
         self.cards = {
-            name: RowsCard(section, keys) for name, section in sections.ROW_SECTIONS.items()
+            name: RowsCard(section, keys, self.assistant)
+            for name, section in sections.ROW_SECTIONS.items()
         }
         self.data = TextsCard("Data", sections.DATA, keys)
         self.table = TextsCard("Data", sections.TABLE, keys)
@@ -54,6 +59,7 @@ class ModelForm(QWidget):
         self.description = TextsCard("Description", sections.DESCRIPTION, keys)
         for name, card in self.cards.items():
             card.changed.connect(partial(self._edit, name))
+            card.grown.connect(lambda: self.error and self.mark(self.error))
         self.data.changed.connect(partial(self._edit, "data"))
         self.description.changed.connect(self._describe)
         self.setLayout(column(*self.cards.values(), self.data, self.table))
@@ -73,12 +79,13 @@ class ModelForm(QWidget):
         self.history.clear()
         self._fill()
 
-    def mark(self, error: ModelError | None) -> QWidget | None:
-        """Mark `error` at its place, clear every other mark, and return its message's widget."""
+    def mark(self, error: ModelError | None) -> None:
+        """Mark `error` at its place, and clear every other mark."""
+        self.error, place = error, error.place if error else None
         cards: list[RowsCard | TextsCard] = [*self.cards.values(), self.data, self.table]
-        for card in cards:
-            card.mark(None if card.isHidden() else error)
-        return next((card.notice for card in cards if card.notice.text()), None)
+        anchors = [card.mark(None if card.isHidden() else place) for card in cards]
+        anchor = next(filter(None, anchors), None)
+        self.marked.emit(anchor, sections.at_its_place(error) if error and anchor else "")
 
     def _edit(self, part: str, content: Any, action: str, field: str) -> None:
         self.load(replace(self.draft, **{part: content}), action, field)
@@ -88,6 +95,8 @@ class ModelForm(QWidget):
 
     def _show(self, draft: Draft) -> None:
         self.draft = draft
+        if not self._typing:
+            self.assistant.close()
         self._fill()
         self.changed.emit(self._typing)
 

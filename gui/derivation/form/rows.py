@@ -9,10 +9,12 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QLineEdit, QMenu, QSizePolicy, QWidget
 
 import resources
-from engine.symbolic.spec import ModelError
+from engine.symbolic.spec import Place
+from gui.derivation.form import language
+from gui.derivation.form.assistant import Assistant, Field
 from gui.derivation.form.draft import MOST_ROWS, Rows
 from gui.derivation.form.sections import Column, RowSection
-from gui.widgets.controls import ElidedLabel, IconButton, Notice, explain, set_look
+from gui.widgets.controls import ElidedLabel, IconButton, explain, set_look
 from gui.widgets.layout import Card, column, panel, row
 
 SPACING = 4
@@ -36,7 +38,7 @@ class Line(QWidget):
     def __init__(self, section: RowSection, index: int, parent: QWidget) -> None:
         super().__init__(parent)
         name = f"{section.row} {index + 1}"
-        self.fields = [_field(each, f"{each.title} of {name}") for each in section.columns]
+        self.fields = [_field(each, index, f"{each.title} of {name}") for each in section.columns]
         self.remove = IconButton("close", f"Remove {name}", flat=True)
         shares = [each.share for each in section.columns]
         self.setLayout(row(*zip(self.fields, shares, strict=True), self.remove, spacing=SPACING))
@@ -47,20 +49,20 @@ class Line(QWidget):
             show_text(field, text)
 
 
-def _field(described: Column, name: str) -> QLineEdit:
-    field = QLineEdit(placeholderText=described.hint)
+def _field(described: Column, index: int, name: str) -> Field:
+    field = Field(described.syntax, index, described.hint)
     field.setAccessibleName(name)
     field.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
     explain(field, described.tip)
-    if described.choices:
+    if described.syntax in ("component", "statement"):
         arrow = QIcon(str(resources.FOLDER / "icons" / "down.svg"))
         offer = field.addAction(arrow, QLineEdit.ActionPosition.TrailingPosition)
         offer.setToolTip(f"Choose a {described.title.lower()}")
-        offer.triggered.connect(lambda: _offer(field, described.choices))
+        offer.triggered.connect(lambda: _offer(field))
     return field
 
 
-def _offer(field: QLineEdit, choices: Sequence[str]) -> None:
+def _offer(field: Field) -> None:
     def choose(choice: str) -> None:
         field.setFocus()
         field.selectAll()
@@ -70,31 +72,33 @@ def _offer(field: QLineEdit, choices: Sequence[str]) -> None:
 
     menu = QMenu(field)
     menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    for choice in choices:
+    for choice in map(language.signature, language.distributions(field.syntax)):
         menu.addAction(choice, partial(choose, choice))
     menu.popup(field.mapToGlobal(field.rect().bottomLeft()))
 
 
 class RowsCard(Card):
-    """`changed` carries the new rows, what was done, and the field if it was done by typing."""
+    """`changed` carries the new rows, what was done, and the field if it was done by typing.
+
+    `grown` follows the last of many rows, which come a few at a time.
+    """
 
     changed = Signal(object, str, str)
+    grown = Signal()
 
-    def __init__(self, section: RowSection, keys: QObject) -> None:
+    def __init__(self, section: RowSection, keys: QObject, assistant: Assistant) -> None:
         super().__init__(section.title, tip=section.tip)
         self.section = section
         self.lines: list[Line] = []
-        self.notice = Notice()
         self.add = IconButton("add", f"Add a {section.row}", self._add, flat=True)
-        self._keys = keys
+        self._keys, self._assistant = keys, assistant
         self._rows: Rows = ()
-        self._marked: list[QLineEdit] = []
-        self._error: ModelError | None = None
+        self._marked: list[Field] = []
         self._growing = QTimer(self, singleShot=True, interval=GROWING_MS)
         self._growing.timeout.connect(lambda: self._grow(LINES_LATER))
         titles = row(*((_title(each), each.share) for each in section.columns), self.add)
         titles.setSpacing(SPACING)
-        self._list = column(self.notice, spacing=SPACING)
+        self._list = column(spacing=SPACING)
         self.body.setSpacing(0)
         self.body.addWidget(panel(titles))
         self.body.addLayout(self._list)
@@ -112,25 +116,23 @@ class RowsCard(Card):
         self.add.setEnabled(len(rows) < MOST_ROWS)
         self._grow(LINES_AT_ONCE)
 
-    def mark(self, error: ModelError | None) -> None:
-        """Colour the fields at fault, and say why right under them."""
-        self._error = error
-        place = error.place if error and error.place.section == self.section.name else None
+    def mark(self, place: Place | None) -> QWidget | None:
+        """Colour the fields at fault, and return what their message should point at."""
+        place = place if place and place.section == self.section.name else None
         for field in self._marked:
             set_look(field, "")
         self._marked = []
-        self.notice.say(sentence(error.cause) if error and place else "", "error")
-        if place:
-            lines = self.lines if place.row is None else self.lines[place.row : place.row + 1]
-            fields = [each.field for each in self.section.columns]
-            wanted = place.field or (fields[0] if place.row is not None else self.section.total)
-            # A statement's distribution and its options share one field.
-            wanted = fields[1] if place.section == "model" and place.field != "name" else wanted
-            self._marked = [line.fields[fields.index(wanted)] for line in lines if wanted in fields]
-            self._list.removeWidget(self.notice)
-            self._list.insertWidget(self.lines.index(lines[-1]) + 1 if lines else 0, self.notice)
+        if not place:
+            return None
+        lines = self.lines if place.row is None else self.lines[place.row : place.row + 1]
+        fields = [each.field for each in self.section.columns]
+        wanted = place.field or (fields[0] if place.row is not None else self.section.total)
+        # A statement's distribution and its options share one field.
+        wanted = fields[1] if place.section == "model" and place.field != "name" else wanted
+        self._marked = [line.fields[fields.index(wanted)] for line in lines if wanted in fields]
         for field in self._marked:
             set_look(field, "invalid")
+        return lines[0] if lines and place.row is not None else self
 
     def _grow(self, most: int) -> None:
         """Make a few missing lines now and the rest later, so that the window stays alive."""
@@ -140,7 +142,7 @@ class RowsCard(Card):
         if len(missing) > most:
             self._growing.start()
         elif missing:
-            self.mark(self._error)
+            self.grown.emit()
 
     def _append(self) -> Line:
         index = len(self.lines)
@@ -152,6 +154,7 @@ class RowsCard(Card):
         for place, field in enumerate(line.fields):
             field.installEventFilter(self._keys)
             field.textEdited.connect(partial(self._typed, index, place))
+            self._assistant.attend(field)
         chain = [before, *line.fields, line.remove]
         for first, second in pairwise(chain):
             QWidget.setTabOrder(first, second)

@@ -3,18 +3,10 @@
 from dataclasses import dataclass, replace
 
 from engine.symbolic.spec import ModelError, Section
+from gui.derivation.form.language import Syntax
+from gui.jobs import describe
 
 FORMULAS = "Use the parameters, numbers, + - * / ^ and brackets."
-DISTRIBUTIONS = (
-    "Bernoulli(probability)",
-    "Binomial(trials, probability)",
-    "Exponential(rate)",
-    "Geometric(probability)",
-    "Geometric0(probability)",
-    "Normal(mean, sd)",
-    "PointMass(value)",
-    "Poisson(mean)",
-)
 
 
 @dataclass(frozen=True)
@@ -30,7 +22,7 @@ class Column:
     tip: str
     hint: str = ""
     fresh: str = ""
-    choices: tuple[str, ...] = ()
+    syntax: Syntax = ""
 
 
 @dataclass(frozen=True)
@@ -66,7 +58,7 @@ CELLS = RowSection(
     "Their probabilities must sum to 1.",
     (
         Column("name", "Name", 1, "The name of this class, and of its count.", fresh="x#"),
-        Column("probability", "Probability", 3, FORMULAS, "such as p*(1 - p)"),
+        Column("probability", "Probability", 3, FORMULAS, "such as p*(1 - p)", syntax="formula"),
     ),
     "probability",
 )
@@ -76,9 +68,29 @@ OBSERVED = RowSection(
     "category",
     "What you did count. Each category is a sum of cells, and each cell is in exactly one.",
     (
-        Column("name", "Name", 1, "The name of this category, and of its count.", fresh="y#"),
-        Column("cells", "Sum of cells", 2, "The cells that look alike.", "such as x1 + x2"),
-        Column("count", "Count", 1, "How many were seen in this category."),
+        Column("name", "Name", 4, "The name of this category, and of its count.", fresh="y#"),
+        Column(
+            "cells",
+            "Sum of cells",
+            7,
+            "The cells that look alike.",
+            "such as x1 + x2",
+            syntax="cells",
+        ),
+        Column(
+            "count",
+            "Count",
+            5,
+            "How many were seen here, or “unknown” if they could never be seen.",
+            syntax="count",
+        ),
+        Column(
+            "sample",
+            "Sample",
+            4,
+            "With several independent samples, this one's name. The cells of each sample sum to 1.",
+            "one",
+        ),
     ),
     "count",
 )
@@ -88,14 +100,20 @@ COMPONENTS = RowSection(
     "component",
     "Each observation comes from one of these, and which one is hidden. The weights must sum to 1.",
     (
-        Column("weight", "Weight", 1, f"The share of observations from it. {FORMULAS}"),
+        Column(
+            "weight",
+            "Weight",
+            1,
+            f"The share of observations from it. {FORMULAS}",
+            syntax="formula",
+        ),
         Column(
             "distribution",
             "Distribution",
             2,
-            f"One of {', '.join(DISTRIBUTIONS)}. {FORMULAS}",
+            f"The arrow lists the distributions. {FORMULAS}",
             "such as Poisson(mu)",
-            choices=DISTRIBUTIONS,
+            syntax="component",
         ),
     ),
     "weight",
@@ -103,11 +121,11 @@ COMPONENTS = RowSection(
 UNKNOWNS = replace(
     PARAMETERS,
     columns=(
-        replace(PARAMETERS.columns[0], share=3),
+        replace(PARAMETERS.columns[0], share=5),
         Column(
             "start",
             "Start",
-            6,
+            7,
             "A number, a list such as [0.5, 0.5], or a list of lists.",
             fresh="1",
         ),
@@ -116,22 +134,12 @@ UNKNOWNS = replace(
         Column(
             "prior",
             "Prior",
-            5,
+            4,
             "Such as Beta(2, 2). The estimate is then the posterior mode.",
             "none",
+            syntax="prior",
         ),
     ),
-)
-MORE_DISTRIBUTIONS = (
-    "Beta(a, b)",
-    "Categorical(probabilities)",
-    "Gamma(shape, rate)",
-    "LogNormal(mu, sigma)",
-    "NegativeBinomial(mean, size)",
-    "StudentT(df, location, scale)",
-    "Uniform(low, high)",
-    "VonMises(mean, concentration)",
-    "Weibull(shape, scale)",
 )
 STATEMENTS = RowSection(
     "model",
@@ -139,7 +147,14 @@ STATEMENTS = RowSection(
     "statement",
     "Each variable's distribution, which may use the lines above it. One with no column is hidden.",
     (
-        Column("name", "Variable", 1, "A column of the data, or a hidden variable.", fresh="v#"),
+        Column(
+            "name",
+            "Variable",
+            1,
+            "A column of the data, or a hidden variable.",
+            fresh="v#",
+            syntax="variable",
+        ),
         Column(
             "distribution",
             "Distribution",
@@ -149,7 +164,7 @@ STATEMENTS = RowSection(
             "chain, “first PointMass(1)”. Write “Poisson(m); PointMass(0) by z” for a "
             "distribution for each value of z.",
             "such as Normal(m[z], s)",
-            choices=tuple(sorted(DISTRIBUTIONS + MORE_DISTRIBUTIONS)),
+            syntax="statement",
         ),
     ),
     "distribution",
@@ -204,3 +219,17 @@ DESCRIPTION = (
 def is_in_form(error: Exception) -> bool:
     """Whether the form has a place at which to mark it."""
     return isinstance(error, ModelError) and error.place.section in TITLES
+
+
+def at_its_place(error: Exception) -> str:
+    """The message for a fault that is pointed at. Only one in the data must still say where."""
+    if not isinstance(error, ModelError):
+        return describe(error)
+    place, parts = error.place, []
+    if place.section == "data" and place.field in (each.field for each in DATA):
+        parts = [f"entry {place.row + 1:,}"] if place.row is not None else []
+    elif place.section == "data":
+        parts = [f"row {place.row + 1:,}"] if place.row is not None else []
+        parts += [f"column {place.field}"] * (place.field not in ("", "weights"))
+    text = ": ".join(filter(None, [", ".join(parts), error.cause]))
+    return text[:1].upper() + text[1:]

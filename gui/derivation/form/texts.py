@@ -1,26 +1,61 @@
-"""The parts of the form that are longer texts: a mixture's data, and a model's description."""
+"""The parts of the form that are longer texts: a model's data, and its description."""
 
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import QObject, QSignalBlocker, QSize, Signal
-from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy
+from PySide6.QtCore import QMimeData, QObject, QSignalBlocker, QSize, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QPlainTextEdit, QSizePolicy, QWidget
 
-from engine.symbolic.spec import ModelError
-from gui.derivation.form.rows import sentence
+from engine.symbolic.spec import Place
 from gui.derivation.form.sections import Column
-from gui.widgets.controls import Notice, set_look
+from gui.widgets.controls import set_look
 from gui.widgets.layout import Card, form
+
+# Laying out a longer text would stall the window, so only its beginning is shown.
+LONGEST_EDITED, SHOWN_OF_LONGER = 50_000, 3_000
+Standard = QKeySequence.StandardKey
 
 
 class TextBox(QPlainTextEdit):
-    """As many lines high as its column's share."""
+    """As many lines high as its column's share. `typed` carries its new `text`."""
+
+    typed = Signal(str)
 
     def __init__(self, described: Column) -> None:
         super().__init__(placeholderText=described.hint, tabChangesFocus=True)
         self.setUndoRedoEnabled(False)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self._lines = described.share
+        self.text, self._lines = "", described.share
+        self.textChanged.connect(lambda: self._edit(self.toPlainText()))
+
+    def show_text(self, text: str) -> None:
+        if text != self.text:
+            self.text = text
+            self.setReadOnly(len(text) > LONGEST_EDITED)
+            if self.isReadOnly():
+                head = text[:SHOWN_OF_LONGER]
+                text = (
+                    f"(The first of {text.count(chr(10)):,} lines. They are too many to edit "
+                    f"here; pasting replaces them all.)\n{head.rpartition(chr(10))[0] or head}\n…"
+                )
+            with QSignalBlocker(self):
+                self.setPlainText(text)
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        if len(pasted := source.text()) + len(self.text) <= LONGEST_EDITED:
+            return super().insertFromMimeData(source)
+        cursor = self.textCursor()
+        before, after = self.text[: cursor.selectionStart()], self.text[cursor.selectionEnd() :]
+        return self.typed.emit(before + pasted + after)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if self.isReadOnly() and event.matches(Standard.Paste):
+            self.typed.emit(QApplication.clipboard().text())
+        elif self.isReadOnly() and (event.matches(Standard.Delete) or event.text() == "\b"):
+            self.typed.emit("")
+        else:
+            super().keyPressEvent(event)
 
     def sizeHint(self) -> QSize:
         margins = 2 * (self.document().documentMargin() + self.frameWidth()) + 2
@@ -28,6 +63,11 @@ class TextBox(QPlainTextEdit):
 
     def minimumSizeHint(self) -> QSize:
         return self.sizeHint()
+
+    def _edit(self, text: str) -> None:
+        if text != self.text and not self.isReadOnly():
+            self.text = text
+            self.typed.emit(text)
 
 
 class TextsCard(Card):
@@ -37,37 +77,25 @@ class TextsCard(Card):
 
     def __init__(self, title: str, columns: Sequence[Column], keys: QObject) -> None:
         self.boxes = {each.field: TextBox(each) for each in columns}
-        self.notice = Notice()
         fields = form(*((each.title, self.boxes[each.field], each.tip) for each in columns))
-        super().__init__(title, fields, self.notice)
-        self._texts = dict.fromkeys(self.boxes, "")
+        super().__init__(title, fields)
         for field, box in self.boxes.items():
             box.installEventFilter(keys)
-            box.textChanged.connect(partial(self._typed, field))
+            box.typed.connect(partial(self._typed, field))
 
     def show_texts(self, texts: Sequence[str]) -> None:
-        for (field, box), text in zip(self.boxes.items(), texts, strict=True):
-            if text != self._texts[field]:
-                self._texts[field] = text
-                with QSignalBlocker(box):
-                    box.setPlainText(text)
+        for box, text in zip(self.boxes.values(), texts, strict=True):
+            box.show_text(text)
 
-    def mark(self, error: ModelError | None) -> None:
-        place = error.place if error and error.place.section == "data" else None
-        entry = f"Entry {place.row + 1:,}: " if place and place.row is not None else ""
-        marked = place.field if place else None
-        if place and "table" in self.boxes and marked != "weights":
-            parts = [
-                f"row {place.row + 1:,}" if place.row is not None else "",
-                place.field and f"column {place.field}",
-            ]
-            marked, entry = "table", ", ".join(filter(None, parts)) + ": " * any(parts)
-        for field, box in self.boxes.items():
-            set_look(box, "invalid" if marked == field else "")
-        self.notice.say(sentence(entry + error.cause) if error and place else "", "error")
+    def mark(self, place: Place | None) -> QWidget | None:
+        """Colour the box at fault, and return what its message should point at."""
+        place = place if place and place.section == "data" else None
+        # A table's columns are all in one box.
+        marked = self.boxes.get(place.field, self.boxes.get("table")) if place else None
+        for box in self.boxes.values():
+            set_look(box, "invalid" if box is marked else "")
+        return (marked or self) if place else None
 
-    def _typed(self, field: str) -> None:
-        text = self.boxes[field].toPlainText()
-        if text != self._texts[field]:
-            self._texts[field] = text
-            self.changed.emit(tuple(self._texts.values()), "typing", field)
+    def _typed(self, field: str, text: str) -> None:
+        texts = {name: box.text for name, box in self.boxes.items()} | {field: text}
+        self.changed.emit(tuple(texts.values()), "typing", field)

@@ -3,6 +3,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from gui.derivation.page.content import plain_text
+from tests.gui.impatient import wait_for
 
 
 class User:
@@ -41,6 +42,7 @@ class User:
 
     def choose_example(self, name):
         self.click(self.tab.sidebar.examples)
+        wait_for(lambda: name in self.tab.gallery.examples)
         self.click(self.tab.gallery.examples[name])
         self.wait()
 
@@ -54,7 +56,7 @@ class User:
 
 @pytest.fixture
 def new_user(open_window, settle):
-    return lambda: User(open_window("derivation"), settle)
+    return lambda *others: User(open_window(*others, "derivation"), settle)
 
 
 @pytest.fixture

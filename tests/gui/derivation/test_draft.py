@@ -3,11 +3,9 @@ from dataclasses import replace
 import pytest
 
 from engine.symbolic.algebra import checking
-from engine.symbolic.algebra.families import FAMILIES
 from engine.symbolic.gallery import gallery
 from engine.symbolic.spec import CellSpec, DataSpec, ModelError, ModelSpec
 from gui.derivation.form.draft import MOST_ROWS, Draft, fits_the_form
-from gui.derivation.form.sections import DISTRIBUTIONS
 
 
 def values(text):
@@ -66,7 +64,7 @@ def test_ambiguous_data_are_refused_rather_than_guessed(text, cause):
 )
 def test_a_sum_of_cells_respects_their_names(total, cells):
     rows = tuple((name, "1/4") for name in ("A", "B", "A+", "round, green"))
-    draft = Draft("cells", cells=rows, observed=(("y", total, "1"),))
+    draft = Draft("cells", cells=rows, observed=(("y", total, "1", ""),))
     assert draft.spec().observed[0].cells == cells
 
 
@@ -91,7 +89,5 @@ def test_a_files_checks_hold_only_for_the_structure_they_came_with():
     assert replace(renamed, parameters=moon.parameters).spec() == gallery()["moon"]
 
 
-def test_the_form_offers_what_the_engine_accepts():
-    offered = {text.partition("(")[0]: text.count(",") + 1 for text in DISTRIBUTIONS}
-    assert offered == {name: len(family.arguments) for name, family in FAMILIES.items()}
+def test_the_form_has_room_for_what_the_engine_accepts():
     assert max(checking.MOST_ROWS.values()) == MOST_ROWS

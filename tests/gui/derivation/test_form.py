@@ -1,9 +1,11 @@
 import pytest
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit
 
 from engine.symbolic.gallery import example
 from engine.symbolic.model_file import read_model
+from gui.derivation.form.draft import Draft
 
 pytestmark = pytest.mark.slow
 
@@ -50,14 +52,17 @@ def test_each_fault_is_marked_where_it_is(user):
         ("observed", 1, 2, "-3", ["Count of category 2"], "negative"),
         ("parameters", 0, 1, "7", ["Start of parameter 1"], "outside"),
     ]
+
+    def positions():
+        return [field.mapToGlobal(QPoint()) for field in user.form.findChildren(QLineEdit)]
+
+    before = positions()
     for section, row, column, text, places, cause in faults:
         user.type(user.field(section, row, column), text)
         assert marked(user) == places
-        notices = [
-            card.notice.text() for card in user.form.cards.values() if card.notice.isVisible()
-        ]
-        assert len(notices) == 1
-        assert cause in notices[0]
+        assert cause in user.tab.fault.text()
+        assert user.tab.fault.isVisible()
+        assert positions() == before
         assert user.view.faded
         assert "out of date" in user.tab.reader.notice.text()
         assert not any(action.isEnabled() for action in user.tab.export_actions())
@@ -65,7 +70,7 @@ def test_each_fault_is_marked_where_it_is(user):
         user.press("Ctrl+Z")
         user.wait()
         assert (marked(user), user.view.faded) == ([], False)
-        assert not user.tab.reader.notice.isVisible()
+        assert not (user.tab.reader.notice.isVisible() or user.tab.fault.isVisible())
 
 
 def test_rows_are_added_and_removed_by_mouse_and_keys(user):
@@ -88,7 +93,7 @@ def test_rows_are_added_and_removed_by_mouse_and_keys(user):
 def test_a_new_mixture_is_typed_saved_and_opened(user, choose_file, tmp_path):
     user.tab.sidebar.new.actions()[1].trigger()
     user.wait()
-    assert user.session.model.model.kind == "mixture"
+    assert user.session.model.spec.components
     for card, row in (("components", 1), ("parameters", 0), ("parameters", 1)):
         user.click(user.form.cards[card].lines[row].remove)
     user.type(user.field("components", 0, 0), "1", wait=False)
@@ -101,7 +106,7 @@ def test_a_new_mixture_is_typed_saved_and_opened(user, choose_file, tmp_path):
     boxes = user.form.data.boxes
     user.type(boxes["values"], "1 2 x")
     assert boxes["values"].property("look") == "invalid"
-    assert user.form.data.notice.text().startswith("Entry 3: ")
+    assert user.tab.fault.text().startswith("Entry 3: ")
     user.type(boxes["values"], "1 2 3", wait=False)
     user.type(boxes["right_censored"], "4")
     assert user.estimate == pytest.approx([3 / 10])
@@ -127,3 +132,36 @@ def test_a_new_mixture_is_typed_saved_and_opened(user, choose_file, tmp_path):
     user.wait()
     assert "not valid TOML" in user.window.banner.notice.text()
     assert user.form.draft == before
+
+
+def test_names_are_completed_and_arguments_explained(user):
+    user.choose_example("pumps")
+    field, assistant = user.field("statements", 1, 1), user.form.assistant
+    user.type(field, "n", wait=False)
+    assert [each.name for each in assistant.offered] == ["NegativeBinomial", "Normal"]
+    QTest.keyClick(field, Qt.Key.Key_Escape)
+    assert not assistant.list.isVisible()
+    QTest.keyClicks(field, "e\tr*ti\t, ")
+    assert field.text() == "NegativeBinomial(r*time, )"
+    assert "<b>size</b>: above 0" in user.tab.arguments.text()
+    QTest.keyClick(field, Qt.Key.Key_Space, Qt.KeyboardModifier.ControlModifier)
+    for key in (Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_End):
+        QTest.keyClick(field, key)
+    assert field.text() == "NegativeBinomial(r*time, b)"
+    assert not user.tab.arguments.isVisible()
+    user.type(field, "Poisson(r*tme)")
+    assert marked(user) == ["Distribution of statement 2"]
+    middle = field.mapToGlobal(field.rect().center()).y()
+    assert 0 < middle - user.tab.fault.mapToGlobal(QPoint()).y() < user.tab.fault.height()
+
+
+def test_cells_can_be_in_several_samples_or_never_seen(user):
+    cells = (("a", "p"), ("b", "1 - p"), ("c", "p"), ("d", "1 - p"))
+    counts = zip("abcd", ("3", "7", "9", "1"), "nnss", strict=True)
+    observed = tuple((f"y{cell}", cell, count, sample) for cell, count, sample in counts)
+    user.form.load(Draft("cells", "", "", "", (("p", "1/3", "", ""),), cells, observed), "typing")
+    user.wait()
+    assert user.estimate == pytest.approx([12 / 20])
+    user.type(user.field("observed", 3, 2), "u\t")
+    assert user.field("observed", 3, 2).text() == "unknown"
+    assert user.estimate == pytest.approx([3 / 10])
