@@ -7,15 +7,18 @@ import numpy as np
 from engine.arrays import Bools, Floats
 from engine.em.information import inverse_information
 from engine.em.limit import limits
-from engine.em.loop import quietly
+from engine.em.loop import Runs, quietly
 from engine.symbolic.numeric.statements import StatementProblem
 from engine.work import finish
 
-MOST_STARTS = 18
-# For all the starts together, in units of about a microsecond; a start takes some 70 steps.
-SEARCH_WORK = 700_000
+FEWEST_STARTS, MOST_STARTS = 6, 48
+# In units of about a microsecond: for all the starts together, and for a step that is quick.
+SEARCH_WORK, QUICK_WORK = 300_000, 2000
+# The starts run in rounds of so many accelerated cycles.
+ROUND, MOST_ROUNDS, MOST_FINISHED = 4, 7, 3
+# Runs that end this close in log-likelihood have found the same maximum.
+TIE = 3e-3
 EDGE = 1e-6
-SEARCHED_ROWS = 1500
 # A density this much narrower than the widest, on this few rows, fits only chance.
 SPURIOUS_WIDTH = 0.1
 SPURIOUS_SIZE = 5
@@ -83,52 +86,69 @@ def _is_level(problem: StatementProblem, point: Floats) -> bool:
 
 
 def starts_for(problem: StatementProblem) -> int:
-    several = len(problem.expect.outers) > 1
-    return int(np.clip(SEARCH_WORK / 70 / _smaller(problem).work, 2, MOST_STARTS if several else 4))
+    small = problem.smaller
+    counts = range(MOST_STARTS if problem.has_classes else 4, 1, -1)
+    fewest = FEWEST_STARTS if problem.has_classes else 1
+    return max(fewest, next((n for n in counts if 30 * small.work_for(n) < SEARCH_WORK), 0))
 
 
 @quietly
 def maxima(problem: StatementProblem, limit: Maximum | None) -> list[Maximum]:
     """The distinct limits of EM from seeded starts, highest first. `limit` is among them."""
-    small, random = _smaller(problem), np.random.default_rng(0)
-    ends = [reached(small, start, 4) for start in small.guesses(random, starts_for(problem))]
-    rough = sorted(filter(None, ends), key=lambda one: -one.height)
-    if small is not problem:
-        # On part of the data only a clear gain over the limit is worth following up.
-        level = small.log_likelihood(limit.point) + len(problem.start) + 5 if limit else -np.inf
-        rough = list(
-            filter(None, [reached(problem, one.point) for one in rough[:1] if one.height > level])
-        )
-    found = [limit] if limit else []
-    for one in rough:
-        for place, known in enumerate(found):
-            if abs(one.height - known.height) < 1e-7 + 1e-11 * abs(one.height):
-                # Of equally high points, as with labels swapped, the nearest to the start is kept.
-                if place or not limit:
-                    found[place] = min(known, one, key=lambda each: _distance(problem, each))
-                break
-        else:
+    small, found = problem.smaller, [limit] if limit else []
+    points, known = _raced(small, starts_for(problem), limit), [limit.point] if limit else []
+    if limit and small is not problem:
+        runs = Runs(small, limit.point[None], 1e-3, on_likelihood=True)
+        finish(runs.accelerated(ROUND * (len(small.fitted.weights) < len(problem.fitted.weights))))
+        known = [runs.points[0]]
+    seen = [float(small.log_likelihood(point)) for point in known]
+    for point, height in zip(points, small.log_likelihood(points), strict=True):
+        if len(seen) > MOST_FINISHED or any(abs(height - other) < TIE for other in seen):
+            continue
+        # A lower maximum is only of interest, so one is finished, and only if that is quick.
+        if found and height < max(seen) and (found[1:] or problem.work > QUICK_WORK):
+            break
+        seen.append(height)
+        one = reached(problem, point, 2 if found and height < max(seen) else 6)
+        if one and all(abs(one.height - k.height) > 1e-7 + 1e-11 * abs(k.height) for k in found):
             found.append(one)
     return sorted(found, key=lambda one: -one.height)
 
 
-def _distance(problem: StatementProblem, maximum: Maximum) -> float:
-    return float((((maximum.point - problem.start) / problem.units) ** 2).sum())
+def _raced(problem: StatementProblem, count: int, limit: Maximum | None) -> Floats:
+    """Points near maxima, highest first. After each round of steps, the lower half is dropped."""
+    starts = problem.guesses(np.random.default_rng(0), count)
+    runs = Runs(problem, starts, TIE / 30, on_likelihood=True)
+    finish(runs.plain(2))
+    dropped = np.zeros(count, bool)
+    for _ in range(MOST_ROUNDS):
+        finish(runs.accelerated(ROUND))
+        if not len(runs.going):
+            break
+        points = runs.current
+        heights = np.where(_are_regular(problem, points), problem.log_likelihood(points), -np.inf)
+        lost = ~(heights > -np.inf) | (np.argsort(np.argsort(-heights)) >= max(len(points) // 2, 4))
+        if limit:
+            near = abs(points - limit.point) < 0.05 * problem.scale(limit.point)
+            lost |= near.all(-1)
+        dropped[runs.going[lost]] = True
+        runs.stop(lost)
+    points = runs.points[~dropped & ~runs.degenerate]
+    points = points[_are_regular(problem, points)]
+    heights = problem.log_likelihood(points)
+    # Of equally high points, as with labels swapped, the nearest to the start comes first.
+    best = heights > heights.max(initial=-np.inf) - TIE
+    distances = (((points - problem.start) / problem.units) ** 2).sum(-1)
+    return points[np.lexsort([np.where(best, distances, -heights), ~best])]
 
 
-def _smaller(problem: StatementProblem) -> StatementProblem:
-    sheet = problem.sheet
-    size = len(sheet.weights)
-    if size <= 2 * SEARCHED_ROWS or sheet.totals is not None:
-        return problem
-    if problem.formulas.STRUCTURE.chain:
-        return problem.on_rows(slice(SEARCHED_ROWS))
-    units = np.arange(size) if sheet.groups is None else sheet.groups
-    kept = np.random.default_rng(0).random(units.max() + 1) < SEARCHED_ROWS / size
-    return problem.on_rows(kept[units]) if kept.sum() > 20 else problem
+def _are_regular(problem: StatementProblem, points: Floats) -> Bools:
+    """Whether no density has shrunk onto a few values."""
+    widths, sizes = np.moveaxis(problem.all_widths(points), -2, 0)
+    widest = np.where(sizes > 0, widths, 0).max(-1, initial=0, keepdims=True)
+    spurious = (widths < SPURIOUS_WIDTH * widest) & (sizes > 0) & (sizes < SPURIOUS_SIZE)
+    return ((widths > 1e-12) & ~(spurious & problem.has_classes)).all(-1)
 
 
 def is_spurious(problem: StatementProblem, point: Floats) -> bool:
-    widths = problem.widths(point)
-    widest = max((width for width, _ in widths), default=0)
-    return any(width < SPURIOUS_WIDTH * widest and size < SPURIOUS_SIZE for width, size in widths)
+    return not _are_regular(problem, point)

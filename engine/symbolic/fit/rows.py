@@ -1,7 +1,8 @@
 """What a fitted model says about its own rows, and about any others."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TextIO
 
@@ -12,7 +13,7 @@ from engine.arrays import Floats, Ints
 from engine.em.loop import quietly
 from engine.numerals import plain
 from engine.spreadsheets import write_rows
-from engine.symbolic.numeric.latent import EStep, Sheet, Structure, Term
+from engine.symbolic.numeric.latent import Sheet, Structure, Term
 from engine.symbolic.numeric.statements import StatementProblem, StatementProgram
 from engine.symbolic.spec import TableSpec
 
@@ -63,16 +64,16 @@ class RowFit:
 
     @property
     def structure(self) -> Structure:
-        return self.problem.formulas.STRUCTURE
+        return self.problem.structure
 
     @cached_property
     def sheet(self) -> Sheet:
-        """Only the rows that are data, with NaN in every gap."""
-        whole, rows = self.problem.sheet, slice(len(self.numbers))
-        low, high = whole.low[:, rows], whole.high[:, rows]
+        """Only the rows that are data, with NaN in every gap, and only the finest groups."""
+        seen = self.problem.seen
+        low, high = seen.low, seen.high
         gaps = np.isinf(low) & np.isinf(high)
         low, high = (np.where(gaps, np.nan, end) for end in (low, high))
-        return Sheet(low, high, whole.weights[rows], whole.groups)
+        return Sheet(low, high, seen.weights, None if seen.groups is None else seen.groups[-1])
 
     @cached_property
     def responses(self) -> dict[int, int]:
@@ -86,7 +87,7 @@ class RowFit:
 
     @property
     def is_chain(self) -> bool:
-        return bool(self.structure.chain)
+        return self.structure.chain is not None
 
     @property
     def has_independent_rows(self) -> bool:
@@ -117,7 +118,7 @@ class RowFit:
     def trials(self, variable: int, cells: Floats) -> Floats:
         """Of a binomial variable, in rows with these cells."""
         term = next(term for term in self.terms(variable) if term.law == "Binomial")
-        return term.shape(self.point, cells, np.nan, None)[1]
+        return term.shape(self.point, cells, defaultdict(lambda: np.nan), None)[1]
 
     def ancestors(self, variable: int) -> set[int]:
         parents = self.structure.variables[variable].parents
@@ -146,46 +147,30 @@ class RowFit:
         return names, np.equal.outer(values, named.values).astype(float)
 
     @cached_property
-    @quietly
     def posterior(self) -> Floats:
         """Each configuration's chance (down) in each row."""
-        shares = self.problem.completed(self.point).shares
-        return np.array([each.sum(0)[: len(self.numbers)] for each in shares]) / self.sheet.weights
+        return self.problem.chances(self.point)
 
     @cached_property
     def shares(self) -> Floats:
         """Each configuration's share of the data."""
         return self.posterior @ self.sheet.weights / self.sheet.weights.sum()
 
-    @quietly
     def expected(self, variable: int) -> Floats:
         """A variable's mean in each row, given what was seen."""
-        means = self.problem.expect.means(self.problem.completed(self.point), variable)
-        return means[: len(self.numbers)]
+        return self.problem.means(self.point, variable)
 
-    @quietly
     def joint(self, low: Floats, high: Floats) -> Floats:
-        """The chance or density of each row's cells together with each configuration (down).
-
-        NaN is summed out. Each row stands alone, so a chain is in each state as often as in the
-        data, and a truncation is left out.
-        """
-        structure = self.structure
-        alone = Sheet(low, high, np.ones(low.shape[1]))
-        expect = EStep(replace(structure, chain=()), alone, self.point)
-        shares = np.array([each.sum(0) for each in expect(self.point).shares])
-        joint = np.nan_to_num(shares * np.exp(expect.marginals))
-        if structure.chain:
-            states = [each.state for each in structure.configurations]
-            joint *= np.bincount(states, self.shares)[states, None]
-        return joint
+        """See `StatementProblem.joint`."""
+        return self.problem.joint(self.point, low, high)
 
     def seen_range(self, column: int) -> tuple[float, float] | None:
-        """The ends of a truncated column."""
-        whole, first = self.problem.sheet, len(self.numbers)
-        if whole.totals is None or not whole.low[column, first] < whole.high[column, first]:
+        """The ends of a truncated column; the widest, if they differ between rows."""
+        truncation = self.problem.truncation
+        if column not in truncation.columns:
             return None
-        return whole.low[column, first], whole.high[column, first]
+        low, high = truncation.ranges(self.sheet.low)[truncation.columns.index(column)]
+        return low.min(), high.max()
 
     @quietly
     def moments(self, variable: int, cells: Floats, rows: Ints | None = None) -> Floats:
@@ -195,15 +180,15 @@ class RowFit:
         A binomial count is a share of its trials.
         """
         own = self.structure.variables
-        number = next((i for i in self.ancestors(variable) if own[i].role == "continuous"), None)
-        hidden = None if number is None or rows is None else self.expected(number)[rows]
+        numbers = [i for i in sorted(self.ancestors(variable)) if own[i].role == "continuous"]
+        hidden = {} if rows is None else {i: self.expected(i)[rows] for i in numbers}
         found = []
         for place, term in enumerate(self.terms(variable)):
-            u: Any = hidden
-            if number is not None and u is None:
-                u = self.terms(number)[place].shape(self.point, cells, None, None)[2]
+            u: dict[int, Any] = dict(hidden)
+            for number in (number for number in numbers if number not in hidden):
+                u[number] = self.terms(number)[place].shape(self.point, cells, u, None)[2]
                 if (column := own[number].column) is not None:
-                    u = np.where(np.isnan(cells[column]), u, cells[column])
+                    u[number] = np.where(np.isfinite(cells[column]), cells[column], u[number])
             _, highest, mean, spread = term.shape(self.point, cells, u, None)
             if term.law in MEANS:
                 mean = MEANS[term.law](*term.arguments(self.point, cells, u, None))

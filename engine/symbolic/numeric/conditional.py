@@ -1,206 +1,220 @@
-"""Conditional distributions of what is hidden, each as a few values (nodes) with weights.
+"""Integrals over what is hidden, each as a few values (nodes) with weights, along a new first axis.
 
-Where Q is linear in two statistics, two equally likely nodes with their expected values stand in
-for the whole distribution, exactly. Exported scripts copy this file.
+Where Q is linear in some statistics, a few equally likely nodes with their expected values stand
+in for the whole distribution, exactly. Exported scripts copy this file.
 """
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-# The trapezoid rule after a stretch, which converges as fast as Gauss's and reaches long tails.
-STRETCHED = np.arange(-30, 31) * 0.11
-SQUEEZED = np.pi * np.sinh(np.arange(-18, 19) / 6)
-LARGEST_WINDOW = 5e7
+# The trapezoid rule after a stretch by sinh, which converges as fast as Gauss's and reaches long
+# tails: its number of points and its reach, ever finer.
+RULES = ((33, 3.3), (65, 4.2), (161, 6.5), (401, 9.0))
+# A rule's error is about the square of the gap between its odd and its even points.
+WIDEST_GAP, HEAVIEST_END = 4e-4, 1e-9
+LARGEST_COUNT = 4096
 
-# By name: P(X ≤ x), P(X > x), and their inverses.
-TAILS: dict[str, tuple[Callable[..., Any], ...]] = {
-    "Gamma": (
-        lambda x, shape, rate: special.gammainc(shape, rate * x),
-        lambda x, shape, rate: special.gammaincc(shape, rate * x),
-        lambda p, shape, rate: special.gammaincinv(shape, p) / rate,
-        lambda p, shape, rate: special.gammainccinv(shape, p) / rate,
-    ),
-    "Weibull": (
-        lambda x, shape, scale: -np.expm1(-((x / scale) ** shape)),
-        lambda x, shape, scale: np.exp(-((x / scale) ** shape)),
-        lambda p, shape, scale: scale * (-np.log1p(-p)) ** (1 / shape),
-        lambda p, shape, scale: scale * (-np.log(p)) ** (1 / shape),
-    ),
-    "Beta": (
-        lambda x, a, b: special.betainc(a, b, x),
-        lambda x, a, b: special.betainc(b, a, 1 - x),
-        lambda p, a, b: special.betaincinv(a, b, p),
-        lambda p, a, b: 1 - special.betaincinv(b, a, p),
-    ),
-    "StudentT": (
-        lambda x, df, centre, scale: special.stdtr(df, (x - centre) / scale),
-        lambda x, df, centre, scale: special.stdtr(df, (centre - x) / scale),
-        lambda p, df, centre, scale: centre + scale * special.stdtrit(df, p),
-        lambda p, df, centre, scale: centre - scale * special.stdtrit(df, p),
-    ),
-    "Uniform": (
-        lambda x, low, high: (x - low) / (high - low),
-        lambda x, low, high: (high - x) / (high - low),
-        lambda p, low, high: low + p * (high - low),
-        lambda p, low, high: high - p * (high - low),
-    ),
-}
+# Gives the log-density at some nodes, and something else that is kept for the final ones.
+Integrand = Callable[[Any], tuple[Any, Any]]
 
 
 def log_sum(logs: Any) -> Any:
     """Along the first axis."""
-    if len(logs) == 1:
-        return logs[0]
-    peak = np.maximum(np.max(logs, 0), -1e300)
+    peak = np.maximum(logs.max(0), -1e300)
     return peak + np.log(np.exp(logs - peak).sum(0))
 
 
-def between(law: str, arguments: Sequence[Any], low: Any, high: Any) -> tuple[Any, Any, Any]:
-    """For a continuous value in an interval: its log-probability, nodes and their weights."""
-    if law == "LogNormal":
-        chance, nodes, weights = between("Normal", arguments, np.log(low), np.log(high))
-        return chance, np.exp(nodes), weights
-    if law == "Normal":
-        centre, spread = arguments
-        a, b = (low - centre) / spread, (high - centre) / spread
-        # The lower tail is the one that floats hold accurately.
-        side = np.where(a > -b, -1, 1)
-        a, b = np.minimum(side * a, side * b), np.maximum(side * a, side * b)
-        upper = special.log_ndtr(b)
-        chance = upper + np.log(-np.expm1(special.log_ndtr(a) - upper))
-        left, right = (np.exp(-(z**2) / 2 - chance) / np.sqrt(2 * np.pi) for z in (a, b))
-        mean = left - right
-        variance = 1 + np.where(left > 0, a, 0) * left - np.where(right > 0, b, 0) * right - mean**2
-        deviation = np.sqrt(np.maximum(variance, 0))
-        return chance, centre + spread * side * np.stack([mean - deviation, mean + deviation]), 0.5
-    if law == "Exponential":
-        (rate,), width = arguments, high - low
-        cut = np.where(np.isfinite(width), width / np.expm1(rate * width), 0)
-        return np.log(-np.expm1(-rate * width)) - rate * low, (low + 1 / rate - cut)[None], 1.0
-    below, above, from_below, from_above = TAILS[law]
-    before, after = below(low, *arguments), above(high, *arguments)
-    chance = np.where(
-        before < 0.5, below(high, *arguments) - before, above(low, *arguments) - after
-    )
-    places = SQUEEZED[:, None, None]
-    lower, upper = before + chance * special.expit(places), after + chance * special.expit(-places)
-    nodes = np.where(lower < 0.5, from_below(lower, *arguments), from_above(upper, *arguments))
-    weights = np.sqrt(places**2 + np.pi**2) * special.expit(places) * special.expit(-places)
-    inside = np.clip(nodes, np.nextafter(low, np.inf), np.nextafter(high, -np.inf))
-    return np.log(chance), inside, weights / weights.sum()
+def scaled(logs: Sequence[Any]) -> tuple[Any, list[Any]]:
+    """The largest of some logarithms, and the numbers themselves as shares of that one."""
+    peak = np.maximum(reduce(np.maximum, logs), -1e300)
+    return peak, [np.exp(own - peak) for own in logs]
 
 
-def among_whole_numbers(
-    log_mass: Callable[[Any], Any], low: Any, high: Any, mean: Any, deviation: Any
-) -> tuple[Any, Any, Any]:
-    """The same for a count, over all its values that have any probability."""
-    first = np.ceil(np.maximum(low, np.minimum(high, mean) - 12 * deviation - 40))
-    last = np.floor(np.minimum(high, np.maximum(low, mean) + 40 * deviation + 40))
-    width = np.max(last - first, initial=0) + 1
-    if not width * np.size(last - first) < LARGEST_WINDOW:
-        return np.nan * first, np.nan * first[None], 1.0
-    nodes = first + np.arange(width)[:, None, None]
-    logs = np.where(nodes <= last, log_mass(nodes), -np.inf)
-    chance = log_sum(logs)
-    return chance, nodes, np.exp(logs - np.maximum(chance, -1e300))
+def in_front(values: Any, like: Any) -> Any:
+    """A list of numbers along a new axis, before those of `like`."""
+    return np.reshape(values, (-1, *[1] * np.ndim(like)))
 
 
-def conjugate(kind: str, first: Any, second: Any) -> tuple[Any, Any]:
-    """Nodes and log-weights that integrate exp(first·T₁(u) + second·T₂(u)) exactly.
+def possible(logs: Any) -> Any:
+    """Minus infinity where a formula has no value, as at nodes far out."""
+    return np.where(logs < np.inf, logs, -np.inf)
 
-    The statistics T are u and u² for a "Normal", log u and u for a "Gamma", and log u and
-    log(1 - u) for a "Beta".
+
+def gaussian(naturals: Sequence[Any], seen: Sequence[Any]) -> tuple[list[Any], Any]:
+    """Each number's nodes, and the log-weights, for a log-density that is quadratic in them.
+
+    `naturals` are the coefficients of each number, and then of each product of two, row by row
+    from the diagonal. `seen` has each number's values, NaN where it is hidden, or is None.
     """
-    if kind == "Normal":
-        mean, spread = -first / (2 * second), np.sqrt(-1 / (2 * second))
-        nodes = np.stack([mean - spread, mean + spread])
-        return nodes, 0 * nodes + np.log(spread * np.sqrt(np.pi / 2)) + 0.5
+    size = len(seen)
+    pairs = [(i, j) for i in range(size) for j in range(i, size)]
+    slope, precision = list(naturals[:size]), {}
+    for (i, j), coefficient in zip(pairs, naturals[size:], strict=True):
+        precision[i, j] = precision[j, i] = -coefficient * (1 + (i == j))
+    known = [False if values is None else ~np.isnan(values) for values in seen]
+    for i in (i for i in range(size) if seen[i] is not None):
+        for j in range(size):
+            slope[j] = slope[j] - np.where(known[i], precision[i, j] * seen[i], 0)
+            precision[i, j] = precision[j, i] = np.where(known[i], i == j, precision[i, j])
+    # Cholesky's factor, and the nodes one step either way along each of its axes.
+    root: dict[tuple[int, int], Any] = {}
+    for i, j in pairs:
+        rest = precision[i, j] - sum(root[k, i] * root[k, j] for k in range(i))
+        root[i, j] = np.sqrt(rest) if i == j else rest / root[i, i]
+    for i in range(size):
+        slope[i] = (slope[i] - sum(root[k, i] * slope[k] for k in range(i))) / root[i, i]
+    nodes: list[Any] = [None] * size
+    weights: Any = -np.log(2 * size)
+    for i in reversed(range(size)):
+        step = in_front(np.kron(np.eye(size)[i], [-1, 1]) * np.sqrt(size), naturals[0])
+        later = sum(root[i, k] * nodes[k] for k in range(i + 1, size))
+        nodes[i] = (slope[i] + step - later) / root[i, i]
+        weights = weights + np.where(
+            known[i], 0, (step**2 + np.log(2 * np.pi / root[i, i] ** 2)) / 2
+        )
+        if seen[i] is not None:
+            nodes[i] = np.where(known[i], seen[i], nodes[i])
+    return nodes, weights
+
+
+def conjugate(family: str, naturals: Sequence[Any], seen: Sequence[Any]) -> tuple[list[Any], Any]:
+    """Nodes and log-weights that integrate exp(Σ natural·statistic) exactly.
+
+    The statistics are log u and u for a "Gamma", and log u and log(1 - u) for a "Beta".
+    """
+    if family == "Normal":
+        return gaussian(naturals, seen)
+    first, second = np.broadcast_arrays(*naturals)
     shape = first + 1
-    if kind == "Gamma":
+    if family == "Gamma":
         squared = 2 * (special.digamma(shape) - np.log(shape))
         far = 1 + np.sqrt(-np.expm1(squared))
-        scaled = shape * np.stack([np.exp(squared) / far, far])
-        density = first * np.log(scaled) - scaled - special.gammaln(shape) + np.log(-second)
-        return scaled / -second, -density - np.log(2)
-    both = special.digamma(shape + second + 1)
-    product, rest = (np.exp(2 * (special.digamma(a) - both)) for a in (shape, second + 1))
-    middle = (1 + product - rest) / 2
-    far = np.minimum(middle + np.sqrt(np.maximum(middle**2 - product, 0)), 1 - 2**-53)
-    nodes = np.stack([product / far, far])
-    density = first * np.log(nodes) + second * np.log1p(-nodes) - special.betaln(shape, second + 1)
-    return nodes, -density - np.log(2)
+        nodes = shape * np.stack([np.maximum(np.exp(squared) / far, 1e-290), far])
+        density = first * np.log(nodes) - nodes - special.gammaln(shape) + np.log(-second)
+        nodes = nodes / -second
+    else:
+        both = special.digamma(shape + second + 1)
+        product, rest = (np.exp(2 * (special.digamma(a) - both)) for a in (shape, second + 1))
+        middle = (1 + product - rest) / 2
+        far = np.minimum(middle + np.sqrt(np.maximum(middle**2 - product, 0)), 1 - 2**-53)
+        nodes = np.stack([np.maximum(product / far, 1e-290), far])
+        density = first * np.log(nodes) + second * np.log1p(-nodes)
+        density -= special.betaln(shape, second + 1)
+    if seen[0] is not None:
+        hidden = np.isnan(seen[0])
+        nodes, density = np.where(hidden, nodes, seen[0]), np.where(hidden, density, 0)
+    return [nodes], -density - np.log(2)
 
 
-def quadrature(kind: str, log_joint: Callable[[Any], Any], centre: Any, spread: Any) -> Any:
-    """Nodes and log-weights around each unit's own mode, for a "real", "positive" or "unit" u."""
+class Axis:
+    """An interval, unfolded onto the whole line by a logarithm or a logit."""
 
-    def unfolded(v: Any) -> tuple[Any, Any]:
+    def __init__(self, low: Any, high: Any) -> None:
+        self.low, self.high, self.known = low, high, np.equal(low, high)
+        below, above = np.isfinite(low), np.isfinite(high)
+        self.both, self.one = below & above & ~self.known, below ^ above
+        self.free = ~(below | above)
+        self.end, self.side = np.where(below, low, high), np.where(below, 1.0, -1.0)
+
+    def folded(self, v: Any) -> tuple[Any, Any]:
         """u, and the logarithm of du/dv."""
-        if kind == "unit":
-            return np.minimum(special.expit(v), 1 - 2**-53), special.log_expit(
-                v
-            ) + special.log_expit(-v)
-        return (np.exp(v), v) if kind == "positive" else (v, 0 * v)
+        u, stretch = v, np.zeros(())
+        if self.one.any():
+            u, stretch = self.end + self.side * np.exp(v), v
+        if self.both.any():
+            small, width = np.exp(-abs(v)), self.high - self.low
+            near = width * small / (1 + small)
+            inside = np.where(v < 0, self.low + near, self.high - near), np.log(near / (1 + small))
+            if self.both.all():
+                return inside
+            u, stretch = np.where(self.both, inside[0], u), np.where(self.both, inside[1], stretch)
+        if u is not v and self.free.any():
+            u, stretch = np.where(self.free, v, u), np.where(self.free, 0, stretch)
+        return np.where(self.known, self.low, u) if self.known.any() else u, stretch
 
-    if kind != "real":
-        spread = np.minimum(spread / (centre * (1 - centre * (kind == "unit"))), 1)
-        centre = np.log(centre) if kind == "positive" else special.logit(centre)
-    reach, last = 2 * spread, 0 * spread
+    def guess(self, mean: Any, deviation: Any) -> tuple[Any, Any]:
+        """Roughly the centre and the spread, unfolded."""
+        if not (self.one | self.both).any():
+            return mean, deviation
+        least = np.minimum(deviation, self.high - self.low) / 2
+        before, after = (np.maximum(gap, least) for gap in (mean - self.low, self.high - mean))
+        before, after = (np.minimum(gap, self.high - self.low - least) for gap in (before, after))
+        near = np.minimum(before, after)
+        centre = np.select([self.both, self.one], [np.log(before / after), np.log(near)], mean)
+        return centre, np.where(self.free, deviation, np.minimum(deviation / near, 1))
+
+
+def _mode(integrand: Integrand, axis: Axis, centre: Any, spread: Any) -> tuple[Any, Any]:
+    """Each posterior's peak and width on the unfolded axis, by a guarded Newton's method."""
+    reach, last, done = 3 * spread, 0 * spread, axis.known
+    probes = in_front([-0.25, 0, 0.25], centre)
     for _ in range(60):
-        u, stretch = unfolded(centre + np.array([[-0.1], [0], [0.1]]) * spread)
-        left, middle, right = log_joint(u) + stretch
-        slope, bend = (
-            (right - left) / (0.2 * spread),
-            (2 * middle - left - right) / (0.1 * spread) ** 2,
-        )
-        step = np.nan_to_num(np.where(bend > 0, slope / bend, np.sign(slope) * reach))
+        u, stretch = axis.folded(centre + probes * spread)
+        left, middle, right = integrand(u)[0] + stretch
+        slope, bend = 2 * (right - left) / spread, 16 * (2 * middle - left - right) / spread**2
+        step = np.where(bend > 0, slope / bend, np.sign(slope) * reach)
         # The reach widens while the steps keep their direction, and narrows once they turn.
-        reach = np.where(
-            step * last < 0, abs(last) / 2, np.where(abs(step) > reach, 1.5, 1) * reach
+        reach = np.where(step * last < 0, abs(last) / 2, reach + (abs(step) > reach) * reach / 2)
+        last = np.where(done | np.isnan(step), 0, np.clip(step, -reach, reach))
+        width = np.where(done | ~(bend > 0), spread, bend**-0.5)
+        done = (
+            done
+            | ~np.isfinite(middle)
+            | ((abs(last) < 0.3 * width) & (width > spread / 3) & (width < 2 * spread))
         )
-        last, width = np.clip(step, -reach, reach), np.where(bend > 0, bend**-0.5, spread)
-        settled = (abs(last) < 0.05 * width) & (abs(np.log(width / spread)) < 1)
         centre, spread = centre + last, np.clip(width, spread / 10, 2 * spread)
-        if (settled | ~np.isfinite(middle)).all():
+        if done.all():
             break
-    nodes, stretch = unfolded(centre + 2 * spread * np.sinh(STRETCHED)[:, None])
-    return nodes, stretch + np.log(2 * 0.11 * spread * np.cosh(STRETCHED)[:, None])
+    return centre, spread
 
 
-def forward_backward(first: Any, moves: Any, emissions: Any) -> tuple[Any, Any, float]:
-    """Each state's chance in each row, the expected count of each move, and the log-likelihood."""
-    matrices = moves[:, :, None] * emissions[None, :, 1:]
-    forward, backward = _swept(first * emissions[:, 0], np.ones(len(first)), matrices)
-    foreseen = np.einsum("ij,in->jn", moves, forward[:, :-1]) * emissions[:, 1:]
-    height = np.log(first @ emissions[:, 0]) + np.log(foreseen.sum(0)).sum()
-    ahead = backward[:, 1:] / np.einsum("jn,jn->n", foreseen, backward[:, 1:])
-    counts = moves * np.einsum("in,jn,jn->ij", forward[:, :-1], emissions[:, 1:], ahead)
-    forward *= backward
-    forward /= forward.sum(0)
-    return forward, counts, height
+def quadrature(
+    integrand: Integrand, rules: Sequence[Any], low: Any, high: Any, mean: Any, deviation: Any
+) -> tuple[Any, Any]:
+    """The logarithm of each node's part of the integral, and what the integrand kept.
 
-
-def _swept(first: Any, last: Any, matrices: Any) -> tuple[Any, Any]:
-    """`first` times each leading run of the matrices, and each trailing run times `last`.
-
-    Each is scaled to sum to 1. Multiplying neighbours in pairs halves the problem, so no loop
-    runs over the rows.
+    The nodes lie around each integral's own mode; `mean` and `deviation` only start the search,
+    and must have the integral's number of axes. The first rule that is fine enough is used.
     """
-    count = matrices.shape[2]
-    if not count:
-        return (first / first.sum())[:, None], (last / last.sum())[:, None]
-    even, odd = matrices[:, :, ::2], matrices[:, :, 1::2]
-    pairs = np.einsum("ijn,jkn->ikn", even[:, :, : count // 2], odd)
-    pairs *= 1 / pairs.sum((0, 1))
-    before, after = _swept(first, matrices[:, :, -1] @ last if count % 2 else last, pairs)
-    forward, backward = np.empty((2, len(first), count + 1))
-    forward[:, ::2], backward[:, ::2], backward[:, -1] = before, after, last / last.sum()
-    for target, between_them in (
-        (forward[:, 1::2], np.einsum("in,ijn->jn", before[:, : even.shape[2]], even)),
-        (backward[:, 1:count:2], np.einsum("ijn,jn->in", odd, after[:, 1:])),
-    ):
-        np.multiply(between_them, 1 / between_them.sum(0), out=target)
-    return forward, backward
+    axis = Axis(low, high)
+    centre, spread = _mode(integrand, axis, *axis.guess(mean, deviation))
+    for count, reach in rules:
+        places = in_front(np.linspace(-reach, reach, count), centre)
+        u, stretch = axis.folded(centre + 2 * spread * np.sinh(places))
+        weights = stretch + np.log(4 * reach / (count - 1) * np.cosh(places)) + np.log(spread)
+        if axis.known.any():
+            weights = np.where(axis.known, -np.log(count), weights)
+        logs, kept = integrand(u)
+        logs = possible(logs + weights)
+        if count == rules[-1][0]:
+            break
+        parts = np.exp(logs - logs.max(0))
+        odd, even = parts[1::2].sum(0), parts[::2].sum(0)
+        rough = (abs(odd - even) > WIDEST_GAP * even) | (parts[0] + parts[-1] > HEAVIEST_END * even)
+        if not (rough & ~axis.known).any():
+            break
+    return logs, kept
+
+
+def summation(integrand: Integrand, low: Any, high: Any, enough: Any) -> tuple[Any, Any]:
+    """The same for a count, over its values from `low` to at least `enough`, or as far as matters.
+
+    Where that is more than LARGEST_COUNT values, the result is NaN.
+    """
+    low = np.ceil(low)
+    count = np.nanmax(np.minimum(high, enough) - low, initial=0) + 2
+    while True:
+        count = min(count, LARGEST_COUNT)
+        u = low + in_front(np.arange(count), enough)
+        logs, kept = integrand(u)
+        logs = possible(np.where(u <= high, logs, -np.inf))
+        # Nodes of earlier stages that are far out have no need of all their values.
+        top = logs.max(tuple(range(logs.ndim - 2)))
+        short = logs[-1] > top - 30
+        if not short.any() or count == LARGEST_COUNT:
+            return np.where(short, np.nan, logs), kept
+        count *= 2

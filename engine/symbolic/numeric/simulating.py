@@ -2,15 +2,18 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.errors import InputError
+from engine.symbolic.numeric.coarsening import coarsened
 from engine.symbolic.numeric.latent import Sheet, Structure
+from engine.symbolic.numeric.sheets import Truncation, numbered, taken
 
-MOST_ATTEMPTS = 1000
+MOST_ATTEMPTS = 2000
 
 
 def _categorical(random: np.random.Generator, *chances: Floats) -> Ints:
@@ -41,91 +44,128 @@ DRAWS: Mapping[str, Callable[..., Any]] = {
 
 
 def simulated(
-    structure: Structure, sheet: Sheet, t: Floats, n: int, random: np.random.Generator
+    structure: Structure,
+    sheet: Sheet,
+    truncation: Truncation,
+    t: Floats,
+    n: int,
+    random: np.random.Generator,
 ) -> Sheet:
-    """About n rows, from whole rows or groups of the sheet drawn at random."""
-    real = int(np.count_nonzero(sheet.weights))
-    low, high = sheet.low[:, :real], sheet.high[:, :real]
-    gaps = np.isnan(low) | (np.isinf(low) & np.isinf(high))
-    if ((low < high) & ~gaps).any():
-        raise InputError(
-            "Data cannot be simulated, since the model does not say how its intervals arise."
-        )
-    if sheet.totals is not None and len(sheet.totals) > 1:
-        raise InputError("Data cannot be simulated from a truncated model that has covariates.")
-    rows, groups = _resampled(structure, sheet, real, n, random)
-    values = _drawn(structure, low[:, rows], groups, t, random)
-    if sheet.totals is not None:
-        first, last = sheet.low[:, real, None], sheet.high[:, real, None]
-        for _ in range(MOST_ATTEMPTS):
-            if not (unseen := ((values < first) | (values > last)).any(0)).any():
-                break
-            values[:, unseen] = _drawn(structure, values[:, unseen], None, t, random)
-        else:
-            raise InputError("At these values next to no row would be seen.")
-    ends = [
-        np.hstack([np.where(gaps[:, rows], end[:, rows], values), end[:, real:]])
-        for end in (sheet.low, sheet.high)
-    ]
-    weights = np.append(np.ones(len(rows)), sheet.weights[real:])
-    return Sheet(ends[0], ends[1], weights, groups, None if sheet.totals is None else np.array([n]))
+    """About n rows, from whole rows, groups or sequences of the sheet drawn at random."""
+    rows, copies = _resampled(structure, sheet, n, random)
+    like = copied(sheet, rows, copies)
+    values, low, high = drawn(structure, like, truncation, t, random), like.low, like.high
+    for own, variable in zip(values, structure.variables, strict=True):
+        if (column := variable.column) is not None and column not in truncation.given:
+            cells = sheet.low[column], sheet.high[column]
+            low[column], high[column] = coarsened(own, cells, sheet.weights, rows, random)
+    return like
+
+
+def copied(sheet: Sheet, rows: Ints, copies: Ints) -> Sheet:
+    """Those rows, once each. Rows of different `copies` share no group or sequence."""
+    own = taken(sheet, rows)
+    groups, sequences = (
+        None if codes is None else numbered(codes + copies * len(sheet.weights))
+        for codes in (own.groups, own.sequences)
+    )
+    return replace(own, weights=np.ones(len(rows)), groups=groups, sequences=sequences)
 
 
 def _resampled(
-    structure: Structure, sheet: Sheet, real: int, n: int, random: np.random.Generator
-) -> tuple[Ints, Ints | None]:
-    weights = sheet.weights[:real]
-    if structure.chain:
-        return np.arange(n) % real, None
-    if sheet.groups is None:
-        return random.choice(real, n, p=weights / weights.sum()), None
-    members = np.repeat(np.arange(real), np.ceil(weights).astype(int))
-    members = members[np.argsort(sheet.groups[members], kind="stable")]
-    parts = np.split(members, np.cumsum(np.bincount(sheet.groups[members]))[:-1])
-    chosen = [
-        parts[g]
-        for g in random.integers(len(parts), size=max(1, round(n * len(parts) / len(members))))
-    ]
-    return np.concatenate(chosen), np.repeat(np.arange(len(chosen)), list(map(len, chosen)))
+    structure: Structure, sheet: Sheet, n: int, random: np.random.Generator
+) -> tuple[Ints, Ints]:
+    weights, size = sheet.weights, len(sheet.weights)
+    units = sheet.sequences if sheet.groups is None else sheet.groups[0]
+    if units is None:
+        chain = structure.chain is not None
+        rows = np.arange(n) % size if chain else random.choice(size, n, p=weights / weights.sum())
+        return rows, 0 * rows
+    # A weight repeats a row within its group, or a whole sequence.
+    repeats = np.ceil(weights).astype(int) if sheet.sequences is None else 1
+    members = np.repeat(np.arange(size), repeats)
+    members = members[np.argsort(units[members], kind="stable")]
+    parts = np.split(members, np.cumsum(np.bincount(units[members]))[:-1])
+    odds = np.array([1 if sheet.sequences is None else weights[part[0]] for part in parts])
+    count = max(1, round(n / np.average(list(map(len, parts)), weights=odds)))
+    chosen = [parts[unit] for unit in random.choice(len(parts), count, p=odds / odds.sum())]
+    return np.concatenate(chosen), np.repeat(np.arange(count), list(map(len, chosen)))
+
+
+def drawn(
+    structure: Structure,
+    sheet: Sheet,
+    truncation: Truncation,
+    t: Floats,
+    random: np.random.Generator,
+) -> Floats:
+    """(variables, rows): a new value of each, hidden or not, that would have been seen."""
+    values = _drawn(structure, sheet, t, random)
+    columns = [variable.column for variable in structure.variables]
+    cut, unseen = list(map(columns.index, truncation.columns)), np.arange(len(sheet.weights))
+    ranges = truncation.ranges(sheet.low)
+    for _ in range(MOST_ATTEMPTS if cut else 0):
+        own, (low, high) = values[cut][:, unseen], ranges[..., unseen].swapaxes(0, 1)
+        if not len(unseen := unseen[((own < low) | (own > high)).any(0)]):
+            return values
+        values[:, unseen] = _drawn(structure, taken(sheet, unseen), t, random, values[:, unseen])
+    if cut:
+        raise InputError("At these values next to no row would be seen.")
+    return values
 
 
 def _drawn(
-    structure: Structure, d: Floats, groups: Ints | None, t: Floats, random: np.random.Generator
+    structure: Structure,
+    sheet: Sheet,
+    t: Floats,
+    random: np.random.Generator,
+    kept: Floats | None = None,
 ) -> Floats:
-    """The columns with each variable drawn anew, line by line."""
-    d, size, u = d.copy(), d.shape[1], np.zeros(d.shape[1])
-    matches = np.ones((len(structure.configurations), size), bool)
+    """Line by line. What groups share is taken from `kept`, if that is given."""
+    d, size, u = sheet.low.copy(), len(sheet.weights), dict[int, Floats]()
+    groups, configurations = () if sheet.groups is None else sheet.groups, structure.configurations
+    matches = np.ones((len(configurations), size), bool)
     for index, variable in enumerate(structure.variables):
-        value = np.full(size, np.nan)
-        for configuration, match in zip(structure.configurations, matches, strict=True):
-            for term in (structure.terms[k] for k in configuration.terms):
-                if term.variable == index and (rows := match & np.isnan(value)).any():
-                    arguments = term.arguments(t, d[:, rows], u[rows], None)
-                    value[rows] = DRAWS[term.law](
-                        random, *(a * np.ones(rows.sum()) for a in arguments)
-                    )
-        if np.isnan(value).all():
-            is_chain = structure.chain and all(
-                c.values[index] == c.state + 1 for c in structure.configurations
+        value, which = np.full(size, np.nan), matches.argmax(0)
+        own = [k for c in configurations for k in c.terms if structure.terms[k].variable == index]
+        for number in dict.fromkeys(own):
+            term, rows = structure.terms[number], np.flatnonzero(np.take(own, which) == number)
+            arguments = term.arguments(t, d[:, rows], {k: v[rows] for k, v in u.items()}, None)
+            try:
+                value[rows] = DRAWS[term.law](random, *(a * np.ones(len(rows)) for a in arguments))
+            except ValueError:
+                raise InputError(f"At these values a {term.law} is out of its range.") from None
+        if not own:
+            value = (
+                _chain(structure, sheet, matches, (t, d, u), random)
+                if variable.is_chain
+                else d[variable.column]
             )
-            value = _chain(structure, t, size, random) if is_chain else d[variable.column]
-        if variable.shared and groups is not None:
-            value = value[np.searchsorted(groups, groups)]
+        if variable.level < len(groups):
+            _, firsts, members = np.unique(groups[variable.level], True, True)
+            value = value[firsts[members]] if kept is None else kept[index]
         if variable.column is not None:
             d[variable.column] = value
         if variable.role == "finite":
-            matches &= (
-                np.array([c.values[index] for c in structure.configurations])[:, None] == value
-            )
-        u = value if variable.role == "continuous" else u
-    return d
+            matches &= np.equal.outer([c.values[index] for c in configurations], value)
+        u[index] = value
+    return np.array(list(u.values()))
 
 
-def _chain(structure: Structure, t: Floats, size: int, random: np.random.Generator) -> Floats:
-    states = 1 + max(configuration.state for configuration in structure.configurations)
-    chances = np.exp([structure.terms[k].density(t, None, None, None)[0] for k in structure.chain])
-    # Row 0 is for the first state, and row j for the move from state j.
-    cuts, path = np.cumsum(chances.reshape(-1, states), 1)[:, :-1].tolist(), [0]
-    for chance in random.random(size).tolist():
-        path.append(1 + bisect_left(cuts[path[-1]], chance))
-    return np.array(path[1:], float)
+def _chain(
+    structure: Structure, sheet: Sheet, matches: Any, given: Any, random: np.random.Generator
+) -> Floats:
+    size, configurations = len(sheet.weights), structure.configurations
+    states = sorted({c.values[structure.chain or 0] for c in configurations})
+    # The first of the chances is for a first row, and the others for each state before.
+    chances = np.zeros((size, 1 + len(states), len(states)))
+    for configuration, rows in zip(configurations, matches, strict=True):
+        for before, number in enumerate(configuration.moves):
+            logs = structure.terms[number].density(*given, None)[0] + np.zeros(size)
+            chances[rows, before, configuration.state] = np.exp(logs[rows])
+    runs = [0] * size if sheet.sequences is None else sheet.sequences.tolist()
+    cuts, last, path = np.cumsum(chances, -1)[..., :-1].tolist(), dict[int, int](), []
+    for own, run, chance in zip(cuts, runs, random.random(size).tolist(), strict=True):
+        path.append(state := bisect_left(own[last.get(run, 0)], chance))
+        last[run] = state + 1
+    return np.array(states, float)[path]

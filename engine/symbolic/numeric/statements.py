@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from types import SimpleNamespace
-from typing import Any, NoReturn, Self
+from typing import Any
 
 import numpy as np
 
@@ -13,16 +13,21 @@ from engine.arrays import Bools, Floats
 from engine.em.driver import Stop
 from engine.em.loop import quietly
 from engine.errors import InputError
-from engine.symbolic.numeric import latent, updates
+from engine.symbolic.numeric import latent, posteriors, sheets, simulating, updates
 from engine.symbolic.numeric.arithmetic import FLOAT64, Arithmetic
-from engine.symbolic.numeric.latent import Completed, EStep, Sheet
+from engine.symbolic.numeric.expectation import EStep
+from engine.symbolic.numeric.latent import Completed, Sheet, Structure
 from engine.symbolic.numeric.model import NumericModel
 from engine.symbolic.numeric.problem import ModelProblem
 from engine.symbolic.numeric.program import Data
-from engine.symbolic.numeric.simulating import simulated
+from engine.symbolic.numeric.sheets import Truncation
 from engine.symbolic.numeric.stability import NEUTRAL, on_boundary, spectral_radius
+from engine.symbolic.numeric.starting import tilts
 
-NO_OUTCOMES = "A model written as statements has no table of outcomes."
+# Points are worked on together while their arrays hold no more than this.
+LARGEST_BATCH = 2**16
+SEARCHED_ROWS = 1500
+REMEMBERED_HEIGHTS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +39,7 @@ class StatementProgram(NumericModel):
     """
 
     sheet: Sheet = field(default_factory=lambda: Sheet(*np.zeros((3, 0))))
+    truncation: Truncation = field(default_factory=Truncation)
     shown: tuple[tuple[int, int], ...] = ()
     entry_names: tuple[str, ...] = ()
     entry_matrix: Floats = field(default_factory=lambda: np.zeros((0, 1)))
@@ -52,62 +58,159 @@ class StatementProgram(NumericModel):
 
 @lru_cache(maxsize=16)
 def _loaded(source: str) -> Any:
-    names = vars(latent) | vars(updates) | {"falling_root": FLOAT64.falling_root}
+    names = vars(latent) | vars(updates)
     exec(compile(source, "<generated model>", "exec"), names)
     return SimpleNamespace(**names)
 
 
 class StatementProblem(ModelProblem):
-    """Its `log_likelihood` is what EM climbs, so it includes any prior."""
+    """Its `log_likelihood` is what EM climbs, so it includes any prior.
+
+    `sheet` has the table's rows, and `fitted` the same with equal ones merged. A `rough` problem
+    has quicker quadratures, which are good enough to search with.
+    """
 
     @quietly
-    def __init__(self, model: StatementProgram) -> None:
-        self.model, self.data, self.arithmetic = model, model.data, FLOAT64
-        self.formulas, self.sheet = _loaded(model.source), model.sheet
-        self.expect = EStep(self.formulas.STRUCTURE, self.sheet, self.start)
-        # The likelihood of a point and the step from it need the same E-step.
-        self._remembered = lru_cache(3)(lambda key: self.expect(np.frombuffer(key)))
-
-    def completed(self, point: Floats) -> Completed:
-        return self._remembered(np.asarray(point, float).tobytes())
-
-    def on(self, data: Data, arithmetic: Arithmetic | None = None) -> Self:
-        return self
-
-    def on_rows(self, rows: Any) -> "StatementProblem":
-        """The model on some rows, which must be whole groups."""
-        sheet = self.sheet
-        groups = (
-            None if sheet.groups is None else np.unique(sheet.groups[rows], return_inverse=True)[1]
+    def __init__(self, model: StatementProgram, rough: bool = False) -> None:
+        self.model: StatementProgram = model
+        self.data, self.arithmetic, self.rough = model.data, FLOAT64, rough
+        self.formulas, self.sheet, self.truncation = (
+            _loaded(model.source),
+            model.sheet,
+            model.truncation,
         )
-        return self._on_sheet(
-            Sheet(sheet.low[:, rows], sheet.high[:, rows], sheet.weights[rows], groups)
+        self.structure: Structure = self.formulas.STRUCTURE
+        self.fitted = self.seen = sheets.seen_rows(self.sheet)
+        if self.structure.chain is None:
+            self.fitted = sheets.merged(self.seen)
+        fitted = sheets.with_unseen(self.fitted, self.truncation)
+        self._e_step = EStep(self.structure, fitted, self.start, refined=not rough)
+        # The likelihood of a point and the step from it need the same E-step.
+        self._last: tuple[bytes, Completed] | None = None
+        self._heights: dict[bytes, float] = {}
+
+    @cached_property
+    @quietly
+    def expect(self) -> EStep:
+        """On the table's own rows, with nodes that give each hidden value's mean."""
+        return EStep(self.structure, self.sheet, self.start, two_nodes=False)
+
+    def _completed(self, points: Floats) -> Completed:
+        key, last = points.tobytes(), self._last
+        if last is None or last[0] != key:
+            self._last = last = key, self._e_step(points)
+            if len(self._heights) > REMEMBERED_HEIGHTS:
+                self._heights = {}
+            self._heights.update(zip(map(bytes, points), last[1].log_likelihood, strict=True))
+        return last[1]
+
+    def _on_rows(self, rows: Sheet, rough: bool = False) -> "StatementProblem":
+        sheet = sheets.with_unseen(rows, self.truncation)
+        return StatementProblem(replace(self.model, sheet=sheet, data=Data(rows.weights)), rough)
+
+    @cached_property
+    def smaller(self) -> "StatementProblem":
+        """For a search: a rough problem, on part of the rows if they are many."""
+        sheet, size = self.fitted, len(self.fitted.weights)
+        units = sheet.sequences if sheet.groups is None else sheet.groups[0]
+        if size > 2 * SEARCHED_ROWS and units is None and self.structure.chain is not None:
+            sheet = sheets.taken(sheet, slice(2 * SEARCHED_ROWS))
+        elif size > 2 * SEARCHED_ROWS:
+            units = np.arange(size) if units is None else units
+            share = max(SEARCHED_ROWS / size, 30 / (units.max() + 1))
+            sheet = sheets.taken(
+                sheet, (np.random.default_rng(0).random(units.max() + 1) < share)[units]
+            )
+        return (
+            self if sheet is self.fitted and not self._quadratures else self._on_rows(sheet, True)
         )
 
     @quietly
     def simulated(self, point: Floats, n: int, random: np.random.Generator) -> "StatementProblem":
         """The model on one new data set of about n rows, drawn at that point."""
-        return self._on_sheet(simulated(self.formulas.STRUCTURE, self.sheet, point, n, random))
+        given = self.structure, self.seen, self.truncation
+        return self._on_rows(simulating.simulated(*given, point, n, random))
 
-    def _on_sheet(self, part: Sheet) -> "StatementProblem":
-        return StatementProblem(replace(self.model, sheet=part, data=Data(part.weights)))  # type: ignore[call-arg, arg-type]
+    @quietly
+    def drawn(self, point: Floats, random: np.random.Generator, copies: int = 1) -> Floats:
+        """(variables, copies · rows): new values of every variable, at the table's covariates."""
+        copy, rows = np.divmod(np.arange(copies * len(self.seen.weights)), len(self.seen.weights))
+        sheet = simulating.copied(self.seen, rows, copy)
+        return simulating.drawn(self.structure, sheet, self.truncation, point, random)
+
+    def chances(self, point: Floats) -> Floats:
+        """(configurations, rows): each one's chance, given the data."""
+        return posteriors.chances(self.expect, point)
+
+    def means(self, point: Floats, variable: int) -> Floats:
+        """In each row, given the data; NaN where a gap is left out. Not for a finite variable."""
+        return posteriors.means(self.expect, point, variable)
+
+    def joint(self, point: Floats, low: Floats, high: Floats) -> Floats:
+        """(configurations, rows): the chance or density of each together with some new cells.
+
+        NaN is summed out. Each row stands alone, so a chain is in each state as often as in the
+        data, and a truncation is left out.
+        """
+        expect = EStep(self._unchained(point), posteriors.alone(self.seen, low, high), point)
+        return np.nan_to_num(
+            posteriors.chances(expect, point) * np.exp(posteriors.log_chances(expect, point))
+        )
+
+    def log_chances(self, point: Floats, low: Floats, high: Floats) -> Floats:
+        """The logarithm of the same for any configuration, given that the row is seen."""
+        alone = posteriors.alone(self.seen, low, high)
+        expect = EStep(self._unchained(point), sheets.with_unseen(alone, self.truncation), point)
+        logs, size = posteriors.log_chances(expect, point), low.shape[1]
+        if len(logs) == size:
+            return logs
+        return logs[:size] - logs[size + sheets.patterns(alone, self.truncation)[1]]
+
+    def _unchained(self, point: Floats) -> Structure:
+        if self.structure.chain is None:
+            return self.structure
+        shares = np.average(self.chances(point), 1, self.seen.weights)
+        return posteriors.unchained(self.structure, shares)
+
+    @cached_property
+    def _quadratures(self) -> int:
+        return sum(stage.method == "quadrature" for stage in self.structure.stages)
+
+    @cached_property
+    @quietly
+    def _sizes(self) -> list[int]:
+        """Of each batch of the completed data, for one point."""
+        batches = self._completed(self.start[None]).completion.batches
+        return [batch.weights.size for own in batches for batch in own]
+
+    @cached_property
+    def _batch_size(self) -> int:
+        return max(
+            1, min(LARGEST_BATCH // max(self._sizes), 16 * LARGEST_BATCH // sum(self._sizes))
+        )
+
+    def work_for(self, count: int) -> float:
+        """The cost of a step from so many points, in units of about a microsecond."""
+        own = self.formulas.UPDATES
+        climbs = [update for update in own if update.method == "numerical"]
+        by_row = sum(len(update.unknowns) + 1 for update in climbs if not update.solve)
+        calls = 40 * len(self._sizes) + 40 * len(own) + 400 * len(climbs)
+        calls += 600 * 5**self._quadratures // 5 + 400 * (self.structure.chain is not None)
+        each = sum(self._sizes) * (0.012 + 0.02 * by_row + 0.02 * self._quadratures)
+        return calls * math.ceil(count / self._batch_size) + each * count
 
     @cached_property
     def work(self) -> float:
-        """The cost of a step, in units of about a microsecond."""
-        structure, numerical = (
-            self.formulas.STRUCTURE,
-            sum(bool(u.slopes) for u in self.formulas.UPDATES),
-        )
-        with np.errstate(all="ignore"):
-            batches = [batch for term in self.completed(self.start).batches for batch in term]
-        each = sum(25 + 0.02 * np.size(batch[0]) for batch in batches)
-        searched = structure.hidden in ("real", "positive", "unit")
-        return (
-            each * (1 + 6 * bool(numerical))
-            + 400 * numerical
-            + 600 * searched
-            + 200 * bool(structure.chain)
+        return self.work_for(1)
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether some row leaves a finite variable open, as a mixture does."""
+        layout = self._e_step.layout
+        return any(
+            v.role == "finite"
+            and (v.column is None or (layout.sheet.low != layout.sheet.high)[v.column].any())
+            for v in self.structure.variables
         )
 
     @cached_property
@@ -128,130 +231,135 @@ class StatementProblem(ModelProblem):
         )
 
     @quietly
-    def _each(
-        self, function: Callable[[Floats], Any], points: Floats, shape: tuple[int, ...]
-    ) -> Any:
-        rows = np.asarray(points, float).reshape(-1, points.shape[-1])
-        valid = np.broadcast_to(self.is_valid(rows), len(rows))
-        results = [
-            function(row) if ok else np.full(shape, np.nan)
-            for row, ok in zip(rows, valid, strict=True)
-        ]
-        return np.array(results, float).reshape(points.shape[:-1] + shape)[()]
+    def _each(self, function: Callable[[Floats], Any], points: Floats, *shape: int) -> Any:
+        """A function of a few valid points at a time, for any array of points."""
+        rows = np.array(points, float).reshape(-1, points.shape[-1])
+        results, valid = np.full((len(rows), *shape), np.nan), np.flatnonzero(self.is_valid(rows))
+        size = self._batch_size if len(valid) > 1 else 1
+        for first in range(0, len(valid), size):
+            chosen = valid[first : first + size]
+            results[chosen] = function(rows[chosen])
+        return results.reshape(points.shape[:-1] + shape)[()]
 
     @quietly
     def room(self, points: Floats) -> Floats:
-        rooms = self.formulas.ROOM(np.moveaxis(points, -1, 0))
-        return np.stack(rooms, -1) if rooms else np.zeros((*points.shape[:-1], 0))
+        rooms = self.formulas.ROOM(points.T)
+        return np.array(rooms).T if rooms else np.zeros((*points.shape[:-1], 0))
 
     def is_valid(self, points: Floats) -> Any:
         return (self.room(points) >= -2e-15).all(-1) & np.isfinite(points).all(-1)
 
+    def _stepped(self, points: Floats) -> tuple[Floats, list[Floats]]:
+        return updates.maximise(self.formulas.UPDATES, self._completed(points), points)
+
+    @quietly
     def stepped(self, point: Floats) -> tuple[Floats, list[Floats]]:
-        return updates.maximise(self.formulas.UPDATES, self.completed(point), point)
+        """The next point, and the sums that each update used."""
+        following, used = self._stepped(np.array([point], float))
+        return following[0], [sums[:, 0] for sums in used]
 
     def update(self, point: Floats) -> Floats:
-        return self._each(lambda one: self.stepped(one)[0], point, point.shape[-1:])
+        return self._each(lambda some: self._stepped(some)[0], point, point.shape[-1])
 
     def e_step(self, points: Floats) -> Floats:
-        def sums(point: Floats) -> list[float]:
-            used = self.stepped(point)[1]
-            return [used[update][place] for update, place in self.model.shown]  # type: ignore[attr-defined]
+        def sums(some: Floats) -> Floats:
+            used = self._stepped(some)[1]
+            shown = [used[update][place] for update, place in self.model.shown]
+            return np.reshape(shown, (len(shown), len(some))).T
 
-        return self._each(sums, points, (len(self.model.statistics),))
+        return self._each(sums, points, len(self.model.statistics))
 
     def log_likelihood(self, points: Floats) -> Any:
-        return self._each(lambda point: self.completed(point).log_likelihood, points, ())
+        def heights(some: Floats) -> Any:
+            known = list(map(self._heights.get, map(bytes, some)))
+            return self._completed(some).log_likelihood if None in known else known
+
+        return self._each(heights, points)
 
     @quietly
     def log_prior(self, point: Floats) -> float:
-        structure = self.formulas.STRUCTURE
-        return float(
-            sum(structure.terms[k].density(point, None, None, None)[0] for k in structure.priors)
-        )
+        terms = (self.structure.terms[number] for number in self.structure.priors)
+        return float(sum(term.density(point, None, None, None)[0] for term in terms))
 
     @quietly
     def q(self, points: Floats, current: Floats) -> Any:
-        completed, terms = self.completed(current), self.formulas.STRUCTURE.terms
-        parts = [(number, terms[number].density, [0]) for number, _, _ in self.formulas.SLOPES]
-        return self._each(lambda point: updates.added_up(parts, 1, completed, point)[0], points, ())
+        terms, now = self.structure.terms, np.asarray(current, float)
+        parts = [(number, terms[number].density, [0]) for number, _, _ in self.formulas.GRADIENT]
 
-    def _slopes(self, point: Floats) -> Floats:
-        size = len(point)
-        return updates.added_up(self.formulas.SLOPES, size + size**2, self.completed(point), point)
+        def heights(some: Floats) -> Floats:
+            completed = self._completed(np.tile(now, (len(some), 1)))
+            return updates.added_up(parts, 1, completed, some.T[..., None])[0]
+
+        return self._each(heights, points)
+
+    def _slopes(self, parts: updates.Parts, size: int, points: Floats) -> Floats:
+        """Derivatives of Q, each at the point that Q was made for."""
+
+        def sums(some: Floats) -> Floats:
+            return updates.added_up(parts, size, self._completed(some), some.T[..., None]).T
+
+        return self._each(sums, points, size)
 
     def score(self, points: Floats) -> Floats:
-        """By Fisher's identity, Q's gradient at the point that it was made for."""
-        size = points.shape[-1]
-        return self._each(lambda point: self._slopes(point)[:size], points, (size,))
+        """By Fisher's identity."""
+        return self._slopes(self.formulas.GRADIENT, points.shape[-1], points)
 
     def complete_information(self, points: Floats) -> Floats:
-        size = points.shape[-1]
-        return self._each(
-            lambda point: -self._slopes(point)[size:].reshape(size, size), points, (size, size)
-        )
+        size = math.comb(points.shape[-1] + 1, 2)
+        return -updates.symmetric(self._slopes(self.formulas.HESSIAN, size, points))
 
+    @quietly
     def observed_information(self, points: Floats) -> Floats:
         """Minus the score's derivative, by central differences."""
-
-        def information(point: Floats) -> Floats:
-            steps = 1e-4 * abs(self.complete_information(point).diagonal() / self.data.size) ** -0.5
-            low, high = self.model.bounds
-            steps = np.fmin(
-                np.where(steps < np.inf, steps, 1e-4), 1e-3 * np.minimum(point - low, high - point)
-            )
-            ahead, behind = point + np.diag(steps), point - np.diag(steps)
-            slopes = (self.score(behind) - self.score(ahead)) / (ahead - behind).diagonal()[:, None]
-            return (slopes + slopes.T) / 2
-
-        return self._each(information, points, points.shape[-1:] * 2)
+        curvature = abs(self.complete_information(points).diagonal(0, -2, -1))
+        steps, (low, high) = 1e-4 * (curvature / self.data.size) ** -0.5, self.model.bounds
+        steps = np.fmin(
+            np.where(steps < np.inf, steps, 1e-4), 1e-3 * np.minimum(points - low, high - points)
+        )
+        offsets = steps[..., None] * np.eye(points.shape[-1])
+        moved = np.array([points[..., None, :] - offsets, points[..., None, :] + offsets])
+        behind, ahead = self.score(moved)
+        slopes = (behind - ahead) / (moved[1] - moved[0]).diagonal(0, -2, -1)[..., None]
+        return (slopes + slopes.mT) / 2
 
     def has_collapsed(self, points: Floats) -> Any:
         """Whether a density has shrunk onto the values that it holds."""
-        return ~(
-            self._each(lambda point: min(self.widths(point), default=(1, 0))[0], points, ()) > 1e-12
+        return ~((self.all_widths(points)[..., 0, :] > 1e-12).all(-1) & self.is_valid(points))
+
+    def widths(self, point: Floats) -> list[tuple[float, float]]:
+        return [(width, size) for width, size in self.all_widths(point).T.tolist() if size]
+
+    def all_widths(self, points: Floats) -> Floats:
+        """(..., 2, densities of seen values): the width over the column's spread, and the rows."""
+        numbers = posteriors.densities(self._e_step)
+
+        def own(some: Floats) -> Floats:
+            return posteriors.widths(self._e_step, numbers, self._completed(some), some)
+
+        return (
+            self._each(own, points, 2, len(numbers))
+            if numbers
+            else np.ones((*points.shape[:-1], 2, 0))
         )
 
     @quietly
-    def widths(self, point: Floats) -> list[tuple[float, float]]:
-        """For each density of seen values: its width over the column's spread, and its rows."""
-        structure, found = self.formulas.STRUCTURE, []
-        for term, batches in zip(structure.terms, self.completed(point).batches, strict=True):
-            if term.shape and not term.whole and structure.variables[term.variable].role == "leaf":
-                exact = [batch for batch in batches if batch[0].ndim == 2]
-                if exact and (size := sum(batch[0].sum() for batch in exact)):
-                    _, *given = exact[0]
-                    spread = np.ptp(given[2]) or abs(given[2]).max() or 1
-                    found.append((np.nanmedian(term.shape(point, *given)[3]) / spread, size))
-        return found
-
-    @quietly
     def guesses(self, random: np.random.Generator, count: int) -> Floats:
-        """Nudged starts, and M-steps after sharing out the rows at random or by rank."""
-        expect, points = self.expect, []
-        columns = [
-            v.column
-            for v in expect.structure.variables
-            if v.column is not None and v.role == "leaf"
-        ]
-        for turn in range(count):
-            point = self.start + self.scale(self.start) * random.normal(0, 0.7, len(self.start))
-            while not (self.room(point) > 0).all() and not np.allclose(point, self.start):
-                point = (point + self.start) / 2
-            if len(expect.outers) > 1 and turn % 3:
-                ranks = random.random(expect.units)
-                if turn % 3 == 1 and columns and expect.groups is None:
-                    ranks = (
-                        np.argsort(np.argsort(self.sheet.low[random.choice(columns)]))
-                        / expect.units
-                    )
-                centres = random.random((len(expect.outers), 1))
-                tilt = np.exp(-(((ranks - centres) / random.uniform(0.1, 0.3)) ** 2)) + 1e-3
-                point = updates.maximise(
-                    self.formulas.UPDATES, expect(self.start, tilt), self.start
-                )[0]
-            points.append(point)
-        return np.reshape(points, (count, len(self.start)))
+        """Nudged starts, and for a mixture M-steps after sharing out the rows in several ways."""
+        start = self.start
+        points = start + self.scale(start) * random.normal(0, 0.7, (count, len(start)))
+        for _ in range(30):
+            points = np.where(
+                (self.room(points) > 0).all(-1, keepdims=True), points, (points + start) / 2
+            )
+
+        def shared_out(some: Floats) -> Floats:
+            completed = self._e_step(some, tilts(self._e_step.layout, random, len(some)))
+            return updates.maximise(self.formulas.UPDATES, completed, some)[0]
+
+        if self.has_classes:
+            chosen = np.arange(count) % 4 > 0
+            points[chosen] = self._each(shared_out, np.tile(start, (chosen.sum(), 1)), len(start))
+        return np.where(self.is_valid(points)[:, None], points, start)
 
     @quietly
     def jacobian(self, point: Floats) -> Floats:
@@ -271,8 +379,3 @@ class StatementProblem(ModelProblem):
         if spectral_radius(self.jacobian(point)) > 1 + math.sqrt(NEUTRAL):
             return "saddle"
         return "boundary" if on_boundary(self, point) else "converged"
-
-    def _refuse(self, *_: Any) -> NoReturn:
-        raise InputError(NO_OUTCOMES)
-
-    expected_data = sample = _expect = _log_likelihood = _information = _refuse  # type: ignore[assignment]

@@ -1,6 +1,6 @@
 """The M-step of a model in the statement notation, and what its formulas call. Scripts copy it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,90 +8,164 @@ import numpy as np
 from scipy import special
 
 from engine.symbolic.numeric.latent import Completed, Formula
-from engine.symbolic.numeric.portable import Objective, climb, clipped
+
+# Each is a term, a formula to add up over it, and where its results go among the sums.
+Parts = Sequence[tuple[int, Formula, Sequence[int]]]
+MOST_TRIALS = 200
 
 
 @dataclass(frozen=True)
 class Update:
     """How some parameters are found from the completed data, with the others held.
 
-    Each of the `parts` is a term, a formula to add up over it, and where its results go among the
-    sums. `solve` turns the sums into the values ("closed"), or into a matrix and a vector
-    ("linear"). For a "numerical" update, the parts give Q and the `slopes` its derivatives.
+    `solve` turns the `size` sums into the values ("closed"), or into Q's gradient at 0 and its
+    Hessian ("linear"), or into Q with those two ("numerical"). Without `solve`, the sums are
+    themselves those three. `walls` gives each constraint's value and gradient.
     """
 
     method: str
     unknowns: Sequence[int]
     low: Sequence[float]
     high: Sequence[float]
-    parts: Sequence[tuple[int, Formula, Sequence[int]]]
-    size: int = 1
+    parts: Parts
+    size: int
     solve: Any = None
-    slopes: Sequence[tuple[int, Formula, Sequence[int]]] = ()
     walls: Any = None
 
 
-def added_up(parts: Sequence[Any], size: int, completed: Completed, t: Any) -> Any:
-    sums = np.zeros(size)
+def added_up(parts: Parts, size: int, completed: Completed, t: Any) -> Any:
+    """Of shape (size, points)."""
+    sums = np.zeros((size, t.shape[1]))
     for term, formula, places in parts:
-        np.add.at(sums, places, completed.total(term, formula, t))
+        sums[places] += completed.total(term, formula, t)
     return sums
 
 
-def maximise(updates: Sequence[Update], completed: Completed, t: Any) -> tuple[Any, list[Any]]:
-    """The next parameters, and the sums that each update used."""
-    t, used = np.array(t, float), []
-    if not np.isfinite(completed.log_likelihood):
-        return t * np.nan, [np.full(update.size, np.nan) for update in updates]
+def stacked(values: Sequence[Any], count: int) -> Any:
+    """A formula's results, of shape (points, results)."""
+    rows = np.empty((len(values), count, 1))
+    for row, value in zip(rows, values, strict=True):
+        row[:] = value
+    return rows[..., 0].T
+
+
+def symmetric(upper: Any) -> Any:
+    """Matrices from their entries row by row from the diagonal, along the last axis."""
+    size = int(np.sqrt(2 * upper.shape[-1]))
+    first, last = np.minimum.outer(*[np.arange(size)] * 2), np.maximum.outer(*[np.arange(size)] * 2)
+    return upper[..., first * (2 * size - first - 1) // 2 + last]
+
+
+def maximise(updates: Sequence[Update], completed: Completed, points: Any) -> tuple[Any, list[Any]]:
+    """The next points, NaN where there is none, and the sums that each update used."""
+    t, used, count = np.transpose(points)[..., None].copy(), [], len(points)
+    failed = ~np.isfinite(completed.log_likelihood)
     for update in updates:
-        now = t[update.unknowns]
-        used.append(sums := added_up(update.parts, update.size, completed, t))
-        if not np.isfinite(sums).all():
-            t[:] = np.nan
-        elif update.method == "closed":
-            t[update.unknowns] = list(
-                map(clipped, update.solve(sums), now, update.low, update.high)
-            )
+        now, sums = t[update.unknowns, :, 0].T, added_up(update.parts, update.size, completed, t)
+        used.append(sums)
+        if update.method == "closed":
+            found = stacked(update.solve(t, sums[..., None]), count)
+            # 0/0 means that no data bear on the parameter, which then keeps its value.
+            found = np.clip(np.where(np.isnan(found), now, found), update.low, update.high)
         elif update.method == "linear":
-            matrix, vector = (np.array(part, float) for part in update.solve(sums))
-            unit = np.where(matrix.diagonal() > 0, matrix.diagonal(), 1) ** -0.5
+            slopes = stacked(update.solve(t, sums[..., None]), count)
+            curvature = -symmetric(slopes[:, now.shape[1] :])
             # Solved for the change, so that what the data leave open keeps its value.
-            system = matrix * np.outer(unit, unit), unit * (vector - matrix @ now)
-            t[update.unknowns] = now + unit * np.linalg.lstsq(*system, rcond=1e-15)[0]
+            found = now + newton_step(
+                slopes[:, : now.shape[1]] - np.matvec(curvature, now), curvature
+            )
         else:
-            # Rounding in Q is that of its terms, which can be far larger than their sum.
-            terms = 1000 * (abs(sums) + sum(share.sum() for share in completed.shares))
-            t[update.unknowns] = climb(_objective(update, completed, t), terms, list(now))
-    return t, used
+            found = _climb(update, completed, t, sums)
+        failed |= ~np.isfinite(sums[: None if update.solve else 1]).all(0)
+        t[update.unknowns, :, 0] = found.T
+    return np.where(failed[:, None], np.nan, t[..., 0].T), used
 
 
-def _objective(update: Update, completed: Completed, t: Any) -> Objective:
-    size = len(update.unknowns)
+def newton_step(gradient: Any, curvature: Any) -> Any:
+    """Uphill even where the curvature has the wrong sign, and nowhere along a flat direction."""
+    curvature = np.where(np.isfinite(curvature), curvature, 0)
+    diagonal = abs(curvature.diagonal(0, -2, -1))
+    unit = np.where(diagonal > 0, diagonal, 1) ** -0.5
+    bends, axes = np.linalg.eigh(curvature * unit[..., None] * unit[..., None, :])
+    along = np.vecmat(np.where(np.isfinite(gradient), gradient * unit, 0), axes)
+    return unit * np.matvec(
+        axes, np.where(abs(bends) > 2e-15 * len(bends.T), along / abs(bends), 0)
+    )
 
-    def at(point: Any) -> Any:
+
+def _climb(update: Update, completed: Completed, t: Any, sums: Any) -> Any:
+    def at(points: Any) -> Any:
         moved = t.copy()
-        moved[update.unknowns] = point
+        moved[update.unknowns, :, 0] = points.T
         return moved
 
-    formulas = {
-        "q": lambda point, _: added_up(update.parts, 1, completed, at(point))[0],
-        "derivatives": lambda point, _: added_up(
-            update.slopes, size + size**2, completed, at(point)
-        ),
-        "constraints": lambda point: update.walls(at(point))[0],
-        "weights": lambda _: [0] * len(update.walls(t)[0]),
-        "normals": lambda point: update.walls(at(point))[1],
-        "bends": lambda point: update.walls(at(point))[2],
-    }
-    curved = bool(np.any(update.walls(t)[2]))
-    return Objective(formulas, update.low, update.high, list(t[update.unknowns]), curved, 2.0**-52)
+    def slopes(points: Any) -> Any:
+        if update.solve:
+            return stacked(update.solve(at(points), sums[..., None]), len(points))
+        return added_up(update.parts, update.size, completed, at(points)).T
+
+    def walls(points: Any) -> Any:
+        values = stacked(update.walls(at(points)), len(points))
+        return values.reshape(len(points), -1, 1 + points.shape[1])
+
+    now = t[update.unknowns, :, 0].T
+    first = slopes(now) if update.solve else sums.T
+    return climb(slopes, update.walls and walls, now, first, (update.low, update.high))
+
+
+def climb(
+    slopes: Callable[[Any], Any], walls: Any, points: Any, found: Any, ends: tuple[Any, Any]
+) -> Any:
+    """The maximum uphill from each point, by Newton's method within the walls.
+
+    `slopes` gives the height, gradient and Hessian, and has `found` them at the first points.
+    """
+    size, length = points.shape[1], np.ones(len(points))
+    going = np.isfinite(found[:, 0])
+    for _ in range(MOST_TRIALS):
+        height, gradient, curvature = (
+            found[:, 0],
+            found[:, 1 : size + 1],
+            -symmetric(found[:, size + 1 :]),
+        )
+        if walls:
+            # A wall that the slope presses against bends the step along it (Coleman & Li 1996).
+            rooms, normals = np.split(walls(points), [1], -1)
+            pressure = np.maximum(-np.matvec(normals, gradient), 0) / (normals**2).sum(-1)
+            stiffness = pressure[..., None] / np.maximum(rooms, 1e-13 * abs(points).max() + 1e-100)
+            curvature = curvature + (np.nan_to_num(stiffness) * normals).mT @ normals
+        step = newton_step(gradient, curvature)
+        trial = np.clip(points + step * length[:, None], *ends)
+        inside = (walls(trial)[..., 0] >= 0).all(-1) if walls else True
+        # Newton's method doubles the digits, so the last step is too small to need checking.
+        noise = 1e-13 * (1 + abs(height))
+        last = going & inside & ~(np.vecdot(gradient, step) > 10 * noise)
+        points = np.where(last[:, None], trial, points)
+        going = going & ~last & (length > 1e-14)
+        if not going.any():
+            break
+        there = slopes(np.where((going & inside)[:, None], trial, points))
+        better = going & inside & (there[:, 0] >= height - noise) & (there[:, 0] < np.inf)
+        going &= ~better | (there[:, 0] > height + noise)
+        points, found = (
+            np.where(better[:, None], trial, points),
+            np.where(better[:, None], there, found),
+        )
+        length = np.where(better, np.minimum(4 * length, 1), length / 3)
+    return points
 
 
 def times(weight: Any, factor: Any) -> Any:
     """0 where the weight is, even if the factor is infinite."""
-    if np.ndim(factor) == 0 and abs(factor) < np.inf:
+    if np.isfinite(factor).all():
         return weight * factor
     return np.where(weight == 0, 0.0, weight * factor)
+
+
+def falling_root(a: Any, b: Any, c: Any) -> Any:
+    """Where a·t² + b·t + c passes from positive to negative, free of cancellation."""
+    root = np.sqrt(np.maximum(b * b - 4 * a * c, 0))
+    return np.where((b > 0) | ((b == 0) & (a != 0)), (-b - root) / (2 * a), 2 * c / (root - b))
 
 
 def log(value: Any) -> Any:
@@ -102,8 +176,12 @@ def within(room: Any) -> Any:
     return np.where(room >= 0, 0.0, -np.inf)
 
 
+def logistic(value: Any) -> Any:
+    return 1 / (1 + np.exp(-value))
+
+
 def softplus(value: Any) -> Any:
-    return np.logaddexp(0, value)
+    return np.maximum(value, 0) + np.log1p(np.exp(-abs(value)))
 
 
 def indicator(value: Any, level: int) -> Any:
@@ -119,9 +197,16 @@ def bessel_ratio(value: Any) -> Any:
 
 
 def polygamma(order: int, value: Any) -> Any:
-    return special.zeta(2, value) if order else special.digamma(value)
+    if not order:
+        return special.digamma(value)
+    if np.size(value) < 200:
+        return special.zeta(2, value)
+    # On many values the series is far quicker than SciPy's zeta.
+    r = 1 / (value + 8)
+    series = r + r * r * (1 / 2 + r * (1 / 6 - r * r * (1 / 30 - r * r * (1 / 42 - r * r / 30))))
+    return series + sum(1 / (value + k) ** 2 for k in range(8))
 
 
-logistic, loggamma = special.expit, special.gammaln
+loggamma, atan2 = special.gammaln, np.arctan2
 sqrt = np.sqrt
 exp, cos, sin, pi, inf = np.exp, np.cos, np.sin, np.pi, np.inf

@@ -6,7 +6,16 @@ from types import ModuleType
 
 import numpy as np
 
-from engine.symbolic.numeric import conditional, latent, updates
+from engine.symbolic.numeric import (
+    chains,
+    conditional,
+    expectation,
+    intervals,
+    latent,
+    layout,
+    updates,
+)
+from engine.symbolic.numeric.sheets import with_unseen
 from engine.symbolic.results import Findings
 from engine.symbolic.script.code import wrapped
 from engine.symbolic.script.helpers import MAIN, RUN, assembled
@@ -15,8 +24,10 @@ from engine.symbolic.spec import ModelSpec
 from engine.symbolic.statements.build import build
 
 IMPORTS = (
-    "from dataclasses import dataclass",
-    "from typing import Any",
+    "from collections import defaultdict",
+    "from dataclasses import dataclass, replace",
+    "from functools import cached_property, reduce",
+    "from typing import Any, Callable, Sequence",
     "import numpy as np",
     "from scipy import special",
 )
@@ -26,15 +37,15 @@ expect = EStep(STRUCTURE, SHEET, np.array(STARTS[0]))
 
 
 def e_step(*point):
-    return [expect(np.array(point))]
+    return [expect(np.array([point]))]
 
 
 def m_step(completed, *point):
-    return maximise(UPDATES, completed, point)[0].tolist()
+    return maximise(UPDATES, completed, np.array([point]))[0][0].tolist()
 
 
 def log_likelihood(*point):
-    return expect(np.array(point)).log_likelihood
+    return expect(np.array([point])).log_likelihood[0]
 
 
 def log_prior(point):
@@ -48,18 +59,21 @@ def reported(point):
 
 def python_script(spec: ModelSpec, closed_forms: bool, findings: Findings) -> str:
     built = build(spec, closed_forms)
-    parameters, sheet = built.model.parameters, built.model.sheet
+    parameters, problem = built.model.parameters, built.numeric.problem()
+    sheet = with_unseen(problem.fitted, problem.truncation)
     arrays = ", ".join(
         f"{name}={_array(values)}" for name, values in vars(sheet).items() if values is not None
     )
     head = [
-        *settings(built.numeric, findings, list(parameters.entries), built.numeric.problem().work),
+        *settings(built.numeric, findings, list(parameters.entries), problem.work),
         "# Each reported number, from the free parameters and a 1.",
         wrapped(f"ENTRIES = {_array(parameters.report())}", 0),
     ]
+    modules = [latent, layout, conditional, *[intervals] * bool((sheet.low < sheet.high).any())]
+    modules += [*[chains] * bool(built.model.chain), expectation, updates]
     ending = "converged" if findings.estimate else "stood still, though at no single maximum,"
     parts = [
-        *map(_body, (conditional, latent, updates)),
+        *map(_body, modules),
         "# The model's own formulas, and how they fit together.\n" + built.numeric.source.strip(),
         "# The data: the ends of each cell, by column. The columns are "
         + ", ".join(re.sub(r"\W", "_", name, flags=re.ASCII) for name in built.model.column_names)
@@ -85,4 +99,4 @@ def _body(module: ModuleType) -> str:
         match.end()
         for match in re.finditer(r"^from \S+ import (\([^)]*\)|.*)$", source, re.MULTILINE)
     )
-    return source[end:].replace("Callable[..., Any]\n", "Any\n").strip()
+    return source[end:].strip()

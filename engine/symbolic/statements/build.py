@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -13,8 +14,8 @@ from engine.symbolic.algebra.region import as_fraction
 from engine.symbolic.numeric.program import Data
 from engine.symbolic.numeric.statements import StatementProblem, StatementProgram
 from engine.symbolic.spec import ModelError, ModelSpec, Place
-from engine.symbolic.statements.collecting import CONJUGATE, Integral, integration
 from engine.symbolic.statements.generating import Generator
+from engine.symbolic.statements.integrals import Integral, integrals
 from engine.symbolic.statements.maximising import MStep, Sum
 from engine.symbolic.statements.model import StatementModel
 
@@ -23,21 +24,19 @@ MOST_SHOWN_SUMS = 12
 
 @dataclass(frozen=True, eq=False)
 class BuiltStatements:
-    """`hidden` and `naturals` say how the hidden number is integrated out; see `integration`."""
-
     model: StatementModel
-    hidden: str
-    naturals: Mapping[int, tuple[sp.Expr, sp.Expr]]
+    integrals: tuple[Integral, ...]
     m_step: MStep
     sum_names: Mapping[sp.Symbol, str]
     numeric: StatementProgram
 
     @property
-    def integrals(self) -> tuple[Integral, ...]:
-        lines = tuple(map(self.model.lines.index, self.model.numbers))
-        if self.naturals:
-            return (Integral(lines, self.hidden, CONJUGATE[self.hidden], self.naturals),)
-        return (Integral(lines, "quadrature"),) * len(lines)
+    def hidden(self) -> str:
+        return self.integrals[0].method
+
+    @property
+    def naturals(self) -> Any:
+        return self.integrals[0].naturals if len(self.model.numbers) == 1 else {}
 
 
 @lru_cache(maxsize=2)
@@ -47,7 +46,7 @@ def build(spec: ModelSpec, closed_forms: bool) -> BuiltStatements:
     if spec.checks:
         check_rows("checks", len(spec.checks))
     model = StatementModel(spec)
-    hidden, naturals = integration(model)
+    hidden = integrals(model)
     m_step, parameters, region = MStep(model, closed_forms), model.parameters, model.region
     names = _sum_names(model, m_step)
     places = {
@@ -62,6 +61,7 @@ def build(spec: ModelSpec, closed_forms: bool) -> BuiltStatements:
     )
     numeric = StatementProgram(
         kind="statements",
+        has_prior=bool(model.priors),
         title=spec.title,
         parameters=tuple(parameters.names.values()),
         start=tuple(map(as_fraction, parameters.start.values())),
@@ -70,16 +70,15 @@ def build(spec: ModelSpec, closed_forms: bool) -> BuiltStatements:
         inside=tuple(map(as_fraction, region.inside.values())),
         statistics=tuple(names[symbol] for symbol in shown),
         data=Data(model.sheet.weights),
-        blocks=(),
-        rational=False,
-        source=Generator(model, m_step, names).source(hidden, naturals),
+        source=Generator(model, m_step, names).source(hidden),
         sheet=model.sheet,
+        truncation=model.truncation,
         shown=tuple(places[symbol] for symbol in shown),
         entry_names=tuple(parameters.entries),
         entry_matrix=parameters.report(),
     )
     _check_start(model, numeric.problem())
-    return BuiltStatements(model, hidden, naturals, m_step, names, numeric)
+    return BuiltStatements(model, hidden, m_step, names, numeric)
 
 
 def principal(model: StatementModel) -> int | None:
@@ -103,7 +102,12 @@ def _sum_names(model: StatementModel, m_step: MStep) -> dict[sp.Symbol, str]:
     taken, index = {*model.parameters.values, *model.column_names}, principal(model)
     for key, symbol in m_step.sums.items():
         k = component_of(model, key)
-        if key.move:
+        if (
+            key.move
+            and key.summand == 1
+            and len(key.configurations) * len(model.chain.values if model.chain else ())
+            == len(model.configurations)
+        ):
             name = f"M{key.move[0]}_{key.move[1]}"
         else:
             neutral = {
@@ -119,28 +123,41 @@ def _sum_names(model: StatementModel, m_step: MStep) -> dict[sp.Symbol, str]:
             letter = "N" if key.summand == 1 else "S"
             own = forms.setdefault(letter, {})
             number = own.setdefault(
-                (key.summand.xreplace(neutral), key.line, others, k is None), len(own) + 1
+                (
+                    key.summand.xreplace(neutral),
+                    key.line,
+                    key.move and key.move[0],
+                    others,
+                    k is None,
+                ),
+                len(own) + 1,
             )
             name = f"{letter}{number}" + f"_{k}" * (k is not None)
         while name in taken:
             name += "_"
+        taken.add(name)
         names[symbol] = name
     return names
 
 
 @np.errstate(all="ignore")
 def _check_start(model: StatementModel, problem: StatementProblem) -> None:
-    expect, columns = problem.expect, model.columns
+    columns, expect = model.columns, problem.expect
     real = len(columns.numbers)
-    for row in np.flatnonzero(np.max(expect.masks, 0)[:real] < 0)[:1]:
-        number = int(columns.numbers[row])
-        cells = (f"{n} = {shortened(columns.cells[n][number], 20)}" for n in model.column_names)
-        cause = f"the model cannot give this row, with {shortened(', '.join(cells), 200)}."
-        raise ModelError(cause, Place("data", number))
+    for row in expect.layout.impossible_rows()[:1]:
+        if row < real:
+            number, names = int(columns.numbers[row]), columns.cells.keys() & model.column_names
+            cells = (
+                f"{n} = {shortened(columns.cells[n][number], 20)}"
+                for n in model.column_names
+                if n in names
+            )
+            cause = f"the model cannot give this row, with {shortened(', '.join(cells), 200)}."
+            raise ModelError(cause, Place("data", number))
     if np.isfinite(problem.log_likelihood(problem.start)):
         return
-    faulty = ~np.isfinite(getattr(expect, "marginals", np.zeros(0))[:real])
-    rows = np.flatnonzero(faulty if expect.groups is None else faulty[expect.groups])
+    faulty, groups = ~np.isfinite(expect(problem.start[None]).units).ravel(), model.sheet.groups
+    rows = np.flatnonzero((faulty if groups is None else faulty[groups[0]])[:real])
     where = f"row {columns.numbers[rows[0]] + 1:,} of the data is" if len(rows) else "the data are"
     raise ModelError(
         f"at this start {where} impossible, or an argument is out of its range; EM cannot "

@@ -1,16 +1,12 @@
 """A log-density as a sum of products, each of a function of some unknowns and one of the rest."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection
 from itertools import product
 
 import sympy as sp
 
-from engine.symbolic.algebra.families import X
-from engine.symbolic.statements.laws import ABOVE_ZERO, BELOW_ONE
 from engine.symbolic.statements.lines import U
-from engine.symbolic.statements.model import StatementModel
 
 Collected = dict[sp.Expr, sp.Expr]
 HIGHEST_POWER = 4
@@ -20,20 +16,6 @@ CONJUGATE = {
     "Gamma": (sp.log(U), U),
     "Beta": (sp.log(U), sp.log(1 - U)),
 }
-
-
-@dataclass(frozen=True)
-class Integral:
-    """How some hidden numbers are integrated out together.
-
-    The `method` is a conjugate family, "quadrature" or "sum". For a conjugate family, `naturals`
-    has each piece's coefficients of the `statistics`.
-    """
-
-    lines: tuple[int, ...]
-    method: str
-    statistics: tuple[sp.Expr, ...] = ()
-    naturals: Mapping[int, tuple[sp.Expr, ...]] = field(default_factory=dict)
 
 
 def collect(value: sp.Expr, unknowns: Collection[sp.Symbol]) -> Collected | None:
@@ -68,48 +50,3 @@ def _product(factors: list[Collected]) -> Collected:
         functions, coefficients = zip(*chosen, strict=True)
         total[sp.Mul(*functions)] += sp.Mul(*coefficients)
     return total
-
-
-def integration(model: StatementModel) -> tuple[str, dict[int, tuple[sp.Expr, sp.Expr]]]:
-    """How the hidden number is integrated out; if it is conjugate, each piece's coefficients."""
-    line = model.continuous
-    if line is None:
-        return "", {}
-    own = [
-        p.call
-        for p in model.pieces
-        if p.call and p.line is not None and model.lines[p.line] is line
-    ]
-    names = {"Gamma" if call.name == "Exponential" else call.name for call in own}
-    supports = {(call.law.lowest, call.law.highest) for call in own}
-    kinds = {
-        (-sp.oo, sp.oo): "real",
-        (ABOVE_ZERO, sp.oo): "positive",
-        (sp.S.Zero, sp.oo): "positive",
-    }
-    kinds |= {(ABOVE_ZERO, BELOW_ONE): "unit", (sp.S.Zero, sp.S.One): "unit"}
-    found = {kinds.get(support, "") for support in supports}
-    if len(found) > 1 or "" in found:
-        line.refuse("an unseen number must range over all numbers, the positive ones, or 0 to 1.")
-    family, sheet = names.pop(), model.sheet
-    # Within a group, a row's own hidden class would make the likelihood a sum.
-    summed = sheet.groups is not None and any(
-        other.role == "finite"
-        and not other.per
-        and (other.column is None or (sheet.low[other.column] != sheet.high[other.column]).any())
-        for other in model.lines
-    )
-    if names or family not in CONJUGATE or summed:
-        return found.pop(), {}
-    naturals, (first, second) = {}, CONJUGATE[family]
-    for piece, number in model.pieces.items():
-        if piece.density.has(U):
-            parts = collect(piece.density, [U])
-            if (
-                parts is None
-                or piece.density.has(X)
-                or not parts.keys() <= {sp.S.One, first, second}
-            ):
-                return found.pop(), {}
-            naturals[number] = parts.get(first, sp.S.Zero), parts.get(second, sp.S.Zero)
-    return family, naturals

@@ -7,44 +7,17 @@ from typing import Any
 import sympy as sp
 
 from engine.symbolic.algebra.families import X
-from engine.symbolic.algebra.generate import derivatives
-from engine.symbolic.algebra.text import TextPrinter
+from engine.symbolic.algebra.functions import slope
+from engine.symbolic.algebra.source import derivatives
 from engine.symbolic.numeric import updates
+from engine.symbolic.numeric.latent import Stage
 from engine.symbolic.script.code import identifiers, wrapped
-from engine.symbolic.statements.lines import U
+from engine.symbolic.statements.integrals import Integral
 from engine.symbolic.statements.maximising import MStep, Phase
-from engine.symbolic.statements.model import StatementModel
+from engine.symbolic.statements.model import Piece, StatementModel
+from engine.symbolic.statements.printing import Printer
 
-OWN_WORDS = (*dir(builtins), *dir(updates), "t", "d", "u", "x", "sums", "falling_root")
-
-
-class _Printer(TextPrinter):
-    def _print_Mul(self, value: sp.Expr) -> str:
-        """A logarithm or a reciprocal may be infinite where its weight is 0."""
-        risky = [f for f in value.args if isinstance(f, sp.log) or (f.is_Pow and f.exp.is_negative)]
-        risky = [factor for factor in risky if factor.free_symbols]
-        weight = sp.Mul(*(factor for factor in value.args if factor not in risky))
-        if (
-            not risky
-            or not weight.free_symbols
-            or any(f.is_Pow and not f.exp.is_Integer for f in risky)
-        ):
-            return str(super()._print_Mul(value))
-        return f"times({self._print(weight)}, {self._print(sp.Mul(*risky))})"
-
-    def _print_Infinity(self, value: sp.Expr) -> str:
-        return "inf"
-
-    def _print_NegativeInfinity(self, value: sp.Expr) -> str:
-        return "-inf"
-
-    def _print_Exp1(self, value: sp.Expr) -> str:
-        return "exp(1)"
-
-    def _print_Rational(self, value: sp.Rational) -> str:
-        return str(value) if max(abs(value.p), value.q) < 10**9 else repr(float(value))
-
-    _print_Integer = _print_Rational
+OWN_WORDS = (*dir(builtins), *dir(updates), "t", "d", "u", "x", "sums")
 
 
 class Generator:
@@ -53,103 +26,132 @@ class Generator:
     ) -> None:
         self.model, self.m_step = model, m_step
         wanted = model.parameters.names | dict(zip(model.symbols, model.column_names, strict=True))
-        self.names = identifiers({**wanted, **sum_names}, OWN_WORDS) | {U: "u", X: "x"}
-        self.printer = _Printer(self.names, ordered=False)
+        wanted |= {line.symbol: line.name for line in model.numbers}
+        self.names = identifiers({**wanted, **sum_names}, OWN_WORDS) | {X: "x"}
         self.sources = {s: f"t[{index}]" for index, s in enumerate(model.parameters.free)}
         self.sources |= {s: f"d[{index}]" for index, s in enumerate(model.symbols)}
+        self.sources |= {line.symbol: f"u[{model.lines.index(line)}]" for line in model.numbers}
         self.functions: dict[str, str] = {}
 
-    def _code(self, value: Any) -> str:
-        if isinstance(value, list | tuple):
-            return f"[{', '.join(map(self._code, value))}]"
-        return str(self.printer.doprint(sp.S(value)))
-
     def function(
-        self, purpose: str, result: Any, takes: str = "t, d, u, x", sums: Sequence[sp.Symbol] = ()
+        self,
+        purpose: str,
+        results: Iterable[Any],
+        takes: str = "t, d, u, x",
+        sums: Sequence[sp.Symbol] = (),
     ) -> str:
-        """The name of a function with that result; equal ones are written once."""
-        used = sp.Tuple(*sp.flatten(result)).free_symbols
-        lines = [f"{self.names[s]} = {source}" for s, source in self.sources.items() if s in used]
+        """The name of a function with those results; equal ones are written once."""
+        values = list(map(sp.S, results))
+        guarded = purpose not in ("solve", "arguments", "shape")
+        printer = Printer(values, self.names, self.model.parameters.start, guarded)
+        result = f"return [{', '.join(map(printer, values))}]"
+        lines = [
+            f"{self.names[s]} = {source}" for s, source in self.sources.items() if s in printer.uses
+        ]
         lines += [f"[{', '.join(self.names[s] for s in sums)}] = sums"] * bool(sums)
-        body = "\n".join(map(wrapped, [*lines, f"return {self._code(result)}"]))
+        body = "\n".join(map(wrapped, [*lines, *printer.lines, result]))
         return self.functions.setdefault(
             f"({takes}):\n{body}", f"_{purpose}{len(self.functions) + 1}"
         )
 
-    def _slopes(
-        self, terms: Mapping[int, sp.Expr], unknowns: Sequence[sp.Symbol], second: bool
-    ) -> str:
-        """The parts that add up Q's gradient, and after it the Hessian row by row."""
-        parts, size = [], len(unknowns)
-        for number, value in terms.items():
-            own = [index for index, symbol in enumerate(unknowns) if value.has(symbol)]
-            symbols = [unknowns[index] for index in own]
-            gradient, hessian = derivatives(value, symbols)
-            places = own + [size + i * size + j for i in own for j in own] * second
-            parts.append(
-                f"({number}, {self.function('slopes', gradient + hessian * second)}, {places})"
-            )
+    def _parts(self, purpose: str, results: Mapping[int, Mapping[int, sp.Expr]]) -> str:
+        """From each term's results by their places."""
+        parts = (
+            f"({number}, {self.function(purpose, own.values())}, {list(own)})"
+            for number, own in results.items()
+            if own
+        )
         return f"[{', '.join(parts)}]"
 
     def _update(self, phase: Phase) -> str:
-        free, region = self.model.parameters.free, self.model.region
-        low, high = ([float(region.intervals[s][side]) for s in phase.unknowns] for side in (0, 1))
-        head = f"Update({phase.method!r}, {list(map(free.index, phase.unknowns))}, {low}, {high}"
-        if phase.method == "numerical":
-            parts = (
-                f"({n}, {self.function('q', [value])}, [0])" for n, value in phase.terms.items()
-            )
-            rooms = region.constraints(phase.unknowns) or [sp.S.One]
-            normals, bends = zip(
-                *(derivatives(room, phase.unknowns) for room in rooms), strict=True
-            )
-            walls = self.function("walls", [rooms, normals, bends], "t")
-            slopes = self._slopes(phase.terms, phase.unknowns, True)
-            return f"{head}, [{', '.join(parts)}], slopes={slopes}, walls={walls})"
-        sums = phase.sums
-        parts = (
-            f"({n}, {self.function('summands', list(own.values()))}, {list(map(sums.index, own))})"
-            for n, own in phase.summands.items()
-        )
-        result = phase.block.solution if phase.block else normal_equations(phase)
-        solve = self.function("solve", result, "sums", sums)
-        return f"{head}, [{', '.join(parts)}], {len(sums)}, {solve})"
+        free, region, unknowns = self.model.parameters.free, self.model.region, phase.unknowns
+        low, high = ([float(region.intervals[s][side]) for s in unknowns] for side in (0, 1))
+        entries: list[Any] = [repr(phase.method), list(map(free.index, unknowns)), low, high]
+        size = 1 + len(unknowns) * (len(unknowns) + 3) // 2
+        if phase.method == "numerical" and not phase.summands:
+            terms = {number: _taylor(value, unknowns) for number, value in phase.terms.items()}
+            entries += [self._parts("slopes", terms), size]
+        else:
+            places = {symbol: place for place, symbol in enumerate(phase.sums)}
+            summands = {
+                n: {places[s]: v for s, v in own.items()} for n, own in phase.summands.items()
+            }
+            if phase.method == "closed":
+                results = phase.formulas
+            else:
+                found = _taylor(phase.q, unknowns)
+                results = [found.get(place, sp.S.Zero) for place in range(size)]
+            if phase.method == "linear":
+                results = [v.xreplace(dict.fromkeys(unknowns, sp.S.Zero)) for v in results[1:]]
+            purpose = "slopes" if phase.method == "numerical" else "solve"
+            solve = self.function(purpose, results, "t, sums", phase.sums)
+            entries += [self._parts("summands", summands), len(places), solve]
+        if phase.method == "numerical" and (rooms := region.constraints(unknowns)):
+            walls = (v for room in rooms for v in (room, *(slope(room, s) for s in unknowns)))
+            entries.append(f"walls={self.function('walls', walls, 't')}")
+        return f"Update({', '.join(map(str, entries))})"
 
-    def source(self, hidden: str, naturals: Mapping[int, tuple[sp.Expr, sp.Expr]]) -> str:
-        model, free, terms = self.model, self.model.parameters.free, []
-        for piece, number in model.pieces.items():
-            base, density = sp.S.Zero, piece.density
-            if piece.line is not None and not density.has(X) and not model.lines[piece.line].per:
-                base, density = density.as_independent(*free, U, as_Add=True)
-            entries = [self.function("log_density", [density])]
-            if piece.line is not None and piece.call:
-                law = piece.call.law
-                entries += [str(piece.line), repr(piece.call.name), str(law.whole)]
-                entries.append(self.function("arguments", piece.call.arguments))
-                entries.append(
-                    self.function("shape", [law.lowest, law.highest, law.mean, law.deviation])
-                )
-                entries += (
-                    [self.function("natural", naturals[number])] if number in naturals else []
-                )
-                entries += [f"base={self.function('base', [base])}"] if base else []
-            terms.append(f"Term({', '.join(entries)})")
-        whole = self.m_step.own(free)
+    def _term(self, piece: Piece, number: int, integrals: Sequence[Integral]) -> str:
+        model = self.model
+        if piece.line is None or piece.call is None:
+            return f"Term({self.function('log_density', [piece.density])})"
+        line, law, density = model.lines[piece.line], piece.call.law, piece.density
+        if line.role == "leaf" and line.column is not None:
+            # So that it serves for an interval too, even if the data have none.
+            density = density.xreplace({model.symbols[line.column]: X})
+        varying = (*model.parameters.free, *(other.symbol for other in model.numbers))
+        base, density = density.as_independent(*varying, as_Add=True)
+        entries = [
+            self.function("log_density", [density]),
+            piece.line,
+            repr(piece.call.name),
+            law.whole,
+            self.function("arguments", piece.call.arguments),
+            self.function("shape", [law.lowest, law.highest, law.mean, law.deviation]),
+            self.function("base", [base]) if base else None,
+        ]
+        for stage, integral in enumerate(integrals):
+            if number in integral.naturals:
+                entries += [self.function("natural", integral.naturals[number]), stage]
+        return f"Term({', '.join(map(str, entries))})"
+
+    def source(self, integrals: Sequence[Integral]) -> str:
+        model, free = self.model, self.model.parameters.free
+        whole = {number: _taylor(value, free) for number, value in self.m_step.own(free).items()}
+        gradient, hessian = (
+            {
+                n: {k - first: v for k, v in own.items() if first <= k < last}
+                for n, own in whole.items()
+            }
+            for first, last in ((1, 1 + len(free)), (1 + len(free), 2 * (1 + len(free)) ** 2))
+        )
         parts = [
             _listed("VARIABLES", map(repr, model.variables)),
-            _listed("TERMS", terms),
+            _listed("TERMS", (self._term(*pair, integrals) for pair in model.pieces.items())),
             _listed("CONFIGURATIONS", map(repr, model.configurations)),
+            _listed("STAGES", (repr(Stage(each.lines, each.method)) for each in integrals)),
             wrapped(
-                f"STRUCTURE = Structure(VARIABLES, TERMS, CONFIGURATIONS, {hidden!r}, "
-                f"{model.moves}, {model.priors})",
+                f"STRUCTURE = Structure(VARIABLES, TERMS, CONFIGURATIONS, STAGES, {model.priors})",
                 0,
             ),
             _listed("UPDATES", map(self._update, self.m_step.phases)),
-            wrapped(f"SLOPES = {self._slopes(whole, free, True)}", 0),
+            wrapped(f"GRADIENT = {self._parts('gradient', gradient)}", 0),
+            wrapped(f"HESSIAN = {self._parts('hessian', hessian)}", 0),
             f"ROOM = {self.function('room', model.region.constraints(free), 't')}",
         ]
         functions = [f"def {name}{body}" for body, name in self.functions.items()]
         return "\n\n\n".join([*functions, "\n".join(parts)]) + "\n"
+
+
+def _taylor(value: sp.Expr, unknowns: Sequence[sp.Symbol]) -> dict[int, sp.Expr]:
+    """It, its gradient, and its Hessian row by row from the diagonal: by place, unless 0."""
+    size, symbols, found = len(unknowns), value.free_symbols, {0: value}
+    own = [index for index, symbol in enumerate(unknowns) if symbol in symbols]
+    for i in own:
+        found[1 + i] = first = slope(value, unknowns[i])
+        row = 1 + size + i * (2 * size - i - 1) // 2
+        found |= {row + j: slope(first, unknowns[j]) for j in own if j >= i}
+    return {place: part for place, part in found.items() if part != 0}
 
 
 def _listed(name: str, items: Iterable[str]) -> str:

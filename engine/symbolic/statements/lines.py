@@ -2,60 +2,30 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from itertools import product
 from typing import Any, NoReturn
 
 import numpy as np
 import sympy as sp
 
-from engine.errors import InputError
 from engine.numerals import shortened
 from engine.symbolic.algebra import checking
 from engine.symbolic.algebra.identities import vanishes
 from engine.symbolic.numeric.latent import RandomVariable, Sheet, active_rows
+from engine.symbolic.numeric.sheets import with_unseen
 from engine.symbolic.spec import ModelError, ModelSpec, Place, StatementSpec
 from engine.symbolic.statements import sheet as sheets
+from engine.symbolic.statements import units
 from engine.symbolic.statements.laws import Call
+from engine.symbolic.statements.line import Line as Line
 from engine.symbolic.statements.parameters import ParameterSet, rooms_of
 from engine.symbolic.statements.parsing import mentioned, parse_distribution
 
 U = sp.Symbol("u")
 MOST_CONFIGURATIONS = 512
 MOST_VALUES = 50
-
-
-@dataclass
-class Line:
-    """A variable. One with no `statement` is a column that serves as an index.
-
-    `values` are all that it can take, if they are few, and `levels` the words that they stand for.
-    """
-
-    name: str
-    statement: StatementSpec | None = None
-    row: int = 0
-    column: int | None = None
-    role: str = "leaf"
-    parents: tuple[int, ...] = ()
-    values: tuple[int, ...] = ()
-    levels: list[str] = field(default_factory=list)
-    uses: tuple[str, ...] = ()
-
-    @property
-    def symbol(self) -> sp.Symbol:
-        """What stands for it in formulas, if it is a hidden number."""
-        return U
-
-    @property
-    def per(self) -> str:
-        return self.statement.per if self.statement else ""
-
-    def place(self, part: str = "distributions") -> Place:
-        return Place("model", self.row, "" if part == "distributions" else part, self.name)
-
-    def refuse(self, cause: str, part: str = "distributions") -> NoReturn:
-        raise ModelError(cause, self.place(part))
+# Those whose missing values have expected statistics in closed form.
+IMPUTED = {"Normal", "LogNormal", "Exponential", "Bernoulli", "Binomial", "Categorical", "Poisson"}
 
 
 class Statements:
@@ -72,15 +42,18 @@ class Statements:
         for row, statement in enumerate(spec.statements):
             self._add(statement, row)
         self.symbols = [sp.Symbol(f"c{index:03}") for index in range(len(self.column_names))]
-        self.chain = self._only("first", "a model can have one Markov chain.")
-        self.cut = self._only("truncated", "only one variable can be truncated.")
-        self.sheet = self._sheet()
+        chains = [line for line in self.lines if line.is_chain]
+        for other in chains[1:]:
+            other.refuse("a model can have one Markov chain.", "first")
+        self.chain = next(iter(chains), None)
+        self.cut = next(iter(self.cuts), None)
+        self._make_sheet()
         self._assign_roles()
 
     @property
     def variables(self) -> list[RandomVariable]:
         return [
-            RandomVariable(line.column, line.role, line.parents, bool(line.per))
+            RandomVariable(line.column, line.role, line.parents, line.level, line.is_chain)
             for line in self.lines
         ]
 
@@ -131,7 +104,7 @@ class Statements:
         )
         indices = {statement.by}.union(*(inside for _, inside in found))
         later = {other.name for other in self.spec.statements[row:]} - {"previous"}
-        for name in line.uses:
+        for name in (*line.uses, *statement.truncated):
             if name in later and name not in self.parameters.values:
                 line.refuse(f"'{name}' is not defined yet; a line may use only the lines above it.")
             if (
@@ -154,6 +127,11 @@ class Statements:
         if statement.by and self._index(statement.by) is None:
             line.refuse(f"there is no variable or column '{shortened(statement.by)}'.", "by")
         line.values = self._values(line)
+        if statement.first:
+            self._check_chain(line)
+        if statement.truncated and line.name not in columns.cells:
+            # All that is known of a hidden value is then that it lies in the range.
+            line.column = self._column(line.name, *[np.full(len(columns.numbers), np.nan)] * 2)
         if line.name in columns.cells:
             if line.values and columns.has_words(line.name):
                 line.levels, codes = columns.levels(line.name)
@@ -166,6 +144,14 @@ class Statements:
             else:
                 line.column = self._column(line.name, *columns.ends(line.name))
         self.lines.append(line)
+
+    def _check_chain(self, line: Line) -> None:
+        if not line.values:
+            line.refuse(
+                "a Markov chain needs a few states, as Categorical gives. For a value that depends "
+                "on the one seen before it, add a column of those."
+            )
+        line.role = "finite"
 
     def _add_covariate(self, name: str, is_index: bool) -> None:
         columns, levels = self.columns, list[str]()
@@ -203,9 +189,13 @@ class Statements:
         )
 
     def _call(
-        self, line: Line, values: Mapping[int, int], previous: int = 0, rough: bool = False
+        self,
+        line: Line,
+        values: Mapping[int, int],
+        previous: int | None = None,
+        rough: bool = False,
     ) -> Call:
-        """A line's distribution, given the finite variables and the chain's last state, or 0."""
+        """A line's distribution, given the finite variables and the chain's last state, if any."""
         statement, own = line.statement, {i: values[i] for i in line.parents if i in values}
         assert statement is not None
         key = line.name, tuple(own.items()), previous, rough
@@ -219,12 +209,13 @@ class Statements:
             if index in own:
                 names[other.name] = sp.Integer(own[index])
             elif other.column is None or other.role == "continuous":
-                names[other.name] = U
-        names |= self.parameters.values | (
-            {"previous": sp.Integer(previous)} if statement.first else {}
+                names[other.name] = other.symbol
+        names |= self.parameters.values
+        names |= (
+            {} if previous is None or not statement.first else {"previous": sp.Integer(previous)}
         )
         text, part = statement.distributions[0], "distributions"
-        if statement.first and not previous:
+        if statement.first and previous is None:
             text, part = statement.first, "first"
         elif statement.by:
             chooser = self._index(statement.by)
@@ -237,9 +228,11 @@ class Statements:
             text = statement.distributions[options.index(own[chooser])]
         call = parse_distribution(text, names, line.place(part))
         for (role, kind), value in zip(call.kinds, call.arguments, strict=True):
-            if kind in ("fixed", "trials") and value.has(*self.parameters.free, *[U] * (not rough)):
+            if kind in ("fixed", "trials") and value.has(*self.parameters.free):
                 line.refuse(
-                    f"{call.name}'s {role} cannot depend on a parameter or a hidden number.", part
+                    f"{call.name}'s {role} cannot depend on a parameter: it limits what can be "
+                    "seen, and EM cannot move such a limit.",
+                    part,
                 )
         if call.name == "Categorical" and not vanishes(sp.Add(*call.arguments) - 1):
             line.refuse("these probabilities do not sum to 1.", part)
@@ -247,115 +240,59 @@ class Statements:
         self._calls[key] = call
         return call
 
-    def _only(self, option: str, cause: str) -> Line | None:
-        lines = [line for line in self.lines if getattr(line.statement, option, "")]
-        if lines[1:]:
-            lines[1].refuse(cause, option)
-        return lines[0] if lines else None
-
-    def _sheet(self) -> Sheet:
-        if all(line.column is None or not line.statement for line in self.lines):
+    def _make_sheet(self) -> None:
+        columns, lines, names = self.columns, self.lines, self.column_names
+        if not any(line.statement and line.name in columns.cells for line in lines):
             cause = (
                 "no statement is about a column; the columns are "
-                f"{shortened(', '.join(self.columns.cells), 200)}."
+                f"{shortened(', '.join(columns.cells), 200)}."
             )
             raise ModelError(cause, Place("model"))
-        low, high = (np.array(ends) for ends in zip(*self._ends, strict=True))
-        if all(line.column is not None for line in self.lines) and not self.cut:
-            self._impute(low, high)
-        sheet = Sheet(low, high, self.columns.weights, self._groups(low))
-        if self.chain and (self.spec.table.weights or sheet.groups is not None):
-            self.chain.refuse(
-                "a Markov chain cannot be combined with weights or with per.", "first"
-            )
-        if not (cut := self.cut):
-            return sheet
-        assert cut.statement is not None
-        if cut.column is None or self.chain or sheet.groups is not None:
-            cut.refuse(
-                "only a column can be truncated, in a model with no chain or per.", "truncated"
-            )
-        try:
-            first, last = (sheets.number(text, "each end") for text in cut.statement.truncated)
-        except (InputError, ValueError):
-            first = last = math.nan
-        if not first < last:
-            cut.refuse("this must be two numbers in order, such as [1, inf].", "truncated")
-        outside = (high[cut.column] < first) | (low[cut.column] > last)
-        self.columns.refuse(cut.name, outside, "this lies outside the range given by truncated.")
-        modelled = {line.column for line in self.lines if line.statement}
-        given = [column for column in range(len(low)) if column not in modelled]
-        return sheets.truncated(sheet, cut.column, (first, last), given)
+        cells = np.array(list(zip(*self._ends, strict=True)))
+        groups = units.grouped(lines, columns, names, cells)
+        self.truncation = units.truncation(lines, columns, names, cells)
+        sequences = units.sequences(self.chain, columns, groups) if self.chain else None
+        if not self.cuts:
+            self._impute(*cells)
+        sheet = Sheet(cells[0], cells[1], columns.weights, groups, sequences)
+        self.sheet = with_unseen(sheet, self.truncation)
 
     def _impute(self, low: Any, high: Any) -> None:
-        """With nothing else hidden, a gap in a last column is an interval over all its values."""
+        """With no number hidden, a gap in a last column is an interval over all its values."""
         parents = {index for line in self.lines for index in line.parents}
+        if self.chain or any(
+            line.column is None
+            or (index in parents and not line.values and (low != high)[line.column].any())
+            for index, line in enumerate(self.lines)
+        ):
+            return
         for index, line in enumerate(self.lines):
-            assert line.column is not None
-            if (
-                index not in parents
-                and line.statement
-                and "vonmises" not in str(line.statement).lower()
-            ):
+            laws = {call.name for key, call in self._calls.items() if key[0] == line.name}
+            if index not in parents and line.statement and laws <= IMPUTED:
                 known = [self.lines[parent].column or 0 for parent in line.parents]
                 gaps = np.isnan(low[line.column]) & (low[known] == high[known]).all(0)
                 low[line.column, gaps], high[line.column, gaps] = -np.inf, np.inf
 
-    def _groups(self, low: Any) -> Any:
-        shared = [line for line in self.lines if line.per]
-        if not shared:
-            return None
-        self.columns.require(shared[0].per, shared[0].place("per"))
-        groups = self.columns.groups(shared[0].per)
-        firsts = np.unique(groups, return_index=True)[1][groups]
-        for line in shared:
-            if line.per != shared[0].per:
-                line.refuse("all statements with per must name the same column.", "per")
-            if line.column is not None:
-                line.refuse("only a hidden variable can have per.", "per")
-            for name in line.uses:
-                index = self._index(name)
-                other = None if index is None else self.lines[index]
-                varies = bool(other and other.statement and not other.per)
-                if name in self.column_names:
-                    values = low[self.column_names.index(name)]
-                    varies |= bool((values != values[firsts]).any())
-                if varies:
-                    line.refuse(
-                        f"it is drawn once for each {line.per}, but '{name}' varies within one."
-                    )
-        return groups
-
     def _assign_roles(self) -> None:
-        active = active_rows(self.variables, self.sheet)
+        active, (low, high) = (
+            active_rows(self.variables, self.sheet),
+            (self.sheet.low, self.sheet.high),
+        )
         for index, line in enumerate(self.lines):
             children = [i for i, other in enumerate(self.lines) if index in other.parents]
-            if line.column is None and not children:
+            if line.name not in self.columns.cells and not children:
                 hint = sheets.suggestion(line.name, list(self.columns.cells))
                 line.refuse(f"no column has this name, and no later line uses it; {hint}", "name")
-            unseen = line.column is None or bool(
-                (
-                    np.any([active[i] for i in children], 0)
-                    & (self.sheet.low[line.column] != self.sheet.high[line.column])
-                ).any()
-            )
-            if line.values and children and (unseen or len(line.values) == 2):
+            needed = np.any([active[i] for i in children], 0)
+            unseen = line.column is None or (needed & (low != high)[line.column]).any()
+            if line.role == "finite" or (
+                line.values and children and (unseen or len(line.values) == 2)
+            ):
                 line.role = "finite"
             elif unseen:
-                if self.continuous:
-                    line.refuse(
-                        "only one continuous variable can be unseen where another depends "
-                        f"on it, and '{self.continuous.name}' is already."
-                    )
-                if self.is_vague(line):
-                    line.refuse("a later line uses this column, so its cells cannot be intervals.")
-                if self.sheet.groups is not None and not line.per:
-                    line.refuse("beside a statement with per, an unseen number must have per too.")
-                line.role = "continuous"
-        if self.chain and (
-            self.chain.role != "finite" or self.chain.parents or self.chain.values[0] != 1
-        ):
-            self.chain.refuse(
-                "a Markov chain must be Categorical, use only parameters and previous, and "
-                "be used by a later line."
-            )
+                line.is_first, line.role = not self.numbers, "continuous"
+        for line in (self.lines[index] for index in (self.chain.parents if self.chain else ())):
+            if self.chain and line.role == "continuous" and not line.per:
+                self.chain.refuse(
+                    f"a chain cannot use '{line.name}', a number that is unseen in a row."
+                )

@@ -8,14 +8,14 @@ from typing import Literal
 import numpy as np
 import sympy as sp
 
-from engine.symbolic.algebra.em_map import is_rational, solutions
+from engine.symbolic.algebra.em_map import solutions
+from engine.symbolic.algebra.factors import is_rational
 from engine.symbolic.algebra.families import X
 from engine.symbolic.algebra.model import Model
 from engine.symbolic.algebra.mstep import Maximisation, closed_form, linked
 from engine.symbolic.numeric.latent import active_rows
 from engine.symbolic.numeric.program import Data
 from engine.symbolic.statements.collecting import collect
-from engine.symbolic.statements.lines import U
 from engine.symbolic.statements.model import StatementModel
 
 Symbols = tuple[sp.Symbol, ...]
@@ -35,15 +35,6 @@ class Sum:
 
 
 @dataclass(frozen=True)
-class Part(Model):
-    """Q for one update, in the form that the solvers and checkers take."""
-
-    @property
-    def divisors(self) -> list[sp.Expr]:
-        return []
-
-
-@dataclass(frozen=True)
 class Phase:
     """One update. `terms` has each piece's share of Q, and `summands` what it adds to which sum.
 
@@ -57,7 +48,7 @@ class Phase:
     summands: dict[int, dict[sp.Symbol, sp.Expr]] = field(default_factory=dict)
     collected: dict[int, sp.Expr] = field(default_factory=dict)
     q: sp.Expr = sp.S.Zero
-    part: Part | None = None
+    part: Model | None = None
     block: Maximisation | None = None
     conditional: bool = False
     shared: sp.Expr = sp.S.One
@@ -66,6 +57,11 @@ class Phase:
     def solution(self) -> dict[sp.Symbol, sp.Expr]:
         """Each unknown's formula, if the update is in closed form."""
         return dict(solutions([self.block])) if self.block else {}
+
+    @property
+    def formulas(self) -> list[sp.Expr]:
+        """The same in order, as they are computed."""
+        return list(self.block.solution) if self.block else []
 
     @property
     def sums(self) -> list[sp.Symbol]:
@@ -97,7 +93,8 @@ class MStep:
         self.phases = [
             phase
             for block in linked(model.parameters.free, self._links)
-            for phase in (closed_forms and self._solved(block)) or [Phase(block, self.own(block))]
+            for phase in (closed_forms and self._solved(block))
+            or [self._numerical(block, closed_forms)]
         ]
         used = {symbol for phase in self.phases for symbol in phase.sums}
         self.sums = {key: symbol for key, symbol in self.sums.items() if symbol in used}
@@ -108,6 +105,9 @@ class MStep:
             if term.has(*unknowns):
                 own[number] += term
         return dict(own)
+
+    def _numerical(self, unknowns: Symbols, in_sums: bool = True) -> Phase:
+        return (in_sums and self._in_sums(unknowns)) or Phase(unknowns, self.own(unknowns))
 
     def _solved(self, block: Symbols) -> list[Phase]:
         """All at once; or first the parameters in which Q is quadratic, then each of the others."""
@@ -157,7 +157,7 @@ class MStep:
             return None
         model, sums = self.model, tuple(phase.sums)
         start = model.parameters.start
-        part = Part(
+        part = Model(
             model.spec,
             {},
             unknowns,
@@ -176,7 +176,7 @@ class MStep:
     def _in_sums(self, unknowns: Symbols) -> Phase | None:
         terms = self.own(unknowns)
         others = [s for s in self.model.parameters.free if s not in unknowns]
-        varying = [*unknowns, *self.model.symbols, U, X]
+        varying = [*unknowns, *self.model.symbols, X, *(line.symbol for line in self.model.numbers)]
         # A positive factor that all the terms share, such as a precision, leaves the maximum be.
         factors = {
             term.as_independent(*varying, as_Add=False)[0].as_independent(*others, as_Add=False)[1]
@@ -215,7 +215,9 @@ class MStep:
 
     def _sum(self, summand: sp.Expr, numbers: Sequence[int]) -> sp.Symbol:
         piece = self.pieces[numbers[0]]
-        where = (i for i, c in enumerate(self.model.configurations) if set(c.terms) & set(numbers))
+        where = (
+            i for i, c in enumerate(self.model.configurations) if {*c.terms, *c.moves} & {*numbers}
+        )
         line = piece.line if piece.line is not None and self._partial[piece.line] else None
         key = Sum(summand, frozenset(where), line, piece.move)
         if key not in self.sums:

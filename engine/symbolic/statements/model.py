@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import sympy as sp
@@ -12,13 +13,17 @@ from engine.symbolic.algebra.functions import logistic, within
 from engine.symbolic.numeric.latent import Configuration
 from engine.symbolic.spec import ModelError, ModelSpec, Place
 from engine.symbolic.statements.laws import Call
-from engine.symbolic.statements.lines import MOST_CONFIGURATIONS, Line, Statements, U
+from engine.symbolic.statements.line import Line
+from engine.symbolic.statements.lines import MOST_CONFIGURATIONS, Statements
 from engine.symbolic.statements.parameters import parameter_part, rooms_of
 
 
 @dataclass(frozen=True)
 class Piece:
-    """A term of the complete log-density: a variable's, a prior, or a chain's `move` (from, to)."""
+    """A term of the complete log-density: a variable's, a prior, or a chain's `move`.
+
+    A move is from one state to another, counted from 1; in a first row it is from 0.
+    """
 
     density: sp.Expr
     line: int | None = None
@@ -31,8 +36,8 @@ class StatementModel(Statements):
         super().__init__(spec)
         self.pieces: dict[Piece, int] = {}
         self._rooms: dict[sp.Expr, Place] = {}
+        self._terms: dict[tuple[int, Call, int | None], int] = {}
         self.configurations = list(self._configurations())
-        self.moves = tuple(self._moves())
         self.priors = tuple(
             self._piece(Piece(call.at(value), None, call)) for value, call in self.parameters.priors
         )
@@ -52,36 +57,50 @@ class StatementModel(Statements):
         finite = [index for index, line in enumerate(self.lines) if line.role == "finite"]
         if math.prod(len(self.lines[index].values) for index in finite) > MOST_CONFIGURATIONS:
             self._refuse_size(next(line for line in self.lines[finite[-1] :] if line.statement))
-        outer = [i for i in finite if self.sheet.groups is None or self.lines[i].per]
-        inner = [index for index in finite if index not in outer]
-        for number, chosen in enumerate(product(*(self.lines[index].values for index in outer))):
-            for rest in product(*(self.lines[index].values for index in inner)):
-                values = dict(zip(outer + inner, chosen + rest, strict=True))
-                own = [
-                    i
-                    for i, line in enumerate(self.lines)
-                    if line.statement and line is not self.chain
-                ]
-                state = values[self.lines.index(self.chain)] - 1 if self.chain else 0
-                yield Configuration(
-                    values, tuple(self._term(i, values) for i in own), number, state
-                )
+        own = [i for i, line in enumerate(self.lines) if line.statement and not line.is_chain]
+        for chosen in product(*(self.lines[index].values for index in finite)):
+            values = dict(zip(finite, chosen, strict=True))
+            terms = tuple(self._term(index, values) for index in own)
+            yield Configuration(values, terms, *self._moves(values))
 
     def _term(self, index: int, values: Mapping[int, int]) -> int:
         line = self.lines[index]
         call = self._call(line, values)
-        if line.role == "continuous" and (call.law.whole or call.name == "VonMises"):
-            line.refuse(
-                f"it is unseen, and the E-step cannot sum over the values of a {call.name} here."
-            )
-        if call.name == "VonMises" and self.is_vague(line):
-            line.refuse("an angle cannot be seen as an interval, or be truncated.")
-        value = sp.Integer(values[index]) if index in values else U
-        if line.role == "leaf":
-            assert line.column is not None
-            value = X if self.is_vague(line) else self.symbols[line.column]
-        guards = self._guards(call, line)
-        return self._piece(Piece(call.at(value) + guards, index, call))
+        if (index, call, values.get(index)) not in self._terms:
+            value = sp.Integer(values[index]) if index in values else line.symbol
+            if line.role == "leaf":
+                assert line.column is not None
+                value = X if self.is_vague(line) else self.symbols[line.column]
+            density = call.at(value) + self._guards(call, line) + self._limits(call, line, value)
+            self._terms[index, call, values.get(index)] = self._piece(Piece(density, index, call))
+        return self._terms[index, call, values.get(index)]
+
+    def _limits(self, call: Call, line: Line, value: sp.Expr) -> sp.Expr:
+        """Only a hidden count may move the ends of a support. A value that it fixes must match."""
+        if call.name == "VonMises" and line.column is not None:
+            width = self.sheet.high[line.column] - self.sheet.low[line.column]
+            if (width > 2 * math.pi + 0.01).any():
+                line.refuse(
+                    "an angle's interval must lie within one turn, and it cannot be truncated."
+                )
+        law, numbers = call.law, {other.symbol: other for other in self.numbers}
+        ends = sp.Tuple(law.lowest, law.highest)
+        moving = [numbers[symbol] for symbol in ends.free_symbols & numbers.keys()]
+        for other in moving:
+            if not all(
+                p.call and p.call.law.whole
+                for p in self.pieces
+                if p.line == self.lines.index(other)
+            ):
+                line.refuse(
+                    f"the ends of a {call.name} cannot depend on '{other.name}', which is unseen "
+                    "and not a count."
+                )
+        return (
+            within(-((value - law.lowest) ** 2))
+            if moving and call.name == "PointMass"
+            else sp.S.Zero
+        )
 
     def _guards(self, call: Call, line: Line) -> sp.Expr:
         """Requirements on the parameters alone go to the range; the rest is checked row by row."""
@@ -100,30 +119,31 @@ class StatementModel(Statements):
             guards += 0 if roots and (own.free_symbols or own >= 0) else within(room)
         return guards
 
+    @cached_property
+    def _never_negative_columns(self) -> list[sp.Symbol]:
+        return [
+            s for s, low in zip(self.symbols, self.sheet.low, strict=True) if not (low < 0).any()
+        ]
+
     def is_never_negative(
         self, value: sp.Expr, ranged: bool = True, piece: Piece | None = None
     ) -> bool:
         """From the signs of the columns, the supports and, once it is `ranged`, the parameters."""
-        known = [
-            s for s, low in zip(self.symbols, self.sheet.low, strict=True) if not (low < 0).any()
-        ]
+        known = list(self._never_negative_columns)
         known += [s for s, (low, _) in self.region.intervals.items() if low >= 0] if ranged else []
-        laws = [
-            own.call.law
-            for own in self.pieces
-            if own.call and own.line is not None and self.lines[own.line].role == "continuous"
-        ]
-        if laws and all((1 - law.highest).is_nonnegative for law in laws):
-            value = value.xreplace({1 - U: sp.Dummy(nonnegative=True)})
-        known += [U] * bool(laws and all(law.lowest.is_nonnegative for law in laws))
-        if (
-            piece
-            and piece.call
-            and piece.line is not None
-            and (column := self.lines[piece.line].column) is not None
-        ):
-            law = piece.call.law
-            for x in (X, self.symbols[column]):
+        for line in (line for line in self.numbers if value.has(line.symbol)):
+            index = self.lines.index(line)
+            laws = [own.call.law for own in self.pieces if own.call and own.line == index]
+            if all((1 - law.highest).is_nonnegative for law in laws):
+                value = value.xreplace({1 - line.symbol: sp.Dummy(nonnegative=True)})
+            known += [line.symbol] * all(law.lowest.is_nonnegative for law in laws)
+        if piece and piece.call and piece.line is not None:
+            law, line = piece.call.law, self.lines[piece.line]
+            for x in (
+                X,
+                line.symbol,
+                *([] if line.column is None else [self.symbols[line.column]]),
+            ):
                 gaps = [law.highest - x, x - law.lowest]
                 value = value.xreplace(
                     {gap: sp.Dummy(nonnegative=True) for gap in gaps if gap.is_Add}
@@ -145,16 +165,17 @@ class StatementModel(Statements):
     def _piece(self, piece: Piece) -> int:
         return self.pieces.setdefault(piece, len(self.pieces))
 
-    def _moves(self) -> Iterator[int]:
-        if line := self.chain:
-            for previous in (0, *line.values):
-                call = self._call(line, {}, previous)
-                self._guards(call, line)
-                if not call.law.whole or any(a.has(*self.symbols) for a in call.arguments):
-                    line.refuse("a chain's probabilities can depend only on parameters.")
-                if call.law.highest > len(line.values):
-                    line.refuse(f"the chain has only {len(line.values)} states.", "first")
-                for state in line.values:
-                    yield self._piece(
-                        Piece(call.at(sp.Integer(state)), None, None, (previous, state))
-                    )
+    def _moves(self, values: Mapping[int, int]) -> tuple[int, tuple[int, ...]]:
+        """The chain's state, counted from 0, and the pieces for reaching it."""
+        if not (line := self.chain):
+            return 0, ()
+        value, moves = values[self.lines.index(line)], []
+        state = line.values.index(value)
+        for before, previous in enumerate((None, *line.values)):
+            call = self._call(line, values, previous)
+            law, part = call.law, "distributions" if before else "first"
+            if not (law.whole and {law.lowest, law.highest} <= set(map(sp.Integer, line.values))):
+                line.refuse(f"this must give one of the chain's {len(line.values)} states.", part)
+            density = call.at(sp.Integer(value)) + self._guards(call, line)
+            moves.append(self._piece(Piece(density, None, None, (before, state + 1))))
+        return state, tuple(moves)

@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 
 from engine.symbolic.algebra import checking
-from engine.symbolic.algebra.em_map import is_rational
+from engine.symbolic.algebra.factors import is_rational
 from engine.symbolic.algebra.region import Interval, Region, Requirement, find_region
 from engine.symbolic.spec import ModelError, ModelSpec, Place
 from engine.symbolic.statements.laws import ABOVE_ZERO, BELOW_ONE, Call

@@ -2,8 +2,6 @@
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +9,6 @@ from engine.arrays import Floats, Ints
 from engine.errors import InputError
 from engine.numerals import read_number, shortened
 from engine.symbolic.algebra.parser import suggestion
-from engine.symbolic.numeric.latent import Sheet
 from engine.symbolic.spec import ModelError, Place, TableSpec, in_formulas
 
 MOST_ROWS = 1_000_000
@@ -116,33 +113,4 @@ def _no_number() -> tuple[float, float]:
 def number(text: str, what: str) -> float:
     return (
         float(text) if text.strip() in ("inf", "+inf", "-inf") else float(read_number(text, what))
-    )
-
-
-def truncated(sheet: Sheet, column: int, ends: Sequence[float], given: Sequence[int]) -> Sheet:
-    """With rows for the seen and unseen ranges, for each combination of the `given` columns."""
-    patterns, which = (
-        np.unique(sheet.low[given], axis=1, return_inverse=True)
-        if given
-        else (np.zeros((0, 1)), 0 * sheet.weights)
-    )
-    low, high = ends
-    ranges = [(low, high)]
-    ranges += [(-math.inf, math.nextafter(low, -math.inf))] * math.isfinite(low)
-    ranges += [(math.nextafter(high, math.inf), math.inf)] * math.isfinite(high)
-    extra = np.full((2, len(ranges), len(sheet.low), patterns.shape[1]), np.nan)
-    extra[:, :, given] = patterns
-    extra[:, :, column] = np.transpose(ranges)[..., None]
-    own = np.array([sheet.low, sheet.high])
-    own[:, column] = np.where(
-        np.isnan(own[:, column]), np.array(ends)[:, None], own[:, column].clip(low, high)
-    )
-    lows, highs = (np.hstack([rows, *more]) for rows, more in zip(own, extra, strict=True))
-    weights = np.pad(sheet.weights, (0, lows.shape[1] - len(sheet.weights)))
-    return replace(
-        sheet,
-        low=lows,
-        high=highs,
-        weights=weights,
-        totals=np.bincount(which.astype(int).ravel(), sheet.weights),
     )

@@ -60,16 +60,14 @@ def hidden_values(spec: ModelSpec, closed_forms: bool, point: Point) -> str:
     """Each finite variable's chances, and the mean of any other that is not seen exactly."""
     built = build(spec, closed_forms)
     model, problem = built.model, built.numeric.problem()
-    completed, real = problem.completed(np.array(point)), len(model.columns.numbers)
     columns = {"row": model.columns.numbers + 1.0}
     for index, line in enumerate(model.lines):
         if line.role == "finite" and model.is_unseen(line):
             for value in line.values:
-                pairs = zip(completed.shares, model.configurations, strict=True)
-                total = np.sum([s.sum(0) for s, own in pairs if own.values[index] == value], 0)
-                columns[f"P({line.name} = {value})"] = total[:real] / model.columns.weights
+                chosen = [own.values[index] == value for own in model.configurations]
+                columns[f"P({line.name} = {value})"] = chosen @ problem.chances(np.array(point))
         elif model.is_unseen(line):
-            columns[f"Expected {line.name}"] = problem.expect.means(completed, index)[:real]
+            columns[f"Expected {line.name}"] = problem.means(np.array(point), index)
     cells = (
         tuple("" if np.isnan(v) else plain(v, 10) for v in values.tolist())
         for values in columns.values()

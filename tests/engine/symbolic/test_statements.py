@@ -10,7 +10,7 @@ from scipy import integrate, optimize, special, stats
 
 from engine.errors import InputError
 from engine.symbolic.document import latex_document
-from engine.symbolic.gallery import STATEMENT_NAMES, example, load_model
+from engine.symbolic.gallery import example, load_model
 from engine.symbolic.model_file import model_text, parse_model
 from engine.symbolic.script.statements import python_script
 from engine.symbolic.spec import CheckSpec, ModelError, TableSpec
@@ -24,6 +24,8 @@ from engine.symbolic.steps.statement_plan import (
 from engine.symbolic.templates import TEMPLATES, filled
 from tests.engine.symbolic.audit import run_script
 from tests.engine.symbolic.shared import direct_errors, statuses, step_of
+
+STATEMENT_NAMES = ("cholera", "pumps")
 
 
 def model(parameters, statements, weights="", **columns):
@@ -257,12 +259,6 @@ def test_a_typed_m_step_is_checked():
         ({"y": "Normal(m, 1)"}, [1, "high"], "y, entry 2: the cell must be a number"),
         ({"y": "Normal(1, 1)"}, [1, 2], "no statement depends on m"),
         ({"y": "Uniform(0, m)"}, [1, 2], "cannot depend on a parameter"),
-        ({"n": "Poisson(m)", "y": "Poisson(n)"}, [1, 2], "cannot sum over"),
-        (
-            {"u": "Normal(m, 1)", "v": "Normal(u, 1)", "y": "Normal(v, 1)"},
-            [1, 2],
-            "only one continuous",
-        ),
         (
             {"y": '{ distribution = "Poisson(m)", truncated = [1, inf] }'},
             [0, 2],

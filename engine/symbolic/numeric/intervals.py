@@ -1,0 +1,177 @@
+"""A value that is seen only to lie in an interval. Exported scripts copy this file."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from engine.symbolic.numeric.conditional import RULES, in_front, log_sum, possible, quadrature
+
+# So many of a count's values are summed one by one, and any others by an integral.
+SUMMED_VALUES = 64
+# The log-probability of the interval, and what gives the nodes within it and their weights.
+Inside = tuple[Any, Callable[[], tuple[Any, Any]]]
+
+
+def _failures(x: Any, size: Any, chance: Any, other: Any, upper: bool) -> Any:
+    """A tail of the number of failures before so many successes; `other` is 1 - `chance`."""
+    tail = special.betainc(x + 1, size, other) if upper else special.betainc(size, x + 1, chance)
+    return np.where(x < 0, upper, np.where((x == np.inf) | (size <= 0), not upper, tail))
+
+
+def _poisson(x: Any, mean: Any, upper: bool) -> Any:
+    tail = (special.gammainc if upper else special.gammaincc)(x + 1, mean)
+    return np.where(x < 0, upper, tail)
+
+
+def _weibull(x: Any, shape: Any, scale: Any, upper: bool) -> Any:
+    hazard = (x / scale) ** shape
+    return np.exp(-hazard) if upper else -np.expm1(-hazard)
+
+
+# By name: P(X > x) if the last argument is true, and else P(X ≤ x).
+TAILS: dict[str, Callable[..., Any]] = {
+    "Beta": lambda x, a, b, upper: special.betainc(*((b, a, 1 - x) if upper else (a, b, x))),
+    "Binomial": lambda x, n, p, upper: _failures(x, n - x, 1 - p, p, upper),
+    "Gamma": lambda x, a, b, upper: (special.gammaincc if upper else special.gammainc)(a, b * x),
+    "Geometric": lambda x, p, upper: _failures(x - 1, 1, p, 1 - p, upper),
+    "Geometric0": lambda x, p, upper: _failures(x, 1, p, 1 - p, upper),
+    "NegativeBinomial": lambda x, m, k, upper: _failures(x, k, k / (k + m), m / (k + m), upper),
+    "Poisson": _poisson,
+    "StudentT": lambda x, df, m, s, upper: special.stdtr(df, (m - x if upper else x - m) / s),
+    "Weibull": _weibull,
+}
+# For a count whose Q is linear in it: x·P(x) is its mean times this law's chance of x - 1.
+SIZE_BIASED: dict[str, Callable[..., tuple[str, Sequence[Any]]]] = {
+    "Binomial": lambda n, p: ("Binomial", (n - 1, p)),
+    "Geometric": lambda p: ("NegativeBinomial", (2 * (1 - p) / p, 2)),
+    "Geometric0": lambda p: ("NegativeBinomial", (2 * (1 - p) / p, 2)),
+    "Poisson": lambda mean: ("Poisson", (mean,)),
+}
+
+
+def _chance(law: str, arguments: Sequence[Any], before: Any, high: Any, mean: Any) -> Any:
+    """P(before < X ≤ high), from the nearer tail, which floats hold more accurately."""
+    tail, upper = TAILS[law], before > mean
+    if np.all(high == np.inf):
+        return tail(before, *arguments, True)
+    above, below = (
+        tail(first, *arguments, side) - tail(second, *arguments, side)
+        if np.any(upper == side)
+        else 0
+        for first, second, side in ((before, high, True), (high, before, False))
+    )
+    return np.where(upper, above, below)
+
+
+def _normal(centre: Any, spread: Any, low: Any, high: Any) -> Inside:
+    a, b = (low - centre) / spread, (high - centre) / spread
+    # The lower tail is the one that floats hold accurately.
+    side = np.where(a > -b, -1, 1)
+    a, b = np.minimum(side * a, side * b), np.maximum(side * a, side * b)
+    chance = special.log_ndtr(b)
+    if np.any(a > -np.inf):
+        chance = chance + np.log(-np.expm1(special.log_ndtr(a) - chance))
+
+    def nodes() -> tuple[Any, Any]:
+        left, right = (np.exp(-(z**2) / 2 - chance) / np.sqrt(2 * np.pi) for z in (a, b))
+        mean = left - right
+        variance = 1 + np.where(left > 0, a, 0) * left - np.where(right > 0, b, 0) * right - mean**2
+        deviation = np.sqrt(np.maximum(variance, 0))
+        return centre + spread * side * np.stack([mean - deviation, mean + deviation]), 0.5
+
+    return chance, nodes
+
+
+def between(
+    law: str,
+    arguments: Sequence[Any],
+    log_density: Callable[[Any], Any],
+    ends: tuple[Any, Any],
+    moments: tuple[Any, Any],
+    logarithms: bool,
+    refined: bool,
+) -> Inside:
+    """For a continuous value. The `ends` have all the axes, and `moments` are rough.
+
+    With `logarithms`, two nodes that match the moments of a log-normal's logarithm will do.
+    """
+    low, high = ends
+
+    def integral(rules: Sequence[Any]) -> tuple[Any, Any]:
+        mean = moments[0] + 0 * np.isinf(low)
+        return quadrature(lambda x: (log_density(x), x), rules, low, high, mean, moments[1])
+
+    def nodes() -> tuple[Any, Any]:
+        logs, values = integral(RULES[1:] if refined else RULES[:1])
+        return values, np.exp(logs - log_sum(logs))
+
+    if law == "Normal":
+        return _normal(arguments[0], arguments[1], low, high)
+    if law == "LogNormal":
+        chance, logs = _normal(arguments[0], arguments[1], np.log(low), np.log(high))
+        return chance, (lambda: (np.exp(logs()[0]), 0.5)) if logarithms else nodes
+    if law == "Exponential":
+        (rate,), width = arguments, high - low
+        mean = low + 1 / rate - np.where(np.isfinite(width), width / np.expm1(rate * width), 0)
+        return np.log(-np.expm1(-rate * width)) - rate * low, lambda: (mean[None], 1.0)
+    if law == "Uniform":
+        return log_density(low) + np.log(high - low), lambda: ((low + high)[None] / 2, 1.0)
+    if law not in TAILS:
+        return log_sum(integral(RULES)[0]), nodes
+    chance = np.log(_chance(law, arguments, low, high, moments[0]))
+    return _never_lost(chance, log_density, np.clip(moments[0], low, high)), nodes
+
+
+def _never_lost(chance: Any, log_density: Callable[[Any], Any], nearest: Any) -> Any:
+    """So far out that the tail underflows, the density at the nearest end stands in for it."""
+    lost = ~(chance > -700)
+    return (
+        np.where(lost, np.fmin(possible(log_density(nearest)), -700), chance)
+        if lost.any()
+        else chance
+    )
+
+
+def among_whole_numbers(
+    law: str,
+    arguments: Sequence[Any],
+    log_mass: Callable[[Any], Any],
+    ends: tuple[Any, Any],
+    moments: tuple[Any, Any],
+) -> Inside:
+    """The same for a count, whose mean in `moments` is exact."""
+    if law == "PointMass":
+        return np.zeros(np.shape(ends[0])), lambda: (ends[0][None], 1.0)
+    low, high, mean = np.ceil(ends[0]), np.floor(ends[1]), moments[0]
+
+    def listed() -> tuple[Any, Any]:
+        values = low + in_front(np.arange(min(np.max(high - low) + 1, SUMMED_VALUES)), low)
+        logs = np.where(values <= high, log_mass(values), -np.inf)
+        if np.any(high - low >= SUMMED_VALUES):
+            rest = low + SUMMED_VALUES - 0.5, high + 0.5, mean + 0 * low, moments[1]
+            more, far = quadrature(lambda x: (log_mass(x), x), RULES[:1], *rest)
+            more = np.where(high - low >= SUMMED_VALUES, more, -np.inf)
+            values, logs = (
+                np.concatenate(
+                    [np.broadcast_to(part, (len(part), *more.shape[1:])) for part in pair]
+                )
+                for pair in ((values, far), (logs, more))
+            )
+        return values, logs
+
+    def nodes() -> tuple[Any, Any]:
+        if law in SIZE_BIASED:
+            least = law == "Geometric"
+            biased = _chance(*SIZE_BIASED[law](*arguments), low - least - 2, high - least - 1, mean)
+            inside = least + (mean - least) * biased / own
+            return np.clip(np.where(own > 1e-300, inside, mean), low, high)[None], 1.0
+        values, logs = listed()
+        return values, np.exp(logs - log_sum(logs))
+
+    if law not in TAILS:
+        return log_sum(listed()[1]), nodes
+    own = _chance(law, arguments, low - 1, high, mean)
+    chance = _never_lost(np.log(own), log_mass, np.clip(np.round(mean), low, high))
+    return np.where(low <= high, chance, -np.inf), nodes
