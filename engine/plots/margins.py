@@ -78,7 +78,7 @@ def margins(
         right -= GAP
         across = along(0, (right - left) / (_widest(along(0, MOST_TICKS), small) + 1.5 * line))
         shares = np.interp([place for place, _ in across], limits.spans[0], (0, 1))
-        spacing = (right - left) * np.diff(shares).min(initial=1.0)
+        spacing = max((right - left) * np.diff(shares).min(initial=1.0), 1e-3)
         texts, depth = [text for _, text in across], line
         every = math.ceil((_widest(across, small) + 2) / max(spacing, 1))
         if every == 1 or sketch.ticks[0] is None or not any(map(str.isalpha, "".join(texts))):

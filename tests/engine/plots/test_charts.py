@@ -74,3 +74,11 @@ def test_the_legend_and_labels_stay_inside_a_narrow_figure():
         start = text.point[bool(text.angle) + 0] - length * text.anchor[0]
         assert 0 <= start <= (240 if text.angle else 321) - length
     assert found.top > max(text.point[1] for text in words[:5])
+
+
+@pytest.mark.parametrize("size", [(0, 0), (8, 300), (30, 20)])
+def test_names_are_laid_out_even_where_there_is_no_room(size):
+    names = Axis("Group", (-1, 3), ticks=tuple(enumerate(["Control", "Treated", "Unknown"])))
+    sketch = chart(names, Axis("Share"), curve([0, 1], 1, "ink"))
+    found = margins(sketch, sketch.limits, size, LETTERS)
+    assert found.right > found.left and found.bottom > found.top
