@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-from PySide6.QtCore import QSettings, Qt
+from PySide6.QtCore import QSettings, Qt, QUrl
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from engine.files import TABLE_SUFFIXES
@@ -79,6 +80,11 @@ def _answer(dialog: QFileDialog) -> Path | None:
     path = Path(dialog.selectedFiles()[0])
     QSettings().setValue("folder", str(path.parent))
     return path
+
+
+def open_outside(path: Path) -> None:
+    """In the program that the system has for it, such as a spreadsheet."""
+    QDesktopServices.openUrl(QUrl.fromLocalFile(path))
 
 
 def warn(parent: QWidget, text: str) -> None:

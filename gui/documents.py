@@ -26,7 +26,6 @@ from gui.recovery import Autosave, RecoveryFile
 from gui.sections import HOLDERS, Overview, Sections
 from gui.session import Session
 from gui.status import Banner
-from gui.widgets.controls import button
 from gui.widgets.layout import column
 
 if TYPE_CHECKING:
@@ -48,7 +47,7 @@ class Documents(QObject):
         self.restoring = False
         # These have banners of their own, so that no other message hides them.
         self.recovery_offer, self.wait_notice = Banner(), Banner()
-        self.banners = column(self.recovery_offer.widget, self.wait_notice.widget, spacing=0)
+        self.banners = column(self.recovery_offer, self.wait_notice, spacing=0)
         self._window, self._session, self._pages = window, session, pages
         self._edits = self._saved_edits = 0
         self._on_disk: tuple[Path, int] | None = None
@@ -161,7 +160,7 @@ class Documents(QObject):
     def offer_recovery(self) -> None:
         found = RecoveryFile.abandoned()
         if not found:
-            self.recovery_offer.hide()
+            self.recovery_offer.clear()
             return
 
         def recovering() -> Iterator[None]:
@@ -174,12 +173,16 @@ class Documents(QObject):
             found.discard()
             self.offer_recovery()
 
-        self.recovery_offer.show(
-            "EM Workbench was closed before your last work was saved.",
-            "warning",
-            button("Recover it", lambda: self._add(recovering()), primary=True),
-            button("Discard it", discard),
-        )
+        def recover() -> None:
+            offer()  # It stands until the work has been opened.
+            self._add(recovering())
+
+        def offer() -> None:
+            choices = {"Recover it": recover, "Discard it": discard}
+            told = "EM Workbench was closed before your last work was saved."
+            self.recovery_offer.say(told, "warning", choices)
+
+        offer()
 
     def _add(self, task: Iterator[None]) -> None:
         def reported() -> Iterator[None]:
@@ -207,15 +210,15 @@ class Documents(QObject):
         unfinished, answers = self._session.writer.unfinished, list[bool]()
         if unfinished:
             names = ", ".join(path.name for path in unfinished)
-            choices = [button("Keep working", lambda: answers.append(False))]
+            choices = {"Keep working": lambda: answers.append(False)}
             if hurried:
-                choices.append(button("Close without it", lambda: answers.append(True)))
-            self.wait_notice.show(f"{what_follows} once {names} is saved.", "info", *choices)
+                choices["Close without it"] = lambda: answers.append(True)
+            self.wait_notice.say(f"{what_follows} once {names} is saved.", "info", choices)
             errors: list[Exception] = []
             watch = self._session.writer.refused.connect(errors.append)
-            yield from until(lambda: not unfinished or answers or not self.wait_notice.shown)
+            yield from until(lambda: not unfinished or self.wait_notice.isHidden())
             QObject.disconnect(watch)
-            self.wait_notice.hide()
+            self.wait_notice.clear()
             if not (answers[0] if answers else not (unfinished or errors)):
                 return False
         return (yield from self._settling_unsaved())

@@ -15,11 +15,11 @@ RATE = (
 STANDARD_ERROR = "How much the estimate would typically vary between samples of this size."
 BITS = "Accurate bits: −log₂ of the distance from the limit. 24 bits are about 7 decimal digits."
 BIC = (
-    "Bayesian information criterion: −2·log-likelihood + (free parameters)·ln n. "
-    "It weighs fit against complexity; lower is better."
+    "A score that weighs fit against complexity; lower is better. It is the Bayesian information "
+    "criterion: −2·log-likelihood + (free parameters)·ln n."
 )
 ADJUSTED_RAND = (
-    "Adjusted Rand index: agreement between two groupings of the same rows. "
+    "How well two groupings of the same rows agree (the adjusted Rand index). "
     "1 is identical and 0 is what chance gives."
 )
 SQUAREM = (

@@ -18,6 +18,8 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from engine.errors import InputError
 
 T = TypeVar("T")
+# A button's title -> what it does.
+Remedies = Mapping[str, Callable[[], object]]
 DELIVERY_MS = 8
 # The GUI thread counts as busy once it is this late, and as blocked after the second.
 BUSY_SECONDS, BLOCKED_SECONDS = 0.011, 0.25
@@ -263,11 +265,12 @@ class Runner(QObject):
 
 
 class Setback(InputError):
-    """An error with remedies, each of which the window offers as a button."""
+    """An error with remedies, each of which the window offers as a button. They follow any that
+    `error` has already."""
 
-    def __init__(self, error: Exception, remedies: Mapping[str, Callable[[], object]]) -> None:
+    def __init__(self, error: Exception, remedies: Remedies) -> None:
         super().__init__(describe(error))
-        self.remedies = remedies
+        self.remedies: Remedies = {**getattr(error, "remedies", {}), **remedies}
 
 
 def describe(error: BaseException) -> str:

@@ -3,8 +3,9 @@
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from gui.jobs import Runner
-from gui.widgets.controls import ElidedLabel, IconButton, Level, Notice, button
-from gui.widgets.layout import Part, panel, row
+from gui.widgets.controls import ElidedLabel, IconButton, button
+from gui.widgets.layout import panel, row
+from gui.widgets.message import Message
 
 # A job shorter than this would only make the bar flicker.
 QUIET_SECONDS = 0.15
@@ -47,30 +48,11 @@ class StatusBar(QStatusBar):
             self.bar.setValue(round(STEPS * min(known)))
 
 
-class Banner:
-    """A dismissable message across the top of the window, with optional buttons."""
+class Banner(Message):
+    """A message across the top of the window, which can be dismissed."""
 
     def __init__(self) -> None:
-        self.notice = Notice()
-        self._buttons = row()
-        self.dismiss = IconButton("close", "Dismiss this message", self.hide, flat=True)
-        contents = row((self.notice, 1), self._buttons, self.dismiss)
-        contents.setContentsMargins(8, 8, 8, 0)
-        self.widget = panel(contents)
-        self.hide()
-
-    @property
-    def shown(self) -> bool:
-        return not self.widget.isHidden()
-
-    def show(self, text: str, level: Level, *buttons: Part) -> None:
-        while (item := self._buttons.takeAt(0)) and (old := item.widget()):
-            old.deleteLater()
-        if buttons:
-            self._buttons.addWidget(panel(row(*buttons)))
-        self.notice.say(text, level)
-        self.widget.show()
-
-    def hide(self) -> None:
-        self.notice.say("")
-        self.widget.hide()
+        super().__init__()
+        self.dismiss = IconButton("close", "Dismiss this message", self.clear, flat=True)
+        self.line.addWidget(self.dismiss)
+        self.line.setContentsMargins(8, 8, 8, 0)

@@ -8,7 +8,7 @@ from string import Template
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 import resources
 
@@ -92,6 +92,17 @@ class Appearance(QObject):
         if self.zoom != before:
             self.zoomed.emit()
 
+    def dress(self, window: QWidget) -> None:
+        """Style a window and all that it holds, from now on. A style sheet for the application
+        would restyle each new widget whenever it gets a parent, which doubles the time to build."""
+        sheet = Template((resources.FOLDER / "style.qss").read_text(encoding="utf-8"))
+        sizes = {"small": 12, "text": TEXT_PIXELS, "large": 15, "huge": 19}
+        values = asdict(self.theme) | {name: f"{self.pixels(px)}px" for name, px in sizes.items()}
+        window.setProperty("dressed", True)
+        window.setStyleSheet(
+            sheet.substitute(values, icons=(resources.FOLDER / "icons").as_posix())
+        )
+
     @contextmanager
     def on_white(self, controls: bool = False) -> Iterator[None]:
         """The light theme for what we paint ourselves; restyling the `controls` too is slow."""
@@ -118,18 +129,14 @@ class Appearance(QObject):
         self.theme = theme
         application = QApplication.instance()
         assert isinstance(application, QApplication)
+        windows = [each for each in application.topLevelWidgets() if each.property("dressed")]
         # Replacing a style sheet restyles each widget once for every ancestor; setting one, once.
-        application.setStyleSheet("")
+        for window in windows:
+            window.setStyleSheet("")
         application.setPalette(_palette(theme))
         application.setFont(self.font())
-        sheet = Template((resources.FOLDER / "style.qss").read_text(encoding="utf-8"))
-        sizes = {"small": 12, "text": TEXT_PIXELS, "large": 15, "huge": 19}
-        application.setStyleSheet(
-            sheet.substitute(
-                asdict(theme) | {name: f"{self.pixels(size)}px" for name, size in sizes.items()},
-                icons=(resources.FOLDER / "icons").as_posix(),
-            )
-        )
+        for window in windows:
+            self.dress(window)
         self.changed.emit()
 
     def _announce(self, theme: Theme) -> None:

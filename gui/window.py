@@ -1,13 +1,12 @@
 """The main window: header, tabs, messages and status."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QUrl
+from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt
 from PySide6.QtGui import (
     QCloseEvent,
-    QDesktopServices,
     QDragEnterEvent,
     QDropEvent,
     QIcon,
@@ -17,19 +16,18 @@ from PySide6.QtWidgets import QDialog, QMainWindow, QStackedWidget, QWidget
 
 import resources
 from engine.errors import InputError
-from gui import places
+from gui import dialogs, places
 from gui.documents import Documents
 from gui.export.exporter import Exporter
 from gui.export.request import ExportRequest
 from gui.header import Header
-from gui.jobs import Setback, describe
+from gui.jobs import describe
 from gui.menus import Menus
 from gui.pages import TITLES, Pages
 from gui.session import Session
 from gui.status import Banner, StatusBar
 from gui.theme import appearance
 from gui.welcome import Welcome
-from gui.widgets.controls import button
 from gui.widgets.layout import column, panel
 
 DEFAULT_SIZE = (1366, 768)
@@ -41,7 +39,7 @@ class Window(QMainWindow):
     def __init__(self, tabs: Sequence[str] = tuple(TITLES)) -> None:
         super().__init__()
         self.setAcceptDrops(True)
-        appearance()
+        appearance().dress(self)
         self.setWindowIcon(QIcon(str(resources.FOLDER / "icon.svg")))
         self.session = Session(self)
         self.header = Header(self.session)
@@ -51,7 +49,7 @@ class Window(QMainWindow):
         self.undo_group = QUndoGroup(self)
         self.documents = Documents(self, self.session, self.pages)
         self.exporter = Exporter(self, self.session, self.pages)
-        body = column(self.header, self.documents.banners, self.banner.widget, spacing=0)
+        body = column(self.header, self.documents.banners, self.banner, spacing=0)
         self._body = QStackedWidget()
         self._body.addWidget(self.pages)
         body.addWidget(self._body, 1)
@@ -67,7 +65,7 @@ class Window(QMainWindow):
         self.pages.currentChanged.connect(self.header.tabs.setCurrentIndex)
         self.pages.currentChanged.connect(self._follow_tab)
         self.documents.locked.connect(self._lock)
-        self.documents.opened.connect(self.banner.hide)
+        self.documents.opened.connect(self.banner.clear)
         self.header.tabs.tabBarClicked.connect(lambda: self._turn_to(self.pages))
         self.pages.turned.connect(lambda: self._turn_to(self.pages))
         self.pages.currentChanged.connect(self.pages.turned)
@@ -95,19 +93,11 @@ class Window(QMainWindow):
         self._turn_to(self.welcome)
 
     def show_error(self, error: BaseException) -> None:
-        def remedy(act: Callable[[], object]) -> None:
-            self.banner.hide()
-            act()
-
-        if isinstance(error, Setback):
-            buttons = (button(text, partial(remedy, act)) for text, act in error.remedies.items())
-            self.banner.show(describe(error), "error", *buttons)
-        elif isinstance(error, InputError):
-            self.banner.show(describe(error), "error")
+        if isinstance(error, InputError):
+            self.banner.show_error(error)
         else:
-            log = QUrl.fromLocalFile(places.log_file())
-            open_log = button("Show the log", lambda: QDesktopServices.openUrl(log))
-            self.banner.show(f"{describe(error)} You can keep working.", "error", open_log)
+            log = {"Show the log": lambda: dialogs.open_outside(places.log_file())}
+            self.banner.say(f"{describe(error)} You can keep working.", "error", log)
 
     def settled(self, names: Sequence[str] = ()) -> bool:
         """Whether all work is over, after asking the named tabs to draw their final state."""

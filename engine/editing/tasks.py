@@ -219,19 +219,19 @@ def _remarks(document: Document, fit: Fit) -> Iterator[str]:
     for k in fit.collapsed:
         yield (
             f"Component {k + 1} has collapsed: it has no spread left in some direction. "
-            "Its likelihood is not to be trusted."
+            "The fit is not to be trusted."
         )
     if document.locked:
         yield (
-            f"Locked: group {listed(k + 1 for k in document.locked)}. Its mean and covariance "
-            "stay as they are, whatever the others' shape; BIC counts as if they were free."
+            f"Locked: group {listed(k + 1 for k in document.locked)}. Its place and shape "
+            "(mean and covariance) stay as they are; the score counts them as if they were free."
         )
     if not fit.converged:
-        yield f"The fit has not converged after {fit.iterations:,} iterations."
+        yield f"The fit had not settled (converged) after {fit.iterations:,} iterations."
     rival = counterpart(document.search, fit)
     behind = rival.log_likelihood - fit.log_likelihood if rival and rival.sound else 0.0
     if fit.converged and not document.locked and behind > 0.05:
         yield (
-            "This run ended at a lesser optimum: the search's fit of the same kind has a "
-            f"log-likelihood higher by {behind:,.2f}."
+            "This run got stuck short of the best fit (at a lesser optimum). The search's fit of "
+            f"the same kind has a log-likelihood higher by {behind:,.2f}."
         )

@@ -10,14 +10,14 @@ from engine.numerals import counted
 
 NAMED_ROWS = 10
 NESTING = (
-    "A slightly likelier fit was passed over: it spends two components on one peaked cluster and "
-    "merges two others. More components would fit the clusters' shapes better."
+    "A slightly likelier fit was passed over, because it cuts one sharply peaked group in two and "
+    "merges two others."
 )
 
 
 def spurious_note(component: int, rows: float) -> str:
     held = counted(rows, "row", "rows")
-    return f"Component {component + 1} may be spurious: chance could explain its {held}."
+    return f"Component {component + 1} may not be real (spurious): chance could explain its {held}."
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Wording:
             column = int((np.ma.masked_invalid(abs(values[row] - middle)) / spread).argmax())
             notes.append(
                 f"Row {self.row(row)} ({self.column(column)}={values[row, column]:.7g}) is an "
-                "outlier, far from all the others. It was set aside, in no group (label -1)."
+                "outlier, far from all the others. It was set aside, in no group."
             )
         if more := rows[NAMED_ROWS:]:
             numbers = ", ".join(str(self.row(row)) for row in more)
@@ -58,6 +58,6 @@ class Wording:
         formula = " ".join(f"{'+' if sign > 0 else '-'} {text}" for sign, text in terms if sign)
         name = self.column(index)
         return (
-            f"Left out {name}: it is linearly dependent on other columns "
+            f"Left out {name}: it follows from other columns "
             f"({name} = {formula.removeprefix('+ ')})."
         )

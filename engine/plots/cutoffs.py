@@ -37,13 +37,19 @@ def shares_below(mixture: Mixture, column: int, xs: Floats) -> Floats:
     return mixture.by_group(mixture.weights[:, None] * family.cumulative(mixture, column, xs))
 
 
+def measured_spans(mixture: Mixture) -> Floats:
+    """(d, 2): the limits beyond which the mixture's values pile up unmeasured; infinite if none."""
+    # Limits are among the parameters that the components share.
+    if not mixture.shared or (bounds := _draws(mixture).bounds) is None:
+        return np.tile([-np.inf, np.inf], (mixture.d, 1))
+    lower, upper = bounds
+    low = np.max(upper, axis=0, initial=-np.inf, where=np.isneginf(lower))
+    return np.column_stack([low, np.min(lower, axis=0, initial=np.inf, where=np.isposinf(upper))])
+
+
 def measured_span(mixture: Mixture, column: int) -> tuple[float, float]:
-    """The limits beyond which the mixture's values pile up unmeasured; infinite if none."""
-    if (bounds := _draws(mixture).bounds) is None:
-        return -np.inf, np.inf
-    lower, upper = bounds[:, :, column]
-    low = np.max(upper, initial=-np.inf, where=np.isneginf(lower))
-    return float(low), float(np.min(lower, initial=np.inf, where=np.isposinf(upper)))
+    low, high = measured_spans(mixture)[column].tolist()
+    return low, high
 
 
 def cutoffs(mixture: Mixture, column: int) -> tuple[list[Cutoff], float]:

@@ -14,8 +14,10 @@ LONGEST = 400
 def fitted(texts: Sequence[str], width: Width, room: float, lines: int = 1) -> list[str]:
     """Each text on at most `lines` lines no wider than `room`. No two are shortened alike."""
     shown = {text: _wrapped(text, width, room, lines) for text in texts}
+    in_order = ["", *sorted(shown), ""]
+    neighbours = {text: (in_order[i], in_order[i + 2]) for i, text in enumerate(in_order[1:-1])}
     for text in _alike(shown):
-        start = max(_shared(text, other) for other in shown if other != text)
+        start = max(_shared(text, other) for other in neighbours[text])
         word = text[:start].rstrip("0123456789abcdefghijklmnopqrstuvwxyz")
         start = len(word) if width(f"…{text[len(word) : start + 1]}…") <= room else start
         rest = "…" * bool(start) + text[start:]

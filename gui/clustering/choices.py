@@ -21,6 +21,14 @@ MOST_GROUPS = 50
 PROBED_ROWS = 2000
 MODES = {"automatic": "Search", "steps": "Step by step"}
 STARTS = {"kmeans": "k-means", "kmedoids": "k-medoids", "random": "Random"}
+FAMILY_WORDS = {
+    "gaussian": "Bell-shaped (Gaussian)",
+    "t": "Long tails (Student t)",
+    "factor": "Many related columns (factor analysers)",
+    "poisson": "Counts (Poisson)",
+    "negative-binomial": "Widely spread counts (negative binomial)",
+    "categorical": "Answers (latent classes)",
+}
 FAMILY_TIP = (
     "The kind of distribution that each group follows. Automatic tries those that suit your "
     "columns, and says why it chose one."
@@ -81,8 +89,9 @@ class FitCard(Card):
         self.most.setSpecialValueText("any")
         self.fewest.setAccessibleName("Fewest groups")
         self.most.setAccessibleName("Most groups")
-        titles = {name: family.title for name, family in FAMILIES.items()}
+        titles = {name: FAMILY_WORDS.get(name, kind.title) for name, kind in FAMILIES.items()}
         self.family = combo("", {"auto": "Automatic", **titles})
+        _widen_list(self.family)
         self.shapes, self.shape = combo("", {}), combo("", {})
         self.starts, self.start = combo("", {"auto": "Many (safest)", **STARTS}), combo("", STARTS)
         self.following = QCheckBox("Fit follows my edits")
@@ -210,8 +219,12 @@ def _refill(box: QComboBox, options: Mapping[str, str]) -> None:
         for value, text in options.items():
             box.addItem(text, value)
         box.setCurrentIndex(max(box.findData(chosen), 0))
-        box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + 24)
-        box.setMaxVisibleItems(box.count())
+        _widen_list(box)
+
+
+def _widen_list(box: QComboBox) -> None:
+    box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + 24)
+    box.setMaxVisibleItems(box.count())
 
 
 def _spin(least: int, most: int) -> QSpinBox:

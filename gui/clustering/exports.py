@@ -14,8 +14,9 @@ from engine.errors import InputError
 from engine.studies.saved_model import write_model
 from gui import dialogs
 from gui.clustering.workspace import Workspace
-from gui.jobs import describe
+from gui.jobs import Setback
 from gui.session import Session
+from gui.widgets.message import Message
 
 RESULTS = {"CSV": ".csv", "Excel workbook": ".xlsx"}
 
@@ -23,7 +24,6 @@ RESULTS = {"CSV": ".csv", "Excel workbook": ".xlsx"}
 class Exports(QObject):
     """Each export is of the fit on show, which `shown` gives. Work under way is waited for."""
 
-    said = Signal(str, str)
     _labelled = Signal(str)
 
     def __init__(
@@ -32,15 +32,16 @@ class Exports(QObject):
         parent: QWidget,
         workspace: Workspace,
         shown: Callable[[], Document | None],
+        message: Message,
     ) -> None:
         super().__init__(parent)
         self._session, self._parent = session, parent
-        self._workspace, self._shown = workspace, shown
+        self._workspace, self._shown, self._message = workspace, shown, message
         self.rows = self._action("Save labelled rows…", self._save_rows)
         self.parameters = self._action("Save parameters as JSON…", self._save_parameters)
         self.another = self._action("Label another table…", self._label_another)
         self.actions = [self.rows, self.parameters, self.another]
-        self._labelled.connect(lambda text: self.said.emit(text, "info"))
+        self._labelled.connect(message.say)
         workspace.changed.connect(self._offer)
 
     def _offer(self) -> None:
@@ -59,11 +60,13 @@ class Exports(QObject):
 
     def _save_rows(self, name: str) -> None:
         if path := self._ask(name, "groups", RESULTS):
-            self._write(path, lambda document: results.writing_rows(document, path))
+            self._write(self.rows, path, lambda document: results.writing_rows(document, path))
 
     def _save_parameters(self, name: str) -> None:
         if path := self._ask(name, "mixture", {"JSON": ".json"}):
-            self._write(path, lambda document: write_model(path, results.model_of(document)))
+            self._write(
+                self.parameters, path, lambda shown: write_model(path, results.model_of(shown))
+            )
 
     def _label_another(self, _: str) -> None:
         source = dialogs.ask_open(self._parent, "Choose the table to label", dialogs.TABLES)
@@ -76,9 +79,11 @@ class Exports(QObject):
             self._labelled.emit(" ".join([labelled, *result.notes]))
 
         self._session.writer.protect(source)
-        self._write(path, work)
+        self._write(self.another, path, work)
 
-    def _write(self, path: Path, work: Callable[[Document], Iterable[object] | None]) -> None:
+    def _write(
+        self, action: QAction, path: Path, work: Callable[[Document], Iterable[object] | None]
+    ) -> None:
         workspace = self._workspace
         asked, waited = workspace.document, workspace.busy
 
@@ -91,13 +96,14 @@ class Exports(QObject):
                 raise InputError(f"{path.name} was not saved: the fit was stopped before its end.")
             return partial(work, document)
 
-        self.said.emit("", "info")
+        self._message.clear()
         if waited:
             self._session.announced.emit(f"{path.name} will be saved when the fit has finished")
-        self._session.writer.write_later(path, prepare, self._failed)
+        self._session.writer.write_later(path, prepare, partial(self._failed, action))
 
     def _ask(self, name: str, what: str, kinds: dialogs.Kinds) -> Path | None:
         return dialogs.ask_save(self._parent, "Save", f"{Path(name).stem} {what}", kinds)
 
-    def _failed(self, error: Exception) -> None:
-        self.said.emit(describe(error), "error")
+    def _failed(self, action: QAction, error: Exception) -> None:
+        again = "Choose again…" if action is self.another else "Save as…"
+        self._message.show_error(Setback(error, {again: action.trigger}))

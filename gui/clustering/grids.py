@@ -13,7 +13,7 @@ from engine.mixture import parameters
 from engine.mixture.records import Fit, Search
 from engine.numerals import ABSENT, Estimate, counted, fixed, percent, significant, to_scale
 from engine.plots import criteria
-from engine.plots.cutoffs import cutoffs, measured_span, shares_below
+from engine.plots.cutoffs import cutoffs, measured_spans, shares_below
 from engine.plots.histogram import cutoff_text
 from engine.plots.items import level_probabilities
 from engine.plots.scales import values_at
@@ -102,8 +102,7 @@ def measures(document: Document) -> list[Measure]:
     groups = mixture.group_moments()
     deviations = groups.deviations
     sizes = 3 * groups.weights @ deviations
-
-    unmeasured = cache(partial(_unmeasured, mixture, variables(document)))
+    unmeasured = cache(partial(_unmeasured, mixture, variables(document), measured_spans(mixture)))
 
     def mean(column: int, variable: Variable, k: int) -> str:
         if beyond := unmeasured(column).get(k):
@@ -236,10 +235,12 @@ def parameters_grid(document: Document) -> Grid:
     return Grid(["Group", "Parameter", "Of", "Value"], rows)
 
 
-def _unmeasured(mixture: Mixture, variables: Sequence[Variable], column: int) -> dict[int, str]:
+def _unmeasured(
+    mixture: Mixture, variables: Sequence[Variable], spans: Floats, column: int
+) -> dict[int, str]:
     """The groups that lie almost wholly beyond a limit. No row says what their mean is."""
     weights, found = mixture.by_group(mixture.weights), dict[int, str]()
-    for side, limit in enumerate(measured_span(mixture, column)):
+    for side, limit in enumerate(spans[column]):
         if np.isfinite(limit):
             below = shares_below(mixture, column, np.array([limit]))[:, 0] / weights
             text = significant(float(values_at(variables[column].scale, limit)), 3)

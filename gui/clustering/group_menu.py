@@ -47,7 +47,8 @@ class GroupMenu(QMenu):
         def renamed(text: str) -> None:
             name = shortened(text.strip(), LONGEST_NAME)
             if name in document.group_names and name != old:
-                self._picture.complaint.say(f"Another group is already called “{name}”.", "error")
+                told = f"Another group is already called “{name}”."
+                self._picture.complaint.say(told, "error", {"Rename…": lambda: self.rename(group)})
             elif name != old:
                 style = replace(document.styles[group], name=name)
                 self._edit("Rename a group", groups.styling, document, group, style)

@@ -18,7 +18,7 @@ from engine.editing.document import Document, OpenTable
 from engine.mixture.records import Fit
 from gui import dialogs
 from gui.clustering.charts import ChartCard
-from gui.clustering.choices import FitCard
+from gui.clustering.choices import Choices, FitCard
 from gui.clustering.group_menu import GroupMenu
 from gui.clustering.picture import RUNNING, PictureCard
 from gui.clustering.source import SourceCard
@@ -26,6 +26,7 @@ from gui.clustering.summary import NotesCard, ResultCard
 from gui.clustering.tables import TablesCard
 from gui.clustering.workspace import Workspace
 from gui.importing.dialog import ImportDialog
+from gui.jobs import Setback
 from gui.session import Session
 from gui.theme import GAP
 from gui.widgets.layout import Sidebar, column, row
@@ -122,6 +123,7 @@ class GroupsPage(QWidget):
     def _connect(self) -> None:
         workspace, source = self.workspace, self.source
         workspace.changed.connect(self._follow_fit)
+        workspace.failed.connect(self._complain)
         self.picture.moved.connect(lambda: self._cards.isActive() or self._cards.start())
         source.open_asked.connect(self._ask_for_table)
         source.columns_asked.connect(self._choose_columns)
@@ -136,6 +138,17 @@ class GroupsPage(QWidget):
         self.tables.fit_chosen.connect(self._choose_fit)
         self.tables.turned.connect(self.show_cards)
         self.tables.intervals_asked.connect(workspace.resample)
+
+    def _complain(self, error: Exception) -> None:
+        remedies = {"Choose columns…": self._choose_columns}
+        choices = self.fit.choices()
+        if choices.settings() != Choices(seed=choices.seed).settings() or choices.mode == "steps":
+            remedies["Choose automatically"] = self._search_automatically
+        self.picture.complaint.show_error(Setback(error, remedies))
+
+    def _search_automatically(self) -> None:
+        self.fit.show_choices(Choices(seed=self.fit.choices().seed))
+        self._search("Find groups")
 
     def _follow_fit(self) -> None:
         if not (document := self.workspace.document):

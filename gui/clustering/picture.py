@@ -21,8 +21,9 @@ from gui.clustering.view_bar import AXES, ViewBar
 from gui.clustering.workspace import Workspace
 from gui.session import Session
 from gui.theme import GAP
-from gui.widgets.controls import ElidedLabel, IconButton, Notice
+from gui.widgets.controls import ElidedLabel, IconButton
 from gui.widgets.layout import column, row
+from gui.widgets.message import Message
 
 RUNNING = "Running EM"
 # With more rows than this, people wait for the result rather than study each step.
@@ -70,7 +71,7 @@ class PictureCard(QFrame):
         self._gesture: gestures.Gesture | None = None
         self._data: object = None
         self.plot, self.bar, self.player = EditablePlot(session), ViewBar(), Player()
-        self.complaint, self.hint = Notice(), ElidedLabel(look="muted")
+        self.complaint, self.hint = Message(), ElidedLabel(look="muted")
         self._save = IconButton("save", "Save or copy this picture", self._open_menu, flat=True)
         middle = row(self._tool_strip(), (self.plot, 1), spacing=6)
         self.bar.top.addWidget(self._save)
@@ -81,7 +82,7 @@ class PictureCard(QFrame):
 
         workspace.changed.connect(self._load)
         workspace.rested.connect(lambda: self._load(True))
-        workspace.complained.connect(lambda text: self.complaint.say(text, "error"))
+        workspace.moved_on.connect(self.complaint.clear)
         self.bar.view_chosen.connect(self._show_view)
         self.bar.layers_chosen.connect(self._show)
         self.player.moved.connect(self._show)

@@ -28,7 +28,7 @@ class ResultCard(Card):
     def __init__(self, show: Callable[[str], None], try_more: Callable[[], None]) -> None:
         self.model, self.why = label(" ", "muted", wrap=True), label(wrap=True)
         self.verdict = Notice()
-        self.bic = Statistic("BIC", glossary.BIC)
+        self.bic = Statistic("Score (BIC)", glossary.BIC)
         self.likelihood = Statistic("Log-likelihood", glossary.LOG_LIKELIHOOD)
         self.agreement = Statistic("Agreement", f"With the known labels. {glossary.ADJUSTED_RAND}")
         self.rival = button("Show the runner-up", partial(show, "rival"))
@@ -63,7 +63,7 @@ class ResultCard(Card):
         chosen, done = is_chosen(document), bool(search and search.done)
         self.rival.setVisible(chosen and bool(search and search.rival))
         self.more.setVisible(chosen and grids.stopped_at_the_top(document))
-        self.best.setVisible(done and not chosen and not document.by_hand and not document.history)
+        self.best.setVisible(done and not chosen and not document.by_hand)
         self.bic.value.setText(_large(fit.bic) if fit else "–")
         self.likelihood.value.setText(_large(fit.log_likelihood) if fit else "–")
         self.agreement.value.setText(fixed(tally.agreement if tally else None, 2))
@@ -92,7 +92,7 @@ def verdict(document: Document, busy: bool) -> tuple[str, Level]:
     if not fit:
         return ("Searching…" if busy else ""), "info"
     if not fit.sound:
-        return ("Collapsed" if fit.collapsed else "May be spurious"), "warning"
+        return ("Collapsed" if fit.collapsed else "May not be real"), "warning"
     if document.history:
         return ("Converged", "good") if fit.converged else (f"Iteration {fit.iterations:,}", "info")
     if document.by_hand or document.regrouped or not search or not search.best:
@@ -134,10 +134,8 @@ class NotesCard(Card):
         appearance().changed.connect(self._write)
 
     def show_document(self, document: Document) -> None:
-        count, kept = (
-            len(document.fit.set_aside) if document.fit else 0,
-            document.settings.keep_outliers,
-        )
+        count = len(document.fit.set_aside) if document.fit else 0
+        kept = document.settings.keep_outliers
         back = f"Put {counted(count, 'outlier', 'outliers')} back"
         self.outliers.setText("Set outliers aside" if kept else back)
         self.outliers.setVisible(kept or count > 0)

@@ -32,6 +32,7 @@ from gui.tab import Tab
 from gui.theme import GAP
 from gui.widgets.controls import IconButton, button, menu_button
 from gui.widgets.layout import column, panel, row
+from gui.widgets.message import Message
 
 Page = Literal["groups", "inference", "starts"]
 PAGES: dict[Page, str] = {
@@ -63,20 +64,22 @@ class ClusteringTab(Tab):
         self.undo_stack = self.workspace.stack
         self._stack = QStackedWidget(self)
         self.page = GroupsPage(session, self.workspace, self._stack)
+        # Above the pages, since results can be saved from more than one.
+        self.message = Message()
         self.starts: StartsPanel | None = None
         self.inference: InferencePanel | None = None
-        self.exports = Exports(session, self, self.workspace, self._exported)
+        self.exports = Exports(session, self, self.workspace, self._exported, self.message)
         self._publishing = session.job()
         self._published: tuple[object, ...] = ()
         self._figures = report.Figures(session, self)
         self._build()
         self.workspace.touched.connect(lambda: session.choose("table"))
         self.workspace.edited.connect(self.edited)
+        self.workspace.moved_on.connect(self.message.clear)
         self.workspace.rested.connect(self._publish)
         self.workspace.rested.connect(self._inform)
         self.workspace.changed.connect(self._follow_work)
         self.page.source.samples.clicked.connect(self._show_samples)
-        self.exports.said.connect(self.page.picture.complaint.say)
         self.page.fit.changed.connect(self.edited)
         self.page.source.paste_asked.connect(lambda: self.paste(QApplication.clipboard().text()))
         self.page.open_first_example()
@@ -180,7 +183,9 @@ class ClusteringTab(Tab):
             can.connect(step.setEnabled)
         history = row(self.undo, self.redo, spacing=2)
         self._saving = panel(row(history, row(self.save, menu_button("More", more), spacing=4)))
-        whole = column(row(self.pages, None, self._saving), (self._stack, 1), spacing=GAP - 2)
+        whole = column(
+            row(self.pages, None, self._saving), self.message, (self._stack, 1), spacing=GAP - 2
+        )
         whole.setContentsMargins(GAP, GAP - 3, GAP, GAP)
         self.setLayout(whole)
 

@@ -9,7 +9,6 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from engine.editing import tasks
 from engine.editing.document import Document
 from engine.editing.tasks import Task
-from gui.jobs import describe
 from gui.session import Session
 
 UNDO_LIMIT = 60
@@ -45,8 +44,9 @@ class Workspace(QObject):
     # The user has turned to the table; `edited` follows with the first result and the last.
     touched = Signal()
     edited = Signal()
-    # What went wrong, or nothing once new work starts.
-    complained = Signal(str)
+    failed = Signal(Exception)
+    # What was said of earlier work no longer holds.
+    moved_on = Signal()
 
     def __init__(self, session: Session, parent: QObject) -> None:
         super().__init__(parent)
@@ -76,10 +76,10 @@ class Workspace(QObject):
         self._unrecorded = None if joins else (text, interrupted)
         self._by_user, self.dragging = True, dragging
         self.touched.emit()
-        self.complained.emit("")
+        self.moved_on.emit()
 
     def run(self, title: str, work: Callable[[], Task]) -> None:
-        """Errors go to `complained`."""
+        """Errors go to `failed`."""
         self._pending, self._job.title, self.dragging = (title, work), title, False
         self._job.start(work, self._arrived, self._done, self._failed)
 
@@ -118,7 +118,7 @@ class Workspace(QObject):
 
     def _show(self, document: Document | None) -> None:
         self.document, self._unrecorded, self.dragging = document, None, False
-        self.complained.emit("")
+        self.moved_on.emit()
         self.changed.emit(False)
 
     def _stop(self) -> Pending | None:
@@ -152,5 +152,5 @@ class Workspace(QObject):
 
     def _failed(self, error: Exception) -> None:
         self._unrecorded = None
-        self.complained.emit(describe(error))
+        self.failed.emit(error)
         self.rested.emit()

@@ -1,6 +1,7 @@
 """The window's side of saving pictures and reports."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QSizeF
@@ -17,6 +18,7 @@ from gui.export.recording import Recording
 from gui.export.report import Plate, captured, write_report
 from gui.export.report_dialog import SECTIONS, ReportDialog, remembered
 from gui.frames import until
+from gui.jobs import Setback
 from gui.pages import TITLES, Pages
 from gui.session import Session
 from gui.writing import Work
@@ -60,11 +62,13 @@ class Exporter(QObject):
             self._session.announced.emit(f"Copied “{figure.title}”")
 
         if recording := self._capture(figure, canvas):
-            self._copying.call(lambda: pictures.rasterise(recording, canvas), copied)
+            failed = partial(self._refuse, figure)
+            self._copying.call(lambda: pictures.rasterise(recording, canvas), copied, failed)
 
     def save(self, figure: Figure, canvas: Canvas, path: Path) -> None:
         if recording := self._capture(figure, canvas):
-            self._session.writer.write(path, lambda: pictures.write(recording, canvas, path))
+            work = partial(pictures.write, recording, canvas, path)
+            self._session.writer.write(path, work, partial(self._refuse, figure))
 
     def ask_report(self) -> None:
         def ask_path() -> None:
@@ -90,6 +94,10 @@ class Exporter(QObject):
         except InputError as error:
             self._session.runner.failed.emit(error)
             return None
+
+    def _refuse(self, figure: Figure, error: Exception) -> None:
+        again = {"Change the settings…": lambda: self.offer(figure)}
+        self._session.runner.failed.emit(Setback(error, again))
 
     def _reported(self) -> list[str]:
         return [name for name in remembered(self._session.kind) if name in self._pages.tabs]

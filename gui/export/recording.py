@@ -32,6 +32,7 @@ from gui.theme import searchable
 
 SCREEN_DPI = 96
 EVERY_FONT_PROPERTY = 0xFFFFF
+TANGLED_POINTS = 100
 EVERYWHERE = QRectF(-1e9, -1e9, 2e9, 2e9)
 Dirty = QPaintEngine.DirtyFlag
 Metric = QPaintDevice.PaintDeviceMetric
@@ -44,9 +45,7 @@ class Shape:
     brush: QBrush
 
     def paint(self, painter: QPainter) -> None:
-        painter.setPen(self.pen)
-        painter.setBrush(self.brush)
-        painter.drawPath(self.path)
+        paint_path(painter, self.path, self.pen, self.brush)
 
 
 @dataclass(frozen=True)
@@ -119,6 +118,19 @@ def record(figure: Figure, size: QSizeF, resolution: float) -> Recording:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         figure.paint_figure(painter, size, resolution)
     return Recording(figure.title, size, tuple(device.engine.marks))
+
+
+def paint_path(painter: QPainter, path: QPainterPath, pen: QPen, brush: QBrush) -> None:
+    """In pixels, many lines are drawn one by one: Qt takes seconds over their crossings if they
+    are one path, and holds the interpreter meanwhile."""
+    painter.setPen(pen)
+    painter.setBrush(brush)
+    raster = painter.paintEngine().type() == QPaintEngine.Type.Raster
+    if raster and brush.style() == Qt.BrushStyle.NoBrush and path.elementCount() > TANGLED_POINTS:
+        for line in path.toSubpathPolygons():
+            painter.drawPolyline(line)
+    else:
+        painter.drawPath(path)
 
 
 def paint_later(painter: QPainter, draw: Callable[[QPainter], None]) -> None:

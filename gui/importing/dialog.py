@@ -2,23 +2,32 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QDialog, QProgressBar, QPushButton, QWidget
+from PySide6.QtWidgets import QApplication, QDialog, QProgressBar, QPushButton, QWidget
 
-from engine.columns import Scale
+from engine.columns import MAX_VARIABLES, Scale
 from engine.data.numbers import CellError
 from engine.data.reader import PASTED, Source, reading_cells
-from engine.data.selection import CARRIED, Observations, Selection, default_selection, observing
+from engine.data.selection import (
+    CARRIED,
+    Observations,
+    Selection,
+    default_selection,
+    observing,
+)
 from engine.data.several import reading_several
 from engine.data.sheets import Sheet
 from engine.data.table import Table
 from engine.data.variables import CODE_NOTE
+from engine.files import TABLE_SUFFIXES
 from engine.numerals import counted, shortened
 from engine.work import Progress, with_progress
+from gui import dialogs
 from gui.importing.columns import ColumnChooser
 from gui.importing.options import ReadingOptions
 from gui.importing.preview import SHOWN_COLUMNS, Preview
@@ -64,6 +73,8 @@ class ImportDialog(QDialog):
         self._table: Table | None = None
         self._selection = Selection(())
         self._observations: Observations | None = None
+        # The last selection of this table that could be fitted.
+        self._sound: Selection | None = None
         self._accept_when_ready = False
         self._build(session)
         self._job.running_changed.connect(self._show_busy)
@@ -135,6 +146,7 @@ class ImportDialog(QDialog):
 
     def _clear(self) -> None:
         self._table, self._observations, self._accept_when_ready = None, None, False
+        self._sound = None
         self._sheet_job.cancel()
         self.options.show_table(None, rereadable=False)
         self.columns.show_table(None)
@@ -198,7 +210,7 @@ class ImportDialog(QDialog):
         self._check(read.selection)
 
     def _show_checked(self, checked: _Checked) -> None:
-        self._observations = checked.observations
+        self._observations, self._sound = checked.observations, self._selection
         rows, columns = checked.observations.values.shape
         gaps = f", with {counted(checked.gaps, 'missing cell')}" if checked.gaps else ""
         ready = f"Ready to fit {counted(columns, 'column')} of {counted(rows, 'row')}{gaps}."
@@ -230,14 +242,34 @@ class ImportDialog(QDialog):
             self.summary.setText("Not read")
             self.preview.show_table(None, choosable=len(self._sources) == 1)
         fixes = self._fixes_for(error) if isinstance(error, CellError) else {}
-        if (sources := self._sources) and sources[0].path:
-            fixes[f"Read the file{'s' * (len(sources) > 1)} again"] = lambda: self._read(*sources)
-        self._offer_fixes(fixes)
+        if self._table and (extra := self._selection.columns[MAX_VARIABLES:]):
+            fewer = partial(self.columns.give_role, "ignore", *extra)
+            fixes[f"Fit the first {MAX_VARIABLES}"] = fewer
+        if sound := self._sound:
+            fixes["Undo my change"] = lambda: self._check(sound)
+        self._offer_fixes(fixes | self._file_fixes())
         (self.fixes[0] if self.fixes else self.cancel).setFocus()
         if isinstance(error, CellError) and self._table:
             place = self._table.names.index(error.column)
             self.columns.select(place)
             self.preview.show_cell(error.row, place)
+
+    def _file_fixes(self) -> Fixes:
+        """For what has to be mended in the file itself."""
+        sources, fixes = self._sources, Fixes()
+        if not (sources and sources[0].path):
+            return {"Paste again": self._paste_again} if sources else {}
+        path = Path(sources[0].path)
+        # The system would run a file of some other kinds.
+        if len(sources) == 1 and path.suffix.lower() in TABLE_SUFFIXES and path.is_file():
+            fixes["Edit the file…"] = lambda: dialogs.open_outside(path)
+        elif path.parent.is_dir():
+            fixes["Show the folder…"] = lambda: dialogs.open_outside(path.parent)
+        fixes[f"Read the file{'s' * (len(sources) > 1)} again"] = lambda: self._read(*sources)
+        return fixes
+
+    def _paste_again(self) -> None:
+        self.open_source(Source(text=QApplication.clipboard().text()))
 
     def _fixes_for(self, error: CellError) -> Fixes:
         old, name = self._selection, error.column

@@ -58,18 +58,9 @@ class TopicPage(QWidget):
         self._analysis: Analysis | None = None
         self._done: _Done | None = None
         self._groups: tuple[Texts, Texts] = ((), ())
+        self._session = session
+        self._picture: PlotCard | None = None
         self._resamples, self._begun, self._wanted_picture = 0, False, 0
-        self.cards = [SummaryCard(session, topic.title) for _ in range(MOST_TABLES)]
-        self.choice, self.plot = combo("Column to show", {}), Plot(topic.picture)
-        self.choice.setMinimumWidth(appearance().pixels(170))
-        self.caption = label(look="muted", wrap=True)
-        picture = PlotCard(self.plot, controls=[self.choice])
-        self._picture = picture
-        picture.body.addWidget(self.caption)
-        results = QSplitter(childrenCollapsible=False, handleWidth=GAP)
-        results.addWidget(panel(column(*((card, 1) for card in self.cards))))
-        results.addWidget(panel(column((picture, 1000), None)))
-        results.setSizes([8300, 5100])
         self.message = label(look="muted", wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.message.setFixedWidth(appearance().pixels(520))
@@ -78,8 +69,6 @@ class TopicPage(QWidget):
         self._stack = QStackedLayout(self)
         actions = row(None, self.remedy, self.retry, None)
         self._stack.addWidget(panel(column(None, row(None, self.message, None), actions, None)))
-        self._stack.addWidget(results)
-        self.choice.activated.connect(self.choose_picture)
         self.job.cancelled.connect(lambda: self._say("This was cancelled.", retry=True))
 
     @property
@@ -123,8 +112,29 @@ class TopicPage(QWidget):
         return [Heading(self.topic.title), *blocks, Picture(self.plot, self.answer.caption)]
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        self._limit_picture()
+
+    def _limit_picture(self) -> None:
         """A picture keeps about the shape that it will have in a paper."""
-        self._picture.setMaximumHeight(round(PICTURE_HEIGHT * self.width()))
+        if self._picture:
+            self._picture.setMaximumHeight(round(PICTURE_HEIGHT * self.width()))
+
+    def _build_results(self) -> None:
+        """Left until the first answer, since building all at once would stall the window."""
+        topic = self.topic
+        self.cards = [SummaryCard(self._session, topic.title) for _ in range(MOST_TABLES)]
+        self.choice, self.plot = combo("Column to show", {}), Plot(topic.picture)
+        self.choice.setMinimumWidth(appearance().pixels(170))
+        self.choice.activated.connect(self.choose_picture)
+        self.caption = label(look="muted", wrap=True)
+        self._picture = PlotCard(self.plot, controls=[self.choice])
+        self._picture.body.addWidget(self.caption)
+        results = QSplitter(childrenCollapsible=False, handleWidth=GAP)
+        self._stack.addWidget(results)
+        results.addWidget(panel(column(*((card, 1) for card in self.cards))))
+        results.addWidget(panel(column((self._picture, 1000), None)))
+        results.setSizes([8300, 5100])
+        self._limit_picture()
 
     def _start(self) -> None:
         analysis, resamples, self._begun = self._analysis, self._resamples, True
@@ -144,6 +154,8 @@ class TopicPage(QWidget):
     def _draw(self) -> None:
         if not self._done:
             return
+        if not self._picture:
+            self._build_results()
         answer = self.answer = self.topic.answer(self._done.result, *self._groups)
         for place, card in enumerate(self.cards):
             card.setVisible(place < len(answer.summaries))

@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPainterPath, QPen, qGray
+from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QImage, QPainter, QPainterPath, QPen, qGray
 
 from engine.arrays import Floats
 from engine.plots.labels import fitted
@@ -23,7 +23,7 @@ from engine.plots.sketch import (
     Symbol,
     Text,
 )
-from gui.export.recording import paint_later
+from gui.export.recording import paint_later, paint_path
 from gui.theme import LIGHT, appearance
 
 # Qt's rasteriser is slow, or wrong, far outside the picture.
@@ -106,7 +106,8 @@ class Canvas:
         if line.width:
             style = Qt.PenStyle.DashLine if line.dashed else Qt.PenStyle.SolidLine
             ink = colour(line.colour, line.opacity)
-            self._painter.strokePath(path, QPen(ink, line.width, style, Qt.PenCapStyle.FlatCap))
+            pen = QPen(ink, line.width, style, Qt.PenCapStyle.FlatCap)
+            paint_path(self._painter, path, pen, QBrush())
 
     def _marks(self, marks: Marks) -> None:
         painter, ink, symbol = self._painter, colour(marks.colour), marks.symbol

@@ -4,7 +4,7 @@ import html
 import io
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from engine.files import replacing
 from engine.numerals import Estimate, plain
 from engine.spreadsheets import write_rows
 from gui import dialogs
+from gui.frames import spread
 from gui.session import Session
 from gui.theme import appearance
 
@@ -25,6 +26,7 @@ Cell = Callable[[int, int], str]
 ROOT = QModelIndex()
 # So many rows are looked at to tell which columns have intervals.
 PROBED_ROWS = 60
+COLUMNS_A_FRAME = 16
 _DISPLAYED = re.compile(r"(−?[0-9][0-9,]*(?:\.[0-9]+)?)(?:×10([⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+))?")
 _TYPED = str.maketrans("−⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "--0123456789", ",")
 log = logging.getLogger(__name__)
@@ -80,7 +82,7 @@ class TableView(QTableView):
         self._session, self._copying = session, session.job("Copying") if session else None
         self.setAccessibleName(name)
         self.setAlternatingRowColors(True)
-        self._cells = _Cells()
+        self._cells, self._fitting = _Cells(), self._fit(())
         self.setModel(self._cells)
         self.setWordWrap(False)
         self.setTabKeyNavigation(False)
@@ -119,8 +121,16 @@ class TableView(QTableView):
         self.show_cells(headers, len(rows), lambda row, column: rows[row][column], tips)
 
     def fit_columns(self) -> None:
+        """The first ones now, and the rest of a wide table over the next frames."""
         self.verticalHeader().setDefaultSectionSize(appearance().pixels(23))
-        for column in range(len(self._cells.headers)):
+        self._fitting.close()
+        self._fitting = self._fit(range(len(self._cells.headers)))
+        spread(self, self._fitting)
+
+    def _fit(self, columns: Iterable[int]) -> Generator[None, None, None]:
+        for column in columns:
+            if column and not column % COLUMNS_A_FRAME:
+                yield
             needed = max(
                 self.sizeHintForColumn(column), self.horizontalHeader().sectionSizeHint(column)
             )

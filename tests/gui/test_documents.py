@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QPushButton
 
 import resources
 from engine.editing.document import Document
@@ -22,6 +21,7 @@ from gui.derivation.form.draft import Draft
 from gui.pages import TITLES
 from tests import schema
 from tests.engine.test_schema import FIXTURES
+from tests.gui.clustering.hand import choose
 from tests.gui.impatient import pump, wait_for, write_table
 
 pytestmark = pytest.mark.slow
@@ -41,11 +41,6 @@ def pictures(window, settle):
         image = window.pages.grab().toImage().convertToFormat(QImage.Format.Format_Grayscale8)
         seen[name] = np.frombuffer(image.constBits(), np.uint8).astype(int)
     return seen
-
-
-def press(qtbot, widget, text):
-    (found,) = [each for each in widget.findChildren(QPushButton) if each.text() == text]
-    qtbot.mouseClick(found, Qt.MouseButton.LeftButton)
 
 
 @pytest.mark.parametrize("kind", ["model", "table"])
@@ -232,7 +227,7 @@ def test_unsaved_work_is_offered_back_after_a_kill(
 
     window = open_window()
     window.documents.offer_recovery()
-    press(qtbot, window.documents.recovery_offer.widget, "Recover it")
+    choose(window.documents.recovery_offer, "Recover it")
     settle(window)
     assert "ABO" in window.session.model.title
     assert window.isWindowModified()

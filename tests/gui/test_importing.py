@@ -3,11 +3,15 @@ import openpyxl
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
+from engine.columns import MAX_VARIABLES
 from engine.data.reader import Source
 from engine.data.selection import Selection
+from gui import dialogs
 from gui.importing.columns import NAME
 from gui.importing.dialog import ImportDialog
 from gui.session import Session
+from gui.theme import appearance
+from tests.gui.impatient import write_table
 
 pytestmark = pytest.mark.slow
 
@@ -19,6 +23,7 @@ class User:
     def __init__(self, qtbot):
         self.qtbot, self.session = qtbot, Session()
         self.dialog = ImportDialog(self.session)
+        appearance().dress(self.dialog)
         qtbot.addWidget(self.dialog)
         self.received = []
         self.dialog.imported.connect(lambda *parts: self.received.append(parts))
@@ -138,6 +143,19 @@ def test_a_corrected_file_is_read_again(user, tmp_path):
     path.write_text("a,b\n1.5,2\n2.5,3\n4,1\n")
     user.fix("Read the file again")
     assert user.accept()[0].row_count == 3
+
+
+def test_a_refusal_that_names_no_cell_has_its_buttons_too(user, tmp_path, monkeypatch):
+    opened, path = [], tmp_path / "wide.csv"
+    monkeypatch.setattr(dialogs, "open_outside", opened.append)
+    user.open(path=str(write_table(path, 20, MAX_VARIABLES + 5)))
+    assert "Choose fewer" in user.dialog.notice.text()
+    user.fix("Edit the file")
+    assert opened == [path]
+    user.fix("Fit the first")
+    user.click(user.dialog.columns.none)
+    user.fix("Undo my change")
+    assert len(user.accept()[1].columns) == MAX_VARIABLES
 
 
 def test_enter_during_reading_accepts_and_escape_cancels(user, qtbot):

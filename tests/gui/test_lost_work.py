@@ -7,24 +7,20 @@ from pathlib import Path
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QPushButton, QWidget
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 import resources
 from engine.editing.document import Document
 from engine.errors import InputError
 from engine.files import write_bytes
 from gui import dialogs, pages
+from tests.gui.clustering.hand import choose
 from tests.gui.impatient import pump, wait_for, write_table
 
 pytestmark = pytest.mark.slow
 DATA = Path(__file__).parents[1] / "data"
 MODELS = resources.FOLDER / "models"
 CONTROL = Qt.KeyboardModifier.ControlModifier
-
-
-def press(widget, text):
-    (found,) = [each for each in widget.findChildren(QPushButton) if each.text() == text]
-    found.click()
 
 
 @pytest.fixture
@@ -94,9 +90,9 @@ def test_a_failed_export_can_be_tried_again(open_window, settle, tmp_path):
     window.session.writer.write(path, lambda: write_bytes(path, b"rows"))
     settle(window)
     path.parent.mkdir()
-    press(window.banner.widget, "Try again")
+    choose(window.banner, "Try again")
     settle(window)
-    assert path.read_bytes() == b"rows" and not window.banner.shown
+    assert path.read_bytes() == b"rows" and not window.banner.isVisible()
 
 
 def test_a_project_changed_elsewhere_is_replaced_only_on_request(saved, other, settle, monkeypatch):
@@ -156,7 +152,7 @@ def test_quitting_waits_for_an_export(choice, open_window, settle, tmp_path):
     assert not window.close()
     assert "slow.csv" in window.documents.wait_notice.notice.text()
     if " " in choice:
-        press(window.documents.wait_notice.widget, choice)
+        choose(window.documents.wait_notice, choice)
         wait_for(lambda: not window.documents.busy)
     if choice != "Close without it":
         release.set()
@@ -192,10 +188,10 @@ def test_the_recovery_offer_outlives_other_messages(open_window, settle, own_hom
     for path in (MODELS / "abo.toml", DATA / "version-1-cells.emproject", DATA / "absent.toml"):
         window.documents.open(path)
         settle(window)
-    press(window.documents.recovery_offer.widget, "Recover it")
+    choose(window.documents.recovery_offer, "Recover it")
     settle(window)
     assert "linkage" in window.session.model.title and window.isWindowModified()
-    assert not window.documents.recovery_offer.shown
+    assert not window.documents.recovery_offer.isVisible()
 
 
 def test_a_tab_that_fails_to_load_blocks_nothing_else(

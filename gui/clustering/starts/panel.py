@@ -23,8 +23,9 @@ from gui.export.blocks import Block, Figure
 from gui.jobs import describe
 from gui.session import Session
 from gui.theme import GAP
-from gui.widgets.controls import Notice, Segmented
+from gui.widgets.controls import Segmented
 from gui.widgets.layout import column, row
+from gui.widgets.message import Message
 
 PAGES = {"trials": "Trials", "sweeps": "Sweeps"}
 FIRST_REPLAY = (0, "kmeans_alone", "random")
@@ -114,7 +115,7 @@ class StartsPanel(QWidget):
         self._turn_to(self.page.value())
 
     def _build(self) -> None:
-        self.controls, self.notice = Controls(), Notice()
+        self.controls, self.notice = Controls(), Message()
         self.page = Segmented("Page", PAGES)
         self.trials = TrialsPage(self._session)
         self._stack = QStackedWidget()
@@ -272,13 +273,20 @@ class StartsPanel(QWidget):
         self.controls.table.setText(_described(problem) if problem else NO_TABLE)
         finished = study and study.progress == 1 and self.page.value() == "trials"
         self.controls.show_notes(tables.notes(study) if study and finished else [])
+        again = {"Run again": self._run_or_cancel}
         if self._fault:
-            self.notice.say(self._fault, "error")
+            generated = {"Use generated data": self.controls.source.buttons["scenes"].click}
+            own = self.controls.choices().own_table
+            self.notice.say(self._fault, "error", generated if own else None)
         elif self.page.value() == "sweeps":
             stopped = work.Sweeps(self.sweeps).progress < 1 and not self._job.running
-            self.notice.say(SWEEPS_EXPLAINED + " Stopped before the end." * stopped)
+            self.notice.say(
+                SWEEPS_EXPLAINED + " Stopped before the end." * stopped,
+                "info",
+                again if stopped else None,
+            )
         elif study and study.design.table and self._fingerprint != work.fingerprint(problem):
-            self.notice.say("The table or its fit has changed since. Run again.", "warning")
+            self.notice.say("The table or its fit has changed since.", "warning", again)
         elif study and study.progress == 1:
             self.notice.say(" ".join([*self._elsewhere(study), tables.verdict(study)]))
         else:
@@ -302,7 +310,6 @@ class StartsPanel(QWidget):
 
 def _described(fitted: FittedTable) -> str:
     mixture, family = fitted.mixture, family_of(fitted.mixture)
-    return (
-        f"{fitted.title}: {counted(len(fitted.table.values), 'row')}, K = {mixture.k}, "
-        f"{family.title} ({family.describe(mixture, fitted.variant)}), as fitted on the first page."
-    )
+    sizes = f"{counted(len(fitted.table.values), 'row')}, {counted(mixture.k, 'component')}"
+    kind = f"{family.title} ({family.describe(mixture, fitted.variant)})"
+    return f"{fitted.title}: {sizes}, {kind}, as fitted on the first page."

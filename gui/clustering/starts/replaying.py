@@ -138,4 +138,4 @@ def _reference_name(case: Case) -> str:
 
 def _scores(result: Performance) -> str:
     overlap, rand = percent(result.overlap, 0), fixed(result.adjusted_rand, 2)
-    return f"Worst overlap {overlap}, adjusted Rand {rand}"
+    return f"Worst overlap {overlap}, agreement {rand} (adjusted Rand)"

@@ -45,7 +45,7 @@ def study(choices: StudyChoices, problem: FittedTable | None) -> Iterator[Study 
     case = None
     if choices.own_table:
         if problem is None:
-            raise InputError("There is no fitted table yet. Open one and find its clusters first.")
+            raise InputError("There is no fitted table yet.")
         settings = Settings((problem.mixture.k,), (problem.variant,), seed=choices.scene.seed)
         case = yield from table_case(problem.title, problem.table, settings, like=problem.mixture)
     yield from _paced(studying(Design(choices.scene, choices.trials, case)))

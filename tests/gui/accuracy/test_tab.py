@@ -68,7 +68,7 @@ def test_every_gallery_model_agrees_with_sweep(user, command, name):
     user.open(name)
     if user.session.model.model.kind == "statements":
         assert "you need about n" in user.tab.answer.text() and not user.tab.counts.isVisible()
-        assert user.tab.report() and not user.window.banner.widget.isVisible()
+        assert user.tab.report() and not user.window.banner.isVisible()
         return
     assert "you need n ≥" in user.tab.answer.text()
     user.type(first=300, last=302, iterations=6, seed=5)
@@ -132,7 +132,7 @@ def test_faults_are_named_in_place_and_lose_nothing(user):
         assert user.picture() == before and "last valid" in user.tab.notes.text()
         user.type(**{field: good})
         assert not user.complaints() and not user.tab.notes.isVisible()
-    assert user.picture() == before and not user.window.banner.widget.isVisible()
+    assert user.picture() == before and not user.window.banner.isVisible()
 
 
 def test_a_pause_in_typing_is_enough(user, qtbot):
@@ -258,7 +258,7 @@ def test_extreme_settings_give_a_picture_or_a_message(user, name, truths):
             assert all(plot.sketch.shapes or plot.sketch.message for plot in user.tab.figures())
         assert user.complaints() or user.tab.results.progress == 1
         assert "nan" not in f"{user.tab.detail.text()} {user.tab.notes.text()}".split()
-        assert user.tab.report() and not user.window.banner.widget.isVisible()
+        assert user.tab.report() and not user.window.banner.isVisible()
 
 
 @pytest.mark.parametrize(("columns", "k", "structure"), [(1, 1, "VVV"), (12, 2, "EII")])

@@ -3,6 +3,7 @@
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QPushButton
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -10,6 +11,12 @@ LEFT = Qt.MouseButton.LeftButton
 def click(widget):
     assert widget.isVisible() and widget.isEnabled()
     QTest.mouseClick(widget, LEFT)
+
+
+def choose(area, title):
+    """Press the button of that title, such as a message's remedy."""
+    (found,) = [b for b in area.findChildren(QPushButton) if b.text() == title and b.isVisible()]
+    click(found)
 
 
 def type_into(spin, text):

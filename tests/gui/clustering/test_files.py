@@ -12,7 +12,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from gui import dialogs
-from tests.gui.clustering.hand import click, drag, pick, type_into
+from tests.gui.clustering.hand import choose, click, drag, pick, type_into
 
 pytestmark = pytest.mark.slow
 
@@ -149,7 +149,7 @@ def test_the_parameters_are_saved_and_label_another_table(ui, choose_file, monke
     (tmp_path / "new.csv").write_text("height,length\n0.1,16.2\n8.3,7.9\n")
     another.trigger()
     ui.rest()
-    assert "no column “width”" in ui.picture.complaint.text()
+    assert "no column “width”" in ui.tab.message.text()
 
 
 def test_failures_are_told_in_place_and_lose_nothing(ui, choose_file, tmp_path):
@@ -162,14 +162,21 @@ def test_failures_are_told_in_place_and_lose_nothing(ui, choose_file, tmp_path):
     choose_file(tmp_path / "missing" / "out.csv")
     click(ui.tab.save)
     ui.rest()
-    assert "does not exist" in ui.picture.complaint.text()
+    assert "does not exist" in ui.tab.message.text()
+    saved = choose_file(tmp_path / "out.csv")
+    choose(ui.tab.message, "Save as…")
+    ui.rest()
+    assert saved.exists() and not ui.tab.message.isVisible()
 
     ui.tab.open_file(clean(tmp_path, VALUES[:6]), ask=False)
     fitted = ui.rest()
     type_into(ui.page.fit.fewest, 9)
     click(ui.page.fit.search)
     ui.rest()
-    assert "fewer than K=9" in ui.picture.complaint.text()
+    assert "6 distinct rows" in ui.picture.complaint.text()
+    choose(ui.picture.complaint, "Choose automatically")
+    assert ui.rest().fit and ui.page.fit.fewest.value() == 1
+    click(ui.tab.undo)
     click(ui.tab.undo)
     assert ui.rest().fit is fitted.fit and not ui.picture.complaint.isVisible()
 

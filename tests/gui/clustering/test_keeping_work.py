@@ -25,7 +25,7 @@ def test_labelled_rows_never_replace_the_source_workbook(ui, choose_file, tmp_pa
     choose_file(path)
     click(ui.tab.save)
     ui.rest()
-    assert path.read_bytes() == before and "lab.xlsx" in ui.picture.complaint.text()
+    assert path.read_bytes() == before and "lab.xlsx" in ui.tab.message.text()
 
 
 @pytest.mark.parametrize("stopped", [False, True])
@@ -51,7 +51,7 @@ def test_rows_saved_during_a_search_are_the_results_or_none(
         ui.window.session.runner.cancel_visible()
     qtbot.waitUntil(lambda: not ui.window.session.writer.unfinished, timeout=60_000)
     if stopped:
-        assert not path.exists() and "not saved" in ui.picture.complaint.text()
+        assert not path.exists() and "not saved" in ui.tab.message.text()
     else:
         assert workspace.document.search.done
         labels = [int(row["label"]) for row in csv.DictReader(path.read_text().splitlines())]
