@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from PySide6.QtCore import QSettings, QSize
+from PySide6.QtCore import QSettings
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence, QUndoGroup
 from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox
 
@@ -12,14 +12,13 @@ import engine
 from gui.documents import Documents
 from gui.export.exporter import Exporter
 from gui.manual import Manual
-from gui.pages import TITLES, Pages
+from gui.pages import SMALLEST_LAYOUT, TITLES, Pages
 from gui.recent import recent
 from gui.session import Session
 from gui.theme import appearance
 
 Key = QKeySequence.StandardKey
 ZOOMS = (0.85, 1.0, 1.15, 1.3, 1.5, 1.75, 2.0)
-SMALLEST_LAYOUT = QSize(1000, 540)
 THEMES = {"system": "Follow the &system", "light": "&Light", "dark": "&Dark"}
 ABOUT = (
     f"EM Workbench {engine.__version__}\n\nFinds the groups in a table, and derives, proves and "

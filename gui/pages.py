@@ -6,7 +6,7 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QStackedWidget
 
 from engine.compiled.background import get_ready
@@ -15,6 +15,7 @@ from gui.frames import spread
 from gui.handlers import guard_handlers
 from gui.jobs import describe
 from gui.session import Session
+from gui.theme import appearance
 from gui.widgets.controls import label
 from gui.widgets.layout import column, panel
 
@@ -27,6 +28,7 @@ TITLES = {
     "accuracy": "Accuracy",
     "clustering": "Clustering",
 }
+SMALLEST_LAYOUT = QSize(1012, 540)
 log = logging.getLogger(__name__)
 
 
@@ -53,6 +55,8 @@ class Pages(QStackedWidget):
             message.setAlignment(Qt.AlignmentFlag.AlignCenter)
             self.addWidget(panel(column(message)))
         self.currentChanged.connect(self._note_wanted)
+        appearance().zoomed.connect(self._limit_size)
+        self._limit_size()
         spread(self, self._loading())
 
     @property
@@ -75,6 +79,10 @@ class Pages(QStackedWidget):
                 tab.catch_up()
                 tab.finish()
         return self.ready and runner.idle
+
+    def _limit_size(self) -> None:
+        """Left to itself, a tab that has not been shown asks for room for all its hidden parts."""
+        self.setMinimumWidth(appearance().pixels(SMALLEST_LAYOUT.width()))
 
     def _note_wanted(self) -> None:
         self._wanted = self.name

@@ -28,7 +28,7 @@ TABLES = {
 MODELS = {
     "moon": ("Three classes", "A first example, with an exact answer"),
     "abo": ("Blood groups", "Allele frequencies from phenotypes"),
-    "two-coins": ("Two coins", "Which coin made which tosses?"),
+    "two-lines": ("Two lines", "Which line does each point follow?"),
     "widows": ("Too many zeros", "Counts with a hidden class that gives none"),
     "censored-lifetimes": ("Lifetimes", "A mean when some are still alive"),
 }
@@ -90,6 +90,7 @@ class Welcome(QScrollArea):
             "proved, and can watch it run.",
             row(
                 button("Type a model", partial(documents.hand_to, "derivation", id), primary=True),
+                button("Fit a model to a table…", lambda: documents.offer_templates(True)),
                 button("Open a model…", partial(documents.choose, dialogs.MODELS)),
                 None,
             ),

@@ -38,6 +38,10 @@ Page = Literal["groups", "inference", "starts"]
 PAGES: dict[Page, str] = {
     "groups": "Find groups", "inference": "How sure is it?", "starts": "Which start is best?",
 }  # fmt: skip
+TEMPLATES_TIP = (
+    "Regression lines, ages with errors, lifetimes, counts with extra zeros or a hidden Markov "
+    "chain, for columns of this table."
+)
 
 
 @dataclass(frozen=True)
@@ -173,6 +177,7 @@ class ClusteringTab(Tab):
         self.save = button(self.exports.rows.text(), self.exports.rows.trigger, tip)
         self.save.setEnabled(False)
         self.exports.rows.enabledChanged.connect(self.save.setEnabled)
+        other = button("Fit another model…", self.session.template_asked.emit, TEMPLATES_TIP)
         more = QMenu(self)
         more.addActions(self.exports.actions[1:])
         stack = self.workspace.stack
@@ -182,7 +187,9 @@ class ClusteringTab(Tab):
             step.setEnabled(False)
             can.connect(step.setEnabled)
         history = row(self.undo, self.redo, spacing=2)
-        self._saving = panel(row(history, row(self.save, menu_button("More", more), spacing=4)))
+        self._saving = panel(
+            row(history, other, row(self.save, menu_button("More", more), spacing=4))
+        )
         whole = column(
             row(self.pages, None, self._saving), self.message, (self._stack, 1), spacing=GAP - 2
         )
