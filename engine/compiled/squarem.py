@@ -10,8 +10,9 @@ import math
 import numpy as np
 
 from engine.arrays import Floats
-from engine.compiled.jit import allocating, inner
-from engine.em import acceleration, stopping
+from engine.compiled.jit import inner
+from engine.em import stopping
+from engine.em.acceleration import STEP_GROWTH
 
 # The rows of a run's flat `points`: the one to evaluate next; the one the run rests on, and its
 # successor; and the cycle's first.
@@ -24,8 +25,6 @@ NUMBERS = 13
 FIRST_STEP, SECOND_STEP, LEAP, LANDING = range(4)
 RUNNING, CONVERGED, EXHAUSTED, INVALID = range(4)
 
-_extrapolate = allocating(acceleration.extrapolate)
-_next_longest = inner(acceleration.next_longest)
 _remaining = inner(stopping.remaining)
 
 
@@ -38,7 +37,7 @@ def copy(source: Floats, target: Floats) -> None:
 @inner
 def resume(state: Floats) -> None:
     """Before a stretch of passes."""
-    state[LONGEST] = max(state[LONGEST], acceleration.STEP_GROWTH)
+    state[LONGEST] = max(state[LONGEST], STEP_GROWTH)
     state[SLOWEST] = max(state[SLOWEST], 1.0)
 
 
@@ -62,7 +61,7 @@ def target(state: Floats) -> int:
     return ORIGIN if state[PHASE] == LEAP else FOLLOWING
 
 
-@allocating
+@inner
 def move_on(
     points: Floats, state: Floats, likelihood: float, tolerance: float, accelerate: bool
 ) -> None:
@@ -80,13 +79,36 @@ def move_on(
     if phase == LEAP:
         state[PHASE] = LANDING
     elif phase == SECOND_STEP:
-        leap, length = _extrapolate(points[ORIGIN], points[CURRENT], stepped, state[LONGEST])
-        copy(leap, points[TRIAL])
+        length = _leap(points[ORIGIN], points[CURRENT], points[TRIAL], state[LONGEST])
         state[LENGTH], state[PHASE] = length, LEAP
         if length == 1:
             step_instead(points, state, np.bool_(True))
     elif accelerate:
         state[PHASE] = SECOND_STEP
+
+
+@inner
+def _leap(start: Floats, once: Floats, twice: Floats, longest: float) -> float:
+    """Move `twice` on along the two steps that led to it. A length of 1 leaves it in place."""
+    speed = curvature = 0.0
+    for i in range(len(start)):
+        step = once[i] - start[i]
+        bend = twice[i] - once[i] - step
+        speed += step * step
+        curvature += bend * bend
+    length = min(max(math.sqrt(speed / curvature) if curvature > 0 else 1.0, 1.0), longest)
+    for i in range(len(start)):
+        step = once[i] - start[i]
+        twice[i] = start[i] + 2 * length * step + length * length * (twice[i] - once[i] - step)
+    return length
+
+
+@inner
+def _next_longest(longest: float, length: float, accepted: bool) -> float:
+    """The next leap's cap: wider after a full-length success, narrower after a failure."""
+    if not accepted:
+        return max(1.0, length / STEP_GROWTH)
+    return longest * STEP_GROWTH if length == longest else longest
 
 
 @inner

@@ -6,5 +6,5 @@ driver        a single run, with every step recorded
 limit         Newton's method on the EM map, and runs taken all the way
 information   standard errors
 stopping      the stopping rule, shared with compiled loops and exported scripts
-acceleration  SQUAREM's leap for compiled loops
+acceleration  what the loops share of SQUAREM
 """

@@ -11,6 +11,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -170,6 +171,15 @@ class Kernel(ABC):
         """(any, n), with NaN for gaps: where rows that are alike lie close. Starts use them."""
         return self.data.columns
 
+    @cached_property
+    def whitening(self) -> tuple[Floats, Floats, Floats]:
+        """The coordinates without gaps, the same whitened, and their covariance."""
+        data, coordinates = self.data, self.coordinates
+        points, weights = np.ascontiguousarray(np.nan_to_num(coordinates)), data.row_weights
+        floors = data.floors if coordinates is data.columns else np.full(len(points), 1e-6)
+        covariance = (points * weights) @ points.T / data.total_weight + np.diag(floors + 1e-9)
+        return points, np.linalg.inv(np.linalg.cholesky(covariance)) @ points, covariance
+
     @abstractmethod
     def over(self, data: Dataset) -> Self:
         """The same model over other rows of the table, or the same ones with other weights."""
@@ -298,21 +308,38 @@ class Run(ABC):
         return np.zeros(self.k)
 
     @property
+    def uncertainty(self) -> float | None:
+        """Minus the log probability that every row belongs to its likeliest component, if the
+        run's passes find it on their way."""
+        return None
+
+    @property
     def rows_held(self) -> Floats:
         """(K,): duplicate rows count once, since any component can fit them perfectly."""
-        return self.counts * (self.data.rows_a_weight / self.data.copies)
+        data = self.data
+        return self.counts * (data.rows_a_weight / data.copies)
 
     @property
     def starved(self) -> Bools:
         """(K,): the components with no more rows than they can fit perfectly."""
-        return self.rows_held < (self.kernel.rows_needed(self.variant) + 0.5) * (self.k > 1)
+        return self.counts < self._least_count
+
+    @property
+    def is_starved(self) -> bool:
+        return bool(min(self.counts.tolist()) < self._least_count)
+
+    @property
+    def _least_count(self) -> float:
+        data, rows = self.data, self.kernel.rows_needed(self.variant) + 0.5
+        return rows * data.copies / data.rows_a_weight if self.k > 1 else 0.0
 
     @property
     def score(self) -> float:
         """What runs are compared by: the likelihood and prior, without luck."""
         if not self.valid:
             return -math.inf
-        return self.likelihood + self.log_prior - float(self.luck().sum()) / self.data.rows_a_weight
+        luck: float = sum(self.luck().tolist())  # For so few numbers, quicker than NumPy's sum.
+        return self.likelihood + self.log_prior - luck / self.data.rows_a_weight
 
 
 @dataclass(frozen=True)

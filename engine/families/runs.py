@@ -75,6 +75,7 @@ class CompiledRun(Run):
         self._state = np.zeros(squarem.NUMBERS)
         self._floored = np.zeros((2, self.k), dtype=bool)
         self._seconds = pass_seconds
+        self._score: float | None = None
 
     @abstractmethod
     def _sweep(self, start: int, stop: int, statistics: Floats) -> float:
@@ -91,11 +92,12 @@ class CompiledRun(Run):
         return self._state[squarem.NUMBERS :]
 
     def pursue(self, tolerance: float, max_steps: int) -> Work[Self]:
-        state, data = self._state, self.data
+        state, data = self._state, self.kernel.data
         goal = (tolerance * data.total_weight, max_steps, self.accelerate)
-        if state[squarem.STATUS] == squarem.CONVERGED and state[squarem.REMAINING] < goal[0]:
+        status = state.item(squarem.STATUS)
+        if status == squarem.CONVERGED and state[squarem.REMAINING] < goal[0]:
             return self
-        if state[squarem.STATUS] == squarem.INVALID or state[squarem.PASSES] > max_steps:
+        if status == squarem.INVALID or state.item(squarem.PASSES) > max_steps:
             return self
         state[squarem.STATUS] = squarem.RUNNING
         if self._seconds > WORTH_SHARING:
@@ -103,12 +105,20 @@ class CompiledRun(Run):
             with Team() as team:
                 while state[squarem.STATUS] == squarem.RUNNING:
                     self._advance(goal, 0, (yield from shared_pass(*work, team)))
+                    self._score = None
             return self
         passes = 1 + int(BETWEEN_PAUSES / self.kernel.step_seconds(self.k, self.variant))
-        while state[squarem.STATUS] == squarem.RUNNING:
+        while state.item(squarem.STATUS) == squarem.RUNNING:
             self._advance(goal, passes, 0.0)
+            self._score = None
             yield
         return self
+
+    @property
+    def score(self) -> float:
+        if self._score is None:
+            self._score = super().score
+        return self._score
 
     @property
     def point(self) -> Floats:
@@ -124,7 +134,7 @@ class CompiledRun(Run):
 
     @property
     def likelihood(self) -> float:
-        return float(self._state[squarem.LIKELIHOOD]) - self.log_prior if self.valid else -math.inf
+        return self._state.item(squarem.LIKELIHOOD) - self.log_prior if self.valid else -math.inf
 
     @property
     def steps(self) -> int:
@@ -137,8 +147,8 @@ class CompiledRun(Run):
 
     @property
     def converged(self) -> bool:
-        return bool(self._state[squarem.STATUS] == squarem.CONVERGED)
+        return self._state.item(squarem.STATUS) == squarem.CONVERGED
 
     @property
     def valid(self) -> bool:
-        return bool(self._state[squarem.STATUS] != squarem.INVALID or self._state[squarem.MOVES])
+        return self._state.item(squarem.STATUS) != squarem.INVALID or self.moves > 0

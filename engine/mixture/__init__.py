@@ -21,7 +21,7 @@ Inside a search, from the top down:
   standings, choice                         which fit wins
   joining, humps, verdict                   from the winner's components to groups; how sure it is
   grid, projection                          one candidate's fits over K and variant
-  cells, samples                            one K and variant, from a sample to all rows
+  cells, samples, stand_in                  one K and variant, from a sample to all rows
   race, moves, crowding                     starts raced against each other; ways out of an optimum
   fits, notes                               how a run is described
 """

@@ -1,7 +1,6 @@
 """One K and variant of a search: from its race on a sample to a run on all rows."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +14,9 @@ from engine.work import Work
 from engine.work.threads import together
 
 BUDGET = 0.1  # Estimated seconds for a run on all rows, until the cell is among the leaders.
-BETWEEN = 16  # Times the first sample: a stop on the way to a far larger table.
+ACCURACY = 2e-3  # A cell's BIC is good to this share of its distance from the best.
+HORIZON = 100  # Steps. A run on all rows that would need more to catch up is given up.
+CYCLE = 3  # Steps from one leap to the next.
 RARE = 0.02  # A component's weight.
 NESTING_GAIN = 0.05  # A row. More than this is no mere refinement of a cluster's shape.
 
@@ -43,20 +44,25 @@ class Cell:
         self.race.steps = min(FINAL_STEPS, steps)
         self.steps = affordable_steps(kernel, k, structure, BUDGET)
         self.run: Run
-        self.merit = (-math.inf, -math.inf)
+        self.merit, self.bic, self._df = (-math.inf, -math.inf), math.inf, 0
         self.optima: list[tuple[Run, int]] = []
-        self.explored = self.settled = self.passed_on = False
+        self.explored = self.settled = self.passed_on = self._looked_closer = False
+        self.converged = False
         self._promoted: Run | None = None
+        self._draft: Run | None = None  # The run on the stand-in, that `run` started from.
+        self._pace = math.inf
 
-    @cached_property
-    def df(self) -> int:
-        return parameters.count(self.kernel.unpack(self.run.point), self.structure)
+    def _rest_on(self, run: Run) -> None:
+        self.run, self.merit = run, merit(run, self.fixed_k)
+        self.bic, self.converged = self._bic_of(run), run.converged
+        self._draft, self._pace = None, math.inf
 
-    @property
-    def bic(self) -> float:
-        """Of the run's score rather than its likelihood, and without the kernel's shift."""
-        evidence = self.merit[1] * self.data.rows_a_weight
-        return criteria.bic(evidence, self.df, self.data.sample_size)
+    def _bic_of(self, run: Run) -> float:
+        """Of its score rather than its likelihood, and without the kernel's shift."""
+        if not run.valid:
+            return math.inf
+        self._df = self._df or parameters.count(self.kernel.unpack(run.point), self.structure)
+        return criteria.bic(run.score * self.data.rows_a_weight, self._df, self.data.sample_size)
 
     def one_more(self) -> Floats:
         """A start with one component more, at little cost."""
@@ -75,56 +81,99 @@ class Cell:
         for run in finished:
             self._offer(run)
 
-    def explore(self, rounds: int = 0) -> Work[None]:
-        """The full effort for this cell, or so many rounds of it."""
+    def explore(self, rounds: int = 0, best_bic: float = math.inf) -> Work[None]:
+        """The full effort for this cell, or so many rounds of it. Of a large table's cells, only
+        one that is then the best gets a closer look, unless K is fixed."""
         self.explored, race = True, self.race
         self.steps = max(self.steps, FINAL_STEPS)
         rounds = rounds or 2 + self.fixed_k + (self.k >= 10)  # Neighbouring K are worth a round.
         yield from race.explore(rounds * self.settings.restarts)
-        self.optima = [(run, 1) for run in race.optima]
+        self._promoted, self.optima = race.best, [(run, 1) for run in race.optima]
         if race.data is self.data:
-            yield from self.promote(ROUGH)
+            self._offer((yield from race.best.pursue(ROUGH, max(FINAL_STEPS, race.best.steps))))
         else:
             # Optima that a sample cannot tell apart are compared on all rows.
-            self._promoted, self.optima = race.best, []
+            self.optima = []
             for place, (run, count) in enumerate(race.distinct_optima()):
                 if place < 3 and run.likelihood >= race.best.likelihood - race.chance_gain:
-                    yield from self._try_on_all_rows(run, count)
+                    yield from self._try_on_all_rows(run, count, best_bic)
                 else:
                     self.optima.append((run, count))
-            race = self.closest = yield from self._look_closer()
-        if self.fixed_k and race.split_gain > 0.75 * race.chance_gain:
-            yield from self._prefer_separate_clusters(race)
+            if self.fixed_k or self.bic <= best_bic:
+                yield from self.look_closer()
+        if self.fixed_k and self.closest.split_gain > 0.75 * self.closest.chance_gain:
+            yield from self._prefer_separate_clusters(self.closest)
 
-    def promote(self, tolerance: float) -> Work[None]:
-        """Carry the race's best over to all rows, if it is new."""
-        run = self.race.best
-        if run is not self._promoted:
-            self._promoted = run
-            if run.data is not self.data:
-                if self.data.n > 8 * BETWEEN * run.data.n:
-                    between = self.data.sample(BETWEEN * run.data.n, self.rng)
-                    run = self.kernel.over(between).run(run.point, self.structure)
-                    yield from run.pursue(tolerance, 4 * self.steps)
-                run = self.kernel.run(run.point, self.structure)
-            yield from run.pursue(tolerance, max(min(self.steps, FINAL_STEPS), run.steps))
-            self._offer(run)
+    def look_closer(self) -> Work[None]:
+        """Moves on a larger sample, which may show what the first is too small for."""
+        if self._looked_closer or self.race.data is self.data or (self.k == 1 and self.fixed_k):
+            return
+        self._looked_closer = True
+        race = self.closest = yield from self._race_on((yield from closer_look(self.run, self.rng)))
+        first = race.best
+        yield from race.climb()
+        while True:
+            rare = race.kernel.unpack(race.best.point).weights < RARE
+            if not (yield from race.enter(race.proposals.tightened(race.best.point, rare), 1)):
+                break
+        if race.best is not first:
+            yield from self._try_on_all_rows(race.best, 1, self.bic)
 
-    def take(self, entrants: list[Floats], sample: Sample) -> Work[None]:
+    def promote(self, best_bic: float) -> Work[None]:
+        """Carry the race's best over to all rows, if it is new. In a large table it first gets as
+        far on the stand-in as its distance from the best calls for."""
+        run, stand_in = self.race.best, self.race.sample.stand_in
+        if run is self._promoted:
+            return
+        self._promoted, steps = run, min(self.steps, FINAL_STEPS)
+        if stand_in:
+            draft = stand_in.run(run.point, self.structure)
+            steps = min(affordable_steps(stand_in, self.k, self.structure, BUDGET), FINAL_STEPS)
+            yield from draft.pursue(10 * ROUGH, steps)
+            yield from draft.pursue(self.tolerance(self._bic_of(draft) - best_bic), steps)
+            run = yield from self.kernel.run(draft.point, self.structure).pursue(0.0, 0)
+            if self._offer(run):
+                self._draft = draft
+            return
+        if run.data is not self.data:
+            run = self.kernel.run(run.point, self.structure)
+        self._offer((yield from run.pursue(10 * ROUGH, max(steps, run.steps))))
+
+    def tolerance(self, behind: float) -> float:
+        """What suits a fit so far behind the best in BIC."""
+        return max(ACCURACY * behind / 2 / self.data.sample_size, ROUGH / 10)
+
+    def is_out_of_reach(self, best_bic: float) -> bool:
+        """Whether the cell's run has given up, and would again."""
+        return self._pace < (self.bic - best_bic) / HORIZON
+
+    def step_on(self, best_bic: float) -> Work[None]:
+        """`polish` for a fit far behind. After a stand-in, whose run has made the slow part of the
+        way, one small step shows that little is left."""
+        tolerance = self.tolerance(abs(self.bic - best_bic))
+        if not (draft := self._draft):
+            return (yield from self.polish(tolerance))
+        run, steps = self.run, min(self.steps, FINAL_STEPS, self.settings.max_iterations)
+        pace = yield from self._chase(run, ROUGH / 10, steps, best_bic, 1)
+        self._rest_on(run)
+        self._draft, self._pace = draft, pace
+        self.converged = run.converged or (draft.converged and math.isfinite(pace))
+
+    def take(self, entrants: list[Floats], sample: Sample, best_bic: float) -> Work[None]:
         """Try starts that another cell found, on the rows where it found them."""
         if sample is self.race.sample:
             if (yield from self.race.enter(entrants, 1)):
-                yield from self.promote(10 * ROUGH)
+                yield from self.promote(best_bic)
             return
         race = yield from self._race_on(sample)
         if (yield from race.enter(entrants, 1)):
             self.closest = race
-            yield from self._try_on_all_rows(race.best, 1)
+            yield from self._try_on_all_rows(race.best, 1, best_bic)
 
     def settle(self, separate: Floats) -> Work[None]:
         """Rest on these separate clusters, whatever else was found."""
-        self.run = yield from self.kernel.run(separate, self.structure).pursue(ROUGH, self.steps)
-        self.merit = merit(self.run, self.fixed_k)
+        run = self.kernel.run(separate, self.structure)
+        self._rest_on((yield from run.pursue(ROUGH, self.steps)))
         self.explored = self.settled = True
 
     def polish(self, tolerance: float) -> Work[None]:
@@ -133,10 +182,9 @@ class Cell:
         if run.accelerate != settings.accelerate or (
             run.steps > settings.max_iterations and settings.start == "auto"
         ):
-            self.run = self.kernel.run(run.point, self.structure, accelerate=settings.accelerate)
+            run = self.kernel.run(run.point, self.structure, accelerate=settings.accelerate)
         steps = min(settings.max_iterations, self.steps) if tolerance else settings.max_iterations
-        yield from self.run.pursue(max(tolerance, settings.tolerance), steps)
-        self.merit = merit(self.run, self.fixed_k)
+        self._rest_on((yield from run.pursue(max(tolerance, settings.tolerance), steps)))
 
     def counting_optima(self) -> Work[list[Optimum]]:
         """The distinct optima, from the cell's own down. Those left on a sample are placed by
@@ -157,29 +205,38 @@ class Cell:
                 optima.append((likelihood, count))
         return [Optimum(value + self.kernel.shift, max(count, 1)) for value, count in optima]
 
-    def _offer(self, run: Run) -> None:
-        if (rank := merit(run, self.fixed_k)) > self.merit:
-            self.run, self.merit = run, rank
+    def _offer(self, run: Run) -> bool:
+        if better := merit(run, self.fixed_k) > self.merit:
+            self._rest_on(run)
+        return better
 
-    def _try_on_all_rows(self, found: Run, count: int) -> Work[None]:
+    def _try_on_all_rows(self, found: Run, count: int, best_bic: float) -> Work[None]:
+        if found.data is self.race.data and (stand_in := self.race.sample.stand_in):
+            found = yield from stand_in.run(found.point, self.structure).pursue(ROUGH, FINAL_STEPS)
         run = self.kernel.run(found.point, self.structure)
-        self._offer((yield from run.pursue(ROUGH, FINAL_STEPS)))
+        if self.fixed_k or math.isinf(best_bic):
+            yield from run.pursue(ROUGH, FINAL_STEPS)
+        else:
+            yield from self._chase(run, ROUGH, FINAL_STEPS, best_bic, CYCLE)
+        self._offer(run)
         self.optima.append((run, count))
 
-    def _look_closer(self) -> Work[Race]:
-        if self.k == 1 and self.fixed_k:
-            return self.race
-        sample = yield from closer_look(self.run, self.rng)
-        race = yield from self._race_on(sample)
-        first = race.best
-        yield from race.climb()
-        while True:
-            rare = race.kernel.unpack(race.best.point).weights < RARE
-            if not (yield from race.enter(race.proposals.tightened(race.best.point, rare), 1)):
+    def _chase(
+        self, run: Run, tolerance: float, steps: int, best_bic: float, stride: int
+    ) -> Work[float]:
+        """Pursue the run, but give up if at the pace of its last `stride` steps it is too far
+        behind the best. Returns that pace, in BIC a step; otherwise infinity."""
+        before = self._bic_of((yield from run.pursue(tolerance, 0)))
+        while run.valid and not run.converged and run.steps < steps:
+            done = run.steps
+            after = self._bic_of((yield from run.pursue(tolerance, min(done + stride, steps))))
+            if run.steps == done:  # A step has failed.
                 break
-        if race.best is not first:
-            yield from self._try_on_all_rows(race.best, 1)
-        return race
+            # Within a leap a run rests where it was.
+            if 0 < (pace := abs(before - after) / stride) < (after - best_bic) / HORIZON:
+                return pace
+            before = after
+        return math.inf
 
     def _race_on(self, sample: Sample) -> Work[Race]:
         race = Race(sample, self.k, self.structure, self.rng, self.fixed_k)

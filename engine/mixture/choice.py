@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
 
@@ -27,7 +28,7 @@ class Entry:
     weakest: int
     handicap: float = 0.0
 
-    @property
+    @cached_property
     def score(self) -> float:
         return self.fit.bic + self.luck + self.handicap
 
@@ -78,7 +79,7 @@ def judged(entry: Entry, best: Entry, rows: float, veto: str = "") -> Fit:
     if veto:
         return replace(fit, passed_over=veto)
     if entry.score - entry.handicap < best.score <= entry.score:
-        return replace(fit, passed_over="Its lead is too slight to prefer a less usual family.")
+        return replace(fit, passed_over="It fits only slightly better than a more usual kind.")
     if fit.components <= best.fit.components and not entry.luck:
         return replace(fit, passed_over="Its lead is within chance, for so few rows.")
     note = spurious_note(entry.weakest, fit.mixture.weights[entry.weakest] * rows)

@@ -52,6 +52,7 @@ def _filling(standings: Standings, grid: Grid) -> Work[None]:
         if grid.candidate.exhaustive and grid.settings.start == "auto":
             yield from grid.exhaust(k)
         standings.advance(0.5 * sum(j for j in ks if j <= k) / sum(ks))
+    yield from grid.catch_up()
 
 
 def _is_settled(standings: Standings) -> Work[bool]:

@@ -40,7 +40,7 @@ def of_step(step: Step, structure: str, data: Dataset, scope: Screened | Fit) ->
 
 
 def describing(
-    run: Run, table: Screened, optima: Sequence[Optimum], remarks: Sequence[str]
+    run: Run, converged: bool, table: Screened, optima: Sequence[Optimum], remarks: Sequence[str]
 ) -> Work[tuple[Fit, Ints]]:
     """The run's fit, and which of the run's components each of the fit's is."""
     data, mixture = run.data, run.kernel.unpack(run.point)
@@ -51,7 +51,7 @@ def describing(
     notes += [_collapse_note(run, table, int(order[k]), k + 1) for k in collapsed]
     notes += [spurious_note(k, run.counts[order[k]] * data.rows_a_weight) for k in doubtful]
     notes += remarks
-    if not run.converged:
+    if not converged:
         notes.append(f"The fit has not converged after {run.steps:,} iterations.")
     runs = sum(optimum.count for optimum in optima)
     if runs > 1:
@@ -60,7 +60,7 @@ def describing(
             + ("; the others ended at poorer ones." if len(optima) > 1 else ".")
         )
     mixture, likelihood = mixture.take(order), run.likelihood + run.kernel.shift
-    step = Step(run.steps, mixture, likelihood, run.counts[order], mixture, run.converged)
+    step = Step(run.steps, mixture, likelihood, run.counts[order], mixture, converged)
     fit = of_step(step, run.variant, data, table)
     described = replace(
         fit,
@@ -75,6 +75,8 @@ def describing(
 
 def _uncertainty(run: Run, background: bool) -> Work[float]:
     """Minus the log probability that every row belongs to its likeliest component."""
+    if run.uncertainty is not None:
+        return run.uncertainty
     data, total = run.data, 0.0
     for first, report in row_reports(run) if run.k > 1 or background else ():
         likeliest = report[:-1].max(axis=0)
@@ -102,4 +104,4 @@ def _collapse_note(run: Run, table: Screened, k: int, number: int) -> str:
         cause = f"its {rows:,.0f} rows share one value of {names}"
     else:
         cause = f"its {rows:,.0f} rows lie flat, with no spread in one direction"
-    return f"Component {number} has collapsed: {cause}. Its likelihood is not to be trusted."
+    return f"Component {number} has collapsed: {cause}. The fit is not to be trusted."

@@ -6,11 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.arrays import Floats
 from engine.families.gaussian.family import GAUSSIAN
 from engine.mixture import choice, fits, starts
 from engine.mixture.candidates import Candidate
-from engine.mixture.cells import Cell, affordable_steps
+from engine.mixture.cells import RARE, Cell, affordable_steps
 from engine.mixture.notes import NESTING
 from engine.mixture.projection import Guide
 from engine.mixture.race import HEAT_STEPS, ROUGH, SOUND
@@ -24,7 +23,6 @@ WAVES = 4
 SLOW = 4  # Times a plain Gaussian step: too slow for a round of starts and moves.
 LEADERS = 4
 WITHIN_REACH = 10.0  # Of the best BIC, besides a share of the rows.
-ACCURACY = 2e-3  # A cell's BIC is good to this share of its distance from the best.
 
 
 class Grid:
@@ -65,7 +63,9 @@ class Grid:
     def fill(self, k: int, codes: Sequence[str], alone: bool = False) -> Work[None]:
         """These variants at one K. The kernel's pilots search, and the others start from them. A
         cell that is `alone` in the whole search gets the full effort at once."""
-        level = yield from self._added(k, codes)
+        level = yield from self._added(
+            k, codes, several=not alone and self.settings.start == "auto"
+        )
         if self.settings.start != "auto":
             yield from self._from_named_starts(level)
         elif alone:
@@ -73,16 +73,27 @@ class Grid:
         else:
             pilots = [self.cells.get(self._key(k, code)) for code in self.kernel.pilots]
             leading = list(dict.fromkeys(filter(None, pilots))) or level[-1:]
-            yield from self._each(leading, [self._pilot(cell) for cell in leading])
-            rest = [cell for cell in level if cell not in leading]
-            yield from self._each(rest, [self._borrow(cell, leading) for cell in rest])
-        yield from self._enter(level[0], 0.0) if alone else self._publish(level)
+            best = self._best_bic()
+            yield from self._each(leading, [self._pilot(cell, best) for cell in leading])
+            yield from self._borrow([cell for cell in level if cell not in leading], leading)
+        if alone:
+            yield from self._enter(level, [level[0].polish(0.0)])
+        elif level and level[0].race.sample.stand_in:  # Steps are dear, and the lead will change.
+            level = [cell for cell in level if math.isfinite(cell.bic)]
+            yield from self._enter(level, [cell.step_on(-math.inf) for cell in level])
+        else:
+            yield from self._publish(level)
+
+    def catch_up(self) -> Work[None]:
+        """After the last `fill` of a large table, the accuracy that each cell lacks."""
+        best, large = self._best_bic(), [c for c in self.cells.values() if c.race.sample.stand_in]
+        yield from self._publish([cell for cell in large if not cell.is_out_of_reach(best)])
 
     def exhaust(self, k: int) -> Work[None]:
         """The full effort for every cell at this K, however far behind it is."""
         for cell in [cell for cell in self.cells.values() if cell.k == k and not cell.explored]:
             yield from cell.explore()
-            yield from self._enter(cell, ROUGH / 1000)
+            yield from self._enter([cell], [cell.polish(ROUGH / 1000)])
 
     def scout(self, k: int, codes: Sequence[str], guides: Sequence[Guide] = ()) -> Work[None]:
         """A quick look at one K. The first variant starts from the `guides`, and from this kernel's
@@ -104,8 +115,8 @@ class Grid:
             yield from race.enter(entrants[: 1 if k == 1 else None], 1)
         else:
             yield from race.start(4, 2, entrants)
-        yield from lead.promote(10 * ROUGH)
-        yield from self._each(rest, [self._borrow(cell, [lead], False) for cell in rest])
+        yield from lead.promote(self._best_bic())
+        yield from self._borrow(rest, [lead], nested=False)
         yield from self._publish(level)
 
     def take(self, k: int, guide: Guide) -> Work[None]:
@@ -113,7 +124,8 @@ class Grid:
         if best := self.best(k):
             cell = self.cell_of(best.fit)
             before, race = cell.merit, cell.race
-            yield from cell.take([race.kernel.start(guide(race.data), cell.structure)], race.sample)
+            start = race.kernel.start(guide(race.data), cell.structure)
+            yield from cell.take([start], race.sample, self._best_bic())
             yield from self._publish([cell] * (cell.merit != before))
 
     def widen(self, k: int) -> Work[None]:
@@ -123,7 +135,7 @@ class Grid:
             seen.add(source)
             codes = self.candidate.neighbours(best.fit.structure)
             level = yield from self._added(k, [code for code in codes if self.is_feasible(k, code)])
-            yield from self._each(level, [self._borrow(cell, [source], False) for cell in level])
+            yield from self._borrow(level, [source], nested=False)
             yield from self._publish(level)
 
     def deepen(self) -> Work[None]:
@@ -137,9 +149,7 @@ class Grid:
         before = {other: other.merit for other in self.cells.values()}
         yield from cell.explore(rounds=1)
         if cell.merit[1] > before[cell][1] + 0.5:
-            offers = yield from self._offers(cell)
-            takers = [other for other, _, _ in offers]
-            yield from self._each(takers, [other.take(new, rows) for other, new, rows in offers])
+            yield from self._share(cell)
         yield from self._publish([other for other in before if other.merit != before[other]])
 
     def refine(self) -> Work[None]:
@@ -157,15 +167,15 @@ class Grid:
             yield from cell.polish(self.settings.tolerance)
             tolerance = self.settings.tolerance if cell.run.converged else ROUGH / 10
             cell.steps = self.settings.max_iterations
-        yield from self._enter(cell, tolerance, final=True)
+        yield from self._enter([cell], [cell.polish(tolerance)], final=True)
 
-    def _added(self, k: int, codes: Sequence[str]) -> Work[list[Cell]]:
+    def _added(self, k: int, codes: Sequence[str], several: bool = True) -> Work[list[Cell]]:
         # A K beyond those asked for needs a larger sample, which then serves up to twice that K.
         top = self.settings.ks[-1]
         top <<= max(0, math.ceil(math.log2(k / top)))
         if top not in self._samples:
             rng = np.random.default_rng(self.settings.seed)
-            self._samples[top] = yield from first_look(self.kernel, top, rng)
+            self._samples[top] = yield from first_look(self.kernel, top, rng, several)
         self.variants += [code for code in dict.fromkeys(codes) if code not in self.variants]
         keys = dict.fromkeys(self._key(k, code) for code in codes)
         new = [key for key in keys if key not in self.cells]
@@ -183,6 +193,9 @@ class Grid:
         found = [cell for cell in self.cells.values() if math.isfinite(cell.merit[1])]
         return sorted(found, key=lambda cell: (-cell.merit[0], cell.bic))
 
+    def _best_bic(self) -> float:
+        return next((cell.bic for cell in self._ranking()), math.inf)
+
     def _from_named_starts(self, level: list[Cell]) -> Work[None]:
         settings, beginnings = self.settings, []
         rng = np.random.default_rng(settings.seed)
@@ -191,7 +204,7 @@ class Grid:
             beginnings.append((yield from start))
         yield from self._each(level, [cell.follow(beginnings) for cell in level])
 
-    def _pilot(self, cell: Cell) -> Work[None]:
+    def _pilot(self, cell: Cell, best_bic: float) -> Work[None]:
         fewer = self.cells.get(self._key(cell.k - 1, cell.structure))
         if fewer and cell.race.steps < HEAT_STEPS:
             yield from cell.race.start(1, 1, [fewer.one_more()])
@@ -200,25 +213,34 @@ class Grid:
             yield from cell.race.start(4, 2, splits)
         else:
             yield from cell.race.explore(1)
-        yield from cell.promote(10 * ROUGH)
+        yield from cell.promote(best_bic)
 
-    def _borrow(self, cell: Cell, sources: list[Cell], nested: bool = True) -> Work[None]:
-        entrants = [source.run.point for source in sources]
-        if nested and (fewer := self.cells.get(self._key(cell.k - 1, cell.structure))):
-            entrants.append(fewer.one_more())
-        yield from cell.race.enter(entrants[: 1 if cell.k == 1 else None], 1)
-        yield from cell.promote(10 * ROUGH)
+    def _borrow(self, cells: list[Cell], sources: list[Cell], nested: bool = True) -> Work[None]:
+        """Each starts from the sources' fits, and if `nested` from its own at K - 1."""
+        best = self._best_bic()
 
-    def _reach(self, best: Cell) -> float:
-        return best.bic + WITHIN_REACH + 0.1 * min(self.rows, 1000)
+        def borrowing(cell: Cell) -> Work[None]:
+            entrants = [source.run.point for source in sources]
+            if nested and (fewer := self.cells.get(self._key(cell.k - 1, cell.structure))):
+                entrants.append(fewer.one_more())
+            yield from cell.race.enter(entrants[: 1 if cell.k == 1 else None], 1)
+            yield from cell.promote(best)
+
+        yield from self._each(cells, list(map(borrowing, cells)))
+
+    def _reach(self, best_bic: float) -> float:
+        return best_bic + WITHIN_REACH + 0.1 * min(self.rows, 1000)
 
     def _wave(self, known: dict[Cell, float]) -> Work[None]:
         """Explore the leaders in full, and pass on what they find."""
         ranking = self._ranking()
-        reach = self._reach(ranking[0])
+        reach = self._reach(ranking[0].bic)
         leaders = [c for c in ranking[:LEADERS] if not c.explored and c.bic <= reach]
         before = {cell: cell.merit for cell in self.cells.values()}
-        yield from self._each(leaders, [cell.explore() for cell in leaders])
+        best = ranking[0].bic + WITHIN_REACH
+        yield from self._each(leaders, [cell.explore(best_bic=best) for cell in leaders])
+        if (first := self._ranking()[0]).explored and not first.settled:
+            yield from first.look_closer()
         if settled := next((cell for cell in leaders if cell.settled), None):
             # Otherwise another structure would win by the same nesting.
             cells, separate = list(self.cells.values()), settled.run.point.copy()
@@ -232,22 +254,22 @@ class Grid:
     def _pass_on(self, known: dict[Cell, float]) -> Work[None]:
         """The best, and leaders that rose above what was `known`, offer starts to neighbours."""
         ranking = self._ranking()
-        reach = self._reach(ranking[0])
+        reach = self._reach(ranking[0].bic)
         for source in ranking[:LEADERS]:
             risen = source.merit[1] > known[source] + 0.5
             first_lead = source is ranking[0] and not source.passed_on
             if not (risen or first_lead) or source.bic > reach:
                 continue
             known[source], source.passed_on = source.merit[1], True
-            offers = yield from self._offers(source)
-            takers = [cell for cell, _, _ in offers]
-            yield from self._each(takers, [cell.take(new, rows) for cell, new, rows in offers])
+            yield from self._share(source)
 
-    def _offers(self, source: Cell) -> Work[list[tuple[Cell, list[Floats], Sample]]]:
+    def _share(self, source: Cell) -> Work[None]:
+        """Offer the cell's fit as a start to the other variants and the neighbouring K."""
         point, k, race = source.run.point.copy(), source.k, source.closest
         peers = [cell for cell in self._ranking() if cell.k == k > 1 and cell is not source]
+        rare = self.kernel.unpack(point).weights.min() < RARE  # Only a closer look shows it well.
         offers = [
-            (cell, [point], race.sample if place < LEADERS else cell.race.sample)
+            (cell, [point], race.sample if rare and place < LEADERS else cell.race.sample)
             for place, cell in enumerate(peers)
         ]
         if more := self.cells.get(self._key(k + 1, source.structure)):
@@ -257,22 +279,35 @@ class Grid:
         keys = dict.fromkeys(self._key(k - 1, code) for code in codes)
         if k > 2 and (fewer := [self.cells[key] for key in keys if key in self.cells]):
             merged = race.merges(3)
-            offers += [(cell, merged, race.sample) for cell in fewer]
-        return offers
+            offers += [(cell, merged, (race if rare else cell.race).sample) for cell in fewer]
+        best, takers = self._best_bic(), [cell for cell, _, _ in offers]
+        yield from self._each(takers, [cell.take(new, rows, best) for cell, new, rows in offers])
 
     def _publish(self, cells: list[Cell]) -> Work[None]:
+        """Enter these cells' fits, each as accurate as its distance from the best calls for."""
         works, cells = [], [cell for cell in cells if math.isfinite(cell.merit[1])]
-        best = self._ranking()[0].bic if cells else math.nan
+        best = self._best_bic()
         for cell in cells:
-            behind = abs(cell.bic - best) if cell.merit[0] == SOUND else 100.0
-            works.append(self._enter(cell, max(ACCURACY * behind / 2 / self.rows, ROUGH / 10)))
-        yield from self._each(cells, works)
+            sound = cell.merit[0] == SOUND
+            if sound and cell.bic > self._reach(best):
+                works.append(cell.step_on(best))
+            else:
+                works.append(cell.polish(cell.tolerance(abs(cell.bic - best) if sound else 100.0)))
+        yield from self._enter(cells, works)
 
-    def _enter(self, cell: Cell, tolerance: float, final: bool = False) -> Work[None]:
-        yield from cell.polish(tolerance)
+    def _enter(self, cells: list[Cell], works: list[Work[None]], final: bool = False) -> Work[None]:
+        """Each cell's fit after its work. All count as one change, since that costs a snapshot."""
+        pairs = zip(cells, works, strict=True)
+        yield from self._each(cells, [self._describe(cell, work, final) for cell, work in pairs])
+        self.changes += bool(cells)
+
+    def _describe(self, cell: Cell, work: Work[None], final: bool) -> Work[None]:
+        yield from work
         optima = (yield from cell.counting_optima()) if final else []
         remarks = [*self.candidate.remarks, *[NESTING] * cell.settled]
-        fit, order = yield from fits.describing(cell.run, self.table, optima, remarks)
+        fit, order = yield from fits.describing(
+            cell.run, cell.converged, self.table, optima, remarks
+        )
         lucks = cell.run.luck()[order]
         weakest = int(lucks.argmax() if lucks.any() else fit.mixture.weights.argmin())
         for code in self.variants:
@@ -281,4 +316,3 @@ class Grid:
                 self.entries[cell.k, code] = choice.Entry(
                     own, 2 * float(lucks.sum()), weakest, self.candidate.handicap
                 )
-        self.changes += 1

@@ -84,7 +84,7 @@ class _CountMoves(Moves):
         for halves in _halves(self.proposals.points[:, rows], counts):
             run = kernel.run(kernel.start(halves, variant), variant)
             runs.append((yield from run.pursue(1e-4, SPLIT_STEPS)))
-        runs = [run for run in runs if run.valid and one.valid and not run.starved.any()]
+        runs = [run for run in runs if run.valid and one.valid and not run.is_starved]
         if not runs:
             return []
         best, new = max(runs, key=lambda run: run.score), np.zeros((2, data.n))

@@ -29,8 +29,8 @@ def merit(run: Run, allow_collapse: bool) -> tuple[int, float]:
     """A rank and a score; larger is better."""
     if not run.valid:
         return INVALID, -math.inf
-    rank = SOUND if allow_collapse or not run.floored.any() else COLLAPSED
-    return STARVED if run.starved.any() else rank, run.score
+    rank = SOUND if allow_collapse or not any(run.floored.tolist()) else COLLAPSED
+    return STARVED if run.is_starved else rank, run.score
 
 
 class Race:

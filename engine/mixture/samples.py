@@ -1,7 +1,7 @@
 """Samples of a large table, on which optima are sought before all rows are used."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from engine.arrays import Floats
 from engine.families.dataset import Dataset
 from engine.families.interface import Kernel, Run
 from engine.mixture.crowding import crowding
+from engine.mixture.stand_in import stand_in
 from engine.work import Work
 
 FEWEST_ROWS = 2500
@@ -20,11 +21,13 @@ WORST_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows that stand for a table, with their `crowding`."""
+    """Rows that stand for a table, with their `crowding`. A fit found on them gets most of the way
+    to that of all rows on the `stand_in`."""
 
     kernel: Kernel
     crowds: Floats
     whole: bool
+    stand_in: Kernel | None = None
 
     @property
     def data(self) -> Dataset:
@@ -53,13 +56,19 @@ class Lowest:
         self.rows, self._values = rows[kept], values[kept]
 
 
-def first_look(kernel: Kernel, k: int, rng: np.random.Generator) -> Work[Sample]:
-    """Enough rows to tell K clusters apart; all of them, unless that is far more."""
+def first_look(
+    kernel: Kernel, k: int, rng: np.random.Generator, several: bool = False
+) -> Work[Sample]:
+    """Enough rows to tell K clusters apart; all of them, unless that is far more. A stand-in pays
+    only if there are `several` fits to make."""
     data = kernel.data
     size = max(FEWEST_ROWS, ROWS_A_MEAN * k * min(data.d + 2, 20))
     size = min(size, max(MOST_CELLS // k, 30 * k))
     rows = data if data.n < 2 * size else data.sample(size, rng)
-    return (yield from _sample(kernel, rows))
+    sample = yield from _sample(kernel, rows)
+    if several and rows is not data and (more := (yield from stand_in(data, 3 * size))):
+        return replace(sample, stand_in=kernel.over(more))
+    return sample
 
 
 def closer_look(run: Run, rng: np.random.Generator) -> Work[Sample]:

@@ -92,7 +92,7 @@ class Standings:
 
     def _veto(self, fit: Fit) -> str:
         if fit.mixture.noise and self.grids[0].candidate.exact and self._hump_bic < fit.bic:
-            return "Its background is no noise: the rows form one even hump."
+            return "Its background only stands in for one broad group."
         if fit.mixture.noise and self._has_empty_group(fit):
             return "Its background takes most of the rows of one of its groups."
         if self._rare and self._hides_rare_group(fit):

@@ -117,17 +117,14 @@ def varied(
     kernel: Kernel, proposals: Proposals, k: int, count: int, rng: np.random.Generator
 ) -> Work[list[Floats]]:
     """Components around well-spread rows, by turns in standardised and in whitened distance."""
-    data, coordinates = kernel.data, kernel.coordinates
-    points, weights = np.ascontiguousarray(np.nan_to_num(coordinates)), data.row_weights
-    floors = data.floors if coordinates is data.columns else np.full(len(points), 1e-6)
-    covariance = (points * weights) @ points.T / data.total_weight + np.diag(floors + 1e-9)
-    white = np.linalg.inv(np.linalg.cholesky(covariance)) @ points
-    chosen, found = np.empty(k, np.int64), []
+    data, weights = kernel.data, kernel.data.row_weights
+    points, white, covariance = kernel.whitening
+    chosen, found, identity = np.empty(k, np.int64), [], np.eye(len(points))
     for index in range(count):
         whiten, greedy = index % 3 == 1, index % 4 != 3
         tries = 2 + int(math.log(k)) if greedy else 1
         spread_seeds(white if whiten else points, weights, rng.random((k, tries)), chosen)
-        metric = covariance if whiten else np.eye(len(points))
+        metric = covariance if whiten else identity
         found.append((yield from proposals.around(points.T[chosen], metric, data.d + 1)))
     return found
 

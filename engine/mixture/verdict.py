@@ -29,7 +29,7 @@ def judging(search: Search, table: Screened, settings: Settings) -> Work[Search]
         doubted = "has collapsed" if best.collapsed else "rests on too few rows"
         return replace(search, verdict="poor", caution=f"A component of this fit {doubted}.")
     if best.components == search.ks[-1] > search.ks[0] and best.components < table.distinct:
-        caution = f"No K above {best.components} was tried, and there may be more groups."
+        caution = f"No more than {best.components} groups were tried, and there may be more."
         return replace(search, verdict="poor", caution=caution)
     if (column := (yield from _worst_fitted(best, table, settings.seed))) is not None:
         caution = f"Even this fit describes {table.wording.column(best.columns[column])} badly."

@@ -83,7 +83,7 @@ def labelling(
     blank[list(set_aside)] = False
     if blank.any():
         rows_without = rows_named(observations.row_numbers[blank])
-        notes.append(f"In no group (label -1), having no value to go by: {rows_without}.")
+        notes.append(f"In no group, having no value to go by: {rows_without}.")
     blank[list(set_aside)] = True
     weights = np.ones(len(labels)) if table.weights is None else table.weights
     parts = weights / (weights.sum() or 1.0)

@@ -156,7 +156,7 @@ def applying(model: SavedModel, observations: Observations) -> Work[Clustering]:
     notes = []
     if far.any():
         named = rows_named(observations.row_numbers[far])
-        notes.append(f"In no group (label -1), being {cause}: {named}.")
+        notes.append(f"In no group, being {cause}: {named}.")
     if strange.mean() > 0.5:
         notes.append("Most rows are unlike the model. Are the units those of the fitted table?")
     columns, set_aside = range(len(model.columns)), np.flatnonzero(far).tolist()

@@ -10,8 +10,9 @@ from sklearn import mixture
 from threadpoolctl import threadpool_limits
 
 from engine import GaussianMixture
+from engine.compiled.background import get_ready
 from engine.mixture.search import best_fit, search
-from engine.mixture.warming import warm_up
+from engine.work import finish
 from tests.benchmarks import peers
 from tests.benchmarks.measure import Figure, best_time
 from tests.engine.mixture.problems import tilted
@@ -80,7 +81,7 @@ def scale():
 
 
 def figures():
-    warm_up()
+    finish(get_ready())
     yield from searches()
     yield from fits()
     yield from scale()

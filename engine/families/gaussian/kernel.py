@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -32,6 +32,14 @@ class GaussianKernel(Kernel):
 
     def __init__(self, family: Family, data: Dataset) -> None:
         self.family, self.data, self.shift = family, data, data.shift
+        # A rough cost of one pass, for each component.
+        d, gappy = data.d, data.n - data.complete_rows
+        complete = data.n * (0.8 + 0.05 * d * (d + 3))
+        self.pass_seconds = 1e-9 * (complete + gappy * (4 + 2 * d + 0.5 * d * d))
+
+    @cached_property
+    def rounding(self) -> Floats:
+        return np.maximum(self.data.rounding, self.data.floors)[None]
 
     def over(self, data: Dataset) -> Self:
         return type(self)(self.family, data)
@@ -70,7 +78,7 @@ class GaussianKernel(Kernel):
     def step_seconds(self, k: int, variant: str) -> float:
         iterative = variant in ("VEE", "EVE", "VVE", "EEV", "VEV")
         maximizing = k * (1e-6 + (6e-9 if iterative else 1e-9) * self.data.d**3)
-        return pass_seconds(self.data, k) + maximizing
+        return k * self.pass_seconds + maximizing
 
     def log_likelihood(self, point: Floats) -> float:
         return self._pass(point, expectation.NO_MOMENTS)[0]
@@ -98,7 +106,7 @@ class GaussianKernel(Kernel):
 
     def _pass(self, point: Floats, wanted: int) -> tuple[float, Floats]:
         data, moments = self.data, np.empty_like(point)
-        sweep, seconds = partial(_sweep, data, point, wanted), pass_seconds(data, len(point))
+        sweep, seconds = partial(_sweep, data, point, wanted), len(point) * self.pass_seconds
         with Team() as team:
             likelihood = finish(shared_pass(sweep, data.n, seconds, moments, team))
         if math.isnan(likelihood):
@@ -147,13 +155,6 @@ def _report(
     return report
 
 
-def pass_seconds(data: Dataset, k: int) -> float:
-    """A rough cost of one pass."""
-    d = data.d
-    complete = data.n * (0.8 + 0.05 * d * (d + 3))
-    return 1e-9 * k * (complete + (data.n - data.complete_rows) * (4 + 2 * d + 0.5 * d * d))
-
-
 def _sweep(
     data: Dataset, point: Floats, wanted: int, start: int, stop: int, moments: Floats
 ) -> float:
@@ -167,11 +168,13 @@ def _letters(structure: str) -> tuple[int, ...]:
 
 
 class GaussianRun(CompiledRun):
+    kernel: GaussianKernel
+
     def __init__(
-        self, kernel: Kernel, start: Floats, structure: str, locks: Locks, accelerate: bool
+        self, kernel: GaussianKernel, start: Floats, structure: str, locks: Locks, accelerate: bool
     ) -> None:
         data, k = kernel.data, len(start)
-        super().__init__(kernel, start, structure, accelerate, pass_seconds(data, k))
+        super().__init__(kernel, start, structure, accelerate, k * kernel.pass_seconds)
         self._statistics = np.zeros((2, *start.shape))
         upright = structure[2] == "I"
         self._wanted = expectation.DIAGONAL_MOMENTS if upright else expectation.ALL_MOMENTS
@@ -190,12 +193,12 @@ class GaussianRun(CompiledRun):
         driver.advance(*self._fixed, self._state, *goal, passes, likelihood)
 
     @property
-    def moments(self) -> Floats:
-        return self._statistics[1]
+    def counts(self) -> Floats:
+        return self._statistics[1, :, -1, -1]
 
     @property
-    def counts(self) -> Floats:
-        return self.moments[:, -1, -1]
+    def uncertainty(self) -> float:
+        return self._statistics.item(1, 0, 0, -1)
 
     def luck(self) -> Floats:
-        return luck(self, self.point, np.maximum(self.data.rounding, self.data.floors))
+        return luck(self, self.point, self.kernel.rounding)

@@ -1,18 +1,16 @@
 """Gaussian starts, and ways out of a local optimum: splitting and merging components."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from engine.arrays import Bools, Floats
-from engine.families.dataset import Dataset
+from engine.families.gaussian.compiled import splitting
 from engine.families.interface import Kernel, Move, Moves, Proposals, Run
 from engine.work import Work
 
 SPLIT_STEPS = 12
 LEAST_SHARE = 0.02
-LOCAL = 0.1
 
 
 class GaussianProposals(Proposals):
@@ -32,8 +30,13 @@ class GaussianProposals(Proposals):
         packed = run.point
         variances, axes = np.linalg.eigh(packed[:, :-1, :-1])
         k = int(np.argmax(packed[:, -1, -1] * variances[:, -1]))
-        offset = 0.85 * axes[k, :, -1] * math.sqrt(variances[k, -1])
-        return self.applied(Move(0.0, (k,), _halved(packed[k], offset)), packed)
+        offset = axes[k, :, -1] * (splitting.APART * math.sqrt(variances[k, -1]))
+        more = packed[[*range(k), *range(k + 1, run.k), k, k]]
+        more[-2, -1, :-1] += offset
+        more[-1, -1, :-1] -= offset
+        more[-2:, :-1, :-1] -= offset[:, None] * offset
+        more[-2:, -1, -1] /= 2
+        return more
 
     def moves(self, run: Run, crowds: Floats) -> Moves:
         return GaussianMoves(run, crowds)
@@ -42,7 +45,8 @@ class GaussianProposals(Proposals):
         return run.point
 
     def applied(self, move: Move, components: Floats) -> Floats:
-        moved = np.concatenate([np.delete(components, move.old, axis=0), move.new])
+        kept = [k for k in range(len(components)) if k not in move.old]
+        moved = np.concatenate([components.take(kept, axis=0), move.new])
         moved[:, -1, -1] /= moved[:, -1, -1].sum()
         return moved
 
@@ -68,28 +72,29 @@ class GaussianMoves(Moves):
         self.run, self.components, self.crowds = run, run.point.copy(), crowds
         report = run.kernel.report(self.components)
         self.counts, self.weights = report[:-1], run.data.row_weights
+        self._least = LEAST_SHARE * self.weights
         # How far each row's neighbourhood is denser than the mixture says, as a logarithm.
         self.excess = np.log(crowds[1]) - run.data.d / 2 * np.log(crowds[0]) - report[-1]
 
     def split(self, old: tuple[int, ...], whole: Floats) -> Work[list[Move]]:
-        counts = self.counts[list(old)].sum(axis=0)
-        rows = np.flatnonzero(counts > LEAST_SHARE * self.weights)
+        counts = self.counts[old[0]] if len(old) == 1 else self.counts[list(old)].sum(axis=0)
+        rows = (counts > self._least).nonzero()[0]
         if len(rows) < 4:
             return []
-        own, structure = self.run.data.subset(rows, counts[rows]), self.run.variant
+        data, structure = self.run.data, self.run.variant
+        own = data.subset(rows, counts[rows])
         kernel = self.run.kernel.over(own)
         alone = whole[None].copy()
         alone[0, -1, -1] = 1.0
         one = yield from kernel.run(alone, structure).pursue(0.0, 1)
-        best, beginnings = None, _halves(own, one.point[0])
-        # A wide neighbourhood reaches into denser parts, and so only seems crowded.
-        local = self.crowds[0][:, rows] < LOCAL * whole[:-1, :-1].trace()
-        for scale, row in enumerate(np.where(local, self.excess[:, rows], -np.inf).argmax(axis=1)):
-            if local[scale, row]:
-                beginnings.append(_with_core(own, whole, row, *self.crowds[:, scale, rows[row]]))
-        for start in beginnings:
+        best, starts = None, np.empty((splitting.MOST_STARTS, 2, *whole.shape))
+        count = splitting.halving_starts(own.columns, own.weights, one.point[0], starts)
+        count += splitting.core_starts(
+            data.columns, rows, own.total_weight, whole, self.crowds, self.excess, starts[count:]
+        )
+        for start in starts[:count]:
             two = yield from kernel.run(start, structure).pursue(1e-4, SPLIT_STEPS)
-            if (best is None or two.likelihood > best.likelihood) and not two.starved.any():
+            if (best is None or two.likelihood > best.likelihood) and not two.is_starved:
                 best = two
         if best is None or not best.valid:
             return []
@@ -168,37 +173,3 @@ def _merged(first: Floats, second: Floats) -> Floats:
     merged[:, :-1, :-1] += share * (1 - share) * apart * apart.transpose(0, 2, 1)
     merged[:, -1:, -1:] = weight
     return merged
-
-
-def _halved(whole: Floats, offset: Floats) -> Floats:
-    """Two components, `offset` to either side, that together have the moments of `whole`."""
-    halves = np.array([whole, whole])
-    halves[:, -1, :-1] += [offset, -offset]
-    halves[:, :-1, :-1] -= offset[:, None] * offset
-    halves[:, -1, -1] /= 2
-    return halves
-
-
-def _halves(own: Dataset, whole: Floats) -> list[Floats]:
-    """Splits across the longest, the flattest-topped and the most lopsided direction."""
-    variances, axes = np.linalg.eigh(whole[:-1, :-1])
-    deviations = np.sqrt(np.maximum(variances, 1e-14 * variances[-1]))
-    directions = [np.eye(own.d)[-1]]
-    if own.d > 1:
-        centred = own.columns - whole[-1, :-1, None]
-        centred[np.isnan(centred)] = 0.0
-        white = (axes / deviations).T @ centred
-        pulled = white * (own.weights * np.square(white).sum(axis=0))
-        directions += [np.linalg.eigh(pulled @ white.T)[1][:, 0], pulled.sum(axis=1)]
-    root = 0.85 * axes * deviations
-    return [_halved(whole, root @ way / (math.hypot(*way) + 1e-300)) for way in directions]
-
-
-def _with_core(own: Dataset, whole: Floats, row: Any, reach: float, weight: float) -> Floats:
-    """A narrow component on a crowded row, inside a wide remainder."""
-    start, centre = np.array([whole, whole]), own.columns[:, row]
-    start[0, -1, :-1] = np.where(np.isnan(centre), whole[-1, :-1], centre)
-    start[0, :-1, :-1] *= min(2 * reach / whole[:-1, :-1].trace(), 0.25)
-    share = min(2 * weight / own.total_weight, 0.3)
-    start[:, -1, -1] = share, 1 - share
-    return start

@@ -174,8 +174,9 @@ import sys
 import numpy as np
 from numba.core import event
 from engine import work
-from engine.mixture import bootstrap, rows, search, warming
-warming.warm_up()
+from engine.compiled.background import get_ready
+from engine.mixture import bootstrap, rows, search
+work.finish(get_ready())
 values = np.random.default_rng(0).normal(size=(6000, 2)).astype("f4")
 values[::9, 0] = np.nan
 values.flags.writeable = False

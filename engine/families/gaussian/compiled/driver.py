@@ -1,5 +1,7 @@
 """The Gaussian EM loop: passes and M-steps around the decisions of engine.compiled.squarem."""
 
+from typing import Any
+
 import numpy as np
 
 from engine.arrays import Floats
@@ -7,8 +9,8 @@ from engine.compiled import squarem
 from engine.compiled.jit import entry, inner
 from engine.compiled.signatures import Bools2, Floats1, Floats2, Floats3, Floats4
 from engine.compiled.squarem import LEAP, PHASE, TRIAL
-from engine.families.gaussian.compiled.expectation import expect
-from engine.families.gaussian.compiled.maximization import maximize
+from engine.families.gaussian.compiled.expectation import make_pass, room_for_passes
+from engine.families.gaussian.compiled.maximization import make_step, room_for_steps
 
 
 @inner
@@ -50,22 +52,41 @@ def advance(
     `statistics` are the trial point's moments and the current one's. `floored` (2, K) is for the
     following point, then spare.
     """
-    flat, trial, moments = (
-        points.reshape((len(points), points[0].size)),
-        points[TRIAL],
-        statistics[0],
+    d, components = len(columns), points.shape[1]
+    rooms = (
+        room_for_passes(d, components, columns.shape[1] > complete_rows, wanted),
+        room_for_steps(d, components),
+        np.empty((0, 0)),
     )
-    no_report, start, stop = np.empty((0, 0)), np.int64(0), columns.shape[1]
+    _loop(
+        (columns, weights, complete_rows, units, floors),
+        (structure, wanted, locks),
+        (points, points.reshape((len(points), points[0].size)), statistics, axes, floored, state),
+        (tolerance, max_steps, accelerate, passes, likelihood),
+        rooms,
+    )
+
+
+@inner
+def _loop(table: Any, model: Any, run: Any, goal: Any, rooms: Any) -> None:
+    """Apart from `advance`, so that it counts no references."""
+    columns, weights, complete_rows, units, floors = table
+    structure, wanted, locks = model
+    points, flat, statistics, axes, floored, state = run
+    tolerance, max_steps, accelerate, passes, likelihood = goal
+    pass_room, step_room, no_report = rooms
+    trial, moments = points[TRIAL], statistics[0]
+    rows = (columns, weights, complete_rows, np.int64(0), columns.shape[1])
     squarem.resume(state)
     for _ in range(max(passes, 1)):
         if passes:
-            likelihood = expect(
-                columns, weights, complete_rows, start, stop, trial, wanted, moments, no_report
-            )
+            likelihood = make_pass(*rows, trial, wanted, moments, no_report, pass_room)
         if squarem.accepts(flat, state, likelihood):
             leapt = state[PHASE] == LEAP
             stepped, flags = points[squarem.target(state)], floored[1 if leapt else 0]
-            maximize(trial, moments, structure, locks, units, floors, axes, stepped, flags)
+            make_step(
+                trial, moments, structure, locks, units, floors, axes, stepped, flags, step_room
+            )
             if not leapt:
                 squarem.copy(moments, statistics[1])
             squarem.move_on(flat, state, likelihood, tolerance, accelerate)

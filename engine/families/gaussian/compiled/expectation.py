@@ -92,8 +92,17 @@ def normalize(shares: Floats, size: int, weights: Floats, densities: Floats) -> 
 
     The shares are left unscaled: `weights` becomes the factor that makes them expected counts.
     """
+    likelihood: float = _normalize(shares, size, weights, densities)[0]
+    return likelihood
+
+
+@inner
+def _normalize(
+    shares: Floats, size: int, weights: Floats, densities: Floats
+) -> tuple[float, float]:
+    """Also minus the log2 probability that every row belongs to its likeliest component."""
     components, width = shares.shape
-    likelihood = filled(0.0, DEPTH)
+    likelihood, uncertainty = filled(0.0, DEPTH), filled(0.0, DEPTH)
     for row in range(0, size, STRIP):
         top = load(shares, row, LANES, DEPTH)
         for k in range(1, components):
@@ -103,11 +112,13 @@ def normalize(shares: Floats, size: int, weights: Floats, densities: Floats) -> 
             share = exp2(load(shares, k * width + row, LANES, DEPTH) - top)
             store(shares, k * width + row, LANES, share)
             summed += share
-        weight, density = load(weights, row, LANES, DEPTH), top + log2(summed)
+        weight, doubt = load(weights, row, LANES, DEPTH), log2(summed)
+        density = top + doubt
         store(weights, row, LANES, weight / summed)
         store(densities, row, LANES, density)
         likelihood += weight * density
-    return total(likelihood)
+        uncertainty += weight * doubt
+    return total(likelihood), total(uncertainty)
 
 
 def _band(height: int) -> Any:
@@ -236,25 +247,53 @@ def expect(
     Only rows from `complete_rows` on may have gaps; empty `weights` are all one. Unless empty,
     `report` (K + 1, stop − start) receives each row's expected counts and then its log density.
     """
-    d, components = len(columns), len(packed)
-    has_gaps = stop > complete_rows
+    room = room_for_passes(len(columns), len(packed), stop > complete_rows, wanted)
+    likelihood: float = make_pass(
+        columns, weights, complete_rows, start, stop, packed, wanted, moments, report, room
+    )
+    return likelihood
+
+
+@allocating
+def room_for_passes(d: int, components: int, has_gaps: bool, wanted: int) -> tuple[Any, ...]:
     width = 256 if d <= 8 else 128
-    factors, precisions = np.empty(packed.shape), np.empty(packed.shape)
+    return (
+        np.empty((2, components, d + 1, d + 1)),
+        aligned(d + components + 3 + TILE + (components * d if has_gaps else 0), width),
+        aligned(components if wanted else 0, (d + 1) * (d + 1) * LANES),
+        np.empty((width if has_gaps else 0, 3 + d), np.int64),
+        np.empty((2, d, d)),
+    )
+
+
+@inner
+def make_pass(
+    columns: Floats,
+    weights: Floats,
+    complete_rows: int,
+    start: int,
+    stop: int,
+    packed: Floats,
+    wanted: int,
+    moments: Floats,
+    report: Floats,
+    room: tuple[Any, ...],
+) -> float:
+    """`expect` in the caller's room: on a small table, making that costs as much as the pass."""
+    matrices, memory, sums, all_runs, spare = room
+    d, components, width = len(columns), len(packed), memory.shape[1]
+    factors, precisions, has_gaps = matrices[0], matrices[1], stop > complete_rows
     for k in range(components):
         if not factorize(packed[k], factors[k], precisions[k], has_gaps):
             return math.nan
     diagonal = is_diagonal(factors)
-    memory = aligned(d + components + 3 + TILE + (components * d if has_gaps else 0), width)
     block, shares, rest = memory[:d], memory[d : d + components], memory[d + components :]
     scaling, densities, corrections, weighted = rest[0], rest[1], rest[2], rest[3 : 3 + TILE]
     completed = rest[3 + TILE :]
-    sums = aligned(components if wanted else 0, (d + 1) * (d + 1) * LANES)
-    all_runs = np.empty((width if has_gaps else 0, 3 + d), np.int64)
-    spare = np.empty((2, d, d))
     clear(sums)
     clear(moments)
 
-    likelihood = 0.0
+    likelihood = uncertainty = 0.0
     for first in range(start, stop, width):
         last = min(first + width, stop)
         size = (last - first + STRIP - 1) // STRIP * STRIP
@@ -276,7 +315,9 @@ def expect(
             if gappy:
                 for row in range(size):
                     shares[k, row] += corrections[row]
-        likelihood += normalize(shares, size, scaling, densities)
+        own_likelihood, own_uncertainty = _normalize(shares, size, scaling, densities)
+        likelihood += own_likelihood
+        uncertainty += own_uncertainty
 
         if report.size:
             _report(shares, scaling, densities, report, first - start, last - first)
@@ -287,6 +328,7 @@ def expect(
                 gaps.add_unseen_scatter(runs, shares[k], scaling, precisions[k], moments[k], spare)
     for k in range(len(sums)):
         fold(sums[k], moments[k])
+    moments[0, 0, d] = uncertainty * math.log(2.0)
     return likelihood * math.log(2.0)
 
 

@@ -1,5 +1,7 @@
 """The M-step: from an E-step's moments to the next parameters."""
 
+from typing import Any
+
 import numpy as np
 
 from engine.arrays import Bools, Floats
@@ -78,10 +80,36 @@ def maximize(
     `units` are the columns' scales; `axes` starts with UNSET at a run's first step. Components with
     a locked covariance stand outside the structure.
     """
+    room = room_for_steps(len(units), len(packed))
+    make_step(packed, moments, structure, locks, units, floors, axes, updated, floored, room)
+
+
+@allocating
+def room_for_steps(d: int, components: int) -> tuple[Any, ...]:
+    return (
+        np.empty((components + 3, d, d)),
+        np.empty((components + 1, d)),
+        np.empty((2, components)),
+    )
+
+
+@inner
+def make_step(
+    packed: Floats,
+    moments: Floats,
+    structure: tuple[int, int, int],
+    locks: Bools,
+    units: Floats,
+    floors: Floats,
+    axes: Floats,
+    updated: Floats,
+    floored: Bools,
+    room: tuple[Any, ...],
+) -> None:
+    """`maximize` in the caller's room."""
     components, d = len(packed), len(units)
     volume, shape, orientation = structure
-    memory, variances = np.empty((components + 3, d, d)), np.empty((components + 1, d))
-    numbers = np.empty((2, components))
+    memory, variances, numbers = room
     spare, shares, volumes = memory[components:], numbers[0], numbers[1]
     invariant = shape == orientation and shape != covariances.IDENTITY
     constrained = not (invariant and volume == VARYING and shape == VARYING)
