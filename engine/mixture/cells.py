@@ -46,7 +46,8 @@ class Cell:
         self.run: Run
         self.merit, self.bic, self._df = (-math.inf, -math.inf), math.inf, 0
         self.optima: list[tuple[Run, int]] = []
-        self.explored = self.settled = self.passed_on = self._looked_closer = False
+        self.explored = self.settled = self.passed_on = self.merged_down = False
+        self._looked_closer = False
         self.converged = False
         self._promoted: Run | None = None
         self._draft: Run | None = None  # The run on the stand-in, that `run` started from.

@@ -1,5 +1,6 @@
 """The search across candidates: where the effort goes, and how far K grows."""
 
+import math
 from dataclasses import replace
 
 from engine.families.mixture import Mixture
@@ -33,7 +34,9 @@ def contest(standings: Standings, like: Mixture | None) -> Work[Search]:
     search = standings.snapshot()
     assert search.best
     if settings.family == "auto":
-        best = yield from joining(search.best, cell.run, standings.ks[0], grid.candidate.exact)
+        fewer = (fit.bic for fit in search.fits if fit.sound and fit.components < cell.k)
+        lead, exact = min(fewer, default=math.inf) - search.best.bic, grid.candidate.exact
+        best = yield from joining(search.best, cell.run, standings.ks[0], exact, lead)
         fits = tuple(best if fit is search.best else fit for fit in search.fits)
         search = replace(search, best=best, fits=fits)
     return (yield from verdict.judging(search, table, settings))
@@ -102,6 +105,7 @@ def _refining(standings: Standings) -> Work[None]:
                 yield from grid.refine()
             done |= {(grid, k) for k in asked}
         else:
+            yield from grid.merge_down()
             yield from climbing(standings, grid)
             yield from grid.deepen()
             yield from _sharing(standings)

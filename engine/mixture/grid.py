@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from engine.families.gaussian.family import GAUSSIAN
-from engine.mixture import choice, fits, starts
+from engine.mixture import choice, criteria, fits, starts
 from engine.mixture.candidates import Candidate
 from engine.mixture.cells import RARE, Cell, affordable_steps
 from engine.mixture.notes import NESTING
@@ -137,6 +137,19 @@ class Grid:
             level = yield from self._added(k, [code for code in codes if self.is_feasible(k, code)])
             yield from self._borrow(level, [source], nested=False)
             yield from self._publish(level)
+
+    def merge_down(self) -> Work[None]:
+        """A fit may have found a component that the one with K - 1 missed. It offers its merges
+        wherever its likelihood, with that one's parameters, would plainly lead."""
+        for (k, code), cell in sorted(self.cells.items(), reverse=True):
+            fewer, best = self.cells.get(self._key(k - 1, code)), self._best_bic()
+            if k <= 2 or not fewer or cell.merged_down or not math.isfinite(cell.bic + fewer.bic):
+                continue
+            gain = 2 * (cell.merit[1] - fewer.merit[1]) * self.table.data.rows_a_weight
+            if fewer.bic - gain < best - criteria.STRONG:
+                cell.merged_down, before = True, fewer.merit
+                yield from fewer.take(cell.race.merges(2), fewer.race.sample, best)
+                yield from self._publish([fewer] * (fewer.merit != before))
 
     def deepen(self) -> Work[None]:
         """One round of starts and moves for the best fit. Its neighbours try what that finds."""

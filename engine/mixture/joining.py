@@ -32,9 +32,10 @@ SLIGHT_MISFIT = 0.01  # In log-likelihood a cell.
 PLAINLY_BETTER = 3.0  # In log-likelihood.
 
 
-def joining(fit: Fit, run: Run, fewest: int, exact: bool) -> Work[Fit]:
+def joining(fit: Fit, run: Run, fewest: int, exact: bool, lead: float) -> Work[Fit]:
     """The fit with its components in groups, unless that would leave under `fewest`. In an `exact`
-    table every cell is a number that enters by its density."""
+    table every cell is a number that enters by its density. `lead` is the fit's, in BIC, over
+    the best with fewer components."""
     mixture = fit.mixture
     numbers = [j for j, variable in enumerate(run.data.variables) if variable.type == "number"]
     if mixture.k <= fewest or not numbers:
@@ -49,7 +50,7 @@ def joining(fit: Fit, run: Run, fewest: int, exact: bool) -> Work[Fit]:
     chains = [members for members in sets if len(members) > 1]
     for members in [*chains, *(pair for pair in pairs if pair not in chains)]:
         if len(set(groups[members])) > 1 and (
-            (yield from _is_one_component(fit, kernel, members, counts, report[-1]))
+            (yield from _is_one_component(fit, kernel, members, counts, report[-1], lead))
             or (exact and members in chains and _is_one_hump(fit, members, data))
         ):
             groups[np.isin(groups, groups[members])] = groups[members[0]]
@@ -122,7 +123,7 @@ def _connected(k: int, pairs: list[list[int]]) -> Ints:
 
 
 def _is_one_component(
-    fit: Fit, kernel: Kernel, members: list[int], counts: Floats, densities: Floats
+    fit: Fit, kernel: Kernel, members: list[int], counts: Floats, densities: Floats, lead: float
 ) -> Work[bool]:
     """Whether one component of the freest variant is as good on the members' rows, by AIC or BIC.
     Then they only make up for a constraint that suits the other groups."""
@@ -148,6 +149,8 @@ def _is_one_component(
     # The search has already compared all of the components with one, and free ones with fewer.
     constrained = len({kernel.equivalent(code, 2) for code in (free, fit.structure)}) > 1
     allowance = STRONG * (constrained and len(members) < fit.components)
+    if allowance and lead < STRONG and gain > -PLAINLY_BETTER:
+        return True  # Neither a gap, nor their shape, nor BIC is strong evidence for several.
     if shapes or fit.family == "t":
         # Such a shape only approximates the truth, and enough rows will show any slight misfit.
         allowance = max(

@@ -75,7 +75,7 @@ def successes(study: Study) -> TextTable:
             [
                 name,
                 f"{found.successes} of {found.trials}",
-                "–".join(percent(end, 0) for end in found.interval),
+                " to ".join(percent(end, 0) for end in found.interval),
                 fixed(found.reached_likelihood),
                 fixed(found.median_iterations),
                 f"{fixed(1000 * found.mean_seconds, 1)} ms",
