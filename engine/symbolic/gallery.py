@@ -41,7 +41,6 @@ NAMES = (
     "widows",
     "censored-lifetimes",
 )
-STATEMENT_NAMES = ("cholera", "pumps", "two-tests")
 OTHER_NAMES = {
     "moon-100": "moon",
     "moon-n100": "moon",

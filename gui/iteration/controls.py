@@ -3,7 +3,7 @@
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox
+from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QSpinBox
 
 from engine.errors import InputError
 from engine.numerals import plain, read_number
@@ -48,6 +48,7 @@ class StartCard(Card):
             ("From", self.origin, "Where the components begin."), ("Seed", self.seed, glossary.SEED)
         )
         self._form = form()
+        self._form.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapLongRows)
         self.notice = Notice()
         hint = label("Or drag the ◆ in the plot.", "muted")
         super().__init__("Start", self._origins, self._form, hint, self.notice)
@@ -59,6 +60,7 @@ class StartCard(Card):
         for place in range(MOST_FIELDS):
             self.fields.append(field := QLineEdit())
             self._names.append(name := ElidedLabel())
+            field.setMinimumWidth(appearance().pixels(90))
             explain(field, "A decimal or a fraction, such as 0.25 or 1/4.")
             field.editingFinished.connect(lambda p=place: self._typed(p))
             self._form.addRow(name, field)
@@ -85,7 +87,7 @@ class StartCard(Card):
         exact = algorithm.exact_start(settings)
         for index, field, name in zip(self._indices, self.fields, self._names, strict=False):
             name.setText(algorithm.parameters[index])
-            name.setMaximumWidth(appearance().pixels(130))
+            name.setMaximumWidth(appearance().pixels(215))
             explain(name, algorithm.parameters[index])
             field.setAccessibleName(f"Start of {algorithm.parameters[index]}")
             if not (field.hasFocus() and field.isModified()):

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 from engine.studies.iteration import landscape
 from engine.studies.iteration.algorithm import Algorithm
 from engine.studies.iteration.landscape import Curve, Section
+from engine.work import finish, reporting
 from gui.iteration import sketches
 from gui.iteration.scene import RunScene
 from gui.session import Session
@@ -48,6 +49,7 @@ class Landscapes(QWidget):
         self._map_card.body.insertLayout(0, row(self.across, self.up, spacing=4))
         self.setLayout(row((PlotCard(self.bound, BOUND_TIP), 1), (self._map_card, 1)))
         self._sections, self._backdrops = session.job(), session.job()
+        self._pause = session.runner.give_way
         self._asked: dict[object, Any] = {}
         self._section: Section | None = None
         self._backdrop: Curve | None = None
@@ -98,6 +100,9 @@ class Landscapes(QWidget):
             before, self._asked[job] = self._asked.get(job), inputs
             return before != inputs
 
+        def cut() -> Section:
+            return finish(reporting(landscape.section(algorithm, run, step, spans[0]), self._pause))
+
         def sectioned(section: Section) -> None:
             self._section = section
             self._draw_bound()
@@ -109,9 +114,7 @@ class Landscapes(QWidget):
         # On a large table, a bound for every snapshot would halve the run's speed.
         racing = algorithm.sampled_rows and self._section and growing and step == run.steps
         if not racing and stale(self._sections, run, step, spans[0]):
-            self._sections.follow(
-                lambda: landscape.section(algorithm, run, step, spans[0]), sectioned
-            )
+            self._sections.follow(cut, sectioned)
         held = np.delete(landscape.resting_point(run), scene.axes)
         if growing and self._backdrop and self._asked[self._backdrops][:2] == (scene.axes, spans):
             return

@@ -41,6 +41,7 @@ class Outcome(Card):
     pin_wanted = Signal()
     comparison_wanted = Signal()
     rerun_wanted = Signal()
+    further_wanted = Signal()
     unpinned = Signal(object)
 
     def __init__(self) -> None:
@@ -50,6 +51,7 @@ class Outcome(Card):
         self.ending.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.ending.setMinimumWidth(1)
         self.rerun = button("Run again", self.rerun_wanted.emit)
+        self.further = button("Go further", self.further_wanted.emit, "Take ten times the steps.")
         self.pin = button(
             "Pin",
             self.pin_wanted.emit,
@@ -61,7 +63,13 @@ class Outcome(Card):
             f"Pin this run, and repeat it by the other method. {glossary.SQUAREM}",
         )
         self.body.addLayout(
-            column(self.verdict, self.ending, self.rerun, row(self.pin, (self.compare, 1)))
+            column(
+                self.verdict,
+                self.ending,
+                self.rerun,
+                self.further,
+                row(self.pin, (self.compare, 1)),
+            )
         )
         self.rows: list[PinRow] = []
 
@@ -78,8 +86,10 @@ class Outcome(Card):
             self.verdict.say(f"Running: {counted(run.steps, 'step')} so far.")
         else:
             self.verdict.say(verdict(run, scene.runs[1:], best), level)
-        self.ending.setText(ending_text(algorithm, run))
+        self.ending.setText(ending_text(algorithm, run, scene.axes[0]))
         self.rerun.setVisible(not running and not run.stop)
+        cut_short = run.stop == "step limit" and run.steps < algorithm.step_limit
+        self.further.setVisible(cut_short and not running)
         self.pin.setEnabled(scene.can_pin)
         self.compare.setEnabled(scene.can_pin or len(scene.other_pins) < len(scene.pins))
         self.compare.setText(f"Compare {'plain EM' if run.settings.accelerate else 'SQUAREM'}")

@@ -82,7 +82,7 @@ def route(algorithm: Algorithm, scene: RunScene, backdrop: Curve | None) -> Sket
         shapes.append(curve(x, y, pin.colour, pin.name, 1.6))
         shapes.append(dots(x[0], y[0], pin.colour, size=10, symbol="diamond"))
     x, y = follow(scene.run, scene.step, scene.run.steps)
-    shapes.append(curve(x, y, RUN_COLOUR, width=1.0, opacity=FAINT))
+    shapes.append(curve(x, y, RUN_COLOUR, width=1.6, opacity=FAINT))
     x, y = follow(scene.run, 0, scene.step)
     shapes.append(curve(x, y, RUN_COLOUR, scene.name, 1.6 if single else 2.0))
     if not single:
@@ -175,7 +175,7 @@ class StepCharts:
         run, step = self.scene.run, self.scene.step
         steps = np.union1d(self._visible(run), [step])
         x, y, past = run.evaluations[steps], values[steps], steps <= step
-        yield curve(x[steps >= step], y[steps >= step], colour, width=1.0, opacity=FAINT)
+        yield curve(x[steps >= step], y[steps >= step], colour, width=1.6, opacity=FAINT)
         yield curve(x[past], y[past], colour, legend)
         if run.steps <= MOST_DOTTED_STEPS:
             yield dots(x[past], y[past], colour, size=5)

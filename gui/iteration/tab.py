@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QStackedLayout
 
 from engine.errors import InputError
 from engine.studies.iteration.algorithm import Algorithm, RunSettings, pointed_at
+from engine.studies.iteration.landscape import telling_step
 from engine.studies.iteration.model import ModelAlgorithm
 from engine.studies.iteration.run import RecordedRun, running
 from engine.studies.subject import Subject, TypedModel, is_same_problem
@@ -102,6 +103,7 @@ class IterationTab(Tab):
         outcome.unpinned.connect(self._unpin)
         outcome.comparison_wanted.connect(self._compare)
         outcome.rerun_wanted.connect(self._ask)
+        outcome.further_wanted.connect(self._go_further)
         for key, act in (("E", player.expect), ("M", player.maximise), ("P", self._pin)):
             shortcut = QShortcut(key, board, act)
             shortcut.setContext(Qt.ShortcutContext.WindowShortcut)
@@ -213,16 +215,16 @@ class IterationTab(Tab):
     def _run(self) -> None:
         if algorithm := self.algorithm:
             settings, self._delivered, self._overtaken = self._settings, False, False
-            self._job.start(
-                lambda: running(algorithm, settings), self._show_run, None, self._refuse
-            )
+            work = partial(_running, algorithm, settings, opening=self.scene is None)
+            self._job.start(work, lambda news: self._show_run(*news), None, self._refuse)
 
-    def _show_run(self, run: RecordedRun) -> None:
+    def _show_run(self, run: RecordedRun, telling: int | None) -> None:
         assert self.algorithm
         scene, transport = self.scene, self.board.player.transport
         if scene is None:
             scene = RunScene(run, self.algorithm.axes, speed=transport.speed.currentData())
-            scene, at_end = scene.framed(self.algorithm, afresh=True), True
+            scene = replace(scene, step=(telling or 0) + 1).framed(self.algorithm, afresh=True)
+            at_end = telling is None
         else:
             at_end = scene.step == scene.run.steps and not transport.playing
             scene = replace(scene, run=run).framed(self.algorithm)
@@ -279,6 +281,10 @@ class IterationTab(Tab):
         self._pin()
         self._ask(accelerate=not self._settings.accelerate)
 
+    def _go_further(self) -> None:
+        if self.algorithm and self.scene:
+            self._ask(steps=min(10 * max(self.scene.run.steps, 1), self.algorithm.step_limit))
+
     def _edit(self, **changes: Any) -> None:
         self._show(**changes)
         self.edited.emit()
@@ -317,6 +323,17 @@ class IterationTab(Tab):
             return Supremum("attained", findings.log_likelihood, (), None)
         known = self.algorithm.best_log_likelihood if self.algorithm else None
         return None if known is None else Supremum("attained", known, (), None)
+
+
+def _running(
+    algorithm: Algorithm, settings: RunSettings, opening: bool
+) -> Iterator[tuple[RecordedRun, int | None] | None]:
+    """Each snapshot, with the step to show at first if the tab is `opening`."""
+    telling = None
+    for run in running(algorithm, settings):
+        if run and opening:
+            telling, opening = telling_step(algorithm, run), False
+        yield (run, telling) if run else None
 
 
 def _algorithm_of(subject: Subject) -> Iterator[Algorithm | None]:

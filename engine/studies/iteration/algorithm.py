@@ -140,6 +140,11 @@ class Algorithm:
         """The log-likelihood, and EM's bound that touches it at `current`; NaN where invalid."""
         raise NotImplementedError
 
+    def heights(self, near: Floats) -> Callable[[Floats], Floats]:
+        """The log-likelihood alone, for points around `near`."""
+        surfaces = self.surfaces(near)
+        return lambda points: surfaces(points)[0]
+
     def siblings(self, index: int) -> tuple[str, dict[int, str]]:
         """The parameters that can share an axis with this one: its label, and their own."""
         raise NotImplementedError

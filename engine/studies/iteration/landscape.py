@@ -1,8 +1,9 @@
 """What a run is drawn over: the lower bound, the EM map's curve and likelihood contours."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,15 +11,19 @@ from engine.arrays import Floats, Ints
 from engine.plots.scales import Span
 from engine.studies.iteration.algorithm import Algorithm
 from engine.studies.iteration.run import RecordedRun
+from engine.work import Work
 
 Spot = tuple[float, float]
 
+PIECE_SECONDS = 0.004
 CURVE_SECONDS = 0.03
-CONTOUR_SECONDS = 0.4
+CONTOUR_SECONDS = 0.12
+CONTOUR_SIDE = 61
+FIRST_STEPS = 8
 LEVELS = 11
 EARLIER_BOUNDS = 2
 MOST_VISITED = 60
-LEAST_MOVE = 1e-5
+LEAST_MOVE, LEAST_GAIN = 1e-5, 1e-4
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,11 @@ def window(algorithm: Algorithm, runs: Sequence[RecordedRun], index: int) -> Spa
     """A range of one parameter that holds the runs, with room to choose other starts."""
     least = min(run.points[:, index].min() for run in runs)
     most = max(run.points[:, index].max() for run in runs)
-    room = max(0.6 * (most - least), algorithm.reach(runs[0].points[-1])[index]) or 1.0
+    reach = algorithm.reach(runs[0].points[-1])[index]
+    if len(algorithm.parameters) == 1:
+        # The bound is drawn over this range too, where a short run's steps must still show.
+        reach = np.clip(2 * (most - least), reach / 8, reach) if most > least else reach
+    room = max(0.6 * (most - least), reach) or 1.0
     low, high = _within(algorithm, index, (least - room, most + room))
     # A margin, so that a run along the boundary does not hide under the axis.
     margin = (high - low or 1.0) / 50
@@ -70,7 +79,25 @@ def thinned(first: int, last: int, most: int = 160) -> Ints:
     return first + np.unique(spread.round().astype(np.int64))
 
 
-def section(algorithm: Algorithm, run: RecordedRun, step: int, span: Span) -> Section:
+def telling_step(algorithm: Algorithm, run: RecordedRun) -> int | None:
+    """The early step whose bound teaches most, if there is one.
+
+    A step gains what it climbs on the bound, and then the gap up to the likelihood. The first step
+    is taken in which the smaller of those two has about as large a share as it ever has.
+    """
+    shares = []
+    for step in range(min(run.steps, FIRST_STEPS)):
+        pair = run.points[step : step + 2]
+        heights, bound = algorithm.surfaces(pair[0])(pair)
+        with np.errstate(all="ignore"):
+            climbed = (bound[1] - bound[0]) / (heights[1] - heights[0])
+        if not (np.isfinite(climbed) and heights[1] - heights[0] > LEAST_GAIN):
+            break
+        shares.append(max(min(climbed, 1 - climbed), 0))
+    return next((step for step, share in enumerate(shares) if share >= max(shares) / 2), None)
+
+
+def section(algorithm: Algorithm, run: RecordedRun, step: int, span: Span) -> Work[Section]:
     """The bound built at `step`. `span` is the range to cover if there is only one parameter."""
     count = int(np.clip(CURVE_SECONDS / algorithm.cost, 41, 161))
     point, following = run.points[step], run.points[min(step + 1, run.steps)]
@@ -85,13 +112,24 @@ def section(algorithm: Algorithm, run: RecordedRun, step: int, span: Span) -> Se
         x = np.union1d(np.linspace(-room, room, count) + there, [here, there])
         points, firsts = point + x[:, None] * direction, run.points[:0]
         points[x == there] = following
-    heights, bound = map(_finite, algorithm.surfaces(point)(points))
+    heights, bound = yield from _in_pieces(algorithm, algorithm.surfaces(point), points)
     earlier = tuple(_finite(algorithm.surfaces(first)(points)[1]) for first in firsts)
     at, after = x.searchsorted([here, there])
     spots = (here, heights[at]), (there, bound[after]), (there, heights[after])
     steps = thinned(0, step, MOST_VISITED) if len(point) == 1 else np.arange(0)
     visited = np.column_stack([run.points[steps, 0], run.log_likelihoods[steps]])
     return Section(step, x, heights, bound, earlier, visited, *spots)
+
+
+def _in_pieces(
+    algorithm: Algorithm, function: Callable[[Floats], Any], points: Floats
+) -> Work[Floats]:
+    """With pauses, in which a worker leaves the interpreter to the window. Points go last."""
+    size, parts = 1 + int(PIECE_SECONDS / algorithm.cost), []
+    for first in range(0, len(points), size):
+        parts.append(function(points[first : first + size]))
+        yield None
+    return _finite(np.concatenate(parts, axis=-1))
 
 
 def _heading(algorithm: Algorithm, points: Floats) -> tuple[Floats, float]:
@@ -130,13 +168,14 @@ def backdrop(
 def _contours(
     algorithm: Algorithm, point: Floats, axes: tuple[int, ...], spans: Sequence[Span]
 ) -> Iterator[Curve | None]:
-    side = int(np.clip(math.sqrt(CONTOUR_SECONDS / algorithm.cost), 21, 71))
+    side = int(np.clip(math.sqrt(CONTOUR_SECONDS / algorithm.cost), 17, CONTOUR_SIDE))
     x, y = (np.linspace(*_within(algorithm, *pair), side) for pair in zip(axes, spans, strict=True))
-    heights, surfaces = np.empty((side, side)), algorithm.surfaces(point)
-    for row, value in enumerate(y):
-        heights[row] = surfaces(algorithm.varied(point, {axes[0]: x, axes[1]: value}))[0]
-        yield None
-    heights = _finite(heights)
+    across, up = np.meshgrid(x, y)
+    points = algorithm.varied(point, {axes[0]: across.ravel(), axes[1]: up.ravel()})
+    heights = yield from _in_pieces(algorithm, algorithm.heights(point), points)
+    heights = heights.reshape(side, side)
+    while len(x) < CONTOUR_SIDE:
+        x, y, heights = _refined(x), _refined(y), _refined(_refined(heights).T).T
     if np.isnan(heights).all():
         yield Curve(axes, np.empty((0, 2)))
         return
@@ -146,6 +185,15 @@ def _contours(
     top = np.nanmax(heights)
     strokes = level_lines(x, y, np.sqrt(top - heights), np.sqrt(top - levels))
     yield Curve(axes, np.column_stack([strokes.real, strokes.imag]))
+
+
+def _refined(values: Floats) -> Floats:
+    """With a row between each two, on the cubic through their neighbours if those are known."""
+    between = (values[:-1] + values[1:]) / 2
+    bends = np.diff(values, 2, axis=0)
+    bends = np.concatenate([bends[:1], bends, bends[-1:]])
+    between -= np.nan_to_num(bends[:-1] + bends[1:]) / 16
+    return np.insert(values, np.arange(1, len(values)), between, axis=0)
 
 
 def level_lines(x: Floats, y: Floats, heights: Floats, levels: Floats) -> np.ndarray:

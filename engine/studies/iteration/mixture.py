@@ -155,6 +155,15 @@ class MixtureAlgorithm(Algorithm):
 
         return lambda points: self._each(heights, points)
 
+    def heights(self, near: Floats) -> Callable[[Floats], Floats]:
+        if self.sampled_rows or self._has_prior:
+            return super().heights(near)
+
+        def height(mixture: Mixture) -> tuple[float, float]:
+            return self.kernel.log_likelihood(self.kernel.pack(mixture)), math.nan
+
+        return lambda points: self._each(height, points)[0]
+
     def siblings(self, index: int) -> tuple[str, dict[int, str]]:
         members, table = np.flatnonzero(self._kinds == self._kinds[index]).tolist(), self.table
         label = table.names[index] + (f" ({table.labels[index]})" if table.labels[index] else "")

@@ -1,7 +1,7 @@
 """A typed model as an algorithm."""
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any, Self, get_args
@@ -48,6 +48,10 @@ MOST_POLISHED = 1500
 MOST_IN_HIGH_PRECISION = 5000
 # Data count as far from zero beyond so many times their range.
 FAR = 100
+# A picture reaches this many standard errors of the complete data from the run's end.
+ERRORS_SHOWN = 6
+# Parameters this many times apart in size cannot share an axis.
+UNLIKE = 20
 NEWTON_STEPS = 60
 NEWTON_BITS = 400
 
@@ -59,11 +63,16 @@ class ModelAlgorithm(Algorithm):
         self.model = model
         self.parameters, self.statistics = model.parameters, model.statistics
         self.offered = range(len(model.parameters))
-        self.axes, self.units = tuple(self.offered[:2]), np.ones(len(self.offered))
+        self.units = np.ones(len(self.offered))
+        self._vectors = [name.partition("[")[0] * ("[" in name) for name in model.parameters]
         self.low, self.high = model.bounds
         rows = model.data.counts.size + model.data.censored_counts.size
         self._floats, self._size = model.problem(), rows * len(self.parameters)
         self.scales = self._floats.units
+        self.axes = self._telling_axes()
+        with np.errstate(all="ignore"):
+            errors = self._floats.complete_information(self._floats.start).diagonal() ** -0.5
+        self._spreads = np.where(errors > 0, ERRORS_SHOWN * errors, np.nan)
         self.cost = 5e-8 * rows if model.is_exact else 5e-7 * self._floats.work
         if model.has_prior:
             self.objective = LOG_POSTERIOR
@@ -129,18 +138,39 @@ class ModelAlgorithm(Algorithm):
 
     def reach(self, point: Floats) -> Floats:
         width = self.high - self.low
-        return np.where(np.isfinite(width), width / 7, np.where(point == 0, 1, abs(point) / 2))
+        rough = np.where(np.isfinite(width), width / 7, np.where(point == 0, 1, abs(point) / 2))
+        # A location's size says nothing, since it depends on where the data's zero is.
+        free = np.isinf(self.low) & np.isinf(self.high) & np.isfinite(self._spreads)
+        return np.where(free, self._spreads, np.fmin(rough, self._spreads))
 
     def surfaces(self, current: Floats) -> Surfaces:
         floats = self._floats
         return lambda points: (floats.log_likelihood(points), floats.lower_bound(points, current))
 
+    def heights(self, near: Floats) -> Callable[[Floats], Floats]:
+        return self._floats.log_likelihood
+
     def siblings(self, index: int) -> tuple[str, dict[int, str]]:
-        names = {each: self.parameters[each] for each in around(self.offered, index)}
-        return "Value" if len(names) > 1 else names[index], names
+        """The other entries of its vector or matrix; for a lone number, others of like size."""
+        vectors, sizes = self._vectors, np.maximum(abs(self._floats.start), self.scales)
+        alike = (sizes < UNLIKE * sizes[index]) & (sizes[index] < UNLIKE * sizes)
+        members = [
+            each
+            for each in self.offered
+            if vectors[each] == vectors[index] and (vectors[index] or alike[each])
+        ]
+        names = {each: self.parameters[each] for each in around(members, index)}
+        return (vectors[index] or "Value") if len(names) > 1 else names[index], names
 
     def exact_start(self, settings: RunSettings) -> dict[int, Fraction]:
         return dict(enumerate(self.model.start)) | settings.moved
+
+    def _telling_axes(self) -> tuple[int, ...]:
+        """The first two entries of a vector, if possible of one that is not of probabilities."""
+        vectors = self._vectors
+        pairs = [i for i in self.offered[1:] if vectors[i] and vectors[i] == vectors[i - 1]]
+        second = min(pairs, key=lambda i: np.isfinite(self.high[i]), default=1)
+        return tuple(self.offered[second - 1 : second + 1])
 
     def _check(self, start: list[Fraction]) -> None:
         model = self.model

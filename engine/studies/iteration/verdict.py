@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.em.driver import STEP_LIMIT, explanation
+from engine.em.driver import explanation
 from engine.numerals import counted, significant
 from engine.studies.iteration.algorithm import HIGH_BITS, WORD_BITS, Algorithm, Origin, Precision
 from engine.studies.iteration.run import RecordedRun
@@ -25,6 +25,7 @@ ORIGINS: dict[Origin, str] = {
     "kmedoids": "k-medoids centres",
 }
 MOST_NAMED = 4
+LONGEST_LIST = 95
 
 
 def method_name(run: RecordedRun) -> str:
@@ -51,13 +52,13 @@ def start_text(algorithm: Algorithm, run: RecordedRun) -> str:
     return ", ".join(parts + ["…"] * (len(named) > MOST_NAMED))
 
 
-def narration(
-    algorithm: Algorithm, run: RecordedRun, step: int, expected: bool, shown: Sequence[int]
-) -> str:
+def narration(algorithm: Algorithm, run: RecordedRun, step: int, expected: bool, axis: int) -> str:
     """What has just happened: the E-step at `step` if `expected`, else the move that led there."""
+    count = len(algorithm.parameters)
+    shown = range(count) if count <= MOST_NAMED else algorithm.siblings(axis)[1]
     names = [algorithm.parameters[index] for index in shown]
     texts = [algorithm.value_text(index, run.points[step, index], 5) for index in shown]
-    values = _listed(names, texts, len(algorithm.parameters))
+    values = _listed(names, texts, count)
     if not math.isfinite(run.log_likelihoods[step]):
         return f"At {values} the fit has degenerated, and there is no next step."
     if expected:
@@ -73,12 +74,13 @@ def narration(
     )
 
 
-def ending_text(algorithm: Algorithm, run: RecordedRun) -> str:
-    """Where the run has got to: its parameters if they are few, and its log-likelihood."""
-    names = algorithm.parameters if len(algorithm.parameters) <= 2 * MOST_NAMED else ()
-    lines = [
-        f"{name} = {algorithm.value_text(i, run.points[-1, i], 7)}" for i, name in enumerate(names)
-    ]
+def ending_text(algorithm: Algorithm, run: RecordedRun, axis: int) -> str:
+    """Where the run has got to: its parameters and its log-likelihood."""
+    names, lines = dict(enumerate(algorithm.parameters[: 2 * MOST_NAMED])), []
+    if len(names) < len(algorithm.parameters):
+        kind, names = algorithm.siblings(axis)
+        lines = [f"{kind}:"] * (names[axis] != algorithm.parameters[axis])
+    lines += [f"{n} = {algorithm.value_text(i, run.points[-1, i], 7)}" for i, n in names.items()]
     if math.isfinite(height := run.log_likelihoods[-1]):
         lines.append(f"{algorithm.objective} {significant(height, 10)}")
     return "\n".join(lines)
@@ -86,7 +88,9 @@ def ending_text(algorithm: Algorithm, run: RecordedRun) -> str:
 
 def _listed(names: Sequence[str], texts: Sequence[str], total: int) -> str:
     parts = [f"{name} = {text}" for name, text in zip(names, texts, strict=False)]
-    return ", ".join(parts[:MOST_NAMED] + ["…"] * (total > min(len(parts), MOST_NAMED)))
+    lengths = np.cumsum([len(part) + 2 for part in parts[:MOST_NAMED]])
+    count = max(int((lengths <= LONGEST_LIST).sum()), 1)
+    return ", ".join(parts[:count] + ["…"] * bool(total > count))
 
 
 def shortfall(run: RecordedRun, best: Supremum | None) -> str:
@@ -94,6 +98,8 @@ def shortfall(run: RecordedRun, best: Supremum | None) -> str:
     if best is None or run.stop not in ("converged", "boundary", "saddle"):
         return ""
     if best.kind == "unbounded":
+        if best.point and np.allclose(best.point, run.points[-1], 1e-4, 1e-8):
+            return "This is the best regular maximum; elsewhere the likelihood is unbounded."
         return "This is not the highest point: the likelihood is unbounded."
     gap = best.log_likelihood - run.log_likelihoods[-1]
     rounding = abs(best.log_likelihood) * 2.0 ** (6 - min(WORD_BITS[run.settings.precision], 53))
@@ -118,8 +124,6 @@ def verdict(run: RecordedRun, pins: Sequence[RecordedRun], best: Supremum | None
     if run.stop in ("step limit", "sublinear") and math.isfinite(run.bits[-1]):
         goal = "fit" if run.from_landmark else "limit"
         sentences.append(f"The {goal} is still {significant(2 ** -run.bits[-1], 2)} away.")
-    if run.stop == "step limit" and settings.steps is None and run.steps < STEP_LIMIT:
-        sentences.append("To go further, stop at a number of steps.")
     return " ".join(filter(None, [*sentences, shortfall(run, best), *_comparison(run, pins)]))
 
 

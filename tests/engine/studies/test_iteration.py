@@ -209,7 +209,7 @@ def test_the_derivation_guides_only_a_run_that_shares_its_limit():
 def test_the_bound_touches_from_below_and_peaks_at_the_next_step(name):
     algorithm, run = ran(name, steps=8)
     for step in range(3):
-        cut = landscape.section(algorithm, run, step, landscape.window(algorithm, [run], 0))
+        cut = finish(landscape.section(algorithm, run, step, landscape.window(algorithm, [run], 0)))
         assert np.nanmin(cut.log_likelihood - cut.bound) > -1e-9
         assert cut.bound[cut.x == cut.touches[0]] == pytest.approx(run.log_likelihoods[step])
         assert cut.climbed[1] == pytest.approx(np.nanmax(cut.bound), abs=1e-9)
@@ -276,3 +276,17 @@ def test_a_run_survives_a_project_file_digit_for_digit(tmp_path):
         assert list(map(before, range(91))) == list(map(after, range(91)))
     with pytest.raises(InputError):
         replace(back, bits=back.bits[1:]).validate()
+
+
+def test_the_telling_step_is_the_first_with_both_a_climb_and_a_gap():
+    for name in ("moon", "abo"):
+        algorithm = ModelAlgorithm(compiled(name)[1])
+        assert landscape.telling_step(algorithm, finish(running(algorithm, RunSettings()))) == 0
+    at_the_top = RunSettings(moved={0: Fraction(13, 25)})
+    algorithm = ModelAlgorithm(compiled("moon")[1])
+    assert landscape.telling_step(algorithm, finish(running(algorithm, at_the_top))) is None
+
+
+def test_a_coarse_grid_is_refined_exactly_where_the_heights_are_quadratic():
+    x, fine = np.arange(5.0), np.arange(9) / 2
+    assert landscape._refined(3 * x - x**2) == pytest.approx(3 * fine - fine**2)

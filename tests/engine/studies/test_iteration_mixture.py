@@ -80,7 +80,7 @@ def test_the_bound_touches_the_whole_tables_likelihood_from_below(rows):
     values, algorithm = algorithm_of(rows=rows)
     assert bool(algorithm.sampled_rows) == (rows > 300)
     run = ran(algorithm, steps=2)
-    cut = landscape.section(algorithm, run, 0, (0, 1))
+    cut = finish(landscape.section(algorithm, run, 0, (0, 1)))
     here, there = (np.log(densities(values, point).sum(axis=0)).sum() for point in run.points[:2])
     assert cut.touches[1] == pytest.approx(here, 1e-10)
     assert cut.reached[1] - here == pytest.approx(there - here, 0.03 if rows > 300 else 1e-8)
@@ -149,7 +149,7 @@ def test_every_family_climbs_under_a_touching_bound_to_its_fit(family, k, origin
     assert run.stop in ("converged", "boundary")
     assert np.diff(run.log_likelihoods).min() > -1e-7
     assert run.log_likelihoods[-1] == pytest.approx(algorithm.best_log_likelihood, abs=1e-2)
-    cut = landscape.section(algorithm, run, 0, (0, 1))
+    cut = finish(landscape.section(algorithm, run, 0, (0, 1)))
     assert np.nanmin(cut.log_likelihood - cut.bound) > -1e-6
     assert [cut.touches[1], cut.reached[1]] == pytest.approx(run.log_likelihoods[:2])
     spans = [landscape.window(algorithm, [run], index) for index in algorithm.axes]

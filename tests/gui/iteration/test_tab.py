@@ -28,10 +28,14 @@ def test_every_example_and_a_mixture_can_be_stepped_moved_and_compared(user):
         user.open(name)
         board, first = user.board, user.run
         assert "Converged" in user.verdict, name
-        assert user.scene.step == first.steps and not user.scene.pins
+        assert 0 < user.scene.step <= 8 and not (user.scene.expected or user.scene.pins)
+        limits = board.landscapes.bound.limits
+        for x, y in board.landscapes.bound.sketch.shapes[-4].points:
+            assert limits.left < x < limits.right and limits.bottom < y < limits.top, name
         for chart in board.plots:
             assert max(np.isfinite(mark.points).sum() for mark in chart.sketch.shapes) > 20, name
 
+        user.click(user.transport.first)
         user.click(board.player.e_step)
         curves = user.drawn(board.landscapes.bound)
         gap = curves["Log-likelihood"][:, 1] - curves["Bound at step 0"][:, 1]
@@ -318,6 +322,23 @@ def test_a_degenerate_fit_from_a_file_still_fills_the_landscapes(new_user, tmp_p
     path.write_text(COLLAPSING)
     user.window.documents.open(path)
     user.wait()
+    user.transport.jump(user.run.steps)
+    user.wait()
     assert "degenerates" in user.verdict and "no next step" in user.board.player.sentence.text()
     for chart in user.board.plots[:2]:
         assert max(np.isfinite(mark.points).all(axis=1).sum() for mark in chart.sketch.shapes) > 20
+
+
+def test_a_vectors_entries_share_the_plots_and_a_short_run_can_go_further(user):
+    user.open("two-lines")
+    board = user.board
+    assert [board.landscapes.across.currentText(), board.landscapes.up.currentText()] == [
+        "a[1]",
+        "a[2]",
+    ]
+    assert list(user.drawn(board.traces.parameters)) == ["a[1]", "a[2]"]
+    assert not board.outcome.further.isVisible()
+    user.choose(board.method.stop, "A number of steps")
+    user.type(board.method.steps, "2")
+    user.click(board.outcome.further)
+    assert user.run.steps == 20
