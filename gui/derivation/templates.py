@@ -15,8 +15,8 @@ from engine.plots.sketch import Sketch
 from engine.symbolic import templates
 from engine.symbolic.fit import fitting
 from engine.symbolic.spec import TableSpec
-from engine.symbolic.templates import TEMPLATES, USUAL_COMPONENTS, Choice, Fitted
-from engine.work.service import Service
+from engine.symbolic.templates import TEMPLATES, USUAL_COMPONENTS, Choice, Fitted, Template
+from engine.work.service import Service, TimeLimitError
 from gui import dialogs
 from gui.derivation.data import Reading, from_file, from_open_table
 from gui.derivation.form.draft import Draft
@@ -121,6 +121,10 @@ class TemplateDialog(QDialog):
         self.sizes.clicked.connect(self._pick)
         self._offer_columns()
 
+    @property
+    def _template(self) -> Template:
+        return TEMPLATES[self.kind.currentText()]
+
     def offer_tables(self, draft: Draft, own_first: bool) -> None:
         """The open table, and the one in the form."""
         offers = []
@@ -153,8 +157,8 @@ class TemplateDialog(QDialog):
             yield Loaded(cells, numeric, templates.statuses(cells))
 
         self._loaded = None
-        self._begin("Reading the table…")
         self._job.start(work, self._show_table, failed=self._fail)
+        self._begin("Reading the table…")
 
     def _show_table(self, loaded: Loaded) -> None:
         self._loaded, weights = loaded, loaded.cells.weights
@@ -165,7 +169,7 @@ class TemplateDialog(QDialog):
         self._offer_columns()
 
     def _offer_columns(self) -> None:
-        template, loaded = TEMPLATES[self.kind.currentText()], self._loaded
+        template, loaded = self._template, self._loaded
         self._about.setText(template.about)
         self._how_many.heading.setText(f"How many {template.part}s?")
         names = loaded.numeric if loaded else []
@@ -209,8 +213,8 @@ class TemplateDialog(QDialog):
                     sketch = next(iter(views(fit, SERIES).values()))()
                 yield Trial(fitted, sketch, table, note) if fitted else None
 
-        self._begin("Fitting…")
-        return self._job.collect(work, self._show_trials, self._show_picked, self._fail)
+        self._job.collect(work, self._show_trials, lambda: self._show_trials([]), self._fail)
+        return self._begin("Fitting…")
 
     def _begin(self, message: str) -> None:
         self.trials, self._picked = [], False
@@ -219,8 +223,12 @@ class TemplateDialog(QDialog):
         self.picture.plot.show_sketch(replace(BLANK, message=message, grid=False))
 
     def _fail(self, error: Exception) -> None:
-        self.notice.say(at_its_place(error), "error")
-        self._show_picked()
+        self._show_trials([])
+        if isinstance(error, TimeLimitError):
+            size = counted(len(self.trials) + 1, self._template.part)
+            self.notice.say(f"Fitting {size} took too long, so no more were tried.", "warning")
+        else:
+            self.notice.say(at_its_place(error), "error")
         if not self.trials:
             self.picture.plot.show_sketch(replace(BLANK, grid=False))
 
@@ -232,7 +240,7 @@ class TemplateDialog(QDialog):
 
         def cells(k: int) -> list[str]:
             if k > len(fits):
-                return [str(k), "", "", "", ""]
+                return [str(k), "fitting…" * (k == len(fits) + 1 and self._job.running), "", "", ""]
             one = fits[k - 1]
             if one.bic is None:
                 return [str(k), "no maximum", "", "", ""]
@@ -245,10 +253,11 @@ class TemplateDialog(QDialog):
                 behind,
             ]
 
-        part = TEMPLATES[self.kind.currentText()].part
+        part = self._template.part
         headers = (f"{part.title()}s", "Log-likelihood", "Parameters", "BIC", "")
         self.sizes.show_rows(
-            headers, list(map(cells, range(1, max(USUAL_COMPONENTS, len(fits)) + 1)))
+            headers,
+            list(map(cells, range(1, max(USUAL_COMPONENTS, len(fits) + self._job.running) + 1))),
         )
         self.sizes.fit_columns()
         if not self._picked:
@@ -268,7 +277,7 @@ class TemplateDialog(QDialog):
         return self.trials[place] if 0 <= place < len(self.trials) else None
 
     def _show_picked(self) -> None:
-        trial, part = self._trial, TEMPLATES[self.kind.currentText()].part
+        trial, part = self._trial, self._template.part
         # Until all are fitted, the best so far may not be the best.
         decided = self._picked or not self._job.running
         self.use.setEnabled(bool(trial and trial.fitted.point and decided))
@@ -283,7 +292,7 @@ class TemplateDialog(QDialog):
             return
         offer, part = (
             self._offers[self.source.currentIndex()],
-            TEMPLATES[self.kind.currentText()].part,
+            self._template.part,
         )
         scores = "; ".join(
             f"{fixed(each.fitted.bic, 1)} with {counted(each.fitted.k, part)}"
