@@ -25,7 +25,8 @@ USUAL_COMPONENTS, MOST_COMPONENTS = 3, 9
 LONGEST_NAME = 50
 # A column that says which lifetimes have not ended has at most this many different cells.
 MOST_STATUSES = 3
-NUMBER = re.compile(r"[<>=]*(-?[0-9.]+(?:e[-+]?[0-9]+)?)(?: to \S+)?")
+NUMBER = re.compile(r"[<>=]*(-?[0-9]*\.?[0-9]+(?:e[-+]?[0-9]+)?)(?: to \S+)?")
+ANY, POSITIVE, COUNT = "a number", "a number above 0", "a whole number, 0 or more"
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Template:
     """`columns` name the variable, and any covariate, which is {0} in `distribution`.
 
     `starts` gives each parameter's from typical values of the variable, one a component, and from
-    its spread. `part` is what a component is called.
+    its spread. `part` is what a component is called, and `needs` what the last column's cells must be.
     """
 
     about: str
@@ -43,6 +44,7 @@ class Template:
     part: str
     hidden: Literal["mixture", "zeros", "chain"] = "mixture"
     censored: bool = False
+    needs: str = ANY
 
 
 def _regression(typical: Floats, spread: float) -> dict[str, Floats]:
@@ -67,6 +69,7 @@ TEMPLATES = {
         "Normal(age[z], {0})",
         lambda typical, _: {"age": typical},
         "age",
+        needs=POSITIVE,
     ),
     "Lifetimes": Template(
         "Times until failure or death, some not yet reached. Each group has a Weibull curve.",
@@ -75,6 +78,7 @@ TEMPLATES = {
         lambda typical, spread: {"shape": 1 + 0 * typical, "scale": typical + spread / 10},
         "group",
         censored=True,
+        needs=POSITIVE,
     ),
     "Counts with extra zeros": Template(
         "Some rows can only be 0. The others are Poisson counts, each from one of the groups.",
@@ -83,6 +87,7 @@ TEMPLATES = {
         _counts,
         "group",
         "zeros",
+        needs=COUNT,
     ),
     "Hidden Markov chain": Template(
         "The rows are in time order, and switch between states with their own mean and spread.",
@@ -99,6 +104,7 @@ TEMPLATES = {
         _counts,
         "state",
         "chain",
+        needs=COUNT,
     ),
 }
 
@@ -155,9 +161,9 @@ def prepared(table: TableSpec, choice: Choice) -> tuple[TableSpec, tuple[str, ..
     if len({variable, *needed}) <= len(needed):
         raise InputError("The same column is chosen twice.")
     for name in choice.columns:
-        for row, cell in enumerate(cells[name], 1):
-            if cell and not NUMBER.fullmatch(cell):
-                raise InputError(f"Row {row:,} of {name} is “{shortened(cell)}”, not a number.")
+        _check(
+            name, cells[name], TEMPLATES[choice.title].needs if name == choice.columns[-1] else ANY
+        )
     if choice.unended:
         pairs = zip(cells[variable], cells[choice.unended[0]], strict=True)
         cells[variable] = tuple(
@@ -174,6 +180,18 @@ def prepared(table: TableSpec, choice: Choice) -> tuple[TableSpec, tuple[str, ..
         names[name] = _usable(name, set(names.values()) - {name})
     usable = TableSpec(tuple(names.values()), tuple(cells.values()), choice.weights)
     return usable, tuple(names[name] for name in choice.columns), note
+
+
+def _check(name: str, cells: tuple[str, ...], needs: str) -> None:
+    for row, cell in enumerate(cells, 1):
+        found = NUMBER.fullmatch(cell)
+        if found and found[1] == cell:
+            value = float(cell)
+            fits = {POSITIVE: value > 0, COUNT: value >= 0 and value.is_integer()}.get(needs, True)
+        else:
+            fits = bool(found or not cell)
+        if not fits:
+            raise InputError(f"Row {row:,} of {name} is “{shortened(cell)}”, but must be {needs}.")
 
 
 def _usable(name: str, others: set[str]) -> str:

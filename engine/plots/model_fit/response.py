@@ -73,11 +73,16 @@ class Response:
         for column in (column for column in self.given if column not in fit.finite_columns):
             values = fit.sheet.low[column, self.rows]
             if len(values := values[np.isfinite(values)]):
-                cells = self.varied(column, np.quantile(values, [0, 0.4, 1]))
+                # A column of equal errors still sets the spread, but there is no line along it.
+                probes = np.quantile(values, [0, 0.4, 1]) * (
+                    1 if np.ptp(values) else np.arange(1, 4)
+                )
+                cells = self.varied(column, probes)
                 moments = np.nan_to_num(fit.moments(self.variable, cells))
                 found[column] = ~np.isclose(moments, moments[..., :1], 1e-13, 0).reshape(2, -1).all(
                     1
                 )
+                found[column][0] &= np.ptp(values) > 0
         return found
 
     @cached_property

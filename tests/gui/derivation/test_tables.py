@@ -128,7 +128,7 @@ def test_a_status_column_censors_lifetimes(user, choose_file, tmp_path):
 def test_a_word_among_numbers_is_named_with_its_row(user, choose_file, tmp_path):
     choose_file(written(tmp_path / "counts.csv", eggs=[0, 3, "lost", 1, 0, 2]))
     dialog = templates(user, "Counts with extra zeros")
-    assert dialog.notice.text() == "Row 3 of eggs is “lost”, not a number."
+    assert dialog.notice.text() == "Row 3 of eggs is “lost”, but must be a whole number, 0 or more."
     assert not dialog.use.isEnabled()
 
 
