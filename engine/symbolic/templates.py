@@ -23,6 +23,8 @@ from engine.work.service import Service
 # So many components are always tried, and more for as long as the BIC falls.
 USUAL_COMPONENTS, MOST_COMPONENTS = 3, 9
 LONGEST_NAME = 50
+# A predictor is far from 0 beyond so many standard deviations.
+FAR = 20
 # A column that says which lifetimes have not ended has at most this many different cells.
 MOST_STATUSES = 3
 NUMBER = re.compile(r"[<>=]*(-?[0-9]*\.?[0-9]+(?:e[-+]?[0-9]+)?)(?: to \S+)?")
@@ -34,7 +36,7 @@ class Template:
     """`columns` name the variable, and any covariate, which is {0} in `distribution`.
 
     `starts` gives each parameter's from typical values of the variable, one a component, and from
-    its spread. `part` is what a component is called, and `needs` what the last column's cells must be.
+    its spread. `part` is what a component is called. The last column's cells must be as it `needs`.
     """
 
     about: str
@@ -203,8 +205,7 @@ def _usable(name: str, others: set[str]) -> str:
 
 
 def filled(title: str, table: TableSpec, columns: tuple[str, ...], k: int) -> ModelSpec:
-    template, cells = TEMPLATES[title], table.columns[table.names.index(columns[0])]
-    values = np.array([found[1] for found in map(NUMBER.match, cells) if found], float)
+    template, values = TEMPLATES[title], _values(table, columns[0])
     if len(values) < 2:
         raise InputError(f"{columns[0]} has fewer than two values.")
     # Apart even where many values are equal, or the components could never part.
@@ -232,9 +233,28 @@ def filled(title: str, table: TableSpec, columns: tuple[str, ...], k: int) -> Mo
         replace(line, name=own[line.name], distributions=tuple(map(renamed, line.distributions)))
         for line in lines
     ]
-    lines.append(StatementSpec(columns[0], (renamed(text).format(*map(in_formulas, columns[1:])),)))
+    covariates = (
+        _predictor(table, name) if template.needs == ANY else in_formulas(name)
+        for name in columns[1:]
+    )
+    lines.append(StatementSpec(columns[0], (renamed(text).format(*covariates),)))
     parameters = tuple(ParameterSpec(own[name], _written(start)) for name, start in starts.items())
     return ModelSpec(title, parameters, statements=tuple(lines), table=table)
+
+
+def _values(table: TableSpec, name: str) -> Floats:
+    """A bound stands for its cell."""
+    cells = table.columns[table.names.index(name)]
+    return np.array([found[1] for found in map(NUMBER.match, cells) if found], float)
+
+
+def _predictor(table: TableSpec, name: str) -> str:
+    """Years are counted from about their mean, since an intercept in the year 0 means nothing."""
+    values = _values(table, name)
+    if not 0 < FAR * values.std() < abs(values.mean()):
+        return in_formulas(name)
+    origin = round(values.mean(), -int(np.floor(np.log10(values.std()))))
+    return f"({in_formulas(name)} {'-' if origin > 0 else '+'} {plain(abs(origin), 15)})"
 
 
 def _other_than(name: str, taken: set[str]) -> str:

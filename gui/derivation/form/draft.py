@@ -22,6 +22,7 @@ from engine.symbolic.spec import (
     StatementSpec,
     TableSpec,
 )
+from engine.work import finish
 
 if TYPE_CHECKING:
     from engine.data.selection import Selection
@@ -170,11 +171,15 @@ class Draft:
 def _cells(text: str, used: frozenset[str]) -> TableSpec:
     """The numbers in the form are meant as they stand, -999 too."""
     # Most models have no table, and the reader takes a while to load.
-    from engine.data.reader import read_text
+    from engine.data.reader import Source, read_text, reading
     from engine.data.selection import Selection
     from engine.symbolic.tables import table_spec
 
-    return table_spec(read_text(text), "", used, Selection((), keep_codes=True))
+    table = read_text(text)
+    # A name such as 2019 can make the first line look like data.
+    if not table.has_header and used & {*table.row(0)} - {""}:
+        table = finish(reading(Source(text=text, has_header=True)))
+    return table_spec(table, "", used, Selection((), keep_codes=True))
 
 
 def _line(row: StatementSpec) -> str:
