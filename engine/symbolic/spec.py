@@ -94,6 +94,17 @@ class TableSpec:
     weights: str = ""
     file: str = ""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A string a column, since pickling each cell would stall the window."""
+        pairs = (("\0".join(cells), cells) for cells in self.columns)
+        columns = [text if text.count("\0") == len(cells) - 1 else cells for text, cells in pairs]
+        return _unpacked, (self.names, columns, self.weights, self.file)
+
+
+def _unpacked(names: tuple[str, ...], columns: list[Any], weights: str, file: str) -> TableSpec:
+    cells = (tuple(own.split("\0")) if isinstance(own, str) else own for own in columns)
+    return TableSpec(names, tuple(cells), weights, file)
+
 
 @dataclass(frozen=True)
 class CheckSpec:

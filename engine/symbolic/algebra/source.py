@@ -1,7 +1,7 @@
 """Python source for the numerical model. It holds our own symbols and numbers, nothing else."""
 
+from collections import Counter
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import sympy as sp
@@ -12,19 +12,34 @@ Symbols = Sequence[sp.Symbol]
 
 
 class Source:
-    """Functions of sequences of numbers or arrays, computing with the Arithmetic named A."""
+    """Functions of sequences of numbers or arrays, computing with the Arithmetic named A.
+
+    Within a function, what is needed twice is computed once.
+    """
 
     def __init__(self) -> None:
         self.constants: dict[sp.Rational, str] = {}
         self.lines: list[str] = []
-        self._expression = cache(self._expression)  # type: ignore[method-assign]
+        self._uses: Counter[sp.Expr] = Counter()
+        self._locals: dict[sp.Expr, str] = {}
 
-    def define(self, name: str, arguments: Sequence[Symbols], result: Any, extra: str = "") -> None:
+    def define(self, name: str, arguments: Sequence[Symbols], result: Any) -> None:
         listed = [f"a{index}" for index in range(len(arguments))]
-        self.lines.append(f"def {name}({', '.join(listed)}{extra}):")
+        self.lines.append(f"def {name}({', '.join(listed)}):")
         for argument, group in zip(listed, arguments, strict=True):
             self.lines.append(f"    [{', '.join(symbol.name for symbol in group)}] = {argument}")
+        self._uses, self._locals = Counter(), {}
+        self._count(result)
         self.lines.append(f"    return {self.code(result)}")
+
+    def _count(self, value: Any) -> None:
+        if isinstance(value, list | tuple):
+            for item in value:
+                self._count(item)
+        elif isinstance(value, sp.Expr) and value.args:
+            self._uses[value] += 1
+            if self._uses[value] == 1:
+                self._count(value.args)
 
     def text(self) -> str:
         numbers = [f"{name} = A.ratio({n.p}, {n.q})" for n, name in self.constants.items()]
@@ -33,7 +48,15 @@ class Source:
     def code(self, value: Any) -> str:
         if isinstance(value, list | tuple):
             return f"[{', '.join(map(self.code, value))}]"
-        return str(value) if isinstance(value, int | str) else self._expression(value)
+        if isinstance(value, int):
+            return str(value)
+        if self._uses[value] < 2:
+            return self._expression(value)
+        if value not in self._locals:
+            code = self._expression(value)
+            self._locals[value] = f"v{len(self._locals)}"
+            self.lines.append(f"    {self._locals[value]} = {code}")
+        return self._locals[value]
 
     def _expression(self, value: sp.Expr) -> str:
         if value.is_Symbol:
@@ -60,7 +83,8 @@ class Source:
             if exponent.is_Rational and exponent < 0:
                 below.append(self._power(base, -exponent))
             else:
-                above.append(self._power(base, exponent))
+                shared = len(factors) > 1 and self._uses[factor] > 1
+                above.append(self.code(factor) if shared else self._power(base, exponent))
         top = " * ".join(above) or "1"
         return f"A.divide({top}, {' * '.join(below)})" if below else f"({top})"
 

@@ -109,17 +109,17 @@ def settled(problem: ModelProblem, point: Floats) -> Rest | None:
 
 def sharpened(problem: ModelProblem, point: Floats) -> Rest | None:
     """The fixed point next to `point`, unless that lies downhill."""
-    rest = _sharpened(problem.finest(), point)
+    if not any(each.method in ("roots", "numerical") for each in problem.model.maximisations):
+        return _sharpened(problem.finest(), point, 30)
     # Within rounding of the boundary, a numerical M-step is no better than floats.
-    numerical = any(block.method in ("roots", "numerical") for block in problem.model.maximisations)
-    return _sharpened(problem, point) if rest is None and numerical else rest
+    return _sharpened(problem.finest(), point, 10) or _sharpened(problem, point, 30)
 
 
 @quietly
-def _sharpened(problem: ModelProblem, point: Floats) -> Rest | None:
+def _sharpened(problem: ModelProblem, point: Floats, steps: int) -> Rest | None:
     floats = problem.in_floats
     tolerance, accepted = (1e-13, 1e-7) if problem is floats else (1e-24, 1e-10)
-    reached = finish(newton(problem, problem.arithmetic.array([point]), tolerance, 30))
+    reached = finish(newton(problem, problem.arithmetic.array([point]), tolerance, steps))
     (found,), (error,) = reached.points, reached.errors
     before, after = floats.log_likelihood(np.stack([point, found.astype(float)]))
     # On the way to infinity the map's derivative is 1, and Newton's method takes no step at all.

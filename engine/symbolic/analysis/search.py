@@ -18,6 +18,8 @@ STARTS = 48
 ROUNDS = 4
 MOST_ROWS = 600
 MOST_FOR_SADDLES = 4
+# Numerical M-steps that stop this early still rise, so EM keeps its fixed points.
+REACH = 16
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ def search(problem: ModelProblem, limit: Rest | None) -> list[Found]:
     starts = np.vstack([guesses, random_points(small, centre, random, STARTS - len(guesses))])
     found = [Found(limit)] if limit else []
     costly = any(block.method == "numerical" for block in problem.model.maximisations)
-    reached = finish(limits(small, starts, 1e-10, plain_steps=0, rounds=2 if costly else ROUNDS))
+    quick = ExactProblem(small.model, small.data, small.arithmetic, REACH)
+    reached = finish(limits(quick, starts, 1e-10, plain_steps=0, rounds=2 if costly else ROUNDS))
     for point in _sound(small, reached.points[~reached.unsettled]):
         _record(small, found, point, 1)
     # A run that has not arrived matters only if it is already as high as any that has.

@@ -171,7 +171,7 @@ class Cells(ExactBlock):
         source.define("cells", [t], list(map(self._over_seen.get, self.count_of)))
         source.define("categories", [t], chances)
         source.define("expect", [t, list(self.counts)], self._guarded())
-        source.define("category_derivatives", [t], [derivatives(chance, t) for chance in chances])
+        source.define("category_derivatives", [t], [(p, *derivatives(p, t)) for p in chances])
         owners = tuple(map(list(self.counts).index, self.count_of.values()))
         return CompiledCells(source.text(), self.data, owners, len(self.cells) * len(t))
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import product
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -82,15 +82,16 @@ class NumericCells(NumericBlock):
 
     def information(self, at: Columns) -> Columns:
         share, size = self.arithmetic.share, len(at)
-        entries: list[Any] = [0] * size**2
+        upper: dict[tuple[int, ...], Any] = dict.fromkeys(
+            combinations_with_replacement(range(size), 2), 0
+        )
         derivatives = self.formulas.category_derivatives(at)
-        chances = self.formulas.categories(at)
-        for count, chance, (slope, bend) in zip(self._counts, chances, derivatives, strict=True):
+        for count, (chance, slope, bend) in zip(self._counts, derivatives, strict=True):
             once = share(count, chance)
             twice = share(once, chance)
-            for index, (i, j) in enumerate(product(range(size), repeat=2)):
-                entries[index] = entries[index] + twice * slope[i] * slope[j] - once * bend[index]
-        return entries
+            for i, j in upper:
+                upper[i, j] = upper[i, j] + twice * slope[i] * slope[j] - once * bend[i * size + j]
+        return [upper[min(i, j), max(i, j)] for i in range(size) for j in range(size)]
 
 
 def _nearest(n: Ints, chance: Fraction) -> Ints:

@@ -23,22 +23,26 @@ MOST_PRECISE_TERMS = 400
 
 
 class ExactProblem(ModelProblem):
-    """The data may be a batch. With EXACT, only the steps are exact; heights are float64."""
+    """The data may be a batch. With EXACT, only the steps are exact; heights are float64.
+
+    A numerical M-step takes at most `reach` steps of Newton's method.
+    """
 
     patience = 2_000_000
 
-    def __init__(self, model: Program, data: Data, arithmetic: Arithmetic) -> None:
-        self.model, self.data, self.arithmetic = model, data, arithmetic
+    def __init__(self, model: Program, data: Data, arithmetic: Arithmetic, reach: int = 80) -> None:
+        self.model, self.data, self.arithmetic, self.reach = model, data, arithmetic, reach
         self.formulas = load(model.source, arithmetic)
         parts = zip(model.blocks, data.split([block.data for block in model.blocks]), strict=True)
         self.blocks = [block.on(own, arithmetic) for block, own in parts]
         self._maximisers = [
-            BlockMaximiser(model, index, arithmetic) for index in range(len(model.maximisations))
+            BlockMaximiser(model, index, arithmetic, reach)
+            for index in range(len(model.maximisations))
         ]
 
     def on(self, data: Data, arithmetic: Arithmetic | None = None) -> Self:
         """The same model on other data, or in another kind of number."""
-        return type(self)(self.model, data, arithmetic or self.arithmetic)
+        return type(self)(self.model, data, arithmetic or self.arithmetic, self.reach)
 
     @cached_property
     def in_floats(self) -> Self:

@@ -25,7 +25,8 @@ def objective(model: Program, index: int, numbers: Arithmetic) -> portable.Objec
 
 
 class BlockMaximiser:
-    def __init__(self, model: Program, index: int, arithmetic: Arithmetic) -> None:
+    def __init__(self, model: Program, index: int, arithmetic: Arithmetic, reach: int) -> None:
+        self.reach = reach
         self.arithmetic, self.method = arithmetic, model.maximisations[index].method
         self.indices = model.maximisations[index].parameters
         self.objective = objective(model, index, arithmetic)
@@ -73,7 +74,7 @@ class BlockMaximiser:
             own, start = columns(sums[rows]), columns(points[rows])
             if self.method == "roots":
                 start = portable.best_root(self.in_floats, own, start)
-            points[rows] = stack(portable.climb(self.in_floats, own, start), float)
+            points[rows] = stack(portable.climb(self.in_floats, own, start, self.reach), float)
         found = self.arithmetic.array(points)
         for row in np.flatnonzero(usable) if isinstance(self.arithmetic, Precise) else ():
             found[row] = portable.climb(

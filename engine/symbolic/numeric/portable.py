@@ -93,7 +93,7 @@ def climb(objective: Objective, sums: Any, start: Any, most: int = 80) -> Any:
         noise = 8 * objective.epsilon * (abs(level) + sum(abs(value) for value in sums))
         floor = level - noise
         moved, waiting = point, level == level
-        for halvings in range(30):
+        for halvings in (0, 1, 2, 3, 5, 7, 10, 14, 19, 24, 29):
             trial = [x + change / 2**halvings for x, change in zip(point, step, strict=True)]
             aims = [a + (b - a) / 2**halvings for a, b in zip(rooms, goals, strict=True)]
             trial = settled(objective, trial, aims)

@@ -106,9 +106,6 @@ class ModelProblem(ABC):
     def log_likelihood(self, points: Numbers) -> Any:
         """What EM climbs: with any prior, and no multinomial coefficient. NaN outside the range."""
 
-    def sample(self, point: Floats, n: int, random: np.random.Generator, sets: int) -> Data:
-        raise NotImplementedError
-
     @abstractmethod
     def simulated(self, point: Floats, n: int, random: np.random.Generator) -> "ModelProblem":
         """The model on one new data set."""

@@ -66,7 +66,7 @@ def test_the_papers_figures(user):
 @pytest.mark.parametrize("name", NAMES)
 def test_every_gallery_model_agrees_with_sweep(user, command, name):
     user.open(name)
-    if user.session.model.model.kind == "statements":
+    if not user.session.model.model.is_exact:
         assert "you need about n" in user.tab.answer.text() and not user.tab.counts.isVisible()
         assert user.tab.report() and not user.window.banner.isVisible()
         return
