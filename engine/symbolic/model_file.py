@@ -66,14 +66,6 @@ def write_model(spec: ModelSpec, path: Path) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
-def with_text(spec: ModelSpec, text: str) -> ModelSpec:
-    """The model on a table that was typed or pasted."""
-    from engine.data.reader import read_text
-    from engine.symbolic.tables import with_data
-
-    return with_data(spec, read_text(text))
-
-
 def table_text(table: TableSpec) -> str:
     """As comma-separated text."""
     text = io.StringIO()

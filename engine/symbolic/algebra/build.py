@@ -1,6 +1,6 @@
 """From a model as typed to its symbolic and numerical forms."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -37,7 +37,7 @@ def build(spec: ModelSpec, closed_forms: bool) -> Built:
     """Without `closed_forms` every M-step is numerical, which needs no algebra that could hang."""
     if spec.statements:
         model, block = read_statements(spec, closed_forms)
-        return Built(model, (), replace(block.numeric, has_prior=model.has_prior))
+        return Built(model, (), block.numeric)
     has_cells = bool(spec.cells or spec.observed)
     if has_cells == bool(spec.components or spec.data != DataSpec()):
         cause = "a model has either [cells] and [observed], or [[components]] and [data]."

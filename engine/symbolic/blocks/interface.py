@@ -23,6 +23,21 @@ Formulas = Mapping[sp.Symbol, sp.Expr]
 Logs = Sequence[tuple[sp.Expr, sp.Expr]]
 
 
+@dataclass(frozen=True)
+class Script:
+    """The `parts` define e_step, m_step and log_likelihood. A step takes `work` microseconds.
+
+    `reported` is an expression in the point `best`, and `prior` its log prior if it has one.
+    """
+
+    constants: Sequence[str]
+    parts: Sequence[str]
+    work: float
+    imports: Sequence[str] = ()
+    reported: str = "best"
+    prior: str = ""
+
+
 class LatentBlock(ABC):
     """Some data, and what would complete them. `name` tells it from others in its model."""
 
@@ -49,6 +64,10 @@ class LatentBlock(ABC):
 
     def solution(self, parameter: sp.Symbol) -> sp.Expr | None:
         """One of its `own_m_steps` as a formula, if it has a short one."""
+        return None
+
+    def own_script(self) -> Script | None:
+        """The whole algorithm, if it takes its own M-steps."""
         return None
 
     def expectations(self, problem: Any, point: Numbers) -> Sequence[Any]:

@@ -9,7 +9,8 @@ import sympy as sp
 
 from engine.em.problem import Numbers
 from engine.symbolic.algebra.model import Model
-from engine.symbolic.blocks.interface import LatentBlock
+from engine.symbolic.blocks import statement_script
+from engine.symbolic.blocks.interface import LatentBlock, Script
 from engine.symbolic.spec import CheckKind, ModelSpec
 from engine.symbolic.statements.build import BuiltStatements, build
 from engine.symbolic.statements.generating import normal_equations
@@ -42,6 +43,9 @@ class StatementBlock(BuiltStatements, LatentBlock):
             s: value for phase, sums in phases for s, value in zip(phase.sums, sums, strict=False)
         }
         return [found[symbol] for symbol in self.statistics]
+
+    def own_script(self) -> Script:
+        return statement_script.script(self)
 
     @cached_property
     def can_collapse(self) -> bool:

@@ -159,7 +159,7 @@ def run(point):
             following = m_step(*sums, *point)
         except ArithmeticError:
             return point, steps - 1, "degenerated"
-        if not all(map(math.isfinite, [*sums, *following])):
+        if not all(math.isfinite(x) for x in (*sums, *following) if isinstance(x, float)):
             return point, steps - 1, "degenerated"
         point = following
         if steps % span == 0:
@@ -168,7 +168,7 @@ def run(point):
             rounding = 2 * EPSILON * max(abs(x) / s for x, s in zip(point, sizes))
             confirmations = (confirmations + 1) * has_settled(previous, change, TOLERANCE, rounding)
             if confirmations >= CONFIRMATIONS or change == 0:
-                return point, steps, "converged"
+                return point, steps, "$settled"
             anchor = point
             if stride(steps) > span:
                 span, change = stride(steps), change + previous
@@ -187,16 +187,16 @@ def main():
     for start in STARTS:
         point, steps, outcome = run(start)
         reached = log_likelihood(*point)
-        if start is not STARTS[-1] and outcome == "converged":
+        if start is not STARTS[-1] and outcome == "$settled":
             outcome = "stopped, not at the best maximum,"
         # Within rounding, the later start is the better one.
         if reached >= top - 1e-12 * (SIZE + abs(top)):
             best, top, report = point, reached, f"EM {outcome} in {steps} steps, from {start}"
     if best is None:
         raise SystemExit("EM failed: the fit degenerates")
-    for name, value in zip(NAMES, best):
+    for name, value in zip(NAMES, $reported):
         print(f"{name} = {number(value)}")
-    print(f"log-likelihood = {top:#.12g}")
+    print(f"log-likelihood = {$height:#.12g}")
     print(report + REMARK)
 """
 

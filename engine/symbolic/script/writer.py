@@ -2,7 +2,8 @@
 
 import builtins
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from string import Template
 
 import sympy as sp
 
@@ -10,6 +11,7 @@ from engine.em.stopping import CONFIRMATIONS
 from engine.symbolic.algebra.build import Built, build
 from engine.symbolic.algebra.families import X
 from engine.symbolic.algebra.generate import block_formulas
+from engine.symbolic.blocks.interface import Script
 from engine.symbolic.numeric.arithmetic import FLOAT64
 from engine.symbolic.numeric.maximise import objective
 from engine.symbolic.numeric.model import NumericModel
@@ -50,6 +52,22 @@ REMARKS = {
 
 def python_script(spec: ModelSpec, closed_forms: bool, findings: Findings) -> str:
     built = build(spec, closed_forms)
+    own = (block.own_script() for block in built.model.blocks)
+    script = next(filter(None, own), None) or _from_formulas(built)
+    is_maximum = findings.estimate or findings.identifiable is False
+    running = Template(
+        f"{RUN.strip()}\n\n{MAIN if _has_maximum(findings) else MAIN_WITHOUT_MAXIMUM}"
+    )
+    ending = running.substitute(
+        settled="converged" if is_maximum else "stood still, though at no single maximum,",
+        reported=script.reported,
+        height=f"top - {script.prior}" if script.prior else "top",
+    )
+    head = [*script.constants, "", *_settings(built.numeric, findings, script.work)]
+    return assembled(spec.title, script.imports, head, [*script.parts, ending.strip()])
+
+
+def _from_formulas(built: Built) -> Script:
     model = built.model
     wanted = dict(model.names)
     wanted |= {
@@ -77,44 +95,39 @@ def python_script(spec: ModelSpec, closed_forms: bool, findings: Findings) -> st
             [*opening, f"return {' + '.join(part.log_likelihood for part in own)}"],
         ),
     ]
-    main = MAIN if has_maximum(findings) else MAIN_WITHOUT_MAXIMUM
-    parts = [*functions, *_m_step(built, code, following), RUN.strip(), main.strip()]
-    problem = built.numeric.problem()
     # In plain Python, each row and each numerical M-step costs far more than in the engine.
-    work = 5 * (problem.data.values.size + problem.data.censored.size + 10)
+    work = 5 * (model.data.values.size + model.data.censored.size + 10)
     work += 2000 * any(block.method != "closed" for block in built.maximisations)
-    head = [*data, "", *settings(built.numeric, findings, built.numeric.parameters, work)]
-    return assembled(spec.title, (), head, parts)
+    return Script(data, [*functions, *_m_step(built, code, following)], work)
 
 
-def has_maximum(findings: Findings) -> bool:
+def _has_maximum(findings: Findings) -> bool:
     found = findings.supremum
-    return found is None or (found.kind != "not attained" and found.point is not None)
+    return (
+        found is None or not found.at or (found.kind != "not attained" and found.point is not None)
+    )
 
 
-def settings(
-    model: NumericModel, findings: Findings, names: Sequence[str], work: float
-) -> Iterator[str]:
-    """`work` is the cost of a step, in about microseconds."""
+def _settings(model: NumericModel, findings: Findings, work: float) -> Iterator[str]:
     problem, found = model.problem(), findings.supremum
-    yield f"NAMES = {list(names)!a}"
+    yield f"NAMES = {list(model.entries(problem.start))!a}"
     yield "STARTS = ["
     yield f"    {problem.start.tolist()},"
     quick = findings.limit_kind in ("interior", "boundary") and (findings.rate or 0) < 0.999
     reached = findings.limit is not None and findings.limit == findings.estimate
-    if found and found.point and has_maximum(findings) and not (reached and quick):
+    if found and found.point and _has_maximum(findings) and not (reached and quick):
         why = "gets there too slowly" if reached else "may not lead there"
         yield f"    # The best maximum that the derivation found; the model's own start {why}."
         yield f"    {list(found.point)},"
     yield "]"
-    if found and not has_maximum(findings):
+    if found and not _has_maximum(findings):
         yield "# The derivation found that for these data no point has the highest likelihood."
         yield f"HIGHEST_TOWARDS, SUPREMUM = {list(found.at)}, {found.log_likelihood}"
     kind = "not identifiable" if findings.identifiable is False else ""
     yield f"REMARK = {REMARKS.get(found.kind if found else '', REMARKS.get(kind, ''))!r}"
     yield f"SIZE = {int(problem.data.size)}"
     yield "# When to stop, and what each parameter's change is measured against."
-    most = MOST_STEPS if quick and has_maximum(findings) else max(int(SLOW_WORK / work), 50)
+    most = MOST_STEPS if quick and _has_maximum(findings) else max(int(SLOW_WORK / work), 50)
     tolerance = TOLERANCE * (1 if model.is_exact else 100)
     yield f"MOST_STEPS = {most:_}"
     yield f"TOLERANCE, CONFIRMATIONS, EPSILON = {tolerance:g}, {CONFIRMATIONS}, 2.0**-52"

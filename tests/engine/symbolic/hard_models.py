@@ -119,8 +119,9 @@ def sampled_case(seed):
         ranges[name], starts[name] = UNIT, (random.integers(1, 10) / 10, 0, 1)
     for sample in "uvw"[: random.choice([1, 2, 2, 3])]:
         leaves = [[]]
-        for name in [*(names if sample == "u" else []), *random.choice(names, 2)]:
-            chance, leaf = random.choice(["{t}", "{t}", *SPLITS]), leaves.pop(-len(leaves) // 2)
+        for turn, name in enumerate([*(names if sample == "u" else []), *random.choice(names, 2)]):
+            plain = turn < len(names) or random.random() < 0.5
+            chance, leaf = "{t}" if plain else random.choice(SPLITS), leaves.pop(-len(leaves) // 2)
             leaves += [[*leaf, form.format(chance.format(t=name))] for form in ("({})", "(1-({}))")]
         chances = random.permutation(["*".join(leaf) for leaf in leaves])
         groups = np.array_split(chances, random.integers(3, len(chances) + 1))
