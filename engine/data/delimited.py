@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, count, islice
+from itertools import chain, compress, count, islice, repeat
 from operator import itemgetter
 
 from engine.data.cells import CELL_BREAK, is_value, is_word, masked, read_number
@@ -133,22 +133,32 @@ def _batches(
 
 
 def _packed(lines: list[str], separator: str) -> Packed | None:
-    """Lines without quotes or padding are cut all at once, three times as fast as one by one."""
-    text = "".join(lines).replace("\r\n", "\n")
-    if len(lines) < BATCH_ROWS or separator in (SPACES, GAPS) or '"' in text or "\r" in text:
+    """Lines without quotes are cut all at once, three times as fast as one by one."""
+    text = "\n" + "".join(lines)
+    if len(lines) < BATCH_ROWS or separator in (SPACES, GAPS) or '"' in text:
         return None
-    width, marked = lines[0].count(separator) + 1, f"\n{text}"
-    padded = " " in text and ("\n " in marked or f"{separator} " in text)
-    long = len(text) > (limit := csv.field_size_limit()) and max(map(len, lines)) > limit
-    if padded or long or width > MAX_COLUMNS or f"\n{separator * (width - 1)}\n" in marked:
+    if len(text) > (limit := csv.field_size_limit()) and max(map(len, lines)) > limit:
         return None
+    text = text.replace("\r\n", "\n") if "\r" in text else text
+    for mark in ("\n", separator) if " " in text else ():
+        text = re.sub(f"{re.escape(mark)} +", mark.replace("\\", r"\\"), text)
+    if "\r" in text or not text.endswith("\n"):
+        return None
+    text, filled = text[:-1], None
+    if re.search(f"\n[{re.escape(separator)}]*+(?:\n|$)", text):
+        rows = text.split("\n")[1:]
+        filled = list(map(bool, map(str.strip, rows, repeat(separator))))
+        text = "\n".join(["", *compress(rows, filled)])
+    size = sum(filled) if filled else BATCH_ROWS
     # Each row's first cell keeps its line end, which shows whether all are equally long.
-    cells = marked.removesuffix("\n").replace("\n", f"{separator}\n").split(separator)
-    firsts = "".join(cells[1::width])
-    if len(cells) != 1 + BATCH_ROWS * width or firsts.count("\n") != BATCH_ROWS:
+    cells = text.replace("\n", f"{separator}\n").split(separator)
+    width, rest = divmod(len(cells) - 1, size or 1)
+    if rest or not 0 < width <= MAX_COLUMNS:
+        return None
+    if (firsts := "".join(cells[1::width])).count("\n") != size:
         return None
     others = (CELL_BREAK.join(cells[place::width]) for place in range(2, width + 1))
-    return Packed([firsts[1:].replace("\n", CELL_BREAK), *others])
+    return Packed([firsts[1:].replace("\n", CELL_BREAK), *others], filled)
 
 
 def _separator(head: Sequence[str], pasted: bool) -> str:

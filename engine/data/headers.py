@@ -49,7 +49,7 @@ def is_numbered_names(row: Row, profile: Profile) -> bool:
     )
     if not in_order and not any(map(is_word, row)):
         return False
-    below = {place: profile.numbers(place) for place in names}
+    below = {place: profile.numbers[place] for place in names}
 
     def stands_out(place: int) -> bool:
         values = below[place]
@@ -62,7 +62,7 @@ def is_numbered_names(row: Row, profile: Profile) -> bool:
     odd = sum(map(stands_out, names))
     whole = all(value.is_integer() for value in names.values())
     # Even steps come by chance only where the columns hold few different values.
-    fine = len({cell for other in profile.rows for cell in other if is_value(cell)}) > 20
+    fine = profile.different_values > 20
     counting = len(names) > 3 or (whole and (titled or min(names.values()) == 0))
     years = in_order and len(names) > 2 and all(map(_is_year, names.values()))
     return (

@@ -14,7 +14,7 @@ import numpy as np
 
 from engine.arrays import Bools, Ints
 from engine.data import headers
-from engine.data.cells import is_word
+from engine.data.cells import CELL_BREAK, is_word, masked
 from engine.data.profiles import Profile
 from engine.data.sheets import EMPTY, VALUE, WORD, Row, Sheet, cell_at
 from engine.work import Steps
@@ -130,6 +130,9 @@ class _Region:
         self.profile = profile = Profile([self._row(row) for row in chosen], width)
         self._typical = float(np.median(self._filled[chosen]))
         self._lone = (self._filled == 1) & (_across(words) == 1) & (self._typical > 1)
+        # With values in most columns of numbers, a row has no words for names.
+        self._valued = 2 * _across(values[:, profile.numeric]) > len(profile.numeric)
+        self._valued &= self._lengths == width
         if numeric := profile.numeric:
             self._fits = _across(values[:, numeric]) > _across(words[:, numeric])
         else:
@@ -212,7 +215,8 @@ class _Region:
         for count, row in enumerate(np.flatnonzero((opens | ~self._fits) & ~self.comment).tolist()):
             follows = bool(stacks) and stacks[-1].stop == row and not self._apart[row]
             cells = self._row(row)
-            if headers.is_names(cells, self.profile) and (opens[row] or self.profile.numeric):
+            may_name = opens[row] if not self.profile.numeric else not self._valued[row]
+            if may_name and headers.is_names(cells, self.profile):
                 stacks.append(range(stacks.pop().start if follows else row, row + 1))
             elif opens[row] and self._is_numbered_head(row, stacks):
                 stacks.append(range(row, row + 1))
@@ -299,7 +303,8 @@ class _Region:
         return distinct and (not worded or 4 * self.profile.support(row) < len(row))
 
     def _clashes(self, row: Row) -> int:
-        return len(self.profile.clashes(row))
+        """Masked, because few rows then differ, and a cell's form stays the same."""
+        return len(self.profile.clashes(masked(CELL_BREAK.join(row)).split(CELL_BREAK)))
 
     def _after_other_table(self, first: int) -> int:
         """Where the heaviest run's paragraph starts, if the one under the nearest names is unlike

@@ -6,6 +6,7 @@ import struct
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import chain
 from typing import Literal
 
 import msgspec
@@ -14,7 +15,6 @@ import numpy as np
 from engine.arrays import Floats
 from engine.data.cells import (
     CELL_BREAK,
-    MISSING,
     Notation,
     Number,
     is_date,
@@ -23,6 +23,7 @@ from engine.data.cells import (
     read_number,
     undiluted,
 )
+from engine.data.notations import OTHER
 from engine.data.table import BLOCK_ROWS, Column, Table
 from engine.errors import InputError
 from engine.numerals import shortened
@@ -35,11 +36,16 @@ Ends = tuple[float, float]
 
 # Squares of larger numbers overflow in sums.
 LARGEST = 1e150
+BLOCKS_AT_ONCE = 8
+MOST_SPELLINGS = 2**16  # Of cells that are not plain numbers, to be remembered.
 
 # JSON's numbers are the plain ones, and msgspec reads them exactly, four times as fast as float().
-_decode = msgspec.json.Decoder(list[float | None]).decode
-_NULLS = {form: "null" for word in MISSING for form in (word, word.upper(), word.title())}
-_NULLS["NaN"] = "null"
+_decode = msgspec.json.Decoder(list[float]).decode
+_NOT_PLAIN = {
+    mark: re.compile(rf"\0(?!-?(?:0|[1-9][0-9]*+)(?:[{mark}][0-9]++)?\0)([^\0]*+)(?=\0)")
+    for mark in ".,"
+}
+_STAND_IN = "-7e21"  # A rare number. Any cell that comes out as this is then read on its own.
 _NANS = {"": "nan", "NA": "nan"}
 # As surveys and loggers write them: 99, 998, -999.9, -9, -88.
 _CODE = re.compile(r"-?9+[789](?:\.9+)?|-9(?:\.9+)?|-([78])\1+")
@@ -71,39 +77,30 @@ def column_numbers(
     """Each cell's lower and upper end: one and the same array if no cell is an interval. NaN is a
     gap, and `missing` adds spellings of one."""
     lower = upper = np.empty(table.row_count)
-    ends = _cell_reader(notation, brackets)
-    for index, block in enumerate(column.blocks):
-        rows = slice(index * BLOCK_ROWS, (index + 1) * BLOCK_ROWS)
+    reader = _BlockReader(notation, partial(_ends, notation, brackets))
+    for index in range(0, len(column.blocks), BLOCKS_AT_ONCE):
+        rows = slice(index * BLOCK_ROWS, (index + BLOCKS_AT_ONCE) * BLOCK_ROWS)
+        block = CELL_BREAK.join(column.blocks[index : index + BLOCKS_AT_ONCE])
         if any(word in block for word in missing):
             cells = block.split(CELL_BREAK)
             block = CELL_BREAK.join("" if cell.strip() in missing else cell for cell in cells)
-        if not _fill(lower[rows], block, notation):
-            found: list[Ends] = []
-            try:
-                found.extend(map(ends, block.split(CELL_BREAK)))
-            except _Unreadable as fault:
-                raise CellError(table, column.name, rows.start + len(found), *fault.args) from None
-            low, high = np.array(found).T
-            if upper is lower and (low < high).any():
-                upper = lower.copy()
-            lower[rows], upper[rows] = low, high
-        elif upper is not lower:
-            upper[rows] = lower[rows]
-        if index % 8 == 7:
-            yield rows.start / table.row_count
+        try:
+            low, high = reader.read(block)
+        except _Unreadable as fault:
+            row = rows.start + block.split(CELL_BREAK).index(reader.last_cell)
+            raise CellError(table, column.name, row, *fault.args) from None
+        if upper is lower and high is not low and (low < high).any():
+            upper = lower.copy()
+        lower[rows], upper[rows] = low, high
+        yield rows.start / table.row_count
     return lower, upper
 
 
 def readable_numbers(blocks: Sequence[str], notation: Notation) -> Floats:
     """For judging a column: NaN for whatever is not one number."""
-    parts, ends = [np.empty(0)], None
-    for block in blocks:
-        parts.append(part := np.empty(block.count(CELL_BREAK) + 1))
-        if not _fill(part, block, notation):
-            ends = ends or _cell_reader(notation, "positive", strict=False)
-            low, high = np.array(list(map(ends, block.split(CELL_BREAK)))).T
-            part[:] = np.where(low == high, low, np.nan)
-    return np.concatenate(parts)
+    ends = map(_BlockReader(notation, partial(_ends_or_gap, notation)).read, blocks)
+    parts = [low if high is low else np.where(low == high, low, np.nan) for low, high in ends]
+    return np.concatenate([np.empty(0), *parts])
 
 
 def missing_codes(values: Floats) -> list[float]:
@@ -130,46 +127,68 @@ def _extremes(values: Floats) -> Ends:
     return float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
 
 
-def _fill(part: Floats, block: str, notation: Notation) -> bool:
-    return not notation.dilution and (
-        _fill_plain(part, block, notation) or _fill_regular(part, block, notation)
-    )
+class _BlockReader:
+    """Reads a block's plain numbers at once. Any other cell goes to `ends`, once a spelling."""
 
+    def __init__(self, notation: Notation, ends: Callable[[str], Ends]) -> None:
+        self._notation, self._ends = notation, ends
+        self._stand_ins: dict[str, str] = {}
+        self._known: dict[str, Ends] = {}
+        self.last_cell = ""
 
-def _fill_plain(part: Floats, block: str, notation: Notation) -> bool:
-    """Read a whole block at once if it holds only plain numbers and gaps."""
-    if notation.unit or ("," if notation.mark == "." else ".") in block:
-        return False
-    try:
-        values = _as_json(block)
-    except msgspec.DecodeError:
-        values = []
-        cells = block.split(CELL_BREAK)
-        with suppress(msgspec.DecodeError):
-            values = _as_json(CELL_BREAK.join(map(_NULLS.get, cells, cells)))
-    if len(values) != len(part):
-        return False
-    try:
-        struct.pack_into(f"{len(part)}d", part.data, 0, *values)  # NumPy takes four times as long.
-    except struct.error:
-        part[:] = values  # with gaps
-    return not (np.abs(part) > LARGEST).any()
+    def read(self, block: str) -> tuple[Floats, Floats]:
+        """Each cell's lower and upper end, which may be one array."""
+        lower = self._at_once(block)
+        others = np.flatnonzero((lower == float(_STAND_IN)) | (np.abs(lower) > LARGEST))
+        if not len(others):
+            return lower, lower
+        cells = list(map(block.split(CELL_BREAK).__getitem__, others.tolist()))
+        for cell in dict.fromkeys(cells):
+            if cell not in self._known:
+                self.last_cell = cell
+                self._known[cell] = self._ends(cell)
+        found = np.fromiter(chain.from_iterable(map(self._known.__getitem__, cells)), np.float64)
+        if len(self._known) > MOST_SPELLINGS:
+            self._known.clear()
+            self._stand_ins.clear()
+        upper = lower.copy()
+        lower[others], upper[others] = found[::2], found[1::2]
+        return lower, upper
 
+    def _at_once(self, block: str) -> Floats:
+        notation, size = self._notation, block.count(CELL_BREAK) + 1
+        if not notation.dilution:
+            for attempt in (self._plain, self._regular, self._with_new_spellings):
+                if len(values := attempt(block)) == size:
+                    # NumPy takes four times as long.
+                    return np.frombuffer(bytearray(struct.pack(f"{size}d", *values)))
+        return np.full(size, float(_STAND_IN))
 
-def _as_json(block: str) -> list[float | None]:
-    return _decode(f"[{block.replace(',', '.').replace(CELL_BREAK, ',')}]")
+    def _plain(self, block: str) -> list[float]:
+        if self._stand_ins:
+            cells = block.split(CELL_BREAK)
+            block = CELL_BREAK.join(map(self._stand_ins.get, cells, cells))
+        if not self._notation.unit and OTHER[self._notation.mark] not in block:
+            with suppress(msgspec.DecodeError):
+                return _decode(f"[{block.replace(',', '.').replace(CELL_BREAK, ',')}]")
+        return []
 
+    def _with_new_spellings(self, block: str) -> list[float]:
+        others = _NOT_PLAIN[self._notation.mark].findall(f"\0{block}\0")
+        self._stand_ins |= dict.fromkeys(others, _STAND_IN)
+        return self._plain(block)
 
-def _fill_regular(part: Floats, block: str, notation: Notation) -> bool:
-    """The same, more slowly, for padding, plus signs, units and grouped thousands."""
-    if not _regular_block(notation).fullmatch(block + CELL_BREAK):
-        return False
-    if notation.unit:
-        block = re.sub(rf"(?<=[0-9]) ?{re.escape(notation.unit)}(?= *(?:\0|$))", "", block)
-    block = block.replace(" ", "").replace("," if notation.mark == "." else ".", "")
-    cells = block.replace(",", ".").replace("−", "-").split(CELL_BREAK)
-    part[:] = list(map(float, map(_NANS.get, cells, cells)))
-    return not (np.abs(part) > LARGEST).any()
+    def _regular(self, block: str) -> list[float]:
+        """More slowly: padding, plus signs, units and grouped thousands."""
+        notation = self._notation
+        if not _regular_block(notation).fullmatch(block + CELL_BREAK):
+            return []
+        if notation.unit:
+            block = re.sub(rf"(?<=[0-9]) ?{re.escape(notation.unit)}(?= *(?:\0|$))", "", block)
+        block = block.replace(" ", "").replace(OTHER[notation.mark], "")
+        cells = block.replace(",", ".").replace("−", "-").split(CELL_BREAK)
+        self._stand_ins |= {gap: _STAND_IN for gap in _NANS if gap in cells}
+        return list(map(float, map(_NANS.get, cells, cells)))
 
 
 @lru_cache(maxsize=64)
@@ -182,15 +201,9 @@ def _regular_block(notation: Notation) -> re.Pattern[str]:
     return re.compile(rf"(?: *+(?:[-+−]?(?:{number}){ending}|NA|NaN|) *+\0)*+")
 
 
-def _cell_reader(
-    notation: Notation, brackets: Brackets | None, strict: bool = True
-) -> Callable[[str], Ends]:
-    return lru_cache(maxsize=2**16)(partial(_ends if strict else _ends_or_gap, notation, brackets))
-
-
-def _ends_or_gap(notation: Notation, brackets: Brackets | None, cell: str) -> Ends:
+def _ends_or_gap(notation: Notation, cell: str) -> Ends:
     try:
-        return _ends(notation, brackets, cell)
+        return _ends(notation, "positive", cell)
     except _Unreadable:
         return math.nan, math.nan
 

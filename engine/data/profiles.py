@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from engine.data.cells import folded, is_date, is_missing, is_value, read_number
 from engine.data.sheets import Row, cell_at
@@ -35,9 +35,18 @@ class Profile:
             if 2 * len(self._forms[place]) <= self._forms[place].total()
         ]
 
-    def numbers(self, place: int) -> list[float]:
-        numbers = (read_number(cell_at(row, place)) for row in self.rows)
-        return [number.value(".") for number in numbers if number]
+    @cached_property
+    def numbers(self) -> dict[int, list[float]]:
+        """Those of each `numeric` column."""
+        cells = {place: [cell_at(row, place) for row in self.rows] for place in self.numeric}
+        return {
+            place: [number.value(".") for number in map(read_number, own) if number]
+            for place, own in cells.items()
+        }
+
+    @cached_property
+    def different_values(self) -> int:
+        return len({cell for row in self.rows for cell in row if is_value(cell)})
 
     def support(self, row: Row) -> int:
         """How many of the row's cells have a form that their column has."""
@@ -46,7 +55,7 @@ class Profile:
     def clashes(self, row: Row) -> set[str]:
         """The row's cells that break their column's pattern."""
         cells = ((cell_at(row, place), self._forms[place]) for place in self._patterned)
-        return {cell for cell, forms in cells if _form(cell) and _form(cell) not in forms}
+        return {cell for cell, forms in cells if (form := _form(cell)) and form not in forms}
 
 
 @lru_cache(maxsize=4096)

@@ -3,10 +3,10 @@
 import datetime
 import math
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -25,6 +25,12 @@ DECIMALS = 10
 _SHEET_ROWS, _CELL_LETTERS = 1_048_576, 32_767
 # Finds the blocks that are worth a closer look.
 _FORMULA = re.compile(r"\0\s*(?:[=@]|[+-](?![0-9.,]*(?:\0|$)))")
+# Spreadsheets disagree about the days of early 1900, and have none before.
+_SHEET_DATE = re.compile(r"(?!1900)(19|2\d)\d\d-\d\d-\d\d( \d\d:\d\d:\d\d)?")
+_PLAIN_BLOCKS = {
+    mark: re.compile(rf"(?:(?:-?(?:0|[1-9][0-9]{{0,14}}+)(?:[{mark}][0-9]++)?+)?+\0)*+")
+    for mark in ".,"
+}
 
 
 def check_result_path(path: Path, table: Table) -> None:
@@ -73,42 +79,48 @@ def _result_names(table: Table, clusters: int) -> list[str]:
     return [name + ending for name in names]
 
 
-def _result_blocks(
-    labels: Ints, probabilities: Floats, names: Sequence[str]
-) -> Iterator[list[list[Any]]]:
-    """For each block of rows, the added columns."""
+class _Added(NamedTuple):
+    """A block's added columns. `shares` has a row's probabilities and then its uncertainty."""
+
+    labels: Ints
+    names: list[str]
+    shares: Floats
+
+
+def _result_blocks(labels: Ints, probabilities: Floats, names: Sequence[str]) -> Iterator[_Added]:
     names = names or [f"Cluster {cluster + 1}" for cluster in range(probabilities.shape[1])]
     names = [*(name.replace(CELL_BREAK, "") for name in names), "Set aside", "Background"]
     for first in range(0, len(labels), BLOCK_ROWS):
-        label, shares = (part[first : first + BLOCK_ROWS] for part in (labels, probabilities))
-        largest = np.maximum(shares.max(axis=1), 1 - shares.sum(axis=1))
-        added = np.column_stack([shares, 1 - largest]).clip(0, 1).round(DECIMALS)
+        label = labels[first : first + BLOCK_ROWS]
+        shares = np.ascontiguousarray(probabilities[first : first + BLOCK_ROWS].T)
+        largest = np.maximum(shares.max(axis=0), 1 - shares.sum(axis=0))
+        added = np.vstack([shares, 1 - largest]).clip(0, 1).round(DECIMALS)
         places = label - ((label < 0) & np.isnan(largest))
-        yield [label.tolist(), [names[place] for place in places.tolist()], *added.T.tolist()]
+        yield _Added(label, [names[place] for place in places.tolist()], added.T)
+
+
+def _written(numbers: Floats | Ints) -> str:
+    """As JSON's shortest exact digits, without its outer brackets, and with nothing for NaN."""
+    text = msgspec.json.encode(numbers.tolist()).decode()
+    return text[numbers.ndim : -numbers.ndim].replace("null", "")
 
 
 def _write_text(
-    draft: Path, table: Table, headings: list[str], added: Iterator[list[list[Any]]]
+    draft: Path, table: Table, headings: list[str], added: Iterator[_Added]
 ) -> Steps[None]:
     separator = table.separator if draft.suffix.lower() == ".csv" else "\t"
-    mark = "." if separator == "," else table.decimal_mark
+    marks = str.maketrans(",.", separator + ("." if separator == "," else table.decimal_mark))
     # Excel needs the byte-order mark to recognise UTF-8; other readers are better off without.
     texts = [*headings, *(block for column in table.columns for block in column.blocks)]
     encoding = "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
-
-    def written(numbers: list[Any]) -> list[str]:
-        text = msgspec.json.encode(numbers).decode()[1:-1].replace("null", "")
-        return text.replace(",", CELL_BREAK).replace(".", mark).split(CELL_BREAK)
-
     with draft.open("w", encoding=encoding, newline="") as file:
         file.write(separator.join(_csv_cells(CELL_BREAK.join(headings), separator)) + "\n")
-        for index, (labels, names, *shares) in enumerate(added):
-            originals = [_csv_cells(column.blocks[index], separator) for column in table.columns]
+        for index, (labels, names, shares) in enumerate(added):
             rows = zip(
-                *originals,
-                written(labels),
+                *(_csv_cells(column.blocks[index], separator) for column in table.columns),
+                _written(labels).split(","),
                 _csv_cells(CELL_BREAK.join(names), separator),
-                *map(written, shares),
+                _written(shares).translate(marks).split(f"]{separator}["),
                 strict=True,
             )
             file.write("\n".join(map(separator.join, rows)) + "\n")
@@ -119,7 +131,7 @@ def _csv_cells(block: str, separator: str) -> list[str]:
     """The block's cells, harmless and quoted. Few blocks need either, and `csv.writer`, which
     examines every cell, would take three times as long."""
     cells = block.split(CELL_BREAK)
-    if _FORMULA.search(CELL_BREAK + block):
+    if any(sign in block for sign in "=@+-") and _FORMULA.search(CELL_BREAK + block):
         cells = list(map(inert, cells))
     if any(special in block for special in (separator, '"', "\n", "\r")):
         cells = ['"' + cell.replace('"', '""') + '"' for cell in cells]
@@ -127,59 +139,49 @@ def _csv_cells(block: str, separator: str) -> list[str]:
 
 
 def _write_workbook(
-    draft: Path, table: Table, headings: list[str], added: Iterator[list[list[Any]]]
+    draft: Path, table: Table, headings: list[str], added: Iterator[_Added]
 ) -> Steps[None]:
-    from tempfile import TemporaryDirectory
+    from engine.data.xlsx import SheetWriter
 
-    import xlsxwriter
+    sheet = SheetWriter("Clusters", headings, table.row_count)
 
-    with TemporaryDirectory() as scratch, ExitStack() as cleanup:
-        book = xlsxwriter.Workbook(draft, {"constant_memory": True, "tmpdir": scratch})
-        sheet = book.add_worksheet("Clusters")
-        # Windows cannot delete the file of rows while it is open, as it is after Cancel.
-        cleanup.callback(lambda: sheet.row_data_fh.close())
-        day, moment = (
-            book.add_format({"num_format": f"yyyy-mm-dd{time}"}) for time in ("", " hh:mm:ss")
-        )
-        sheet.freeze_panes(1, 0)
-        bold = book.add_format({"bold": True})
-        for place, heading in enumerate(headings):
-            sheet.set_column(place, place, min(40, max(12, len(heading) + 2)))
-            sheet.write_string(0, place, heading, bold)
-        for index, results in enumerate(added):
-            originals = [_typed(column, index) for column in table.columns]
-            for row, cells in enumerate(
-                zip(*originals, *results, strict=True), 1 + index * BLOCK_ROWS
-            ):
-                for place, cell in enumerate(cells):
-                    if isinstance(cell, str):
-                        if len(cell) > _CELL_LETTERS:
-                            raise InputError(
-                                f"Row {table.row_numbers[row - 1]}, column “{headings[place]}” is "
-                                "too long for a cell of a sheet. Write a .csv instead."
-                            )
-                        if cell:
-                            sheet.write_string(row, place, cell)
-                    elif isinstance(cell, datetime.datetime):
-                        sheet.write_datetime(
-                            row, place, cell, moment if cell.time() != datetime.time() else day
-                        )
-                    elif not math.isnan(cell):
-                        sheet.write_number(row, place, cell)
-            yield index * BLOCK_ROWS / table.row_count
-        try:
-            book.close()
-        except xlsxwriter.exceptions.FileCreateError as error:
-            raise error.args[0] from error
+    def original(column: Column, index: int) -> list[str]:
+        block = column.blocks[index]
+        if _are_plain_numbers(column, block):
+            return sheet.numbers(block.replace(",", "."), CELL_BREAK)
+        cells = block.split(CELL_BREAK)
+        if len(longest := max(cells, key=len)) > _CELL_LETTERS:
+            number = table.row_numbers[index * BLOCK_ROWS + cells.index(longest)]
+            raise InputError(
+                f"Row {number}, column “{column.name}” is too long for a cell of a sheet. Write a "
+                ".csv instead."
+            )
+        return each(cells, lambda cell: sheet.cell(_sheet_value(cell, column)))
+
+    def each(cells: list[str], write: Callable[[str], str]) -> list[str]:
+        return list(map({cell: write(cell) for cell in set(cells)}.__getitem__, cells))
+
+    blocks = (
+        [
+            *(original(column, index) for column in table.columns),
+            sheet.numbers(_written(labels), ","),
+            each(names, sheet.cell),
+            *(sheet.numbers(_written(own), ",") for own in shares.T),
+        ]
+        for index, (labels, names, shares) in enumerate(added)
+    )
+    with closing(sheet.writing(draft, blocks)) as counts:
+        yield from (count / table.row_count for count in counts)
 
 
-def _typed(column: Column, index: int) -> Sequence[str | float | datetime.datetime]:
-    return [_sheet_value(cell, column) for cell in column.blocks[index].split(CELL_BREAK)]
+def _are_plain_numbers(column: Column, block: str) -> bool:
+    measured = column.type not in ("text", "date") and not column.identifies
+    return measured and bool(_PLAIN_BLOCKS[column.notation.mark].fullmatch(block + CELL_BREAK))
 
 
 def _sheet_value(cell: str, column: Column) -> str | float | datetime.datetime:
     """A number or date where a sheet can hold it without loss; the text otherwise."""
-    if column.type == "date" and re.fullmatch(r"(19|2\d)\d\d-\d\d-\d\d( \d\d:\d\d:\d\d)?", cell):
+    if column.type == "date" and _SHEET_DATE.fullmatch(cell):
         with suppress(ValueError):
             return datetime.datetime.fromisoformat(cell)
     if column.type in ("text", "date") or column.identifies:

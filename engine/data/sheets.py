@@ -33,12 +33,15 @@ _RANGE = re.compile(r"([A-Z]{1,3})?([0-9]{1,9}):([A-Z]{1,3})?([0-9]{1,9})?")
 
 @dataclass(frozen=True)
 class Packed:
-    """BATCH_ROWS rows of one length, none of them empty, packed column by column."""
+    """BATCH_ROWS rows. Those that are `filled` (None for all) have one length, and are packed
+    column by column."""
 
     columns: list[str]
+    filled: list[bool] | None
 
     def __iter__(self) -> Iterator[Row]:
-        return zip(*(text.split(CELL_BREAK) for text in self.columns), strict=True)
+        rows = zip(*(text.split(CELL_BREAK) for text in self.columns), strict=True)
+        return (next(rows) if own else () for own in self.filled) if self.filled else rows
 
 
 @dataclass(frozen=True)
@@ -84,9 +87,10 @@ class Sheet:
         if index not in self._opened:
             if len(self._opened) > 16:
                 self._opened.clear()
-            columns = (text.split(CELL_BREAK) for text in self._blocks[index][:EXAMINED_COLUMNS])
-            self._opened[index] = list(zip(*columns, strict=True))
-        return self._opened[index][row - self._starts[index]][: self.lengths[row]]
+            examined = self._blocks[index][:EXAMINED_COLUMNS]
+            self._opened[index] = [text.split(CELL_BREAK) for text in examined]
+        below = row - self._starts[index]
+        return tuple([column[below] for column in self._opened[index][: self.lengths[row]]])
 
     def cell(self, row: int, place: int) -> str:
         index = bisect_right(self._starts, row) - 1
@@ -134,6 +138,7 @@ def loading(grid: Grid, name: str) -> Steps[Sheet | None]:
             raise InputError(f"{name} is past the limit of {MAX_ROWS:,} rows.")
         if isinstance(batch, Packed):
             block, widths = batch.columns, [len(batch.columns)]
+            numbered = numbered[batch.filled] if batch.filled else numbered
         else:
             if not all(map(any, batch)):
                 filled = list(map(any, batch))
@@ -150,7 +155,7 @@ def loading(grid: Grid, name: str) -> Steps[Sheet | None]:
         if block:
             blocks.append(block)
             numbers.append(numbered)
-            lengths.append(np.broadcast_to(widths, numbered.shape))
+            lengths.append(np.full(len(numbered), widths))
             regular = count == BATCH_ROWS and len(set(widths)) == 1 and len(blocks) > 1
             if regular and _is_plain(block, titled):
                 shapes.append(_shapes([text.partition(CELL_BREAK)[0] for text in block]))

@@ -1,5 +1,6 @@
 # ruff: noqa: E501
 import datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -198,18 +199,24 @@ def test_a_code_for_missing_values_is_pointed_out():
     assert "“mass” holds -999" in observe(table, default_selection(table)).notes[-1]
 
 
-CELLS = st.text("0123456789.,+-−e% ", max_size=9) | st.sampled_from(["NA", "1,234.5", "1.234,5"])
+CELLS = st.text("0123456789.,+-−e% ", max_size=9) | st.sampled_from(
+    ["NA", "", "<4", "1.5", "7", "null", "1e300", "-7e21", "1,234.5", "1.234,5"]
+)
 
 
 @settings(max_examples=500, derandomize=True, deadline=None)
-@given(CELLS, st.builds(Notation, st.sampled_from(".,"), st.booleans(), st.sampled_from(["", "%"])))
-@example(",", Notation(",", False, ""))
+@given(
+    st.lists(st.lists(CELLS, min_size=1, max_size=3), min_size=1, max_size=3),
+    st.builds(Notation, st.sampled_from(".,"), st.booleans(), st.sampled_from(["", "%"])),
+)
+@example([[","]], Notation(",", False, ""))
 @pytest.mark.slow
-def test_whole_blocks_are_read_as_their_cells_would_be(cell, notation):
-    for fill in (numbers._fill_plain, numbers._fill_regular):
-        found = np.empty(1)
-        if fill(found, cell, notation):
-            np.testing.assert_array_equal(found[0], numbers._ends(notation, None, cell))
+def test_whole_blocks_are_read_as_their_cells_would_be(blocks, notation):
+    ends = partial(numbers._ends_or_gap, notation)
+    reader = numbers._BlockReader(notation, ends)
+    for cells in blocks:
+        found = np.transpose(reader.read("\0".join(cells)))
+        np.testing.assert_array_equal(found, list(map(ends, cells)))
 
 
 def test_the_header_can_be_overruled():
@@ -392,7 +399,7 @@ def test_lines_cut_at_once_are_cut_as_one_by_one(seed):
     for place in random.integers(512, size=random.integers(3)):
         lines[place] = random.choice(odd) + ending
     if whole := delimited._packed(lines, ","):
-        assert list(map(list, whole)) == list(delimited._cut(lines, ","))
-        assert all(map(any, whole))
+        cut = [row if any(row) else [] for row in delimited._cut(lines, ",")]
+        assert list(map(list, whole)) == cut
     else:
         assert any(not line.endswith(",7" + ending) for line in lines)

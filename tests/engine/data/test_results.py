@@ -1,11 +1,9 @@
 import csv
 import datetime
-import shutil
 
 import numpy as np
 import openpyxl
 import pytest
-import xlsxwriter
 
 from engine.data.reader import read_table, read_text
 from engine.data.results import write_results, writing_results
@@ -80,22 +78,21 @@ def test_groups_keep_their_names_and_the_background_its_probabilities(tmp_path):
     assert rows[2][6:] == ["0.125", "0.125", "0.25"]
 
 
-def test_a_cancelled_workbook_closes_its_rows_before_they_are_deleted(tmp_path, monkeypatch):
-    """Windows refuses to delete an open file."""
-    sheets, open_at_deletion = [], []
-    add, remove = xlsxwriter.Workbook.add_worksheet, shutil.rmtree
-
-    def adding(*arguments):
-        sheets.append(add(*arguments))
-        return sheets[-1]
-
-    def removing(*arguments, **options):
-        open_at_deletion.append(not sheets[0].row_data_fh.closed)
-        remove(*arguments, **options)
-
-    monkeypatch.setattr(xlsxwriter.Workbook, "add_worksheet", adding)
-    monkeypatch.setattr(shutil, "rmtree", removing)
-    steps = writing_results(tmp_path / "out.xlsx", TABLE, LABELS, PROBABILITIES)
-    next(steps)
-    steps.close()
-    assert open_at_deletion == [False]
+def test_a_workbook_holds_every_kind_of_cell_as_it_was(tmp_path):
+    words = ["a<b&c>", " x ", "=1+1", "_x0041_", "bell\a", "two\nlines", "é😀"] * 100
+    masses = np.random.default_rng(0).normal(size=700).tolist()
+    rows = [
+        (word, "" if n == 3 else "<0.5" if n == 600 else repr(mass), f"2024-02-{n % 28 + 1:02}")
+        for n, (word, mass) in enumerate(zip(words, masses, strict=True))
+    ]
+    with (tmp_path / "in.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, quoting=csv.QUOTE_ALL).writerows([("word", "mass", "day"), *rows])
+    table, shares = read_table(tmp_path / "in.csv"), np.tile([0.25, 0.75], (700, 1))
+    write_results(tmp_path / "out.xlsx", table, np.ones(700, int), shares)
+    again = read_table(tmp_path / "out.xlsx")
+    assert [again.row(n) for n in range(700)] == [
+        (*row, "1", "Cluster 2", "0.25", "0.75", "0.25") for row in rows
+    ]
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert sheet.dimensions == "A1:H701" and sheet["B2"].value == masses[0]
+    assert sheet["C2"].value == datetime.datetime(2024, 2, 1) and sheet["A4"].data_type == "s"
