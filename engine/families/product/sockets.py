@@ -12,7 +12,9 @@ from numba import types
 
 from engine.compiled.plugs import Socket
 
-WIDTH = 256  # Rows in a block.
+WIDTH = (
+    288  # Rows in a block. At a power of two, its columns would compete for the same cache lines.
+)
 Arrays = tuple[Any, Any, Any, Any]
 
 _vector, _matrix, _columns = types.float64[::1], types.float64[:, ::1], types.float64[:, :]

@@ -191,6 +191,7 @@ def gather(arrays: Arrays, work: Floats, first: int, last: int, shares: Floats) 
                 own.slopes[k],
                 own.stretches[k],
                 precision,
+                notes[at.DIAGONAL] > 0,
                 counts,
                 scales,
                 totals,

@@ -7,7 +7,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.compiled import linear
 from engine.compiled.jit import inner
-from engine.compiled.lanes import LANES, exp2, filled, larger, load, store, total
+from engine.compiled.lanes import LANES, exp2, filled, larger, load, spread, store, total
 from engine.families.continuous.compiled.room import BY_SKEW, COUNT
 from engine.families.gaussian.compiled.expectation import DEPTH, STRIP
 from engine.families.product.sockets import WIDTH
@@ -83,6 +83,7 @@ def gather(
     slopes: Floats,
     stretches: Floats,
     precision: Floats,
+    diagonal: bool,
     shares: Floats,
     scales: Floats,
     totals: Floats,
@@ -93,8 +94,8 @@ def gather(
         score, summed = zero, zero
         for row in range(0, size, STRIP):
             pull = zero
-            for i in range(d):
-                pull += load(values, i * WIDTH + row, LANES, DEPTH) * precision[j, i]
+            for i in range(j if diagonal else 0, j + 1 if diagonal else d):
+                pull += load(values, i * WIDTH + row, LANES, DEPTH) * spread(precision[j], i, 0, 1)
             share = load(shares, row, LANES, DEPTH)
             slope = load(slopes, j * WIDTH + row, LANES, DEPTH) * load(scales, row, LANES, DEPTH)
             score += share * (load(stretches, j * WIDTH + row, LANES, DEPTH) - pull * slope)

@@ -9,9 +9,14 @@ Neighbouring rows with the same gaps form a run and share that work.
 
 import math
 
+import numpy as np
+
 from engine.arrays import Floats, Ints
 from engine.compiled.jit import inner
+from engine.compiled.lanes import LANES, filled, load, store, total
 from engine.compiled.linear import cholesky, invert_lower, log_determinant, lower_gram
+
+LONG_RUN = 8  # Rows.
 
 
 @inner
@@ -27,9 +32,8 @@ def find_runs(block: Floats, size: int, runs: Ints) -> int:
             runs[count, 0] = row
             gaps = 0
             for j in range(d):
-                if math.isnan(block[j, row]):
-                    runs[count, 3 + gaps] = j
-                    gaps += 1
+                runs[count, 3 + gaps] = j  # Without a branch, which could not be foreseen.
+                gaps += math.isnan(block[j, row])
             runs[count, 2] = gaps
             count += 1
         runs[count - 1, 1] = row + 1
@@ -61,33 +65,66 @@ def complete(
     spare: Floats,
 ) -> None:
     """Fill in a block's gaps for one component, with each row's correction to its log2 density."""
-    d = block.shape[0]
+    d, width = block.shape
+    for j in range(d):
+        for at in range(j * width, j * width + runs[-1, 1], LANES):
+            store(completed, at, 0, load(block, at, 0, 1))
     for index in range(len(runs)):
         run = runs[index]
-        start, stop, gaps = run[0], run[1], run[2]
         logarithm = conditional_covariance(precision, run, spare)
-        correction = (gaps * math.log(2 * math.pi) - logarithm) / math.log(4.0)
-        length = stop - start
-        own = corrections[start:stop]
-        for row in range(length):
+        correction = (run[2] * math.log(2 * math.pi) - logarithm) / math.log(4.0)
+        own = corrections[run[0] : run[1]]
+        for row in range(len(own)):
             own[row] = correction
-        for a in range(gaps):
-            filling = completed[run[3 + a], start:stop]
-            for row in range(length):
-                filling[row] = mean[run[3 + a]]
-        for j in range(d):
-            if math.isnan(block[j, start]):
-                continue
-            seen, copy, centre = block[j, start:stop], completed[j, start:stop], mean[j]
-            for row in range(length):
-                copy[row] = seen[row]
-            for a in range(gaps):
-                slope = 0.0
+        if run[2] and len(own) < min(d, LONG_RUN):
+            _fill_row_by_row(block, run, mean, precision, completed, spare)
+        elif run[2]:
+            _fill_together(block, run, mean, precision, completed, spare[1])
+
+
+@inner
+def _fill_together(
+    block: Floats, run: Ints, mean: Floats, precision: Floats, completed: Floats, covariance: Floats
+) -> None:
+    """By the regression of each missing column on the others, which the rows share."""
+    start, stop, gaps = run[0], run[1], run[2]
+    for a in range(gaps):
+        filling = completed[run[3 + a], start:stop]
+        for row in range(len(filling)):
+            filling[row] = mean[run[3 + a]]
+        for j in range(len(block)):
+            if not math.isnan(block[j, start]):
+                seen, centre, slope = block[j, start:stop], mean[j], 0.0
                 for b in range(gaps):
-                    slope -= spare[1, a, b] * precision[run[3 + b], j]
-                filling = completed[run[3 + a], start:stop]
-                for row in range(length):
+                    slope -= covariance[a, b] * precision[run[3 + b], j]
+                for row in range(len(filling)):
                     filling[row] += slope * (seen[row] - centre)
+
+
+@inner
+def _fill_row_by_row(
+    block: Floats, run: Ints, mean: Floats, precision: Floats, completed: Floats, spare: Floats
+) -> None:
+    """Among many columns, scattered gaps give nearly every row a run of its own."""
+    d, columns, centred, pulls = len(block), run[3 : 3 + run[2]], spare[0, 0], spare[0, 1]
+    whole = d // LANES * LANES
+    for row in range(run[0], run[1]):
+        for j in range(d):
+            centred[j] = block[j, np.uint64(row)] - mean[j]
+        for b in range(len(columns)):
+            centred[np.uint64(columns[b])] = 0.0
+        for b in range(len(columns)):
+            line, summed, rest = precision[np.uint64(columns[b])], filled(0.0, 1), 0.0
+            for j in range(0, whole, LANES):
+                summed += load(line, j, 0, 1) * load(centred, j, 0, 1)
+            for j in range(whole, d):
+                rest += line[np.uint64(j)] * centred[np.uint64(j)]
+            pulls[b] = total(summed) + rest
+        for a in range(len(columns)):
+            value = mean[np.uint64(columns[a])]
+            for b in range(len(columns)):
+                value -= spare[1, a, b] * pulls[b]
+            completed[np.uint64(columns[a]), np.uint64(row)] = value
 
 
 @inner
