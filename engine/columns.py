@@ -108,9 +108,17 @@ class Columns:
         )
 
     def columns(self, chosen: Ints | list[int]) -> Self:
+        """Each in one piece of memory, for NumPy is slow along short rows. Not always a copy."""
         return replace(
             self,
             variables=tuple(self.variables[place] for place in chosen),
-            values=np.take(self.values, chosen, axis=-1),
-            bounds=None if self.bounds is None else np.take(self.bounds, chosen, axis=-1),
+            values=_by_column(self.values, chosen),
+            bounds=None if self.bounds is None else _by_column(self.bounds, chosen),
         )
+
+
+def _by_column(cells: Floats, chosen: Ints | list[int]) -> Floats:
+    first = int(chosen[0]) if len(chosen) else 0
+    adjacent = first >= 0 and list(chosen) == list(range(first, first + len(chosen)))
+    picked = cells.mT[..., slice(first, first + len(chosen)) if adjacent else chosen, :]
+    return (picked if picked.strides[-1] == picked.itemsize else np.ascontiguousarray(picked)).mT

@@ -9,6 +9,7 @@ from engine.arrays import Floats, Ints
 from engine.columns import Columns
 from engine.families.categorical.compiled import PLUGS
 from engine.families.discrete import codes
+from engine.families.discrete.coordinates import leading, scores
 from engine.families.mixture import Mixture
 from engine.families.product.part import PartKernel, PartRows
 
@@ -33,17 +34,20 @@ class CategoriesKernel(PartKernel):
         return found
 
     def encode(self, table: Columns) -> PartRows:
-        places, coordinates = self._places(table), []
-        for variable, size, own in zip(self._variables, self._sizes, places, strict=True):
+        found, layout = codes.joined(self._places(table), self._sizes)
+        return PartRows(len(found), len(self.neutral), found, layout=layout)
+
+    def coordinates(self, table: Columns) -> Floats:
+        each = []
+        for variable, size, own in zip(
+            self._variables, self._sizes, self._places(table), strict=True
+        ):
             if variable.type == "category" and size > 2:  # With no order, one axis a level.
-                corners = np.eye(size) - np.bincount(own, minlength=size + 1)[:size, None] / len(
-                    own
-                )
-                coordinates += list(np.column_stack([corners, np.zeros(size)])[:, own] * 1.5)
+                shares = np.bincount(own, minlength=size + 1)[:size, None] / len(own)
+                each.append(1.5 * ((own == np.arange(size)[:, None]) - shares) * (own < size))
             else:
-                coordinates.append(codes.scores(np.arange(size, dtype=float), own))
-        found, layout = codes.joined(places, self._sizes)
-        return PartRows(np.array(coordinates), len(self.neutral), found, layout=layout)
+                each.append(scores(np.where(own < size, own, np.nan)))
+        return leading(np.vstack(each))
 
     @cached_property
     def _overall(self) -> Floats:

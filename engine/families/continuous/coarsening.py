@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from engine.arrays import Bools, Floats
 from engine.columns import Columns
 from engine.families.dataset import Dataset
 from engine.families.mixture import Mixture
-from engine.families.product.part import by_column
 from engine.numerals import significant
 
 FAR = 1e300  # No cut. Stored files cannot hold infinity.
@@ -19,6 +19,9 @@ COARSE_STEPS = 20  # A range of no more steps than this is coarsely rounded.
 # Rounded cells in distinct rows. Beyond so many, the density at a cell's middle stands in for its
 # probability, which is far faster, and accurate unless a group is narrower than a step.
 MOST_ROUNDED_CELLS = 400
+
+# By column and `coarse`. Finding a rule sorts the column, and each family of a search asks for it.
+_rules: WeakKeyDictionary[Dataset, dict[tuple[int, bool], Floats]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,15 +43,14 @@ class Coarsening:
     @classmethod
     def found(cls, data: Dataset, columns: list[int], coarse: bool) -> Self:
         """What these columns' intervals declare; if `coarse`, also what their values show."""
-        table, rules = by_column(data.table, columns), _exact(len(columns))
-        for j in range(len(columns) if table.bounds is not None else 0):
-            _declare(table.columns([j]), rules[:, j])
-        for j, column in enumerate(columns if coarse else ()):
-            if (rules[:, j] == _exact(1)[:, 0]).all():
-                _recognise(*_counts(data, column), rules[:, j])
+        known, rules = _rules.setdefault(data, {}), _exact(len(columns))
+        for j, column in enumerate(columns):
+            if (column, coarse) not in known:
+                known[column, coarse] = _rule(data, column, coarse)
+            rules[:, j] = known[column, coarse]
         rounded = rules[4] > 0
-        if table.bounds is not None:
-            rounded &= (table.bounds[0] == table.bounds[1]).any(axis=0)
+        if rounded.any() and (bounds := data.table.columns(columns).bounds) is not None:
+            rounded &= (bounds[0] == bounds[1]).any(axis=0)
         rules[4:, rounded] *= rounded.sum() * data.n <= MOST_ROUNDED_CELLS
         return cls(*rules)
 
@@ -66,12 +68,16 @@ class Coarsening:
             return table.bounds
         values = table.values
         below, above = values < self.low, values > self.high
+        if table.bounds is not None:
+            declared = table.bounds[0] < table.bounds[1]
+            if not ((below | above | (self.steps > 0)) & ~declared).any():
+                return table.bounds
         lower = np.where(below, -np.inf, np.where(above, self.high, values - self.steps / 2))
         upper = np.where(above, np.inf, np.where(below, self.low, values + self.steps / 2))
         found = np.array([lower.T, upper.T]).mT
         if table.bounds is None:
             return found
-        return np.where(table.bounds[0] < table.bounds[1], table.bounds, found)
+        return np.where(declared, table.bounds, found)
 
     def recorded(self, values: Floats) -> Floats:
         steps = np.where(self.steps > 0, self.steps, 1.0)
@@ -98,6 +104,15 @@ class Coarsening:
 
 def _exact(d: int) -> Floats:
     return np.tile(np.array([[-FAR], [FAR], [0], [0], [0], [0]]), d)
+
+
+def _rule(data: Dataset, column: int, coarse: bool) -> Floats:
+    rule = _exact(1)[:, 0]
+    if data.source.bounds is not None:
+        _declare(data.table.columns([column]), rule)
+    if coarse and (rule == _exact(1)[:, 0]).all():
+        _recognise(*_counts(data, column), rule)
+    return rule
 
 
 def _declare(column: Columns, rule: Floats) -> None:

@@ -51,9 +51,8 @@ class NumbersKernel(PartKernel):
             self._centres, self._units = _centres_and_units(self._scaled(table, bounds), table)
             exact = True if bounds is None else (bounds[0] == bounds[1]).any(axis=0)
             self._steps = steps * exact
-            least = np.min(
-                table.values, axis=0, where=table.values >= self._coarsening.low, initial=FAR
-            )
+            uncut = table.values >= self._coarsening.low
+            least = np.min(table.values, axis=0, where=uncut.all() or uncut, initial=FAR)
             self._lowest = self._lowest_cells(np.where(least < FAR, least, 0.0))
         self._floors = self._rounding(np.zeros(d)).clip(TINIEST_VARIANCE, 0.1)
         self._cuts = self._working(np.array([self._coarsening.low, self._coarsening.high]))
@@ -79,7 +78,9 @@ class NumbersKernel(PartKernel):
 
     def _working(self, values: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            return (self._scales.forward(values) - self._centres) / self._units
+            centred = self._scales.forward(values) - self._centres
+            centred /= self._units
+        return centred
 
     def _rounding(self, locations: Floats) -> Floats:
         """The variance that rounding alone gives each column at these working values."""
@@ -104,19 +105,20 @@ class NumbersKernel(PartKernel):
             patterns = hidden @ (2**50 + np.arange(1, self.d + 1) ** 3 * 2654435761 % 2**40)
         if self._scales.logged.any():
             shifts += np.sum(self._scales.log_slopes(table.values), axis=1, where=~hidden)
-        stacked = np.concatenate(
-            [own.T for own in cells], out=np.empty((len(cells) * self.d, len(points)))
-        )
+        stacked = np.concatenate([own.T for own in cells]) if cells[1:] else points.T
         statistics = self._size + room.BY_SKEW + 2 * self.d
         constants = np.array([some, most], dtype=np.float64)
         return PartRows(
-            stacked[: self.d],
+            len(points),
             statistics,
-            cells=stacked,
+            cells=np.ascontiguousarray(stacked),
             constants=constants,
             shifts=shifts,
             patterns=patterns,
         )
+
+    def coordinates(self, table: Columns) -> Floats:
+        return self.encode(table).cells[: self.d]
 
     def _form(self, variant: str) -> Form:
         asked = form(variant)
@@ -273,9 +275,13 @@ class NumbersKernel(PartKernel):
 
 
 def _centres_and_units(values: Floats, table: Columns) -> tuple[Floats, Floats]:
-    seen = ~np.isnan(values)
+    """A column at a time, which needs far less memory."""
     weights = np.ones(len(values)) if table.weights is None else table.weights
-    sizes = np.maximum(weights @ seen, 1e-300)
-    centres = weights @ np.where(seen, values, 0.0) / sizes
-    deviations = np.sqrt(weights @ np.where(seen, values - centres, 0.0) ** 2 / sizes)
+    centres, deviations = np.empty((2, values.shape[1]))
+    for j, cells in enumerate(values.T):
+        seen = ~gaps if (gaps := np.isnan(cells)).any() else slice(None)
+        cells, own = cells[seen], weights[seen]
+        size = max(own.sum(), 1e-300)
+        centres[j] = own @ cells / size
+        deviations[j] = np.sqrt(own @ (cells - centres[j]) ** 2 / size)
     return centres, np.where(deviations > 0, deviations, 1.0)

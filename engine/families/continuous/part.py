@@ -22,7 +22,7 @@ from engine.families.gaussian.family import (
 from engine.families.gaussian.structures import STRUCTURES
 from engine.families.interface import Block, Options
 from engine.families.mixture import Mixture
-from engine.families.product.part import Part, PartKernel, by_column, stored
+from engine.families.product.part import Part, PartKernel, stored
 from engine.families.theory import Stage
 from engine.numerals import significant
 
@@ -54,7 +54,7 @@ class Numbers(Part):
         if coarsening.affected.any():
             shared["coarsening"] = coarsening.array
         if self.logs:
-            table = by_column(data.table, columns)
+            table = data.table.columns(columns)
             logs = LogScales.chosen(replace(table, bounds=coarsening.intervals(table)))
             shared["log scales"] = np.array([logs.offsets, logs.edges])
         return shared

@@ -48,13 +48,16 @@ class LogScales:
         if not self.logged.any():
             return values
         moved, edges = values + self.offsets, np.where(self.logged, self.edges, 1.0)
+        if self.logged.all() and not (moved < edges).any():
+            return np.log(moved, out=moved)
         with np.errstate(over="ignore"):
             logs = np.log(np.maximum(moved, edges)) + np.minimum(moved / edges - 1, 0)
         return np.where(self.logged, logs, values)
 
     def log_slopes(self, values: Floats) -> Floats:
         moved = np.maximum(values + self.offsets, self.edges)
-        return -np.log(moved, where=self.logged, out=np.zeros(moved.shape))
+        moved[..., ~self.logged] = 1.0
+        return np.negative(np.log(moved, out=moved), out=moved)
 
     def backward(self, scaled: Floats) -> Floats:
         if not self.logged.any():

@@ -38,7 +38,7 @@ class Counts(Part):
 
     def typed(self, table: Columns) -> tuple[Variable, ...]:
         values = table.values
-        wrong = (values < 0) | (values > LARGEST_COUNT) | (values % 1 > 0)
+        wrong = (values < 0) | (values > LARGEST_COUNT) | (np.floor(values) < values)
         if table.bounds is not None:
             wrong &= table.bounds[0] == table.bounds[1]
         if wrong.any():

@@ -10,6 +10,7 @@ from engine.columns import Columns
 from engine.errors import InputError
 from engine.families.counts import compiled
 from engine.families.discrete import codes
+from engine.families.discrete.coordinates import leading, scores
 from engine.families.mixture import Mixture
 from engine.families.product.part import PartKernel, PartRows
 
@@ -30,13 +31,11 @@ class CountsKernel(PartKernel):
         places, lines = [own for own, _ in each], [own for _, own in each]
         sizes = [own.shape[1] for own in lines]
         found, layout = codes.joined(places, sizes)
-        # An interval lies where its first value does.
-        values = [own[compiled.VALUE, own[compiled.FIRST].astype(int)] for own in lines]
-        coordinates = np.array(
-            [codes.scores(np.log1p(own), at) for own, at in zip(values, places, strict=True)]
-        )
         constants = np.concatenate([np.hstack(lines), np.cumsum([0, *sizes])], axis=None)
-        return PartRows(coordinates, sum(sizes), found, layout=layout, constants=constants)
+        return PartRows(len(found), sum(sizes), found, layout=layout, constants=constants)
+
+    def coordinates(self, table: Columns) -> Floats:
+        return leading(np.array([scores(np.log1p(cells.clip(0))) for cells in table.values.T]))
 
     def settings(self, variant: str, prior_weight: float) -> Floats:
         return np.array(
@@ -63,12 +62,17 @@ class CountsKernel(PartKernel):
         return variant.replace("own", "shared") if k == 1 else variant
 
 
-def _slots(column: Columns) -> tuple[Any, Floats]:
-    """Each cell's slot, and the lines about the slots that the compiled functions read."""
-    cells = column.values[:, 0]
+def _places(column: Columns) -> tuple[Any, Floats, Floats]:
+    """Each cell's slot; the slots' values, from 0; and the ends of the intervals that follow."""
+    cells, spans = column.values[:, 0], np.empty((0, 2))
+    if column.bounds is None and cells.max(initial=0) < 4 * len(cells):  # Not so with a gap.
+        whole = cells.astype(np.intp)
+        present = np.bincount(whole, minlength=1) > 0
+        present[0] = True
+        return (present.cumsum() - 1)[whole], np.flatnonzero(present).astype(np.float64), spans
     lower, upper = (cells, cells) if column.bounds is None else column.bounds[:, :, 0]
     exact, ranged = lower == upper, lower < upper
-    values, spans, which = np.union1d(cells[exact], [0.0]), np.empty((0, 2)), np.empty(0, int)
+    values, which = np.union1d(cells[exact], [0.0]), np.empty(0, int)
     if ranged.any():
         ends = np.array([np.ceil(lower[ranged]).clip(0), np.floor(upper[ranged])])
         far = 30 * max(values[-1], ends[np.isfinite(ends)].max()) + 100  # Where an open end stops.
@@ -82,9 +86,15 @@ def _slots(column: Columns) -> tuple[Any, Floats]:
             )
         spans, which = np.unique(ends.T, axis=0, return_inverse=True)
         values = np.unique(np.concatenate([values, *(np.arange(a, b + 1) for a, b in spans)]))
-    size = len(values) + len(spans)
-    places = np.where(exact, values.searchsorted(cells), size)
+    places = np.where(exact, values.searchsorted(cells), len(values) + len(spans))
     places[ranged] = len(values) + which.ravel()
+    return places, values, spans
+
+
+def _slots(column: Columns) -> tuple[Any, Floats]:
+    """Each cell's slot, and the lines about the slots that the compiled functions read."""
+    places, values, spans = _places(column)
+    size = len(values) + len(spans)
     lines = np.zeros((compiled.LINES, size))
     lines[compiled.VALUE] = np.append(values, np.full(len(spans), -1))
     lines[compiled.LOG_FACTORIAL, : len(values)] = [math.lgamma(x + 1) for x in values.tolist()]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
+from engine.arrays import Ints
 
 MOST_COMBINATIONS = 128  # Of one code. Their tables should stay in the first-level cache.
 
@@ -35,11 +35,3 @@ def joined(places: Sequence[Ints], sizes: Sequence[int]) -> tuple[Any, Any]:
         found[:, place] = codes + first
         first += len(members)
     return found, layout
-
-
-def scores(values: Floats, places: Ints) -> Floats:
-    """Each cell's slot's value, scaled to mean 0 and variance 1. A gap is at 0."""
-    counts = np.bincount(places, minlength=len(values) + 1)[:-1] + 1e-9
-    centred = values - np.average(values, weights=counts)
-    deviation = np.sqrt(np.average(centred**2, weights=counts))
-    return np.append(centred / (deviation or 1.0), 0.0)[places]

@@ -24,7 +24,7 @@ from engine.families.interface import (
 )
 from engine.families.mixture import Mixture, plain_variables
 from engine.families.product import background
-from engine.families.product.part import Part, by_column, stored
+from engine.families.product.part import Part, stored
 from engine.families.product.theory import theory
 from engine.families.theory import Theory
 
@@ -94,9 +94,9 @@ class ProductFamily(Family, Marginals, Outlines, Explained):
     def _blank(self, data: Dataset, options: Options) -> Mixture:
         """A mixture with no components yet, but with all that is fixed before fitting."""
         table, d, variables = data.table, data.d, list(data.variables)
-        shared = {BOX: background.box(by_column(table, list(range(d))))} if options.noise else {}
+        shared = {BOX: background.box(table)} if options.noise else {}
         for part, columns in self.parts(variables):
-            own = by_column(table, columns)
+            own = table.columns(columns)
             for column, variable in zip(columns, part.typed(own), strict=True):
                 variables[column] = variable
             shared |= part.fixed(data, columns, options)
@@ -110,11 +110,7 @@ class ProductFamily(Family, Marginals, Outlines, Explained):
         if len(table.variables) != like.d:
             raise InputError(f"The mixture has {like.d} columns, not {len(table.variables)}.")
         kernels = [
-            part.kernel(
-                by_column(table, columns),
-                view,
-                None if steps is None else steps[columns],
-            )
+            part.kernel(table.columns(columns), view, None if steps is None else steps[columns])
             for part, columns, view in views
         ]
         return Product(
@@ -128,7 +124,7 @@ class ProductFamily(Family, Marginals, Outlines, Explained):
         """The background's log density, for cells as each part takes them."""
         found = np.zeros(len(table.values))
         for part, columns, view in self.views(like):
-            own = replace(by_column(table, columns), variables=view.variables)
+            own = replace(table.columns(columns), variables=view.variables)
             own = replace(own, bounds=part.intervals(view, own))
             found += background.log_densities(like.shared[BOX][:, columns], own, part.discrete)
         return found
@@ -149,7 +145,9 @@ class ProductFamily(Family, Marginals, Outlines, Explained):
     def memberships(self, mixture: Mixture, columns: Columns) -> Floats:
         from engine.families.product.kernel import memberships
 
-        return memberships(self._product(mixture, columns, None), mixture, columns)
+        table = columns.columns(list(range(len(columns.variables))))
+        table = replace(table, values=table.values.astype(np.float64, copy=False))
+        return memberships(self._product(mixture, table, None), mixture, table)
 
     def sample(self, mixture: Mixture, components: Ints, rng: np.random.Generator) -> Columns:
         variables, views = mixture.variables or plain_variables(mixture.d), self.views(mixture)

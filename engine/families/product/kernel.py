@@ -17,7 +17,7 @@ from engine.families.interface import Family, Kernel
 from engine.families.mixture import NO_LOCKS, Locks, Mixture
 from engine.families.product import compiled
 from engine.families.product.compiled import LOG_PRIOR, NOISE, WEIGHT
-from engine.families.product.part import NO_CELLS, NO_INTEGERS, PartKernel, PartRows, by_column
+from engine.families.product.part import NO_CELLS, NO_INTEGERS, PartKernel, PartRows
 from engine.families.product.sockets import MOST_PARTS
 from engine.families.runs import CompiledRun, lock_table
 
@@ -55,7 +55,7 @@ class Product:
 
     def encode(self, table: Columns) -> "Encoded":
         rows = [
-            part.encode(by_column(table, columns))
+            part.encode(table.columns(columns))
             for part, columns in zip(self.parts, self.columns, strict=True)
         ]
         return Encoded(self, rows, self.background(table) if self.background else None)
@@ -66,7 +66,7 @@ class Encoded:
 
     def __init__(self, product: Product, rows: list[PartRows], background: Floats | None) -> None:
         self.product, self.rows, self.background = product, rows, background
-        self.n = rows[0].coordinates.shape[1]
+        self.n = rows[0].n
         self.shifts = sum((own.shifts for own in rows if own.shifts is not None), np.zeros(self.n))
         patterns = [own.patterns for own in rows if own.patterns is not None]
         self.order = np.lexsort([*patterns, np.arange(self.n) // SORTED_ROWS]) if patterns else None
@@ -143,6 +143,7 @@ class ProductKernel(Kernel):
         self.shift = float(data.row_weights @ encoded.shifts)
         self._problems: dict[str, tuple[Any, ...]] = {}
         self._costs: dict[str, Floats] = {}
+        self._coordinates: Floats | None = None
 
     def over(self, data: Dataset) -> Self:
         """Rows that the first kernel had need not be encoded again."""
@@ -163,8 +164,11 @@ class ProductKernel(Kernel):
 
     @property
     def coordinates(self) -> Floats:
-        each = [rows.coordinates for rows in self.encoded.rows]
-        return each[0] if len(each) == 1 else np.vstack(each)
+        if self._coordinates is None:
+            parts = zip(self.product.parts, self.product.columns, strict=True)
+            each = [part.coordinates(self.data.table.columns(own)) for part, own in parts]
+            self._coordinates = each[0] if len(each) == 1 else np.vstack(each)
+        return self._coordinates
 
     def pack(self, mixture: Mixture) -> Floats:
         return self.product.pack(mixture)

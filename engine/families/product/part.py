@@ -6,7 +6,6 @@ what is fixed before fitting in `mixture.shared`, under names that no other part
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,7 +106,7 @@ class PartRows(NamedTuple):
     take log densities to the table's units. Rows with equal `patterns` are faster side by side.
     """
 
-    coordinates: Floats
+    n: int
     statistics: int  # How many a component has.
     codes: Any = NO_INTEGERS
     cells: Floats = NO_CELLS
@@ -118,7 +117,7 @@ class PartRows(NamedTuple):
 
     def take(self, rows: Ints) -> "PartRows":
         return self._replace(
-            coordinates=self.coordinates.take(rows, axis=1),
+            n=len(rows),
             codes=self.codes.take(rows, axis=0) if self.codes.size else self.codes,
             cells=self.cells.take(rows, axis=1) if self.cells.size else self.cells,
             shifts=None if self.shifts is None else self.shifts[rows],
@@ -136,6 +135,10 @@ class PartKernel(ABC):
 
     @abstractmethod
     def encode(self, table: Columns) -> PartRows: ...
+
+    @abstractmethod
+    def coordinates(self, table: Columns) -> Floats:
+        """(any, n): where the rows lie, for the choice of starts."""
 
     @abstractmethod
     def settings(self, variant: str, prior_weight: float) -> Floats:
@@ -177,15 +180,3 @@ def stored(arrays: Mapping[str, Floats], name: str, shape: tuple[int, ...]) -> F
     if array is None or array.shape != shape or np.isnan(array).any():
         raise InputError(f"The mixture's {name} must be an array of numbers, of shape {shape}.")
     return array
-
-
-def by_column(table: Columns, columns: list[int]) -> Columns:
-    """These columns, each in one piece of memory: NumPy is slow along short rows."""
-    return replace(
-        table,
-        variables=tuple(table.variables[column] for column in columns),
-        values=table.values.T[columns].astype(np.float64, copy=False).T,
-        bounds=None
-        if table.bounds is None
-        else np.ascontiguousarray(table.bounds.mT[:, columns]).mT,
-    )
