@@ -122,7 +122,7 @@ class StoredKernel(CPUDispatcher):
     def __init__(
         self, function: Callable[..., Any], arguments: tuple[Any, ...], options: Mapping[str, Any]
     ) -> None:
-        super().__init__(function, targetoptions={"nopython": True, **options})
+        super().__init__(function, targetoptions=dict(options))
         self.arguments = arguments
         self.name = f"{function.__module__}.{function.__qualname__}"
         # Without the words that they all share, for Windows limits the length of a path.

@@ -3,14 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
-import numba
+from numba import types
 from numba.core import codegen, compiler
+from numba.core.registry import CPUDispatcher
 
 from engine.compiled.cache import StoredKernel
 from engine.compiled.signatures import argument_types
 
 # No "nnan" or "reassoc": gaps are NaN, and sums must keep their order.
-OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+OPTIONS = {
+    "nopython": True,
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "no_cfunc_wrapper": True,
+}
 _INNER = OPTIONS | {"no_cpython_wrapper": True}
 
 
@@ -26,12 +32,18 @@ def addressed(function: Callable[..., Any], arguments: tuple[Any, ...], allocate
 
 def inner(function: Callable[..., Any]) -> Any:
     """Callable from compiled code only. It cannot allocate, and so counts no references."""
-    return numba.njit(pipeline_class=_FragmentCompiler, _nrt=False, **_INNER)(function)
+    return _Inner(function, {}, _INNER | {"_nrt": False}, _FragmentCompiler)
 
 
 def allocating(function: Callable[..., Any]) -> Any:
     """Callable from compiled code only, and free to make arrays."""
-    return numba.njit(pipeline_class=_FragmentCompiler, _nrt=True, **_INNER)(function)
+    return _Inner(function, {}, _INNER | {"_nrt": True}, _FragmentCompiler)
+
+
+class _Inner(CPUDispatcher):
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Numba would compile the function anew for each constant that it is called with."""
+        return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)
 
 
 class _Fragment(codegen.JITCodeLibrary):

@@ -7,8 +7,6 @@ least as likely as the one before. A kernel's own loop makes the passes and the 
 
 import math
 
-import numpy as np
-
 from engine.arrays import Floats
 from engine.compiled.jit import inner
 from engine.em import stopping
@@ -51,7 +49,7 @@ def accepts(points: Floats, state: Floats, likelihood: float) -> bool:
         return math.isfinite(likelihood)
     if likelihood >= state[LIKELIHOOD] - (state[PHASE] == LEAP):
         return True
-    step_instead(points, state, np.bool_(False))
+    step_instead(points, state, False)
     return False
 
 
@@ -69,7 +67,7 @@ def move_on(
     mend that point, or `step_instead`."""
     phase, stepped = state[PHASE], points[target(state)]
     if phase == LANDING:
-        state[LONGEST] = _next_longest(state[LONGEST], state[LENGTH], np.bool_(True))
+        state[LONGEST] = _next_longest(state[LONGEST], state[LENGTH], True)
         state[SLOWEST] = max(state[SLOWEST], state[LENGTH])
     if phase != LEAP:
         _judge(state, likelihood, tolerance, accelerate)
@@ -82,7 +80,7 @@ def move_on(
         length = _leap(points[ORIGIN], points[CURRENT], points[TRIAL], state[LONGEST])
         state[LENGTH], state[PHASE] = length, LEAP
         if length == 1:
-            step_instead(points, state, np.bool_(True))
+            step_instead(points, state, True)
     elif accelerate:
         state[PHASE] = SECOND_STEP
 

@@ -26,7 +26,8 @@ from engine.families.gaussian.compiled.expectation import (
 from engine.families.product import sockets
 from engine.families.product.sockets import WIDTH, Parts
 
-WEIGHT, NOISE, LOG_PRIOR = 0, 1, 2  # Columns. Only the statistics have the last.
+# Columns. Only the statistics have the last two, in their first row; the parts' own follow.
+WEIGHT, NOISE, LOG_PRIOR, UNCERTAINTY, OWN_STATISTICS = range(5)
 MEASURE, PREPARE, DENSITIES, GATHER, COLLECT, MAXIMIZE, PARAMETERS, STATISTICS = *range(7), 8
 TIMID = 0.01  # Less boldness than this is none.
 
@@ -64,7 +65,7 @@ def sweep(
     for p in range(len(plan)):
         needed = _measure(plan[p, MEASURE], (parts[p], components, log_weights))
         places[p + 1] = places[p] + np.int64(needed)
-    memory, log_prior = aligned(np.int64(1), places[-1])[0], 0.0
+    memory, log_prior = aligned(1, places[-1])[0], 0.0
     for p in range(len(plan)):
         parameters = point[:, plan[p, PARAMETERS] : plan[p, PARAMETERS + 1]]
         log_prior += _prepare(plan[p, PREPARE], (parts[p], parameters, memory[places[p] :]))
@@ -120,7 +121,10 @@ def _pass(
         for p in range(len(plan)):
             block = (parts[p], memory[places[p] :], first, last, shares[:components])
             _block(plan[p, DENSITIES], block)
-        likelihood += normalize(shares, size, scaling, densities)
+        own_likelihood, uncertainty = normalize(shares, size, scaling, densities)
+        likelihood += own_likelihood
+        if statistics.size:
+            statistics[0, UNCERTAINTY] += uncertainty * math.log(2.0)
         for k in range(len(shares)):
             count = _scale(shares[k], scaling, size)
             if statistics.size:
@@ -234,7 +238,7 @@ def advance(
                 parts,
                 weights,
                 background,
-                np.int64(0),
+                0,
                 rows,
                 trial,
                 nothing,

@@ -70,7 +70,7 @@ class Encoded:
         self.shifts = sum((own.shifts for own in rows if own.shifts is not None), np.zeros(self.n))
         patterns = [own.patterns for own in rows if own.patterns is not None]
         self.order = np.lexsort([*patterns, np.arange(self.n) // SORTED_ROWS]) if patterns else None
-        ends = np.cumsum([3, *(own.statistics for own in rows)]).tolist()
+        ends = np.cumsum([compiled.OWN_STATISTICS, *(own.statistics for own in rows)]).tolist()
         self.width = ends[-1]
         plan = zip(product.parts, product.spans, ends, ends[1:], strict=False)
         self.plan = np.array([[*_addresses(p.plugs), s.start, s.stop, *at] for p, s, *at in plan])
@@ -272,6 +272,10 @@ class ProductRun(CompiledRun):
     @property
     def log_prior(self) -> float:
         return float(self._statistics[1, 0, LOG_PRIOR])
+
+    @property
+    def uncertainty(self) -> float:
+        return float(self._statistics[1, 0, compiled.UNCERTAINTY])
 
     @property
     def counts(self) -> Floats:

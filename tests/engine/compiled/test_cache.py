@@ -93,8 +93,8 @@ def test_every_kernel_in_the_source_is_one_that_bundles_carry():
     script = "from engine.compiled import cache; print(len(cache.all_kernels()))"
     done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
     assert int(done.stdout) == written > 20
-    compiling = [path.name for path, text in sources.items() if re.search(r"\bn?jit\(", text)]
-    assert compiling == ["jit.py"]
+    compiling = [path.name for path, text in sources.items() if re.search(r"\bn?jit\b[(\n]", text)]
+    assert not compiling
 
 
 @pytest.mark.skipif(processors.ARCHITECTURE != "x86_64", reason="the others have one level")

@@ -104,7 +104,7 @@ def normal(
     covariance: Floats, coupled: bool, vectors: Floats, spread: Floats, by_row: Floats
 ) -> None:
     """Write the LOG_PROBABILITY and, in units of 1/√SCALE, the cells' MEAN and their `spread`."""
-    m, zero, stretch = len(spread), filled(0.0, DEPTH), sqrt(_get(by_row, np.int64(SCALE)))
+    m, zero, stretch = len(spread), filled(0.0, DEPTH), sqrt(_get(by_row, SCALE))
     means, precisions, pulls = vectors[MEAN], vectors[PRECISION], vectors[PULL]
     column, log_factors = vectors[COLUMN], vectors[LOG_FACTOR]
     for i in range(m):
@@ -157,9 +157,7 @@ def normal(
         if sweep and total(change) < SETTLED * SETTLED:
             break
     # Whatever rounding errors have done, the row is no likelier than its farthest interval.
-    _set(
-        by_row, np.int64(LOG_PROBABILITY), zero - larger(zero - logarithm, farthest * (LOG2_E / 2))
-    )
+    _set(by_row, LOG_PROBABILITY, zero - larger(zero - logarithm, farthest * (LOG2_E / 2)))
 
 
 @inner
@@ -177,7 +175,7 @@ def student(
     in the mean of log u − u.
     """
     means, first, second, spread = vectors[MEAN], vectors[FIRST_MOMENT], spreads[0], spreads[1]
-    m, zero, scale = len(spread), filled(0.0, DEPTH), _get(by_row, np.int64(SCALE))
+    m, zero, scale = len(spread), filled(0.0, DEPTH), _get(by_row, SCALE)
     for i in range(m):
         _set(first, i, zero)
         for j in range(m):
@@ -189,9 +187,9 @@ def student(
         if node and density < 1e-14:
             continue
         prior, prior_score = prior + density, prior_score + density * (offset - u)
-        _set(by_row, np.int64(SCALE), u)
+        _set(by_row, SCALE, u)
         normal(covariance, coupled, vectors, spread, by_row)
-        logarithm = _get(by_row, np.int64(LOG_PROBABILITY))
+        logarithm = _get(by_row, LOG_PROBABILITY)
         reference = reference if node else logarithm
         weight = exp2(logarithm - reference) * density
         mass, mean_scale, score = (
@@ -208,6 +206,6 @@ def student(
         _set(means, i, _get(first, i) / mean_scale)
         for j in range(m):
             _set(second[i], j, (_get(second[i], j) - _get(means, i) * _get(first, j)) / mass)
-    _set(by_row, np.int64(SCALE), mean_scale / mass)
-    _set(by_row, np.int64(LOG_PROBABILITY), reference + log2(mass / prior))
-    _set(by_row, np.int64(SCORE), score / mass - prior_score / prior)
+    _set(by_row, SCALE, mean_scale / mass)
+    _set(by_row, LOG_PROBABILITY, reference + log2(mass / prior))
+    _set(by_row, SCORE, score / mass - prior_score / prior)

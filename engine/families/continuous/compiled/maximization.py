@@ -169,7 +169,7 @@ def _fit_sparing(
         linear.set_scaled(matrices[k], moments[k], 1 / moments[k, d, d], d)
     pooled = q > 0 and settings[at.VOLUME] == EQUAL
     if pooled:
-        covariances.pool(matrices, shares[0], shares[1], np.bool_(False), spare)
+        covariances.pool(matrices, shares[0], shares[1], False, spare)
     for k in range(components):
         for j in range(d):
             floored[k] |= matrices[k, j, j] <= floors[j]

@@ -87,20 +87,12 @@ def log_densities(block: Floats, size: int, factor: Floats, diagonal: bool, out:
 
 
 @inner
-def normalize(shares: Floats, size: int, weights: Floats, densities: Floats) -> float:
-    """Turn log densities into shares of each row; return the block's log2-likelihood.
+def normalize(shares: Floats, size: int, weights: Floats, densities: Floats) -> tuple[float, float]:
+    """Turn log densities into shares of each row. Returns the block's log2-likelihood, and minus
+    the log2 probability that every row belongs to its likeliest component.
 
     The shares are left unscaled: `weights` becomes the factor that makes them expected counts.
     """
-    likelihood: float = _normalize(shares, size, weights, densities)[0]
-    return likelihood
-
-
-@inner
-def _normalize(
-    shares: Floats, size: int, weights: Floats, densities: Floats
-) -> tuple[float, float]:
-    """Also minus the log2 probability that every row belongs to its likeliest component."""
     components, width = shares.shape
     likelihood, uncertainty = filled(0.0, DEPTH), filled(0.0, DEPTH)
     for row in range(0, size, STRIP):
@@ -315,7 +307,7 @@ def make_pass(
             if gappy:
                 for row in range(size):
                     shares[k, row] += corrections[row]
-        own_likelihood, own_uncertainty = _normalize(shares, size, scaling, densities)
+        own_likelihood, own_uncertainty = normalize(shares, size, scaling, densities)
         likelihood += own_likelihood
         uncertainty += own_uncertainty
 

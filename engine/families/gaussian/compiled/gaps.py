@@ -45,8 +45,9 @@ def conditional_covariance(precision: Floats, run: Ints, spare: Floats) -> float
     """Write P_mm⁻¹ to spare[1], and return log |P_mm|."""
     gaps, root = run[2], spare[0]
     for a in range(gaps):
+        line = precision[np.uint64(run[3 + a])]
         for b in range(a + 1):
-            root[a, b] = precision[run[3 + a], run[3 + b]]
+            root[a, b] = line[np.uint64(run[3 + b])]
     cholesky(root, root, gaps)
     logarithm = log_determinant(root, gaps)
     invert_lower(root, gaps)
