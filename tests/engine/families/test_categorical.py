@@ -90,3 +90,11 @@ def test_a_level_that_was_never_seen_counts_as_a_gap():
 def test_a_column_of_measurements_is_refused_by_name():
     with pytest.raises(InputError, match="x1 has over 100 different values"):
         search.best_fit(table("gaussian")[0], Settings(family="categorical"))
+
+
+@pytest.mark.slow
+def test_starts_along_leading_axes_find_the_classes_of_many_items():
+    columns, labels = answers(n=600, d=40, levels=4, k=6)
+    from_truth = checks.fitted("categorical", columns, labels, "free")[1]
+    found = search.best_fit(columns, Settings((6,), family="categorical"))
+    assert found.log_likelihood > from_truth - 0.01

@@ -13,6 +13,7 @@ from engine.families.mixture import Locks
 from engine.families.registry import family_named
 from engine.mixture import dataset, em, parameters, search
 from engine.mixture.records import Settings
+from engine.work import finish
 from tests.engine.families import checks, tables
 
 
@@ -127,3 +128,18 @@ def test_codes_are_read_in_either_case():
     ]
     with pytest.raises(ValueError, match="a skew needs"):
         form("EEE+skew")
+
+
+def test_many_columns_with_scattered_and_shared_gaps_have_the_plain_densities():
+    columns, labels = heavy(19, n=320)
+    columns = checks.with_gaps_and_weights(columns)
+    columns.values[:40] = np.where(np.arange(19) % 7, heavy(19, n=320)[0].values[:40], np.nan)
+    kernel, start = checks.started("t", columns, labels, "VVV")
+    run = finish(kernel.run(start, "VVV").pursue(0.0, 2))
+    mixture = kernel.unpack(run.point)
+    own = [mixture.arrays[name] for name in ("locations", "scales", "degrees of freedom")]
+    densities = log_densities(own[0], own[1], own[2][0], columns.values)
+    direct = checks.log_likelihood(mixture.weights, densities, columns)
+    assert_allclose(run.likelihood + kernel.shift, direct, rtol=1e-10)
+    shares = softmax(np.log(mixture.weights)[:, None] + densities, axis=0)
+    assert_allclose(run.uncertainty, -columns.weights @ np.log(shares.max(axis=0)), atol=1e-7)
