@@ -4,18 +4,24 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
+from engine.symbolic.answer import CHECKS, headlines, many_estimates
 from engine.symbolic.greek import GREEK_LETTERS
-from engine.symbolic.results import Claim, Derivation, Formula, Step, Table
+from engine.symbolic.results import Claim, Derivation, Formula, Step, Table, Working
 
 PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[margin=25mm]{geometry}
-\usepackage{amsmath,amssymb,array}
+\usepackage{amsmath,amssymb,array,longtable}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{6pt}
 \setlength{\emergencystretch}{3em}
 % A displayed formula whose line may break between any two of its parts.
 \newenvironment{formula}{\par\leftskip=2em\rightskip=0pt plus 1fil\hangindent=2em
   \lineskip=6pt\lineskiplimit=6pt\everymath{\displaystyle}}{\par}
+% The reason for a line of working, and at the right how the line was checked.
+\newcommand{\reason}[2]{{\leftskip=1em\small #1\unskip\nobreak\hfil\penalty50\hskip1em
+  \hbox{}\nobreak\hfill\mbox{\footnotesize\emph{#2}}\par}\nopagebreak}
+\newcommand{\warning}[1]{{\setlength{\fboxrule}{1.5pt}\setlength{\fboxsep}{6pt}%
+  \fbox{\parbox{\dimexpr\linewidth-15pt}{\bfseries Warning. #1}}\par}}
 """
 SIGNS = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
@@ -60,9 +66,9 @@ def latex_document(derivation: Derivation, with_numbers: bool | None = None) -> 
         PREAMBLE,
         r"\begin{document}",
         rf"{{\LARGE\bfseries {escaped(derivation.title or 'Untitled model')}\par}}",
+        *_answer(derivation),
         escaped(derivation.background),
         derivation.citation and rf"{{\small {escaped(derivation.citation)}\par}}",
-        *map(escaped, derivation.findings.notes),
         *(part for step in derivation.steps for part in _step(step, ways)),
         r"\end{document}",
     ]
@@ -87,6 +93,17 @@ def _character(character: str) -> str:
     return f"{{[}}U+{ord(character):04X}]"
 
 
+def _answer(derivation: Derivation) -> Iterator[str]:
+    warnings = dict.fromkeys(derivation.findings.warnings)
+    yield from (rf"\warning{{{escaped(warning)}}}" for warning in warnings)
+    if table := many_estimates(derivation):
+        yield _table(table)
+    if lines := headlines(derivation):
+        rows = ((line.name, line.value, line.detail.replace("\n", " · ")) for line in lines)
+        yield _table(Table(("Result", "Value", ""), tuple(rows)))
+    yield from (escaped(note) for note in derivation.findings.notes if note not in warnings)
+
+
 def _step(step: Step, ways: Sequence[bool]) -> Iterator[str]:
     yield rf"\section{{{escaped(step.title)}}}"
     yield escaped(step.sentence)
@@ -94,8 +111,18 @@ def _step(step: Step, ways: Sequence[bool]) -> Iterator[str]:
     if step.table:
         yield _table(step.table)
     yield from map(escaped, step.remarks)
+    for working in step.workings:
+        yield from _working(working, ways[0])
     for claim in step.claims:
         yield from _claim(claim, ways)
+
+
+def _working(working: Working, with_numbers: bool) -> Iterator[str]:
+    yield rf"\subsubsection*{{Working: {escaped(working.title)}}}"
+    for line in working.lines:
+        yield rf"\reason{{{escaped(line.formula.caption)}}}{{{CHECKS[line.check]}}}"
+        yield _displayed(line.formula.pieces(with_numbers))
+    yield working.note and rf"{{\small {escaped(working.note)}\par}}"
 
 
 def _claim(claim: Claim, ways: Sequence[bool]) -> Iterator[str]:
@@ -108,9 +135,12 @@ def _formulas(formulas: Sequence[Formula], ways: Sequence[bool]) -> Iterator[str
     for formula in formulas:
         yield formula.caption and rf"\emph{{{escaped(formula.caption)}}}\nopagebreak"
         first, last = formula.pieces(ways[0]), formula.pieces(ways[-1])
-        for pieces in [last] if last[: len(first)] == first else [first, last]:
-            body = "\n\\allowbreak ".join(pieces)
-            yield f"\\begin{{formula}}\n${body}$\n\\end{{formula}}"
+        yield from map(_displayed, [last] if last[: len(first)] == first else [first, last])
+
+
+def _displayed(pieces: Sequence[str]) -> str:
+    body = "\n\\allowbreak ".join(pieces)
+    return f"\\begin{{formula}}\n${body}$\n\\end{{formula}}"
 
 
 def _table(table: Table) -> str:
@@ -125,5 +155,5 @@ def _table(table: Table) -> str:
         )
         size = "scriptsize"
     header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in (table.header, *table.rows))
-    opening = rf"\begin{{center}}\{size}\begin{{tabular}}{{{layout}}}"
-    return "\n".join([opening, header, r"\hline", *rows, r"\end{tabular}\end{center}"])
+    opening = rf"{{\{size}\begin{{longtable}}{{{layout}}}"
+    return "\n".join([opening, header, r"\hline\endhead", *rows, r"\end{longtable}}"])

@@ -43,12 +43,12 @@ def shared_service() -> Service:
 
 def compile_model(service: Service, spec: ModelSpec) -> Generator[None, None, "NumericModel"]:
     """Validate the model and return its numerical form: `model = yield from compile_model(...)`."""
-    return (yield from _on_model(service, _task(spec, f"{BUILD}:numeric_model"), spec))
+    return (yield from _on_model(service, f"{BUILD}:numeric_model", spec))
 
 
 def estimate(service: Service, spec: ModelSpec) -> Generator[None, None, Supremum]:
     """The top of the likelihood, as `derive` reports it, without the other steps."""
-    return (yield from _on_model(service, _task(spec, f"{STEPS}.plan:supremum"), spec))
+    return (yield from _on_model(service, f"{STEPS}.plan:supremum", spec))
 
 
 def derive(
@@ -65,11 +65,11 @@ def derive(
     """
     if not (1 <= bits <= MOST_BITS and 1 <= digits <= MOST_DIGITS):
         raise InputError(f"Ask for 1 to {MOST_BITS:,} bits and 1 to {MOST_DIGITS} digits.")
-    latest = yield from _on_model(service, _task(spec, f"{STEPS}.plan:outline"), spec, bits, digits)
+    latest = yield from _on_model(service, f"{STEPS}.plan:outline", spec, bits, digits)
     closed_forms, latest = latest
     yield latest
     while latest.pending:
-        task = _task(spec, f"{STEPS}.plan:work_through")
+        task = f"{STEPS}.plan:work_through"
         try:
             snapshots = service.stream(task, spec, closed_forms, latest, time_limit=step_limit)
             with closing(snapshots):
@@ -97,31 +97,15 @@ def check_formula(
 
     A fault in the formula is a `ModelError` whose place has the section "checks".
     """
-    return (
-        yield from _on_model(service, _task(spec, f"{STEPS}.checks:check_formula"), spec, check)
-    )
+    return (yield from _on_model(service, f"{STEPS}.checks:check_formula", spec, check))
 
 
 def python_script(
     service: Service, spec: ModelSpec, derivation: Derivation
 ) -> Generator[None, None, str]:
     """A stand-alone script that runs the algorithm; `derivation` is the finished one of `spec`."""
-    task = f"engine.symbolic.script.{'statements' if spec.statements else 'writer'}:python_script"
+    task = "engine.symbolic.script.writer:python_script"
     return (yield from _on_model(service, task, spec, derivation.findings))
-
-
-def hidden_values(
-    service: Service, spec: ModelSpec, derivation: Derivation
-) -> Generator[None, None, str]:
-    """For statements: what each row's hidden variables are at the estimate, as CSV."""
-    top = derivation.findings.supremum
-    if top is None or top.point is None:
-        raise InputError("There is no estimate, so the rows have no hidden values.")
-    return (yield from _on_model(service, f"{STEPS}.statement_plan:hidden_values", spec, top.point))
-
-
-def _task(spec: ModelSpec, task: str) -> str:
-    return f"{STEPS}.statement_plan:{task.partition(':')[2]}" if spec.statements else task
 
 
 def _on_model(

@@ -12,6 +12,8 @@ from engine.errors import require
 from engine.symbolic.spec import CheckKind
 
 Status = Literal["proved", "checked numerically", "not established"]
+# How a line of working stands to the one before. A "given" one is a definition or a theorem.
+Check = Literal["given", "exact", "numerical", "failed"]
 Stability = Literal["stable", "unstable", "saddle", "neutral"]
 LimitKind = Literal["interior", "boundary", "saddle", "sublinear", "ridge", "degenerate", "unknown"]
 Point = tuple[float, ...]
@@ -58,8 +60,25 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Line:
+    """One line of working. Its formula's caption is the reason for it."""
+
+    formula: Formula
+    check: Check
+
+
+@dataclass(frozen=True)
+class Working:
+    """How a result is reached. `note` says what the checks leave out, if anything."""
+
+    title: str
+    lines: tuple[Line, ...]
+    note: str = ""
+
+
+@dataclass(frozen=True)
 class Step:
-    """Shown in this order: title, sentence, formulas, table, remarks, claims."""
+    """Shown in this order: title, sentence, formulas, table, remarks, workings, claims."""
 
     key: str
     title: str
@@ -69,6 +88,7 @@ class Step:
     remarks: tuple[str, ...] = ()
     claims: tuple[Claim, ...] = ()
     timed_out: bool = False
+    workings: tuple[Working, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -133,12 +153,28 @@ class Supremum:
 
 
 @dataclass(frozen=True)
+class FitTest:
+    """Pearson's X² and the deviance G², over `classes` that are left once sparse ones are pooled.
+
+    `p` is Pearson's. If exact values were put into bins, it lies between `p` and `highest_p`.
+    """
+
+    pearson: float
+    deviance: float
+    classes: int
+    df: int
+    p: float
+    highest_p: float | None = None
+
+
+@dataclass(frozen=True)
 class Findings:
     """The numerical results. Each is None or empty until its step is done, or where meaningless.
 
     `limit` is where EM goes from the start, with `rate` there. `estimate` is the best maximum
     found, with `log_likelihood` and `standard_errors`. `em_map` and `closed_form` are plain
     formulas, one for each parameter. `warnings` are those `notes` that must not be overlooked.
+    `intervals` are at 95%.
     """
 
     limit: Point | None = None
@@ -162,6 +198,9 @@ class Findings:
     notes: tuple[str, ...] = ()
     supremum: Supremum | None = None
     warnings: tuple[str, ...] = ()
+    intervals: tuple[tuple[float, float], ...] | None = None
+    correlations: tuple[Point, ...] | None = None
+    fit: FitTest | None = None
 
 
 @dataclass(frozen=True)
@@ -209,5 +248,7 @@ class Derivation:
         points = [found.limit, found.estimate, found.standard_errors, found.exact_limit or None]
         points += [fixed.point for fixed in found.fixed_points]
         points += [found.supremum.at or None] if found.supremum else []
-        sizes = {len(point) for point in points if point is not None}
+        rows = found.correlations or ()
+        lists = [*points, found.intervals, found.correlations, *rows]
+        sizes = {len(each) for each in lists if each is not None}
         require(sizes <= {len(self.parameters)}, "a result does not have one value a parameter")

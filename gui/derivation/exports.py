@@ -41,12 +41,6 @@ class Saver:
 
         self._save("Save the Python script", spec.title, {"Python": ".py"}, write)
 
-    def hidden_values(self, spec: ModelSpec, derivation: Derivation) -> None:
-        def write(path: Path) -> Iterator[None]:
-            _write_text((yield from jobs.hidden_values(self._service, spec, derivation)), path)
-
-        self._save("Save the hidden values", f"{spec.title} hidden values", {"CSV": ".csv"}, write)
-
     def _save(
         self, title: str, name: str, kinds: dialogs.Kinds, write: Callable[[Path], Iterator[None]]
     ) -> None:

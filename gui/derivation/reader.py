@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QMenu
 
 from engine.symbolic.results import Derivation, Step
-from gui.derivation.page.content import Entry, Prose, page_entries, tally
+from gui.derivation.page.content import Entry, Prose, page_entries, tally, working_keys
 from gui.derivation.page.typesetter import Typesetter
 from gui.derivation.page.view import TOP, Anchor, PageView
 from gui.theme import GAP
@@ -18,11 +18,12 @@ from gui.widgets.layout import column, panel, row
 
 @dataclass(frozen=True)
 class Reading:
-    """How the reader has arranged the page."""
+    """How the reader has arranged the page: which steps are folded, and which workings opened."""
 
     with_numbers: bool = False
     folded: tuple[str, ...] = ()
     anchor: Anchor = TOP
+    opened: tuple[str, ...] = ()
 
 
 class Reader(QFrame):
@@ -38,8 +39,9 @@ class Reader(QFrame):
         self._earlier: Sequence[Step] = ()
         self._stale = self._running = False
         self._folded: set[str] = set()
+        self._opened: set[str] = set()
         self.view = PageView(name, typesetter)
-        self.view.fold_toggled.connect(lambda key: self._fold(self._folded ^ {key}))
+        self.view.fold_toggled.connect(self._toggle)
         self.notation = Segmented("Notation", {"symbols": "Symbols", "numbers": "Numbers"})
         explain(self.notation, "Keep the data as symbols, or put in the current numbers.")
         self.notation.chosen.connect(lambda: self._fold(self._folded))
@@ -51,7 +53,7 @@ class Reader(QFrame):
         tools = row(
             self.notation,
             (self.summary, 1),
-            menu_button("Steps", self.steps, "Go to a step, or fold them all."),
+            menu_button("Steps", self.steps, "Go to a step, fold them, or show all the working."),
             menu_button("Export", exports, "Save this derivation as LaTeX, code or a picture."),
             margin=GAP - 2,
         )
@@ -64,15 +66,17 @@ class Reader(QFrame):
     @property
     def reading(self) -> Reading:
         with_numbers = self.notation.value() == "numbers"
-        return Reading(with_numbers, tuple(sorted(self._folded)), self.view.anchor)
+        folded, opened = (tuple(sorted(keys)) for keys in (self._folded, self._opened))
+        return Reading(with_numbers, folded, self.view.anchor, opened)
 
     def restore(self, reading: Reading) -> None:
         self.notation.set_value("numbers" if reading.with_numbers else "symbols")
         self._folded, self.view.anchor = set(reading.folded), reading.anchor
+        self._opened = set(reading.opened)
         self._refresh()
 
     def turn_to_top(self) -> None:
-        self.restore(replace(self.reading, folded=(), anchor=TOP))
+        self.restore(replace(self.reading, folded=(), anchor=TOP, opened=()))
 
     def show_derivation(
         self,
@@ -102,6 +106,7 @@ class Reader(QFrame):
                 self._folded,
                 self._earlier if self._running or self._stale else (),
                 "" if self._running else "not derived",
+                self._opened,
             )
         self.view.show_entries(entries, self._stale and bool(self.derivation))
         self.summary.setText(self._summary())
@@ -116,6 +121,16 @@ class Reader(QFrame):
         counts = ", ".join(f"{count} {status}" for status, count in claims)
         return counts and f"Claims: {counts}"
 
+    def _toggle(self, key: str) -> None:
+        if "/" in key:
+            self._open(self._opened ^ {key})
+        else:
+            self._fold(self._folded ^ {key})
+
+    def _open(self, keys: set[str]) -> None:
+        self._opened = keys
+        self._fold(self._folded)
+
     def _fold(self, keys: set[str]) -> None:
         self._folded = keys
         self._refresh()
@@ -126,6 +141,9 @@ class Reader(QFrame):
         self.steps.clear()
         self.steps.addAction("&Fold all", lambda: self._fold({step.key for step in steps}))
         self.steps.addAction("&Unfold all", lambda: self._fold(set()))
+        if workings := {key for step in steps for key in working_keys(step)}:
+            self.steps.addAction("Show all &working", lambda: self._open(workings))
+            self.steps.addAction("&Hide all working", lambda: self._open(set()))
         self.steps.addSeparator()
         for number, step in enumerate(steps, 1):
             title = f"{number}.  {step.title}".replace("&", "&&")

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
+from engine.symbolic.readable import readable
 from engine.symbolic.results import Derivation, Table
 from gui.derivation.page.content import (
     Entry,
     Math,
+    Prose,
     Results,
     Statement,
     StepTitle,
     plain_text,
     tally,
 )
-from gui.derivation.page.drawing import readable, svg
+from gui.derivation.page.drawing import svg
 from gui.derivation.page.formulas import OVERHANG, Drawings, break_lines, typeset
 from gui.export.blocks import Block, Formula, Grid, Heading, Methods, Paragraph
 
@@ -32,8 +34,11 @@ def report_blocks(entries: Sequence[Entry], drawings: Drawings) -> Iterator[Bloc
                 yield Heading(plain_text(title) + (title.remark and f" ({title.remark})"))
             case Statement(text, status):
                 yield Paragraph(f"{status.capitalize()}: {text}")
+            case Prose(text, "alarm"):
+                yield Heading("Warning")
+                yield Paragraph(text)
             case Results(tiles):
-                rows = [(tile.name, tile.value, tile.detail) for tile in tiles]
+                rows = [(tile.name, tile.value, tile.detail.replace("\n", " · ")) for tile in tiles]
                 yield Grid(("Result", "Value", ""), rows)
             case Table(header, cells):
                 yield Grid(header, cells)

@@ -32,3 +32,11 @@ FROM_1 = {
     "derivation.Derivation": _derivation,
     "derivation.Checked": lambda old: old | {"verdict": None},
 }
+
+# Version 2 had no working, intervals or test of fit, so a model's page is derived again.
+FROM_2 = {
+    "derivation.Step": lambda old: old | {"workings": []},
+    "derivation.Findings": lambda old: old | dict.fromkeys(("intervals", "correlations", "fit")),
+    "derivation.Derivation": lambda old: old | {"outdated": bool(old["parameters"])},
+    "derivation.Reading": lambda old: old | {"opened": []},
+}

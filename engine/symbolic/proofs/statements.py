@@ -1,13 +1,12 @@
 """That what was collected from a statement model's log-density is that log-density."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import sympy as sp
 
 from engine.symbolic.algebra.functions import slope
 from engine.symbolic.algebra.identities import vanishes
-from engine.symbolic.statements.collecting import CONJUGATE
-from engine.symbolic.statements.lines import U
+from engine.symbolic.statements.integrals import Integral
 from engine.symbolic.statements.maximising import Phase
 from engine.symbolic.statements.model import StatementModel
 
@@ -27,12 +26,13 @@ def is_level_there(
     return all(vanishes(slope(phase.q, symbol) - side) for symbol, side in pairs)
 
 
-def is_conjugate(
-    model: StatementModel, family: str, naturals: Mapping[int, Sequence[sp.Expr]]
-) -> bool:
+def is_conjugate(model: StatementModel, integral: Integral) -> bool:
+    symbols = [model.lines[index].symbol for index in integral.lines]
     for piece, number in model.pieces.items():
-        own = naturals.get(number, (sp.S.Zero, sp.S.Zero))
-        gap = piece.density - sp.Add(*(a * b for a, b in zip(own, CONJUGATE[family], strict=True)))
-        if sp.Tuple(*own).has(U) or not vanishes(slope(gap, U)):
+        own = integral.naturals.get(number, ())
+        gap = piece.density - sp.Add(
+            *(a * b for a, b in zip(own, integral.statistics, strict=False))
+        )
+        if sp.Tuple(*own).has(*symbols) or not all(vanishes(slope(gap, s)) for s in symbols):
             return False
     return True

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import sympy as sp
 
 from engine.symbolic.algebra.mobius import BEND, FIXED, OTHER, POWER, RATE, START, K, Mobius, mobius
-from engine.symbolic.algebra.model import CellModel
 from engine.symbolic.algebra.notation import Notation, about
 from engine.symbolic.proofs.iterates import are_iterates, holds_from_every_start, is_em_map
 from engine.symbolic.results import Claim, Formula, Step
@@ -39,7 +38,7 @@ def general_law(work: Work, law: Mobius) -> Mobius:
         return law
     if len(value.free_symbols) > MOST_SYMBOLS:
         return law
-    general = mobius(value, law.symbol, work.counts)
+    general = mobius(value, law.symbol, work.model.counts)
     return general if general and general.kind == law.kind else law
 
 
@@ -146,12 +145,11 @@ def _induction(work: Work, general: Mobius, law: Mobius, iterate: sp.Expr) -> Cl
 
 
 def _holds_in_general(work: Work, general: Mobius) -> bool:
-    assert isinstance(work.model, CellModel)
     maps = {general.symbol: general.value}
-    is_map = is_em_map(work.model, work.blocks, maps, work.model.expected)
+    is_map = is_em_map(work.model, work.maximisations, maps, work.model.expected)
     return is_map and holds_from_every_start(general)
 
 
 def _proviso(work: Work) -> str:
-    free = all(block.in_range for block in work.blocks)
+    free = all(block.in_range for block in work.maximisations)
     return "" if free else ", until the iterates meet the edge of the range"

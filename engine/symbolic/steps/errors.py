@@ -17,7 +17,7 @@ from engine.symbolic.results import Claim, Convergence, Formula, Step, Table
 from engine.symbolic.steps.closed_form import law_notation
 from engine.symbolic.steps.limit import NO_LIMIT
 from engine.symbolic.steps.style import both_ways, chain, claim, equation, step
-from engine.symbolic.steps.work import Progressing, Work
+from engine.symbolic.steps.work import Work
 
 OFFSET, SCALE = sp.symbols("A B")
 CURVE_BITS = 64
@@ -151,10 +151,10 @@ def bits_step(work: Work) -> Step:
         return step(NO_LIMIT)
     progress = work.progress
     formula = Formula((work.style.letter("b"), rf"= -\log_{{2}} {_error_symbol(work)}"))
-    return measured_bits(work, progress, formula)
+    return _measured_bits(work, progress, formula)
 
 
-def measured_bits(work: Progressing, progress: ErrorCurve, *formulas: Formula) -> Step:
+def _measured_bits(work: Work, progress: ErrorCurve, *formulas: Formula) -> Step:
     def count(base: int, places: int) -> int | None:
         return progress.iterations(places * math.log2(base))
 
@@ -181,7 +181,7 @@ def measured_bits(work: Progressing, progress: ErrorCurve, *formulas: Formula) -
     )
 
 
-def _needs(work: Progressing, needed: int) -> str:
+def _needs(work: Work, needed: int) -> str:
     return f"{work.bits} bits need {needed:,} iteration{'s' * (needed != 1)}."
 
 
@@ -227,7 +227,7 @@ def _exact_bits(work: Work, orbit: Orbit) -> Step:
 
 
 def _report(
-    work: Progressing,
+    work: Work,
     bits_after: Callable[[int], float | None],
     needed: Callable[[int, int], int | None],
     exact: bool,

@@ -4,19 +4,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine.arrays import Floats
 from engine.em.information import standard_errors
-from engine.numerals import latex, plain, significant
+from engine.numerals import latex, plain
 from engine.symbolic.analysis.candidates import Candidate, of_fixed_point, resolution
 from engine.symbolic.analysis.limit import same_place
-from engine.symbolic.analysis.search import STARTS
-from engine.symbolic.results import Claim, Formula, Step, Table
+from engine.symbolic.analysis.search import start_count
+from engine.symbolic.answer import estimates_table
+from engine.symbolic.results import Claim, Formula, Step
 from engine.symbolic.steps.fixed_points import all_found
+from engine.symbolic.steps.information import Information, information_at, report_errors
 from engine.symbolic.steps.style import claim, step
 from engine.symbolic.steps.supremum import SPURIOUS_SIZE, Top, is_limit, top
 from engine.symbolic.steps.work import Work
 
 HIGHEST_SHOWN_DEGREE = 8
+# The least share of the complete information that differences can tell from none.
+FLAT = 1e-6
 EVIDENCE = {
     "candidates": "Every root of the likelihood's derivative was isolated exactly. Interval "
     "arithmetic then compared the log-likelihood there with its limits at both ends of the range.",
@@ -31,71 +34,77 @@ EVIDENCE = {
 def estimate_step(work: Work) -> Step:
     found = top(work)
     best, supremum = found.best, found.supremum
+    if best is None and found.escape is None:
+        cause = "No maximum was found: from every start tried, EM degenerates or runs off."
+        return step(work.warn(cause))
     work.report(supremum=supremum)
     notes = [work.warn(sentence) for sentence in _warnings(work, found)]
     claims = list(_claims(work, found))
-    if best is None:
+    if best is None or supremum.point is None:
         return step("There is no estimate.", remarks=notes, claims=claims)
     height = supremum.log_likelihood if found.escape is None else float(best.height)
-    work.report(log_likelihood=height)
-    notes += _comparisons(work, found, best)
+    work.report(log_likelihood=(height := work.likelihood_at(best.fine, height)))
+    regular = best.attained and not best.on_boundary
+    information = information_at(work, supremum.point) if regular else None
+    has_errors = information is not None and _is_curved(work, information)
+    notes += _comparisons(work, found, best, has_errors)
     left = rf"\ell(\hat{{{work.style.theta}}})" if best.attained else r"\sup \ell"
     shown = Formula((left, rf"\approx {latex(height, 12)}"))
     if not best.attained:
         sentence = "There is no estimate, since no valid point has the highest likelihood."
         return step(sentence, [shown], notes, claims)
+    if information and not work.model.is_exact:
+        # With no formulas to take the rank of, the curvature is all that there is to go by.
+        work.report(identifiable=has_errors or (False if abs(information.least) < FLAT else None))
+        if not has_errors:
+            cause = (
+                "The likelihood is flat or still rising in some direction at the best point found, "
+                f"so there is no single estimate. That point is {work.where(best.at)}."
+            )
+            return step(work.note(cause), [shown], notes)
     if work.findings.identifiable is False:
         sentence = "There is no single estimate. This is the highest log-likelihood found."
         return step(sentence, [shown], notes)
-    errors = _errors(work, best)
-    work.report(
-        estimate=tuple(best.at.tolist()),
-        standard_errors=None if errors is None else tuple(errors.tolist()),
-    )
-    if errors is None:
+    work.report(estimate=work.entries(best.at))
+    if information and has_errors:
+        report_errors(work, information)
+    else:
         where = (
             "lies on the boundary of the valid range"
             if best.on_boundary
             else "is where the likelihood is flat in some direction"
         )
         notes.append(work.note(f"The estimate {where}, so standard errors have no meaning."))
-    rows = [
-        (
-            work.name(symbol),
-            significant(best.at[row], 12),
-            significant(None if errors is None else errors[row], 7),
-        )
-        for row, symbol in enumerate(work.parameters)
-    ]
     meaning = "the point of highest likelihood in the valid range, its boundary included"
+    if found.escape is not None:
+        meaning = "the best regular maximum"
+    elif not work.model.is_exact:
+        meaning = f"the highest {'posterior mode' if work.model.has_prior else 'maximum'} found"
     return step(
-        f"The estimate is {meaning if found.escape is None else 'the best regular maximum'}. Its "
-        "standard errors come from the observed information.",
+        f"The estimate is {meaning}."
+        + " The next two steps derive its standard errors." * has_errors,
         [*_exactly(work, found), shown],
         notes,
         claims,
-        Table(("Parameter", "Estimate", "Standard error"), tuple(rows)),
+        estimates_table(work.names, work.findings, 10 if work.model.is_exact else 8),
     )
 
 
-@np.errstate(all="ignore")
-def _errors(work: Work, best: Candidate) -> Floats | None:
-    if best.on_boundary:
-        return None
-    observed = work.problem.observed_information(best.at)
-    complete = work.problem.complete_information(best.at)
-    errors = standard_errors(observed)
+def _is_curved(work: Work, found: Information) -> bool:
+    if not work.model.is_exact:
+        return found.least >= FLAT
     # Where a parameter's curvature is 0, rounding leaves a trace of the complete information.
-    curved = observed.diagonal() > 1e-13 * complete.diagonal()
-    return errors if np.isfinite(errors).all() and curved.all() else None
+    curved = found.observed.diagonal() > 1e-13 * found.complete.diagonal()
+    return bool(curved.all() and np.isfinite(standard_errors(found.observed)).all())
 
 
 def _warnings(work: Work, found: Top) -> Iterator[str]:
     if found.escape is not None:
         ending = "The estimate is the best regular maximum, not the highest point."
+        where = f"as {work.towards(found.escape)}, where" if found.escape.size else "as"
         yield (
-            f"The likelihood is unbounded: it grows without limit as {work.towards(found.escape)}, "
-            "where a component shrinks onto one value. "
+            f"The likelihood is unbounded: it grows without limit {where} "
+            "a component shrinks onto one value. "
             + (ending if found.best else "No regular maximum was found.")
             + f" Higher maxima with a narrow component on fewer than {SPURIOUS_SIZE} values were "
             "set aside as spurious; they are among the fixed points." * bool(found.spurious)
@@ -109,16 +118,19 @@ def _warnings(work: Work, found: Top) -> Iterator[str]:
         )
 
 
-def _comparisons(work: Work, found: Top, best: Candidate) -> Iterator[str]:
+def _comparisons(work: Work, found: Top, best: Candidate, has_errors: bool) -> Iterator[str]:
     limit, floor = work.limit, best.height - 1e3 * resolution(work.problem, best.height)
-    place = f"{work.where(best.at)}, with log-likelihood {plain(float(best.height), 9)}"
+    place = (
+        f"{work.where(best.at)}, with log-likelihood "
+        f"{plain(work.likelihood_at(best.fine, best.height), 9)}"
+    )
     reached = is_limit(work, best.at) or (
         limit is not None and of_fixed_point(work.problem, limit).height >= floor
     )
     lower = [
         one.rest
         for one in all_found(work)
-        if one.rest.stability == "stable"
+        if one.rest.attracts
         and not any(
             same_place(work.problem, one.rest.point, t.at)
             for t in (best, *found.tied)
@@ -135,11 +147,12 @@ def _comparisons(work: Work, found: Top, best: Candidate) -> Iterator[str]:
     elif lower:
         yield work.note(
             f"Other starts lead to a lower maximum, at {work.where(lower[0].point)}, with "
-            f"log-likelihood {plain(lower[0].log_likelihood, 9)}."
+            "log-likelihood "
+            f"{plain(work.likelihood_at(lower[0].fine, lower[0].log_likelihood), 9)}."
         )
     others = [t for t in found.tied if t.attained and not same_place(work.problem, t.at, best.at)]
     if others and work.findings.identifiable is not False:
-        swapped = ", as when two labels are swapped" * (_errors(work, best) is not None)
+        swapped = ", as when two labels are swapped" * has_errors
         yield work.note(
             f"Another point fits as well, at {work.where(others[0].at)}: the data cannot tell "
             f"the two apart{swapped}."
@@ -157,18 +170,23 @@ def _exactly(work: Work, found: Top) -> Iterator[Formula]:
 
 def _claims(work: Work, found: Top) -> Iterator[Claim]:
     statement = "No point in the valid range has a higher likelihood."
-    if found.escape is not None:
+    starts = start_count(work.problem)
+    if found.escape is not None and found.escape.size:
         evidence = "Towards that limit it was seen to grow like a logarithm."
         yield Claim("The likelihood is unbounded.", "checked numerically", evidence)
+    if found.escape is not None or not work.model.is_exact:
         if found.best:
-            evidence = f"It was compared with the limits from {STARTS} seeded random starts."
+            evidence = (
+                f"It was compared with the limits from {starts} seeded random starts, which can "
+                "miss a maximum."
+            )
             statement = "The estimate is the highest regular maximum that was found."
             yield Claim(statement, "checked numerically", evidence)
     elif found.proof:
         yield claim(statement, True, EVIDENCE[found.proof])
     else:
         evidence = (
-            f"It is the highest of the limits of EM from {STARTS} seeded starts, and of climbs "
+            f"It is the highest of the limits of EM from {starts} seeded starts, and of climbs "
             "from all over the range that can also reach its boundary and infinity."
         )
         if found.root or (work.likelihood and len(work.parameters) == 1):

@@ -10,7 +10,7 @@ import sympy as sp
 
 from engine.numerals import plain, significant
 from engine.symbolic.algebra.reals import Real, between, inner_roots
-from engine.symbolic.analysis.limit import Rest, finest, same_place
+from engine.symbolic.analysis.limit import Rest, same_place
 from engine.symbolic.analysis.search import STARTS, Found
 from engine.symbolic.proofs.dynamics import holds_every_fixed_point
 from engine.symbolic.results import Claim, FixedPoint, Formula, Step, Table
@@ -37,7 +37,7 @@ def census(work: Work) -> Census | None:
     if likelihood is None or likelihood.score[0].is_zero:
         return None
     low, high = work.within
-    pairs, fine = [], finest(work.problem)
+    pairs, fine = [], work.problem.finest()
     for root in filter(None, (low, *inner_roots(likelihood.score[0], work.within), high)):
         point = fine.arithmetic.array([root.approximation()])
         move = abs((fine.update(point) - point).astype(float) / fine.scale(point))
@@ -134,7 +134,7 @@ def _intervals(work: Work, found: list[Found]) -> tuple[list[str], bool]:
     """Each fixed point's basin, if one parameter has an increasing map; and whether proved."""
     if work.parameters[1:]:
         return [], False
-    exact, ratio, fine = census(work), work.rational_map, finest(work.problem)
+    exact, ratio, fine = census(work), work.rational_map, work.problem.finest()
     roots = exact.roots if exact else [Real.of(Fraction(one.rest.point[0])) for one in found]
     order = sorted(range(len(roots)), key=lambda row: roots[row].approximation())
     cuts = [work.within[0], *(roots[row] for row in order), work.within[1]]

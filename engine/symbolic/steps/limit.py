@@ -3,9 +3,9 @@
 import numpy as np
 import sympy as sp
 
+from engine.em.driver import Trace
 from engine.numerals import latex, significant
 from engine.symbolic.algebra.identities import vanishes
-from engine.symbolic.algebra.model import CellModel
 from engine.symbolic.algebra.notation import about
 from engine.symbolic.algebra.orbit import Orbit
 from engine.symbolic.algebra.reals import Real
@@ -13,10 +13,11 @@ from engine.symbolic.analysis.limit import Rest
 from engine.symbolic.numeric.stability import NEUTRAL, is_ridge
 from engine.symbolic.results import Claim, ErrorLaw, Formula, LimitKind, Step, Table
 from engine.symbolic.steps.closed_form import general_law
-from engine.symbolic.steps.style import chain, claim, step
+from engine.symbolic.steps.style import chain, claim, listed, step
 from engine.symbolic.steps.work import Work
 
 MOST_COLUMNS = 7
+MOST_LIMITS = 3
 NO_LIMIT = "No limit was found from this start, so there is nothing to measure."
 KINDS: dict[LimitKind, str] = {
     "boundary": "EM ends on the boundary of the valid range, at {}.",
@@ -29,22 +30,34 @@ KINDS: dict[LimitKind, str] = {
 
 
 def iterations_step(work: Work) -> Step:
-    model, trace = work.model, work.opening
-    hidden = []
-    if isinstance(model, CellModel):
-        hidden = [row for row, cell in enumerate(model.cells) if cell not in model.seen_counts]
-    if len(hidden) + len(work.parameters) + 2 > MOST_COLUMNS:
-        hidden = []
-    expected = work.problem.e_step(trace.iterates)[:, hidden]
-    rows = np.column_stack([trace.iterates, expected, trace.log_likelihoods])
-    names = [*work.parameters, *(model.statistics[row] for row in hidden)]
+    model, trace, most = work.model, work.opening, MOST_COLUMNS - 2
+    hidden = [row for row, cell in enumerate(model.statistics) if cell not in model.seen_counts]
+    hidden = hidden if model.counts and len(hidden) + len(work.names) <= most else []
+    columns = [np.array(list(map(work.entries, trace.iterates)))[:, :most]]
+    columns += [work.problem.e_step(trace.iterates)[:, hidden]] if hidden else []
+    rows = np.column_stack([*columns, trace.log_likelihoods])
+    names = [*work.names[:most], *(work.name(model.statistics[row]) for row in hidden)]
+    height = "log posterior" if model.has_prior else "log-likelihood"
     return step(
         "The algorithm run from the start."
-        + " Each row's expected counts come from that row's parameters." * bool(hidden),
+        + " Each row's expected counts come from that row's parameters." * bool(hidden)
+        + f" The first {most} parameters are shown." * (len(work.names) > most),
+        claims=[] if model.is_exact else [_rises(work.run or trace, height)],
         table=Table(
-            ("k", *map(work.name, names), "log-likelihood"),
+            ("k", *names, height),
             tuple((str(k), *(f"{v:#.7g}" for v in row)) for k, row in enumerate(rows + 0)),
         ),
+    )
+
+
+def _rises(trace: Trace, height: str) -> Claim:
+    heights = trace.log_likelihoods[np.isfinite(trace.log_likelihoods)]
+    falls = bool((np.diff(heights) < -1e-9 * (1 + abs(heights[1:]))).any())
+    how = "Rounding lowered it within" if falls else "Up to rounding, it held at each of"
+    return Claim(
+        f"The {height} never falls along this run.",
+        "not established" if falls else "checked numerically",
+        f"{how} the first {len(heights) - 1:,} steps.",
     )
 
 
@@ -53,8 +66,8 @@ def limit_kind(work: Work, rest: Rest) -> LimitKind:
         return "degenerate"
     if rest.moduli[-1] > 1 + NEUTRAL:
         return "saddle"
-    if rest.moduli[-1] > 1 - 1e-9:
-        return "ridge" if _is_flat(work, rest) else "sublinear"
+    if rest.moduli[-1] > 1 - 1e-9 and not (rest.rough and rest.on_boundary):
+        return "ridge" if rest.rough or _is_flat(work, rest) else "sublinear"
     return "boundary" if rest.on_boundary else "interior"
 
 
@@ -72,9 +85,9 @@ def limit_step(work: Work) -> Step:
         return _without_limit(work)
     kind = limit_kind(work, rest)
     work.report(
-        limit=tuple(rest.point.tolist()),
+        limit=work.entries(rest.point),
         limit_kind=kind,
-        limit_log_likelihood=rest.log_likelihood,
+        limit_log_likelihood=work.likelihood_at(rest.fine, rest.log_likelihood),
     )
     remarks = [work.note(KINDS[kind].format(work.where(rest.point)))] if kind in KINDS else []
     lefts = [rf"\lim_{{{style.k} \to \infty}} {style.at(s, style.k)}" for s in work.parameters]
@@ -83,16 +96,24 @@ def limit_step(work: Work) -> Step:
         steps = f"{len(work.run.iterates) - 1:,} plain steps"
         steps += " and then accelerated" * (not work.run.converged)
         digits = "60-digit" if rest.fine.dtype == object else "floating-point"
+        found = f"Newton's method in {digits} arithmetic confirmed a fixed point there"
+        places = 7 if rest.rough else 12
+        formulas = [
+            Formula((left, about(v, places))) for left, v in zip(lefts, rest.point, strict=True)
+        ]
+        if len(formulas) > MOST_LIMITS:
+            pairs = zip(work.parameters, rest.point, strict=True)
+            formulas = [Formula(listed([rf"{style.plain(s)} \to {latex(v, 7)}" for s, v in pairs]))]
         return step(
             "Where EM goes from the start.",
-            [Formula((left, about(v, 12))) for left, v in zip(lefts, rest.point, strict=True)],
+            formulas,
             remarks,
             [
                 Claim(
                     "EM goes to this point.",
                     "checked numerically",
-                    f"EM was followed for {steps}, and Newton's method in {digits} arithmetic "
-                    "confirmed a fixed point there.",
+                    f"EM was followed for {steps}, and "
+                    f"{'stood still there' if rest.rough else found}.",
                 )
             ],
         )
@@ -152,9 +173,13 @@ def rate_step(work: Work) -> Step:
     if rest is None or rest.rate is None:
         return step(NO_LIMIT)
     rate = float(orbit.rate) if orbit else rest.rate
-    regular = not rest.on_boundary and rate <= 1
+    # A conditional M-step slows EM by more than the missing information does.
+    regular = work.model.is_exact and not rest.on_boundary and rate <= 1
     work.report(rate=rate, missing_information=rate if regular else None)
-    rho, value = style.letter(r"\rho"), about(orbit.rate if orbit else rate, 10)
+    rho, value = (
+        style.letter(r"\rho"),
+        about(orbit.rate if orbit else rate, 6 if rest.rough else 10),
+    )
     formulas, claims = [], []
     if orbit:
         law, write = orbit.law, style.plain
@@ -179,7 +204,8 @@ def rate_step(work: Work) -> Step:
             )
     else:
         formulas.append(Formula((rho, value)))
-    sizes = ", ".join(significant(round(size, 12), 6) for size in rest.moduli[::-1])
+    sizes = ", ".join(significant(round(size, 12), 6) for size in rest.moduli[::-1][:MOST_COLUMNS])
+    which = "All the" if len(rest.moduli) <= MOST_COLUMNS else "The largest"
     if regular:
         formulas.append(_information(work, rest))
     return step(
@@ -187,7 +213,7 @@ def rate_step(work: Work) -> Step:
         "map there, or with several parameters its largest eigenvalue.",
         formulas,
         [
-            f"All the eigenvalues, in size: {sizes}." * (len(rest.moduli) > 1),
+            f"{which} eigenvalues, in size: {sizes}." * (len(rest.moduli) > 1),
             _meaning(rate, rest),
         ],
         claims,
@@ -211,13 +237,15 @@ def _information(work: Work, rest: Rest) -> Formula:
 def _meaning(rate: float, rest: Rest) -> str:
     if rate > 1:
         return "A rate above 1 means that this point repels: a start slightly off it moves away."
-    if rest.on_boundary:
+    if rest.on_boundary and not rest.rough:
         return (
             "On the boundary the rate is not a fraction of missing information; it is the "
             "derivative of the map itself, taken from inside the range."
         )
-    if rate == 1:
+    if rate == 1 and not rest.on_boundary:
         return "In some direction the observed data hold none of the complete data's information."
-    gain = f" Each step gains {-np.log2(rate):.4g} bits." if rate else ""
+    gain = f" Each step gains {-np.log2(rate):.4g} bits." if 0 < rate < 1 else ""
+    if rest.rough:
+        return gain.strip()
     worst = ", in the worst direction" * (len(rest.point) > 1)
     return f"{100 * rate:.4g}% of the information is missing{worst}.{gain}"

@@ -1,30 +1,78 @@
 """From Q to the EM map."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import sympy as sp
 
-from engine.symbolic.algebra.em_map import expected_with_data, solutions
-from engine.symbolic.algebra.families import N
-from engine.symbolic.algebra.functions import slope
-from engine.symbolic.algebra.model import CellModel, MixtureModel
-from engine.symbolic.algebra.mstep import Maximisation
+from engine.symbolic.algebra.em_map import Formulas, solutions
+from engine.symbolic.algebra.mstep import Maximisation, closed_form
 from engine.symbolic.algebra.notation import Notation, Pieces, joined
 from engine.symbolic.algebra.text import is_longer
 from engine.symbolic.proofs import m_step as checks
 from engine.symbolic.results import Claim, Formula, Step
-from engine.symbolic.steps.mixture import definitions
-from engine.symbolic.steps.style import TOTAL, both_ways, chain, claim, equation, step, words
+from engine.symbolic.steps.explanation import Explanation
+from engine.symbolic.steps.lines import CONSTANT, Lines, condensed, words
+from engine.symbolic.steps.solving import Problem, own_root, partial, score_of, solved
+from engine.symbolic.steps.style import TOTAL, both_ways, chain, claim, equation, step
 from engine.symbolic.steps.valid_range import end_latex
 from engine.symbolic.steps.work import Work
 
 MOST_UNKNOWNS_TO_PROVE = 16
 LONGEST_MAP = 160
+# If a logarithm's weight adds up more counts than this, the weights get names.
+MOST_COUNTS = 5
+
+
+@dataclass(frozen=True)
+class Shown:
+    """Q and its parts as the page has them: in the user's own factors, and any named `weights`."""
+
+    q: sp.Expr
+    parts: Sequence[Maximisation]
+    weights: Mapping[sp.Symbol, sp.Expr]
+    write: Notation
+
+
+@lru_cache(maxsize=1)
+def _shown(work: Work) -> Shown:
+    model, style = work.model, work.style
+    weights, names, parts = _with_names(work, style.weights(model.logs))
+    terms = [*(w * sp.log(f) for f, w in weights.items()), *sp.Add.make_args(model.rest)]
+    own = []
+    for part in parts:
+        q, solution = sp.Add(*(t for t in terms if t.has(*part.parameters))), part.solution
+        if style.plain.decimals and len(solution) == 1:
+            root = own_root(q, part.parameters[0])
+            solution = solution if root is None else (root,)
+        own.append(replace(part, q=q, solution=solution))
+    letters = {symbol: style.letter(f"W_{{{row}}}") for row, symbol in enumerate(names, 1)}
+    whole = sp.Add(*(term for term in terms if term.has(*work.parameters)))
+    return Shown(whole, own, names, style.hatted.renamed(letters))
+
+
+def _with_names(work: Work, weights: Formulas) -> tuple[Formulas, Formulas, Sequence[Maximisation]]:
+    """If the weights are long sums: each factor's weight by name, the names, and the M-step."""
+    parts, names, short = work.maximisations, dict[sp.Expr, sp.Symbol](), {}
+    is_long = any(len(weight.free_symbols) > MOST_COUNTS for weight in weights.values())
+    if not (is_long and work.model.counts and work.closed_forms):
+        return weights, {}, parts
+    for factor in sorted(weights, key=lambda f: (sorted(map(str, f.free_symbols)), f.is_Add)):
+        sign = -1 if weights[factor].could_extract_minus_sign() else 1
+        symbol = sp.Symbol(f"sw{len(names):03}")
+        short[factor] = sign * names.setdefault(sign * weights[factor], symbol)
+    logs = tuple((weight, factor) for factor, weight in short.items())
+    model = replace(work.model, statistics=tuple(names.values()), logs=logs)
+    again = [closed_form(model, part.parameters, several=False) for part in parts]
+    # A solution may need to know which counts two weights share.
+    if any(one.solution and not other.solution for one, other in zip(parts, again, strict=True)):
+        return weights, {}, parts
+    return short, {symbol: weight for weight, symbol in names.items()}, again
 
 
 def _seen(work: Work) -> Mapping[sp.Symbol, sp.Expr]:
-    seen = work.model.seen_counts if isinstance(work.model, CellModel) else {}
-    return {TOTAL: sp.Integer(int(work.model.data.size)), **seen}
+    return {TOTAL: sp.Integer(int(work.model.data.size)), **work.model.seen_counts}
 
 
 def _names(work: Work, block: Maximisation) -> str:
@@ -35,76 +83,81 @@ def _following(work: Work, symbol: sp.Symbol) -> str:
     return work.style.at(symbol, f"{work.style.k}+1")
 
 
-def q_step(work: Work) -> Step:
-    model, style, write = work.model, work.style, work.style.hatted
+def q_step(work: Work, explanations: Sequence[Explanation]) -> Step:
+    shown, style = _shown(work), work.style
     left = rf"Q({style.theta} \mid {style.theta}^{{[{style.k}]}})"
 
-    def q(data: Mapping[sp.Symbol, sp.Expr]) -> Pieces:
-        logs = [weight.xreplace(data) * sp.log(base) for base, weight in model.weights.items()]
-        rest = [term for term in sp.Add.make_args(model.rest) if term.has(*work.parameters)]
-        pieces = write.pieces(sp.Add(*logs, *rest))
-        return (*chain(left, pieces), r"+ \mathrm{const}")
+    def written(data: Mapping[sp.Symbol, sp.Expr]) -> Pieces:
+        return (*chain(left, shown.write.pieces(shown.q.xreplace(data))), CONSTANT)
 
+    weights = [
+        equation(
+            shown.write(symbol),
+            shown.write,
+            value,
+            caption="" if row else "Each weight adds up the cells that have its factor:",
+        )
+        for row, (symbol, value) in enumerate(shown.weights.items())
+    ]
     return step(
         "Q is the complete log-likelihood with the E-step's expected values put in. The "
         "probabilities are factored, and terms free of the parameters are left out.",
-        [both_ways([q({}), q(_seen(work))])],
+        [both_ways(map(written, ({}, _seen(work)))), *weights],
+        working=(lines for explanation in explanations for lines in explanation.to_q()),
     )
 
 
-def _score(block: Maximisation, symbol: sp.Symbol) -> sp.Expr:
-    return slope(block.plain_q, symbol)
-
-
-def _partial(work: Work, symbol: sp.Symbol) -> str:
-    return rf"\frac{{\partial Q}}{{\partial {work.style.plain(symbol)}}}"
-
-
 def score_step(work: Work) -> Step:
+    shown = _shown(work)
     return step(
         "The slope of Q along each parameter. At a maximum inside the valid range it is 0.",
-        [
-            equation(_partial(work, symbol), work.style.hatted, _score(block, symbol), _seen(work))
-            for block in work.blocks
-            for symbol in block.parameters
-        ],
+        condensed(
+            equation(
+                partial(shown.write, symbol), shown.write, score_of(part.q, symbol), _seen(work)
+            )
+            for part in shown.parts
+            for symbol in part.parameters
+        ),
     )
 
 
 def m_step(work: Work) -> Step:
-    write, solved = work.style.hatted, solutions(work.blocks)
+    shown, seen = _shown(work), _seen(work)
+    numbers = shown.write.renamed({symbol: str(count) for symbol, count in seen.items()})
     formulas: list[Formula] = []
-    remarks = []
-    for block in work.blocks:
-        if block.solution:
-            formulas += [
-                _clipped(
-                    work,
-                    s,
-                    equation(_following(work, s), write, _with_total(work, solved[s]), _seen(work)),
-                )
-                for s in block.parameters
-            ]
-        else:
-            formulas += _equations(work, block)
-            remarks.append(work.note(_how_it_is_solved(work, block)))
-        if block.method == "guarded":
-            remarks.append(
-                f"Where these formulas leave the valid range of {_names(work, block)}, the "
-                "maximum within it is found numerically."
+    remarks, working = [], list[Lines]()
+    for part in shown.parts:
+        solution = solutions([part])
+        for symbol, value in solution.items():
+            formula = equation(
+                _following(work, symbol), shown.write, _with_total(work, value), seen
             )
+            formulas.append(_clipped(work, symbol, formula))
+        if not solution:
+            formulas += _equations(work, part)
+            remarks.append(work.note(_how_it_is_solved(work, part)))
+        if work.closed_forms:
+            names = {symbol: work.name(symbol) for symbol in part.parameters}
+            working += solved(Problem(part.q, names, solution, shown.write, numbers), part.route)
+    remarks += (
+        f"Where these formulas leave the valid range of {_names(work, part)}, the "
+        "maximum within it is found numerically."
+        for part in work.maximisations
+        if part.method == "guarded"
+    )
     return step(
         "The next parameters are those that maximise Q.",
-        formulas,
+        condensed(formulas),
         remarks,
         _m_step_claims(work),
+        working=working,
     )
 
 
 def _clipped(work: Work, symbol: sp.Symbol, formula: Formula) -> Formula:
     """With the ends that the user's range adds, if the parameter is maximised by itself."""
     region = work.model.region
-    if not any(block.parameters == (symbol,) for block in work.blocks):
+    if not any(block.parameters == (symbol,) for block in work.maximisations):
         return formula
     ends = zip((r"\ge", r"\le"), region.intervals[symbol], region.natural[symbol], strict=True)
     limits = [
@@ -126,10 +179,9 @@ def _polynomial(block: Maximisation) -> sp.Expr:
 
 
 def _equations(work: Work, block: Maximisation) -> Iterator[Formula]:
-    write = work.style.hatted
-    sides = (
-        [_polynomial(block)] if block.polynomial else [_score(block, s) for s in block.parameters]
-    )
+    write = _shown(work).write
+    sides = [score_of(block.q, symbol) for symbol in block.parameters]
+    sides = [_polynomial(block)] if block.polynomial else sides
     for index, side in enumerate(sides):
         ways = ((*write.pieces(side.xreplace(data)), "= 0") for data in ({}, _seen(work)))
         yield both_ways(ways, caption="" if index else f"To be solved for {_names(work, block)}:")
@@ -153,7 +205,7 @@ def _m_step_claims(work: Work) -> Iterator[Claim]:
     """One claim for all the blocks that were solved in the same way."""
 
     def by(route: str) -> tuple[list[Maximisation], str]:
-        blocks = [block for block in work.blocks if block.route == route]
+        blocks = [block for block in work.maximisations if block.route == route]
         return blocks, words([work.name(s) for block in blocks for s in block.parameters] or [""])
 
     blocks, names = by("simplex")
@@ -172,7 +224,6 @@ def _m_step_claims(work: Work) -> Iterator[Claim]:
             "The score is a positive function times a polynomial of degree 1 or 2. Whatever the "
             "data, the polynomial is ≥ 0 at the low end of the range and ≤ 0 at the high end, so "
             "Q rises up to its root and then falls.",
-            *(Formula((*work.style.hatted.pieces(_polynomial(b)), "= 0")) for b in blocks),
         )
     blocks, names = by("elimination")
     if blocks and all(len(b.q.free_symbols) <= MOST_UNKNOWNS_TO_PROVE for b in blocks):
@@ -190,9 +241,10 @@ def _m_step_claims(work: Work) -> Iterator[Claim]:
         )
 
 
-def map_step(work: Work) -> Step:
+def map_step(work: Work, explanations: Sequence[Explanation]) -> Step:
     general, with_data = work.general_map or {}, work.data_map or {}
-    solved = solutions(work.blocks)
+    solved = solutions(_shown(work).parts)
+    sums = {s: text for explanation in explanations for s, text in explanation.definitions.items()}
     formulas, abridged = [], False
     for symbol in (s for s in work.parameters if s in solved):
         left, filled = _following(work, symbol), with_data.get(symbol)
@@ -200,11 +252,11 @@ def map_step(work: Work) -> Step:
             filled = None
         shown = general.get(symbol, solved[symbol])
         shown = _with_total(work, solved[symbol] if is_longer(shown, LONGEST_MAP) else shown)
-        abridged |= bool(general) and shown.has(*work.model.statistics)
+        abridged |= bool(general) and shown.has(*work.model.statistics, *_shown(work).weights)
         formulas.append(
-            _clipped(work, symbol, equation(left, _map_notation(work, shown), shown, filled))
+            _clipped(work, symbol, equation(left, _map_notation(work, shown, sums), shown, filled))
         )
-    for block in (block for block in work.blocks if not block.solution):
+    for block in (block for block in work.maximisations if not block.solution):
         unknowns = ", ".join(map(work.style.plain, block.parameters))
         lefts = joined([(_following(work, symbol),) for symbol in block.parameters], ",")
         given = f"{work.style.theta}^{{[{work.style.k}]}}"
@@ -214,39 +266,34 @@ def map_step(work: Work) -> Step:
     work.report(em_map=tuple(_map_text(work, symbol) for symbol in work.parameters))
     return step(
         "The E-step put into the M-step: one iteration, from the current parameters to the next.",
-        formulas,
+        condensed(formulas),
         ["The expected values here are the E-step's, at the current parameters."] * abridged,
     )
 
 
-def _map_notation(work: Work, value: sp.Expr) -> Notation:
-    """For a mixture, with each statistic written out as its sum over the data."""
-    if isinstance(work.model, CellModel):
-        return work.style.current
+def _map_notation(work: Work, value: sp.Expr, sums: Mapping[sp.Symbol, str]) -> Notation:
+    """With each of the `sums` written out over the data."""
     inner = value.base if value.is_Pow and value.exp == sp.S.Half else value
     form = (
         "{}"
         if all(part.is_Symbol or part == 1 for part in sp.fraction(inner))
         else r"\left({}\right)"
     )
-    return work.style.current.renamed({s: form.format(own) for s, own in definitions(work).items()})
+    weights = {symbol: _shown(work).write(symbol) for symbol in _shown(work).weights}
+    return work.style.current.renamed(weights | {s: form.format(own) for s, own in sums.items()})
 
 
 def _with_total(work: Work, value: sp.Expr) -> sp.Expr:
     """With n for the sum of all the counts, observed or expected."""
-    model = work.model
-    if isinstance(model, MixtureModel):
-        totals = [sp.Add(*(component.statistics[N] for component in model.components))]
-    else:
-        totals = [sp.Add(*work.counts), sp.Add(*model.statistics)]
+    totals = work.model.totals
     return value.xreplace({total * k: TOTAL * k for total in totals for k in range(1, 5)})
 
 
 def _map_text(work: Work, symbol: sp.Symbol) -> str:
-    block = next(block for block in work.blocks if symbol in block.parameters)
+    block = next(block for block in work.maximisations if symbol in block.parameters)
     if block.solution:
         return work.text((work.data_map or {}).get(symbol, solutions([block])[symbol]))
     unknowns = {s: sp.Symbol(f"{work.name(s)}_next") for s in block.parameters}
-    known = expected_with_data(work.model) if isinstance(work.model, CellModel) else {}
+    known = work.model.expected_with_data if work.model.counts else {}
     q = block.plain_q.xreplace(unknowns).xreplace(known)
     return f"argmax({work.text(q)}, {', '.join(map(str, unknowns.values()))})"

@@ -1,15 +1,19 @@
 """The symbols that a model's formulas are written in, and small builders of formulas and steps."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 import sympy as sp
 
 from engine.symbolic.algebra.mobius import K
-from engine.symbolic.algebra.model import CellModel, MixtureModel, Model
-from engine.symbolic.algebra.notation import Notation, Pieces, name_latex, subscripted
+from engine.symbolic.algebra.model import Model
+from engine.symbolic.algebra.notation import Notation, Pieces, indexed, name_latex, subscripted
+from engine.symbolic.algebra.typed import Typed, as_typed, typed_decimals
 from engine.symbolic.results import Claim, Formula, Status, Step, Table
+from engine.symbolic.steps.lines import Lines, workings
+from engine.symbolic.steps.lines import words as words
 
 TOTAL = sp.Symbol("n")
 UNCONFIRMED = "The exact check did not succeed."
@@ -22,33 +26,59 @@ class Style:
     """
 
     def __init__(self, model: Model) -> None:
-        self.model = model
+        self.model, spec = model, model.spec
         self.legend: list[str] = []
         self._names: dict[sp.Symbol, str] = {}
         self._letters: dict[str, str] = {}
         for row, symbol in enumerate(model.parameters, 1):
-            self._name(symbol, name_latex(model.names[symbol]), "theta", row, "parameter")
-        if isinstance(model, CellModel):
-            for head, what, symbols in (
-                ("x", "cell", model.cells),
-                ("y", "category", model.counts),
-            ):
-                for row, symbol in enumerate(symbols, 1):
-                    name = model.names[symbol]
-                    numbered = re.fullmatch("[a-zA-Z]_?[0-9]+", name)
-                    self._name(
-                        symbol,
-                        name_latex(name) if numbered else subscripted(head, name),
-                        head,
-                        row,
-                        what,
-                    )
-        elif isinstance(model, MixtureModel):
-            for row, component in enumerate(model.components, 1):
-                for own, symbol in component.statistics.items():
-                    self._names[symbol] = self.letter(f"{own}_{{{row}}}")
+            self._name(symbol, parameter_latex(model.names[symbol]), "theta", row, "parameter")
+        self._cells = model.statistics if model.counts else ()
+        for head, what, symbols in (("x", "cell", self._cells), ("y", "category", model.counts)):
+            for row, symbol in enumerate(symbols, 1):
+                name = model.names[symbol]
+                numbered = re.fullmatch("[a-zA-Z]_?[0-9]+", name)
+                latex = name_latex(name) if numbered else subscripted(head, name)
+                self._name(symbol, latex, head, row, what)
+        for symbol in () if self._cells else model.statistics:
+            name = model.names[symbol]
+            self._names[symbol] = self.letter(indexed(name[0], re.findall("[0-9]+", name)))
         self.k = self.letter("k")
-        self.plain = Notation(self._names | {K: self.k, TOTAL: self.letter("n")})
+        texts = [
+            *(cell.probability for cell in spec.cells),
+            *(text for c in spec.components for text in (c.weight, c.distribution)),
+            *(text for statement in spec.statements for text in statement.distributions),
+            *(parameter.prior for parameter in spec.parameters),
+        ]
+        letters = {K: self.k, TOTAL: self.letter("n")}
+        self.plain = Notation(self._names | letters, typed_decimals(texts))
+
+    def typed(self, text: str, write: Notation) -> Typed:
+        """A formula in the parameters, as the user typed it."""
+        symbols = {self.model.names[symbol]: symbol for symbol in self.model.parameters}
+        return as_typed(text, lambda name, _: write(symbols[name]))
+
+    def logs(self, value: sp.Expr) -> dict[sp.Expr, int]:
+        """A probability's factors and their powers: the user's own, unless others are plainer."""
+        found: dict[sp.Expr, int] = defaultdict(int)
+        for own, power in (part.as_base_exp() for part in sp.Mul.make_args(value)):
+            scale, factors = self.model.region.factorise(own)
+            numbers = (n for factor in factors for n in factor.as_coefficients_dict().values())
+            # Clearing the user's decimals leaves numbers that they would not recognise.
+            strange = self.plain.decimals and max(map(abs, numbers), default=0) > 1
+            shorter = sp.count_ops(own) < sum(map(sp.count_ops, factors))
+            for factor, times in (
+                {own: 1} if scale > 0 and (strange or shorter) else factors
+            ).items():
+                found[factor] += power * times
+        return found
+
+    def weights(self, logs: Iterable[tuple[sp.Expr, sp.Expr]]) -> dict[sp.Expr, sp.Expr]:
+        """Σ weight·log(base) as the weight of each of those factors."""
+        found: dict[sp.Expr, sp.Expr] = defaultdict(int)
+        for weight, base in logs:
+            for factor, power in self.logs(base).items():
+                found[factor] += power * weight
+        return {factor: weight for factor, weight in found.items() if weight != 0}
 
     def letter(self, wanted: str) -> str:
         """A symbol of our own, marked if the user has taken it."""
@@ -62,8 +92,7 @@ class Style:
 
     @cached_property
     def hatted(self) -> Notation:
-        cells = self.model.statistics if isinstance(self.model, CellModel) else ()
-        hats = {cell: re.sub("^([^_]+)", r"\\hat{\1}", self._names[cell]) for cell in cells}
+        hats = {cell: re.sub("^([^_]+)", r"\\hat{\1}", self._names[cell]) for cell in self._cells}
         return self.plain.renamed(hats)
 
     @cached_property
@@ -97,6 +126,12 @@ class Style:
             latex = str(name_latex(name))
             self.legend.append(f"{name} stands for the {what} “{self.model.names[symbol]}”.")
         self._names[symbol] = latex
+
+
+def parameter_latex(name: str) -> str | None:
+    """w[1] has its index as a subscript."""
+    head, *indices = re.findall(r"\w+", name)
+    return indexed(head, indices) if indices else name_latex(name)
 
 
 def equation(
@@ -137,11 +172,11 @@ def step(
     remarks: Iterable[str] = (),
     claims: Iterable[Claim] = (),
     table: Table | None = None,
+    working: Iterable[Lines] = (),
 ) -> Step:
     """A step's content; the plan gives it its key and title."""
-    return Step(
-        "", "", sentence, tuple(formulas), table, tuple(filter(None, remarks)), tuple(claims)
-    )
+    parts = tuple(formulas), table, tuple(filter(None, remarks)), tuple(claims)
+    return Step("", "", sentence, *parts, workings=workings(working))
 
 
 def claim(
@@ -156,7 +191,3 @@ def claim(
         return Claim(statement, "proved", evidence, formulas)
     failed = otherwise == "not established"
     return Claim(statement, otherwise, UNCONFIRMED if failed else evidence, formulas)
-
-
-def words(items: Sequence[str]) -> str:
-    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"

@@ -1,6 +1,6 @@
 """What the steps of one derivation share. Each result is computed once, when first needed."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -16,23 +16,22 @@ from engine.symbolic.algebra.build import Built
 from engine.symbolic.algebra.em_map import Formulas, data_map, general_map, is_reduced
 from engine.symbolic.algebra.likelihood import Likelihood, likelihood
 from engine.symbolic.algebra.mobius import K, Mobius, mobius, projective_iterate
-from engine.symbolic.algebra.model import CellModel
 from engine.symbolic.algebra.orbit import Orbit
 from engine.symbolic.algebra.reals import Range, exact_range
 from engine.symbolic.algebra.region import Interval, as_fraction
 from engine.symbolic.algebra.text import text
 from engine.symbolic.analysis.accuracy import ErrorCurve, progress
-from engine.symbolic.analysis.limit import Rest, described, finest, limit_of, plain_run, runs_off
+from engine.symbolic.analysis.limit import Rest, described, limit_of, plain_run, runs_off
 from engine.symbolic.analysis.search import Found, search
 from engine.symbolic.proofs.dynamics import Proof, RationalMap
 from engine.symbolic.proofs.iterates import is_em_map
-from engine.symbolic.results import CheckTarget, Derivation, Step
-from engine.symbolic.spec import ModelSpec
+from engine.symbolic.results import Derivation, Point
 from engine.symbolic.steps.style import Style
 from engine.work import finish
 
 T = TypeVar("T")
 OPENING_STEPS = 12
+MOST_NAMED = 12
 
 
 def result_of(key: str) -> Callable[[Callable[["Work"], T]], "cached_property[T | None]"]:
@@ -48,12 +47,17 @@ class ClosedForm:
     laws: tuple[Mobius, ...] = ()
 
 
-class Progressing:
-    """The findings so far, which each step adds to."""
+class Work:
+    """`findings` are those so far, which each step adds to."""
 
-    def __init__(self, so_far: Derivation) -> None:
+    def __init__(self, built: Built, so_far: Derivation, closed_forms: bool) -> None:
         self.findings, self.bits, self.digits = so_far.findings, so_far.bits, so_far.digits
-        self.skipped: Collection[str] = {step.key for step in so_far.steps if step.timed_out}
+        self.skipped = {step.key for step in so_far.steps if step.timed_out}
+        self.built, self.model, self.maximisations = built, built.model, built.maximisations
+        self.parameters, self.closed_forms = built.model.parameters, closed_forms
+        self.problem = built.numeric.problem()
+        self.names = tuple(built.numeric.entries(self.problem.start))
+        self.style = Style(built.model)
 
     def report(self, **found: Any) -> None:
         self.findings = replace(self.findings, **found)
@@ -66,54 +70,13 @@ class Progressing:
         self.report(notes=(*self.findings.notes, sentence))
         return sentence
 
+    def entries(self, point: Floats) -> Point:
+        """A value for each of the `names`, among which is the last probability of a vector."""
+        return tuple(self.built.numeric.entries(np.asarray(point, float)).values())
 
-W = TypeVar("W", bound=Progressing)
-Plan = Mapping[str, tuple[str, Callable[[W], Step]]]
-
-
-def bare(
-    spec: ModelSpec,
-    names: tuple[str, ...],
-    plan: Plan[W],
-    targets: tuple[CheckTarget, ...],
-    bits: int,
-    digits: int,
-) -> Derivation:
-    """With every step pending."""
-    pending = [
-        Step(key, title, "") for key, (title, _) in plan.items() if key != "checks" or spec.checks
-    ]
-    return Derivation(
-        spec.title,
-        names,
-        pending=tuple(pending),
-        check_targets=targets,
-        bits=bits,
-        digits=digits,
-        background=spec.background,
-        citation=spec.citation,
-    )
-
-
-def taking(plan: Plan[W], work: W, so_far: Derivation) -> Iterator[Derivation]:
-    """A snapshot after each of the steps still pending."""
-    while so_far.pending:
-        first, *pending = so_far.pending
-        done = replace(plan[first.key][1](work), key=first.key, title=first.title)
-        so_far = replace(
-            so_far, steps=(*so_far.steps, done), pending=tuple(pending), findings=work.findings
-        )
-        yield so_far
-
-
-class Work(Progressing):
-    def __init__(self, built: Built, so_far: Derivation, closed_forms: bool) -> None:
-        super().__init__(so_far)
-        self.built, self.model, self.blocks = built, built.model, built.blocks
-        self.parameters, self.closed_forms = built.model.parameters, closed_forms
-        self.problem = built.numeric.problem()
-        self.style = Style(built.model)
-        self.counts: Formulas = self.model.counts if isinstance(self.model, CellModel) else {}
+    def likelihood_at(self, point: Floats, height: float) -> float:
+        """From the height that EM climbs, which includes any prior."""
+        return float(height) - self.problem.log_prior(np.asarray(point, float))
 
     def text(self, value: sp.Expr) -> str:
         return text(value, self.model.names)
@@ -122,8 +85,9 @@ class Work(Progressing):
         return self.model.names[symbol]
 
     def where(self, point: Sequence[float] | Any) -> str:
-        pairs = zip(self.parameters, point, strict=True)
-        return ", ".join(f"{self.name(symbol)} = {_number(value)}" for symbol, value in pairs)
+        pairs = zip(self.names, self.entries(np.asarray(point)), strict=True)
+        told = [f"{name} = {_number(value)}" for name, value in pairs]
+        return ", ".join(told if len(told) <= MOST_NAMED else [*told[: MOST_NAMED - 1], "…"])
 
     def towards(self, limit: Floats) -> str:
         """Like `where`, with an arrow for each parameter that runs to an end of its range."""
@@ -148,7 +112,9 @@ class Work(Progressing):
 
     @cached_property
     def has_checked_map(self) -> bool:
-        return bool(self.data_map) and is_em_map(self.model, self.blocks, self.data_map or {})
+        return bool(self.data_map) and is_em_map(
+            self.model, self.maximisations, self.data_map or {}
+        )
 
     @cached_property
     def opening(self) -> Trace:
@@ -156,11 +122,11 @@ class Work(Progressing):
 
     @result_of("map")
     def general_map(self) -> Formulas:
-        return general_map(self.model, self.blocks) if isinstance(self.model, CellModel) else {}
+        return general_map(self.model, self.maximisations) if self.model.counts else {}
 
     @result_of("map")
     def data_map(self) -> Formulas:
-        return data_map(self.model, self.blocks)
+        return data_map(self.model, self.maximisations)
 
     @cached_property
     def rational_map(self) -> RationalMap | None:
@@ -225,7 +191,7 @@ class Work(Progressing):
         return search(self.problem, self.limit)
 
     def exactly_at(self, value: Fraction) -> Rest:
-        fine = finest(self.problem)
+        fine = self.problem.finest()
         return described(fine, fine.arithmetic.array([value]))
 
     def _clipped(self, law: Mobius, iterate: sp.Expr) -> sp.Expr:

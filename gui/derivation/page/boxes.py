@@ -7,8 +7,9 @@ from typing import Protocol
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen, QTextLayout, QTextOption
 
+from engine.symbolic.answer import CHECKS
 from engine.symbolic.results import Status, Table
-from gui.derivation.page.content import Prose, Results, Statement, StepTitle
+from gui.derivation.page.content import Prose, Reason, Results, Statement, StepTitle, WorkingTitle
 from gui.theme import appearance
 
 LEADING = 1.2
@@ -21,12 +22,13 @@ STYLES = {
     "aside": (1.0, False, "muted"),
     "caption": (0.93, False, "muted"),
     "note": (1.0, False, "ink"),
-    "warning": (1.0, False, "ink"),
+    "alarm": (1.08, True, "ink"),
     "good": (1.0, False, "good"),
     "error": (1.0, False, "error"),
 }
-WASHES = {"note": "accent", "warning": "warning", "good": "good", "error": "error"}
+WASHES = {"note": "accent", "alarm": "warning", "good": "good", "error": "error"}
 STATUS_COLOURS = {"proved": "good", "checked numerically": "accent", "not established": "warning"}
+CHECK_COLOURS = {"given": "muted", "exact": "good", "numerical": "accent", "failed": "warning"}
 
 
 class Box(Protocol):
@@ -51,6 +53,12 @@ def wash(painter: QPainter, area: QRectF, name: str, radius: float = 6) -> None:
 
 def rule(painter: QPainter, left: float, y: float, width: float, name: str) -> None:
     painter.fillRect(QRectF(left, round(y), width, 1), colour(name))
+
+
+def _folding_mark(painter: QPainter, centre: QPointF, folded: bool, ink: str) -> None:
+    corners = [(-2, -4), (2, 0), (-2, 4)] if folded else [(-4, -2), (0, 2), (4, -2)]
+    painter.setPen(QPen(colour(ink), scaled(1.5), c=Qt.PenCapStyle.RoundCap))
+    painter.drawPolyline([centre + QPointF(scaled(x), scaled(y)) for x, y in corners])
 
 
 class Words:
@@ -100,12 +108,18 @@ class ProseBox:
         self._wash = WASHES.get(prose.style)
         self._width, self._padding = width, scaled(6) if self._wash else 0
         room = min(width - 4 * self._padding, scaled(MEASURE))
-        self._words = Words(prose.text, appearance().font(size, bold), ink, room)
+        self._badge = Badge("Warning", "not established") if prose.style == "alarm" else None
+        indent = self._badge.width if self._badge else 0
+        self._words = Words(prose.text, appearance().font(size, bold), ink, room, indent)
         self.height = self._words.height + 2 * self._padding
 
     def paint(self, painter: QPainter) -> None:
         if self._wash:
             wash(painter, QRectF(0, 0, self._width, self.height), f"{self._wash}_wash")
+        if self._badge:
+            painter.setPen(QPen(colour("warning"), scaled(1.5)))
+            painter.drawRoundedRect(QRectF(0, 0, self._width, self.height), 6, 6)
+            self._badge.paint(painter, scaled(4), self._padding + self._words.pitch / 2)
         self._words.paint(painter, 2 * self._padding, self._padding)
 
 
@@ -147,10 +161,32 @@ class TitleBox:
             badge.paint(painter, right, middle)
         self._remark.paint(painter, right - self._remark.width - 4, middle - self._remark.pitch / 2)
         if self._folded is not None:
-            centre = QPointF(self._width - scaled(12), middle)
-            corners = [(-2, -4), (2, 0), (-2, 4)] if self._folded else [(-4, -2), (0, 2), (4, -2)]
-            painter.setPen(QPen(colour("muted"), scaled(1.5), c=Qt.PenCapStyle.RoundCap))
-            painter.drawPolyline([centre + QPointF(scaled(x), scaled(y)) for x, y in corners])
+            _folding_mark(painter, QPointF(self._width - scaled(12), middle), self._folded, "muted")
+
+
+class NotedBox:
+    """A working's title or a line's reason, with how it was checked at the right."""
+
+    def __init__(self, part: WorkingTitle | Reason, width: float, foldable: bool) -> None:
+        look, self._width = appearance(), width
+        self._folded = part.folded if isinstance(part, WorkingTitle) and foldable else None
+        self._left = 0 if self._folded is None else scaled(16)
+        if isinstance(part, Reason):
+            text, font, ink = part.text, look.font(0.97), "muted"
+            self._note = Words(CHECKS[part.check], look.font(0.85), CHECK_COLOURS[part.check])
+        else:
+            text, font, ink = f"Working: {part.title}", look.font(1.0, bold=True), "accent"
+            self._note = Words(part.checks, look.font(0.85), "warning" if part.failed else "muted")
+        room = max(width - self._left - self._note.width - scaled(16), width / 3)
+        self._words = Words(text, font, ink, room)
+        self.height = self._words.height + scaled(4)
+
+    def paint(self, painter: QPainter) -> None:
+        middle = scaled(2) + self._words.pitch / 2
+        if self._folded is not None:
+            _folding_mark(painter, QPointF(scaled(5), middle), self._folded, "accent")
+        self._words.paint(painter, self._left, scaled(2))
+        self._note.paint(painter, self._width - self._note.width, middle - self._note.pitch / 2)
 
 
 class ResultsBox:

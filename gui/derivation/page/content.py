@@ -4,13 +4,24 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 from typing import Literal, get_args
 
+from engine.symbolic.answer import CHECKS, Headline, checks_of, headlines, many_estimates
 from engine.symbolic.document import escaped
-from engine.symbolic.results import Claim, Derivation, Formula, Status, Step, Table, Verdict
-from gui.derivation.page.headlines import Tile, headlines
+from engine.symbolic.results import (
+    Check,
+    Claim,
+    Derivation,
+    Formula,
+    Status,
+    Step,
+    Table,
+    Verdict,
+    Working,
+)
 
-Style = Literal["title", "body", "aside", "caption", "note", "warning", "good", "error"]
+Style = Literal["title", "body", "aside", "caption", "note", "alarm", "good", "error"]
 EDGE = " {}"
 OPEN_ENDS = ("=", "+", "-", r"\approx", r"\le", r"\ge", r"\cdot")
 UNTITLED = "Untitled model"
@@ -24,7 +35,7 @@ class Prose:
 
 @dataclass(frozen=True)
 class Results:
-    tiles: tuple[Tile, ...]
+    tiles: tuple[Headline, ...]
 
 
 @dataclass(frozen=True)
@@ -64,14 +75,33 @@ class Statement:
     status: Status
 
 
-Part = Prose | Results | StepTitle | Math | Statement | Table
+@dataclass(frozen=True)
+class WorkingTitle:
+    """`checks` counts the lines by how they were checked."""
+
+    title: str
+    checks: str
+    folded: bool
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Why the line of working below it holds, and how that was checked."""
+
+    text: str
+    check: Check
+
+
+Part = Prose | Results | StepTitle | Math | Statement | Table | WorkingTitle | Reason
 
 
 @dataclass(frozen=True)
 class Entry:
     """`key` finds the same place again in another version of the page.
 
-    `claim` is the status of the claim that the entry is part of. A faded entry is out of date.
+    `claim` is the status of the claim that the entry is part of, and `in_working` marks the lines
+    of a working. A faded entry is out of date.
     """
 
     key: str
@@ -79,6 +109,7 @@ class Entry:
     step: str = ""
     claim: Status | None = None
     faded: bool = False
+    in_working: bool = False
 
 
 def page_entries(
@@ -87,8 +118,12 @@ def page_entries(
     folded: Collection[str] = (),
     earlier: Sequence[Step] = (),
     waiting: str = "",
+    opened: Collection[str] | None = None,
 ) -> list[Entry]:
-    """A step still to come is marked `waiting`, and its `earlier` version keeps its place."""
+    """A step still to come is marked `waiting`, and its `earlier` version keeps its place.
+
+    Only the `opened` workings show their lines, or by default all.
+    """
     entries = [Entry(key, part) for key, part in _opening(derivation)]
     stand_ins = {step.key: step for step in earlier}
     for number, step in enumerate((*derivation.steps, *derivation.pending), 1):
@@ -98,8 +133,12 @@ def page_entries(
         entries.append(Entry(step.key, title, step.key, faded=pending))
         shown = stand_ins.get(step.key) if pending else step
         if shown and not title.folded:
-            entries += _step_entries(shown, number, with_numbers, pending)
+            entries += _step_entries(shown, number, with_numbers, pending, opened)
     return entries
+
+
+def working_keys(step: Step) -> list[str]:
+    return [f"{step.key}/working {index}" for index in range(len(step.workings))]
 
 
 def verdict_entries(verdict: Verdict) -> list[Entry]:
@@ -135,6 +174,10 @@ def plain_text(part: Part) -> str:
             return f"{part.number}. {part.title}"
         case Statement():
             return f"{part.text} ({part.status})"
+        case WorkingTitle():
+            return f"Working: {part.title} ({part.checks})"
+        case Reason():
+            return f"{part.text} ({CHECKS[part.check]})"
         case Results():
             return "\n".join(f"{tile.name}: {tile.value}" for tile in part.tiles)
         case Table():
@@ -144,29 +187,52 @@ def plain_text(part: Part) -> str:
 
 def _opening(derivation: Derivation) -> Iterator[tuple[str, Part]]:
     yield "#title", Prose(derivation.title or UNTITLED, "title")
+    warnings = dict.fromkeys(derivation.findings.warnings)
+    for index, warning in enumerate(warnings):
+        yield f"#warning/{index}", Prose(warning, "alarm")
+    if table := many_estimates(derivation):
+        yield "#estimates", table
+    if tiles := headlines(derivation):
+        yield "#results", Results(tiles)
+    for index, note in enumerate(dict.fromkeys(derivation.findings.notes)):
+        if note not in warnings:
+            yield f"#note/{index}", Prose(note, "note")
     if derivation.background:
         yield "#background", Prose(derivation.background)
     if derivation.citation:
         yield "#citation", Prose(derivation.citation, "caption")
-    if tiles := headlines(derivation):
-        yield "#results", Results(tiles)
-    warnings = derivation.findings.warnings
-    for index, note in enumerate(dict.fromkeys((*warnings, *derivation.findings.notes))):
-        yield f"#note/{index}", Prose(note, "warning" if note in warnings else "note")
 
 
-def _step_entries(step: Step, number: int, with_numbers: bool, faded: bool) -> Iterator[Entry]:
+def _step_entries(
+    step: Step, number: int, with_numbers: bool, faded: bool, opened: Collection[str] | None
+) -> Iterator[Entry]:
+    places, equations = count(), count(1)
+
+    def entry(part: Part, claim: Status | None = None) -> Entry:
+        if isinstance(part, Math):
+            part = replace(part, number=f"{number}.{next(equations)}")
+        return Entry(f"{step.key}/{next(places)}", part, step.key, claim, faded)
+
     own: list[Part] = [Prose(step.sentence), *_formulas(step.formulas, with_numbers)]
     own += [step.table] if step.table else []
-    own += map(Prose, step.remarks)
-    parts: list[tuple[Part, Status | None]] = [(part, None) for part in own]
-    parts += [(part, claim.status) for claim in step.claims for part in _claim(claim, with_numbers)]
-    equations = 0
-    for index, (part, status) in enumerate(parts):
-        if isinstance(part, Math):
-            equations += 1
-            part = replace(part, number=f"{number}.{equations}")
-        yield Entry(f"{step.key}/{index}", part, step.key, status, faded)
+    yield from map(entry, [*own, *map(Prose, step.remarks)])
+    for key, working in zip(working_keys(step), step.workings, strict=True):
+        folded = opened is not None and key not in opened
+        failed = any(line.check == "failed" for line in working.lines)
+        title = WorkingTitle(working.title, checks_of(working), folded, failed)
+        yield Entry(key, title, step.key, faded=faded)
+        for place, part in enumerate(() if folded else _lines(working, with_numbers)):
+            yield Entry(f"{key}/{place}", part, step.key, faded=faded, in_working=True)
+    for claim in step.claims:
+        yield from (entry(part, claim.status) for part in _claim(claim, with_numbers))
+
+
+def _lines(working: Working, with_numbers: bool) -> Iterator[Part]:
+    for line in working.lines:
+        yield Reason(line.formula.caption, line.check)
+        yield Math(line.formula.pieces(with_numbers))
+    if working.note:
+        yield Prose(working.note, "caption")
 
 
 def _claim(claim: Claim, with_numbers: bool) -> Iterator[Part]:

@@ -8,9 +8,10 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
 from PySide6.QtSvg import QSvgRenderer
 
+from engine.symbolic.readable import readable
 from gui.derivation.page.boxes import Words, scaled, wash
 from gui.derivation.page.content import Math
-from gui.derivation.page.drawing import EM, Drawing, readable, svg
+from gui.derivation.page.drawing import EM, Drawing, svg
 from gui.theme import appearance
 
 Drawings = Mapping[str, Drawing | None]

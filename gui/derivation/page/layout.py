@@ -10,12 +10,23 @@ from PySide6.QtGui import QPainter
 from engine.symbolic.results import Table
 from gui.derivation.page import boxes
 from gui.derivation.page.boxes import STATUS_COLOURS, Box, scaled
-from gui.derivation.page.content import Entry, Math, Part, Prose, Results, Statement, StepTitle
+from gui.derivation.page.content import (
+    Entry,
+    Math,
+    Part,
+    Prose,
+    Reason,
+    Results,
+    Statement,
+    StepTitle,
+    WorkingTitle,
+)
 from gui.derivation.page.formulas import Drawings, MathBox
 
 MARGIN = 20
 GUTTER = 30
 CLAIM_INDENT = 14
+WORKING_INDENT = 18
 MATH_INDENT = 20
 FADED = 0.4
 
@@ -68,13 +79,14 @@ class Page:
             painter.save()
             if faded or entry.faded:
                 painter.setOpacity(FADED)
-            if entry.claim:
+            if entry.claim or entry.in_working:
                 first = area.top() - (0 if isinstance(entry.part, Statement) else placed.above + 1)
                 left = area.left() - scaled(
                     CLAIM_INDENT + MATH_INDENT * isinstance(entry.part, Math)
                 )
                 bar = QRectF(round(left), first, 2, round(area.bottom() - first))
-                painter.fillRect(bar, boxes.colour(STATUS_COLOURS[entry.claim]))
+                ink = STATUS_COLOURS[entry.claim] if entry.claim else "border"
+                painter.fillRect(bar, boxes.colour(ink))
             painter.translate(area.topLeft())
             placed.box.paint(painter)
             painter.restore()
@@ -87,6 +99,8 @@ class Page:
                 return boxes.TitleBox(part, width, scaled(GUTTER), self._on_screen)
             case Statement():
                 return boxes.StatementBox(part, width)
+            case WorkingTitle() | Reason():
+                return boxes.NotedBox(part, width, self._on_screen)
             case Results():
                 return boxes.ResultsBox(part, width)
             case Table():
@@ -97,7 +111,8 @@ class Page:
 def _indent(entry: Entry) -> float:
     in_step = bool(entry.step) and not isinstance(entry.part, StepTitle)
     is_math = isinstance(entry.part, Math)
-    return GUTTER * in_step + CLAIM_INDENT * bool(entry.claim) + MATH_INDENT * is_math
+    barred = CLAIM_INDENT * bool(entry.claim) + WORKING_INDENT * entry.in_working
+    return GUTTER * in_step + barred + MATH_INDENT * is_math
 
 
 def _space(before: Entry, entry: Entry) -> float:
@@ -108,6 +123,6 @@ def _space(before: Entry, entry: Entry) -> float:
             return 16
         case (_, Statement() | Results() | Table()) | (Table() | Results(), _):
             return 10
-        case (Prose(style="caption"), Math()) | (Math(), Math()):
+        case (Prose(style="caption") | Reason(), Math()) | (Math(), Math()):
             return 1
     return 4

@@ -20,13 +20,16 @@ from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QMenu, 
 
 from engine.spreadsheets import inert
 from engine.symbolic.results import Table
+from gui import glossary
 from gui.derivation.page.boxes import ResultsBox, colour, scaled, wash
 from gui.derivation.page.content import (
     Entry,
     Math,
+    Reason,
     Results,
     Statement,
     StepTitle,
+    WorkingTitle,
     pieces,
     plain_text,
 )
@@ -46,11 +49,27 @@ MEANINGS = {
     "proved": "Checked by the machine in exact arithmetic.",
     "checked numerically": "It held at every point that was tried, which is not a proof.",
     "not established": "It could be neither proved nor confirmed, and may be false.",
+    "given": "A definition, a standard theorem, or a result from further up the page.",
+    "exact": "Computer algebra confirmed that it follows from the line before.",
+    "numerical": "It agreed with the line before at every point tried, which is not a proof.",
+    "failed": "The machine could not confirm this line, and it may be false.",
 }
+TIPS = {
+    "estimate": f"{glossary.ESTIMATE} Standard error: {glossary.STANDARD_ERROR.lower()}",
+    "no maximum": "No valid point has the highest likelihood, so there is no estimate.",
+    "not identifiable": "Different parameters give the same probabilities, so no data can tell "
+    "them apart.",
+    "height": glossary.LOG_LIKELIHOOD,
+    "fit": "The chance of a fit this poor if the model were true. Below 0.05, doubt the model.",
+    "limit": glossary.LIMIT,
+    "rate": glossary.RATE,
+    "bits": glossary.BITS,
+}
+FOLDING = StepTitle | WorkingTitle
 
 
 class PageView(QAbstractScrollArea):
-    """The arrow keys move a cursor over the entries; Enter folds a step and Ctrl+C copies.
+    """The arrow keys move a cursor over the entries; Enter folds or unfolds, and Ctrl+C copies.
 
     With `tallest`, the view is only as high as its page, up to that many pixels.
     """
@@ -196,12 +215,12 @@ class PageView(QAbstractScrollArea):
 
     def _hover(self, placed: Placed | None) -> None:
         part = placed.entry.part if placed else None
-        key = placed.entry.key if placed and isinstance(part, Math | StepTitle) else ""
+        key = placed.entry.key if placed and isinstance(part, Math | FOLDING) else ""
         if key == self._hovered:
             return
         self._hovered = key
         shape = Qt.CursorShape
-        folds = isinstance(part, StepTitle)
+        folds = isinstance(part, FOLDING)
         self.viewport().setCursor(shape.PointingHandCursor if folds else shape.ArrowCursor)
         self._copier.setVisible(isinstance(part, Math))
         if placed:
@@ -230,8 +249,8 @@ class PageView(QAbstractScrollArea):
             self._toggle(placed)
 
     def _toggle(self, placed: Placed) -> None:
-        if isinstance(placed.entry.part, StepTitle):
-            self.fold_toggled.emit(placed.entry.step)
+        if isinstance(placed.entry.part, FOLDING):
+            self.fold_toggled.emit(placed.entry.key)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         current, bar = self.placed(self._cursor), self.verticalScrollBar()
@@ -281,10 +300,12 @@ class PageView(QAbstractScrollArea):
         part = placed.entry.part if placed else None
         if isinstance(part, Statement):
             return f"{part.status.capitalize()}: {MEANINGS[part.status]}"
+        if isinstance(part, Reason):
+            return MEANINGS[part.check]
         if placed and isinstance(part, Results) and isinstance(placed.box, ResultsBox):
             point = QPointF(position.x(), position.y() + self._top) - placed.area.topLeft()
             tiles = zip(part.tiles, placed.box.areas, strict=True)
-            return next((tile.tip for tile, area in tiles if area.contains(point)), "")
+            return next((TIPS[tile.topic] for tile, area in tiles if area.contains(point)), "")
         return ""
 
 

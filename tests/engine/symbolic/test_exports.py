@@ -46,6 +46,7 @@ def formulas(derivation):
     for step in derivation.steps:
         yield from step.formulas
         yield from (formula for claim in step.claims for formula in claim.formulas)
+        yield from (line.formula for working in step.workings for line in working.lines)
 
 
 @pytest.mark.parametrize("name", SPECS)

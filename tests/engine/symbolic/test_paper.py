@@ -77,8 +77,8 @@ def test_linkage_estimate():
     ("key", "with_numbers", "formula"),
     [
         ("range", False, r"-1 \le p \le 2"),
-        ("conditional", False, r"\left(\frac{p + 1}{p + 2}\right)^{x_{2}}"),
-        ("e-step", False, r"\hat{x}_{1} = \frac{y_{1}}{p^{[k]} + 2}"),
+        ("conditional", False, r"\left(\frac{1 + p}{2 + p}\right)^{x_{2}}"),
+        ("e-step", False, r"\hat{x}_{1} = \frac{y_{1}}{2 + p^{[k]}}"),
         ("m-step", False, r"\frac{2 \hat{x}_{2} - \hat{x}_{3}}{\hat{x}_{2} + \hat{x}_{3}}"),
         ("map", True, r"\frac{89 p^{[k]} + 52}{100 p^{[k]} + 137}"),
         ("closed-form", False, "p^{[0]}"),

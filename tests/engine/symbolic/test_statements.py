@@ -9,18 +9,14 @@ import pytest
 from scipy import integrate, optimize, special, stats
 
 from engine.errors import InputError
+from engine.symbolic.algebra.build import numeric_model
 from engine.symbolic.document import latex_document
 from engine.symbolic.gallery import example, load_model
 from engine.symbolic.model_file import model_text, parse_model
 from engine.symbolic.script.statements import python_script
 from engine.symbolic.spec import CheckSpec, ModelError, TableSpec
-from engine.symbolic.steps.statement_plan import (
-    check_formula,
-    hidden_values,
-    numeric_model,
-    outline,
-    work_through,
-)
+from engine.symbolic.steps.checks import check_formula
+from engine.symbolic.steps.plan import outline, work_through
 from engine.symbolic.templates import TEMPLATES, filled
 from tests.engine.symbolic.audit import run_script
 from tests.engine.symbolic.shared import direct_errors, statuses, step_of
@@ -210,7 +206,7 @@ def test_latent_classes_with_words_and_gaps_are_written_with_an_index():
     )
     derivation = derived(spec)
     assert derivation.findings.estimate == pytest.approx([0.6, 0.4, *[0.15, 0.85] * 4], abs=0.09)
-    assert len(step_of(derivation, "m-step").formulas) == 5
+    assert len(step_of(derivation, "m-step").formulas) == 2
     assert statuses(derivation, "m-step") == ["proved"]
     assert latex_document(derivation).isascii()
 
@@ -289,13 +285,6 @@ def test_an_edge_where_em_stands_still_is_climbed_along():
     statements = {"u": "Normal(m, tau)", "y": "Normal(u, std_error)"}
     found = derived(model({"m": 0, "tau": 1}, statements, y=y, **{'"std. error"': errors})).findings
     assert found.estimate == pytest.approx([np.average(y, weights=1 / errors**2), 0], abs=1e-5)
-
-
-def test_a_hidden_rate_is_saved_as_its_posterior_mean():
-    spec = example("pumps")
-    failures, time = np.array(spec.table.columns, float)
-    rows = np.loadtxt(hidden_values(spec, True, (2, 3)).splitlines(), delimiter=",", skiprows=1)
-    assert rows[:, 1] == pytest.approx((2 + failures) / (3 + time))
 
 
 @pytest.mark.parametrize("title", TEMPLATES)

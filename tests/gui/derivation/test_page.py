@@ -1,5 +1,4 @@
 import runpy
-from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,11 +10,7 @@ from PySide6.QtWidgets import QApplication
 from engine.columns import Columns
 from engine.families.mixture import Mixture, plain_variables
 from engine.studies.subject import FittedTable
-from engine.symbolic import jobs
-from engine.work import finish
-from gui.derivation.form.draft import NEW_MODELS
 from gui.derivation.page.content import Entry, Math, Statement, StepTitle
-from gui.derivation.templates import TemplateDialog
 from gui.export.blocks import Formula, Heading, Methods
 from gui.export.pictures import Canvas
 from gui.export.report import write_report
@@ -103,7 +98,7 @@ def test_exports(user, choose_file, tmp_path, capsys):
     runpy.run_path(str(script), run_name="__main__")
     assert "0.5200000000" in capsys.readouterr().out
 
-    (figure,) = user.tab.figures()
+    figure = user.tab.figures()[0]
     user.window.exporter.save(figure, Canvas(QSizeF(figure.size())), tmp_path / "moon.svg")
     user.wait()
     drawing = ElementTree.parse(tmp_path / "moon.svg")
@@ -144,27 +139,3 @@ def test_statements_are_typed_derived_and_marked(user):
     user.choose_example("pumps")
     assert user.estimate == pytest.approx([0.8222686, 1.258954])
     assert all(user.tab.typesetter.drawings.values())
-    draft = user.tab.form.draft
-    user.tab.form.load(replace(draft, table=("failures,time\n1,2\n-3,4", "")), "typing")
-    user.finish()
-    assert user.tab.form.table.notice.text().startswith("Row 2")
-
-
-def test_a_template_finds_two_ages_and_each_rows_class(user):
-    ages = np.random.default_rng(0).normal(np.repeat([260, 270], [10, 15]), 1).round(2)
-    table = "age,s[t]\n" + "".join(f"{age},1\n" for age in ages)
-    user.tab.form.load(replace([*NEW_MODELS.values()][-1], table=(table, "")), "typing")
-    user.finish()
-    user.tab.sidebar.template.click()
-    user.finish()
-    dialog = user.tab.findChild(TemplateDialog)
-    dialog.kind.setCurrentText("Ages, each with its own error")
-    user.finish()
-    assert dialog.sizes.currentItem().text().startswith("K = 2")
-    dialog.use.click()
-    user.finish()
-    assert user.estimate == pytest.approx([0.4, 0.6, ages[:10].mean(), ages[10:].mean()])
-    deriver = user.tab.deriver
-    text = finish(jobs.hidden_values(user.tab.service, deriver.outcome.model, deriver.derivation))
-    rows = np.loadtxt(text.splitlines(), delimiter=",", skiprows=1)
-    assert rows[:, 2].round().tolist() == [0] * 10 + [1] * 15

@@ -6,9 +6,10 @@ from engine.families.gaussian.theory import theory
 from engine.symbolic import jobs
 from engine.symbolic.gallery import gallery
 from engine.symbolic.model_file import read_model
+from engine.symbolic.readable import readable
 from engine.work import finish
 from gui.derivation.page.content import Math, page_entries, pieces
-from gui.derivation.page.drawing import EM, readable
+from gui.derivation.page.drawing import EM
 from gui.derivation.page.formulas import break_lines
 from gui.derivation.page.outlines import draw
 

@@ -1,5 +1,5 @@
+from engine.symbolic.answer import headlines
 from engine.symbolic.results import Derivation, Findings, Step
-from gui.derivation.page.headlines import headlines
 
 
 def tiles(findings, pending=()):
