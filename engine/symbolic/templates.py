@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import combinations, compress
 from typing import Literal
 
 import numpy as np
@@ -142,6 +142,23 @@ def numeric_columns(table: TableSpec) -> list[str]:
     return found
 
 
+def likely_columns(table: TableSpec) -> dict[str, tuple[str, ...]]:
+    """A first guess at the columns of each template that the table suits."""
+    cells = {name: column[:1000] for name, column in zip(table.names, table.columns, strict=True)}
+    numbered = table.columns[0][:9] == tuple("123456789") and len(table.names) > 2
+    aside = {table.weights, *table.names[:numbered]}
+    names, found = [name for name in numeric_columns(table) if name not in aside], {}
+    for title, template in TEMPLATES.items():
+        choices = combinations(names[:20], len(template.columns))
+        # A table has x before y, but a value before its error.
+        ordered = (each[::-1] if template.needs == ANY else each for each in choices)
+        for columns in ordered:
+            if all(_fits(cell, template.needs) for cell in cells[columns[-1]]):
+                found[title] = columns
+                break
+    return found
+
+
 def statuses(table: TableSpec) -> list[tuple[str, str]]:
     """What `Choice.unended` can be."""
     kinds = (sorted(set(cells) - {""}) for cells in table.columns)
@@ -163,9 +180,12 @@ def prepared(table: TableSpec, choice: Choice) -> tuple[TableSpec, tuple[str, ..
     if len({variable, *needed}) <= len(needed):
         raise InputError("The same column is chosen twice.")
     for name in choice.columns:
-        _check(
-            name, cells[name], TEMPLATES[choice.title].needs if name == choice.columns[-1] else ANY
-        )
+        needs = TEMPLATES[choice.title].needs if name == choice.columns[-1] else ANY
+        for row, cell in enumerate(cells[name], 1):
+            if not _fits(cell, needs):
+                raise InputError(
+                    f"Row {row:,} of {name} is “{shortened(cell)}”, but must be {needs}."
+                )
     if choice.unended:
         pairs = zip(cells[variable], cells[choice.unended[0]], strict=True)
         cells[variable] = tuple(
@@ -184,16 +204,11 @@ def prepared(table: TableSpec, choice: Choice) -> tuple[TableSpec, tuple[str, ..
     return usable, tuple(names[name] for name in choice.columns), note
 
 
-def _check(name: str, cells: tuple[str, ...], needs: str) -> None:
-    for row, cell in enumerate(cells, 1):
-        found = NUMBER.fullmatch(cell)
-        if found and found[1] == cell:
-            value = float(cell)
-            fits = {POSITIVE: value > 0, COUNT: value >= 0 and value.is_integer()}.get(needs, True)
-        else:
-            fits = bool(found or not cell)
-        if not fits:
-            raise InputError(f"Row {row:,} of {name} is “{shortened(cell)}”, but must be {needs}.")
+def _fits(cell: str, needs: str) -> bool:
+    if not (found := NUMBER.fullmatch(cell)) or found[1] != cell:
+        return bool(found or not cell)
+    value = float(cell)
+    return {POSITIVE: value > 0, COUNT: value >= 0 and value.is_integer()}.get(needs, True)
 
 
 def _usable(name: str, others: set[str]) -> str:
@@ -212,7 +227,7 @@ def filled(title: str, table: TableSpec, columns: tuple[str, ...], k: int) -> Mo
     typical = np.quantile(values, (np.arange(k) + 0.5) / k) + np.arange(k) * values.std() / 100
     starts, lines = dict(template.starts(typical, values.std() or 1.0)), []
     if k > 1 and template.hidden == "chain":
-        starts["G"] = 0.8 * np.eye(k) + 0.2 / k
+        starts["G"] = (1 - 0.05 * k) * np.eye(k) + 0.05
         evenly = f"Categorical([{', '.join([f'1/{k}'] * k)}])"
         lines.append(StatementSpec("z", ("Categorical(G[previous])",), first=evenly))
     elif k > 1:

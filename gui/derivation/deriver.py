@@ -11,16 +11,19 @@ from PySide6.QtCore import QObject, Signal
 from engine.studies.subject import TypedModel
 from engine.symbolic import jobs
 from engine.symbolic.results import Derivation, Step
-from engine.symbolic.spec import ModelSpec
+from engine.symbolic.spec import ModelError, ModelSpec
 from engine.work.service import HEARTBEAT, Service
 from gui.derivation.form.draft import Draft
-from gui.derivation.form.sections import is_in_form
+from gui.derivation.form.sections import TITLES, is_in_form
 from gui.derivation.page.content import UNTITLED
+from gui.jobs import describe
 from gui.session import Session
+from gui.widgets.controls import Level
 
 # Work begun at every keystroke would have its child process killed by the next one.
 TYPING_PAUSE = 0.2
 REMEMBERED = 16
+GREYED = " The grey page is out of date."
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,25 @@ class Deriver(QObject):
     def has_published(self) -> bool:
         """Whether the form's model has been either published or found faulty."""
         return self._compiled or bool(self.error and is_in_form(self.error))
+
+    def notice(self) -> tuple[str, Level, bool]:
+        """What is amiss, if anything, and whether trying again could mend it."""
+        steps = self.derivation.steps if self.derivation and self.current else ()
+        greyed = GREYED * (bool(self.derivation) and not self.current)
+        if isinstance(self.error, ModelError) and is_in_form(self.error):
+            return (
+                f"There is an error in {TITLES[self.error.place.section]}.{greyed}",
+                "error",
+                False,
+            )
+        if self.error:
+            return f"{describe(self.error)}{greyed}", "error", True
+        if not self.job.running and not self.complete:
+            return f"The derivation was cancelled.{greyed}", "warning", True
+        for step in (step for step in steps if step.timed_out):
+            told = f"{step.title}: {step.sentence} The other steps are kept."
+            return told, "warning", not self.job.running
+        return "", "info", False
 
     def derive(self, draft: Draft, accuracy: Accuracy, typing: bool = False) -> None:
         published, finished = self._session.model, tuple(self._finished)

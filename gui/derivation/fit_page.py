@@ -28,6 +28,11 @@ from gui.widgets.table import TableView
 TITLE = "The data with the fit"
 MOST_VIEWS, MOST_REPORTED = 24, 6
 ESTIMATES_WIDTH = 290
+NO_ERRORS = "There are no standard errors: the estimate is on a boundary, or is not unique."
+
+
+def saying(message: str) -> Sketch:
+    return replace(BLANK, message=message, grid=False)
 
 
 class LazyPlot(Plot):
@@ -95,7 +100,9 @@ class FitPage(QWidget):
         rows = [(name, *_rounded(value, error)) for name, value, error in trios]
         self.estimates.show_rows(("Parameter", "Estimate", "Std. error"), rows)
         self._height.setText(f"Log-likelihood {fixed(found.log_likelihood, 4)}")
-        self.notice.say(" ".join(found.warnings[:1]), "warning")
+        self.notice.say(
+            next(iter(found.warnings), "" if found.standard_errors else NO_ERRORS), "warning"
+        )
         return self.finish() if self.isVisible() else None
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -130,7 +137,7 @@ class FitPage(QWidget):
     def _say(self, message: str) -> None:
         self.views.hide()
         self.picture.set_title(TITLE)
-        self.plot.show_when_seen(replace(BLANK, message=message, grid=False))
+        self.plot.show_when_seen(saying(message))
 
     def _show(self, sketches: dict[str, Sketch]) -> None:
         self.sketches = sketches

@@ -27,13 +27,12 @@ from engine.symbolic.spec import ModelError, ModelSpec
 from gui import dialogs, recent
 from gui.derivation.checker import Checked, Checker
 from gui.derivation.data import DataMenu
-from gui.derivation.deriver import Accuracy, Deriver, Outcome
+from gui.derivation.deriver import GREYED, Accuracy, Deriver, Outcome
 from gui.derivation.exports import Saver
 from gui.derivation.fit_page import FitPage, writing_hidden_values
 from gui.derivation.form.callout import Callout
 from gui.derivation.form.draft import Draft, fits_the_form
 from gui.derivation.form.editor import ModelForm
-from gui.derivation.form.sections import TITLES, is_in_form
 from gui.derivation.gallery import Gallery
 from gui.derivation.page.content import Entry, page_entries, pieces
 from gui.derivation.page.figures import PageFigure
@@ -41,11 +40,10 @@ from gui.derivation.page.typesetter import Typesetter
 from gui.derivation.reader import Reader, Reading
 from gui.derivation.report import methods, report_blocks
 from gui.derivation.sidebar import ModelSidebar
-from gui.derivation.templates import TemplateDialog
+from gui.derivation.templates.dialog import TemplateDialog
 from gui.derivation.theory import TheoryPane, TheoryState
-from gui.export.blocks import Block, Figure, Paragraph
+from gui.export.blocks import Block, Figure, Heading, Paragraph
 from gui.export.request import request_export
-from gui.jobs import describe
 from gui.session import Session
 from gui.tab import Tab
 from gui.theme import GAP
@@ -53,7 +51,6 @@ from gui.widgets.layout import column
 
 FIRST_EXAMPLE = "moon"
 PATIENCE_MS = 50
-GREYED = " The grey page is out of date."
 Page = Literal["derivation", "fit"]
 PAGES: dict[Page, str] = {"derivation": "The algorithm", "fit": "The data with the fit"}
 
@@ -262,7 +259,9 @@ class DerivationTab(Tab):
             return [Paragraph(f"There is no derivation. {told}")]
         blocks = list(report_blocks(self._whole_page()[1:], self.typesetter.drawings))
         if problem and self._shown_reader is self.reader:
-            blocks[:0] = self.fit.report()
+            # The pictures follow the answer, which ends at the first step's heading.
+            first = next((i for i, block in enumerate(blocks) if isinstance(block, Heading)), 0)
+            blocks[first:first] = self.fit.report()
             blocks.append(methods(derivation, problem.model.parameters, problem.model.start))
         return blocks
 
@@ -303,7 +302,7 @@ class DerivationTab(Tab):
         elif page and deriver.job.running:
             page.show_nothing("Fitting…")
         elif page:
-            page.show_nothing(self.reader.notice.text().removesuffix(GREYED))
+            page.show_nothing(deriver.notice()[0].removesuffix(GREYED))
 
     def _choose_file(self) -> None:
         if path := dialogs.ask_open(self, "Open a model", dialogs.MODELS):
@@ -372,7 +371,7 @@ class DerivationTab(Tab):
         # A mark stays while the typist mends it, so that it does not flicker at every key.
         if deriver.current or not running:
             self.form.mark(deriver.error if isinstance(deriver.error, ModelError) else None)
-            self._explain_page()
+            self.reader.say(*deriver.notice())
         self.checker.show_model(
             deriver.outcome.model if deriver.outcome and deriver.current else None,
             derivation.check_targets if derivation else (),
@@ -380,24 +379,6 @@ class DerivationTab(Tab):
         )
         self._show_fit()
         self._follow_problem()
-
-    def _explain_page(self) -> None:
-        deriver = self.deriver
-        steps = deriver.derivation.steps if deriver.derivation and deriver.current else ()
-        late = next((step for step in steps if step.timed_out), None)
-        greyed = GREYED * (bool(deriver.derivation) and not deriver.current)
-        if isinstance(deriver.error, ModelError) and is_in_form(deriver.error):
-            where = TITLES[deriver.error.place.section]
-            self.reader.say(f"There is an error in {where}.{greyed}", "error")
-        elif deriver.error:
-            self.reader.say(f"{describe(deriver.error)}{greyed}", "error", resumable=True)
-        elif not deriver.job.running and not deriver.complete:
-            self.reader.say(f"The derivation was cancelled.{greyed}", "warning", resumable=True)
-        elif late:
-            told = f"{late.title}: {late.sentence} The other steps are kept."
-            self.reader.say(told, "warning", resumable=not deriver.job.running)
-        else:
-            self.reader.say("")
 
     def _save_latex(self) -> None:
         if derivation := self._exportable():

@@ -21,6 +21,7 @@ SPACING = 4
 LINES_AT_ONCE = 6
 LINES_LATER = 2
 GROWING_MS = 10
+LONG_TEXT = 12
 
 
 def sentence(text: str) -> str:
@@ -40,20 +41,22 @@ class Line(QWidget):
         name = f"{section.row} {index + 1}"
         self.fields = [_field(each, index, f"{each.title} of {name}") for each in section.columns]
         self.remove = IconButton("close", f"Remove {name}", flat=True)
+        self._tips = [each.tip for each in section.columns]
         shares = [each.share for each in section.columns]
         self.setLayout(row(*zip(self.fields, shares, strict=True), self.remove, spacing=SPACING))
 
     def show_texts(self, texts: Sequence[str], removable: bool) -> None:
         self.remove.setEnabled(removable)
-        for field, text in zip(self.fields, texts, strict=True):
+        for field, text, tip in zip(self.fields, texts, self._tips, strict=True):
             show_text(field, text)
+            # The field may be too narrow for a long text.
+            explain(field, f"{text} — {tip}" if len(text) > LONG_TEXT else tip)
 
 
 def _field(described: Column, index: int, name: str) -> Field:
     field = Field(described.syntax, index, described.hint)
     field.setAccessibleName(name)
     field.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-    explain(field, described.tip)
     if described.syntax in ("component", "statement"):
         arrow = QIcon(str(resources.FOLDER / "icons" / "down.svg"))
         offer = field.addAction(arrow, QLineEdit.ActionPosition.TrailingPosition)

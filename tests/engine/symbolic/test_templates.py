@@ -6,7 +6,7 @@ from engine.errors import InputError
 from engine.symbolic.jobs import shared_service
 from engine.symbolic.spec import TableSpec
 from engine.symbolic.tables import table_spec
-from engine.symbolic.templates import Choice, comparing, filled, prepared, statuses
+from engine.symbolic.templates import Choice, comparing, filled, likely_columns, prepared, statuses
 
 LINES = "Mixture of regressions"
 
@@ -34,6 +34,15 @@ def test_a_predictor_is_never_taken_for_a_number_or_for_another_column():
         used = filled(LINES, cells, columns, 1).statements[0].distributions[0]
         assert f"slope*{columns[1]}," in used and columns[1] not in ("2019", "mass")
         assert cells.columns[cells.names.index(columns[1])] == ("1", "2", "3")
+
+
+def test_the_first_guess_at_the_columns_suits_the_template():
+    rows = range(1, 11)
+    likely = likely_columns(table(n=rows, x=[-v / 3 for v in rows], eggs=[0, 2] * 5, e=[0.5] * 10))
+    assert likely[LINES] == ("eggs", "x")
+    assert likely["Ages, each with its own error"] == ("x", "e")
+    assert likely["Counts with extra zeros"] == ("eggs",)
+    assert next(iter(likely_columns(table(eggs=[0, 3, 1])))) == "Counts with extra zeros"
 
 
 def test_a_status_marks_the_lifetimes_that_have_not_ended():

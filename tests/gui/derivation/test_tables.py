@@ -8,7 +8,7 @@ import pytest
 from PySide6.QtWidgets import QApplication
 from scipy import optimize, special, stats
 
-from gui.derivation.templates import TemplateDialog
+from gui.derivation.templates.dialog import TemplateDialog
 from gui.export.blocks import Picture
 from tests.gui.impatient import wait_for
 
@@ -36,8 +36,8 @@ def highest(log_densities, start):
 def templates(user, title, from_file=True, wait=True):
     user.tab.offer_templates(from_file)
     dialog = user.tab.findChild(TemplateDialog)
-    dialog.kind.setCurrentText(title)
-    user.wait() if wait else wait_for(lambda: dialog.trials)
+    dialog.choices.kind.setCurrentText(title)
+    user.wait() if wait else wait_for(lambda: dialog.fits.trials)
     return dialog
 
 
@@ -48,7 +48,7 @@ def test_two_ages_are_found_drawn_reported_and_saved(user, choose_file, tmp_path
     grains = [f"G{number:02}" for number in range(28)]
     table = choose_file(written(tmp_path / "ages.csv", grain=grains, t=ages, **{"1σ": errors}))
     dialog = templates(user, "Ages, each with its own error")
-    assert dialog.sizes.currentIndex().row() == 1
+    assert dialog.fits.table.currentIndex().row() == 1
     dialog.use.click()
     user.finish()
 
@@ -85,7 +85,7 @@ def test_lines_are_fitted_to_the_open_table_and_the_project_keeps_it(
     user.window.show_tab("derivation")
     dialog = templates(user, "Mixture of regressions", from_file=False)
     assert dialog.notice.text() == "Left out: 3 rows without ratio."
-    assert dialog.sizes.currentIndex().row() == 1
+    assert dialog.fits.table.currentIndex().row() == 1
     dialog.use.click()
     user.finish()
 
@@ -113,9 +113,9 @@ def test_a_status_column_censors_lifetimes(user, choose_file, tmp_path):
     days, died = times.clip(max=12), (times <= 12).astype(int)
     choose_file(written(tmp_path / "mice.csv", days=days, died=died))
     dialog = templates(user, "Lifetimes", wait=False)
-    dialog.unended.setCurrentText("died is 0")
-    wait_for(lambda: dialog.trials)
-    dialog.sizes.clicked.emit(dialog.sizes.currentIndex())
+    dialog.choices.unended.setCurrentText("died is 0")
+    wait_for(lambda: dialog.fits.trials)
+    dialog.fits.table.clicked.emit(dialog.fits.table.currentIndex())
     dialog.use.click()
     user.finish()
     shape, _, scale = stats.weibull_min.fit(
