@@ -9,7 +9,7 @@ from engine.symbolic.model_file import named_table, parse_model, read_model, wit
 from engine.symbolic.spec import ModelSpec
 
 TOPICS = {
-    "Counts in categories": ("moon", "moon-120", "linkage", "abo", "peppered-moths"),
+    "Counts in categories": ("moon", "moon-120", "linkage", "abo", "peppered-moths", "recapture"),
     "Mixtures": (
         "two-coins",
         "coins-with-priors",

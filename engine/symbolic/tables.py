@@ -50,7 +50,7 @@ def with_data(spec: ModelSpec, table: Table, selection: Selection = AS_FOUND) ->
 
 
 def _counted(spec: ModelSpec, table: Table) -> tuple[CategorySpec, ...]:
-    names = [category.name for category in spec.observed]
+    names = [category.name for category in spec.observed if category.is_seen]
     labels, *others = ([cell.strip() for cell in column.cells()] for column in table.columns)
     if table.row_count == 1 and set(names) <= set(table.names):
         counts = {name: _cells(table, table.column(name))[0] for name in names}
@@ -63,7 +63,7 @@ def _counted(spec: ModelSpec, table: Table) -> tuple[CategorySpec, ...]:
             f"{table.name} must list the categories ({', '.join(names)}): one for each object, "
             "each with its count beside it, or as headings over one row of counts."
         )
-    return tuple(replace(category, count=counts[category.name]) for category in spec.observed)
+    return tuple(replace(row, count=counts.get(row.name, row.count)) for row in spec.observed)
 
 
 def names_in(spec: ModelSpec) -> frozenset[str]:

@@ -3,9 +3,10 @@ import pytest
 
 from engine.data.reader import read_text
 from engine.errors import InputError
+from engine.symbolic.gallery import example
 from engine.symbolic.jobs import shared_service
 from engine.symbolic.spec import TableSpec
-from engine.symbolic.tables import table_spec
+from engine.symbolic.tables import table_spec, with_data
 from engine.symbolic.templates import Choice, comparing, filled, likely_columns, prepared, statuses
 
 LINES = "Mixture of regressions"
@@ -62,3 +63,9 @@ def test_a_tables_labels_stay_and_its_codes_become_gaps():
     text = "sample id;mass\n007;1,5\n008;-999\n009;2,5\n010;-999\n011;2\n"
     labels, masses = table_spec(read_text(text)).columns
     assert (labels[0], masses) == ("007", ("1.5", "", "2.5", "", "2"))
+
+
+def test_a_category_that_is_never_seen_stays_so():
+    caught = read_text("night\ntwice\nearly\nearly\nlate\n")
+    observed = with_data(example("recapture"), caught).observed
+    assert [row.count for row in observed] == ["1", "2", "1", "unknown"]
