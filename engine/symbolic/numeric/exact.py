@@ -181,7 +181,10 @@ class ExactProblem(ModelProblem):
         return stability.classify(self.in_floats, point.astype(float))
 
     def _expect(self, at: Columns) -> Columns:
-        return [value for block in self.blocks for value in block.expect(at)]
+        statistics: list[Any] = []
+        for block in self.blocks:
+            statistics += block.expect(at)
+        return statistics
 
     def _maximise(self, statistics: Columns, current: Columns) -> Columns:
         following = list(current)

@@ -29,7 +29,8 @@ class Objective:
 
 def scale(value: Any, unit: Any, least: Any) -> Any:
     """What a change is measured against: the value's own size, unless that is small."""
-    return where(abs(value) > least, abs(value), unit)
+    size = abs(value)
+    return where(size > least, size, unit)
 
 
 def clipped(value: Any, current: Any, low: Any, high: Any) -> Any:

@@ -92,11 +92,22 @@ def _is_unidentified(problem: ModelProblem, point: Floats) -> bool:
     return bool(np.linalg.eigvalsh(information * np.outer(scale, scale))[0] < 1e-11)
 
 
+def _is_regular(problem: ModelProblem, point: Floats) -> bool:
+    """Whether some information is observed in every direction, which puts the rate below 1."""
+    spare = problem.observed_information(point) - NEUTRAL * problem.complete_information(point)
+    try:
+        return bool(np.isfinite(np.linalg.cholesky(spare)).all())
+    except np.linalg.LinAlgError:
+        return False
+
+
 @np.errstate(all="ignore")
 def classify(problem: ModelProblem, point: Floats) -> Stop:
     if problem.has_collapsed(point):
         return "degenerate"
     boundary = on_boundary(problem, point)
+    if not boundary and _is_regular(problem, point):
+        return "converged"
     slope = jacobian(problem, point, 1e-5) if boundary else information_jacobian(problem, point)
     rate = spectral_radius(slope)
     if rate > 1 + NEUTRAL:

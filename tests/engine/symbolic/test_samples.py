@@ -25,7 +25,7 @@ from tests.engine.symbolic.hard_models import sampled, sampled_case
 from tests.engine.symbolic.shared import derived, statuses
 from tests.engine.symbolic.typed_models import cells
 
-# Families of five children, found only if one is an albino (Pearson, Nettleship & Usher 1913).
+# Families of five children, found only if one is an albino.
 ALBINISM = cells(
     {"p": 0.5},
     *(
