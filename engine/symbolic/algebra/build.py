@@ -74,7 +74,6 @@ def _numeric(model: Model, found: tuple[Maximisation, ...]) -> NumericModel:
         for ends in zip(*region.intervals.values(), strict=True)
     )
     return NumericModel(
-        kind="cells" if model.counts else "mixture",
         title=model.spec.title,
         parameters=tuple(model.names[symbol] for symbol in parameters),
         start=tuple(map(as_fraction, model.start.values())),

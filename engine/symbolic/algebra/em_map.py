@@ -1,6 +1,6 @@
 """The E-step put into the M-step."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import sympy as sp
 
@@ -9,8 +9,8 @@ from engine.symbolic.algebra.functions import falling_root
 from engine.symbolic.algebra.model import Model
 from engine.symbolic.algebra.mstep import Maximisation
 from engine.symbolic.algebra.text import is_longer
+from engine.symbolic.blocks.interface import Formulas
 
-Formulas = Mapping[sp.Symbol, sp.Expr]
 LONGEST = 4000
 MOST_SYMBOLS_FACTORED = 6
 HIGHEST_DEGREE = 160

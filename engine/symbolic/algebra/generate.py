@@ -10,8 +10,6 @@ from engine.symbolic.algebra.model import Model
 from engine.symbolic.algebra.mstep import Maximisation
 from engine.symbolic.algebra.source import Source, Symbols, derivatives
 
-__all__ = ["block_formulas", "derivatives", "generate"]
-
 
 def generate(model: Model, blocks: Sequence[Maximisation]) -> str:
     source, t, s = Source(), model.parameters, model.statistics

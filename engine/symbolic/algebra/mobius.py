@@ -6,8 +6,8 @@ from typing import Literal
 
 import sympy as sp
 
-from engine.symbolic.algebra.em_map import is_rational, is_reduced
-from engine.symbolic.algebra.factors import factorise, product, rational_function
+from engine.symbolic.algebra.em_map import is_reduced
+from engine.symbolic.algebra.factors import factorise, is_rational, product, rational_function
 from engine.symbolic.algebra.identities import vanishes
 
 Kind = Literal["constant", "identity", "shift", "affine", "parabolic", "two fixed points"]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Self
 
 import sympy as sp
 
@@ -41,9 +41,9 @@ class Model:
         names: Mapping[sp.Symbol, str],
         start: Mapping[sp.Symbol, sp.Rational],
         blocks: Sequence[ExactBlock],
-    ) -> "Model":
+    ) -> Self:
         logs, rests = zip(*(block.q for block in blocks), strict=True)
-        return (CellModel if spec.cells else MixtureModel)(
+        return cls(
             spec,
             names,
             tuple(start),
@@ -127,25 +127,3 @@ class Model:
 
 def _merged(parts: Iterable[Formulas]) -> Formulas:
     return {symbol: value for part in parts for symbol, value in part.items()}
-
-
-class _OneBlock(Model):
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return getattr(self.blocks[0], name)
-
-
-class CellModel(_OneBlock):
-    pass
-
-
-class MixtureModel(_OneBlock):
-    pass
-
-
-if TYPE_CHECKING:
-    from engine.symbolic.blocks.cells import Category as Category
-    from engine.symbolic.blocks.components import Component as Component
-else:
-    Category = Component = Any

@@ -1,7 +1,7 @@
 """Where EM settles, to full precision, and what kind of place that is."""
 
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from engine.symbolic.numeric.stability import NEUTRAL, information_jacobian, jac
 from engine.symbolic.results import Stability
 from engine.work import finish
 
-P = TypeVar("P", bound=ModelProblem)
 MOST_PRECISE_STEPS = 20
 PLAIN_TOLERANCE = 1e-9
 
@@ -61,10 +60,6 @@ class Rest:
     def attracts(self) -> bool:
         """In floats a rate of 1 cannot be told from one just below it."""
         return self.stability == "stable" or (self.rough and self.stability == "neutral")
-
-
-def finest(problem: P, bits: int = 200) -> P:
-    return problem.finest(bits)
 
 
 def plain_run(problem: ModelProblem) -> Trace:

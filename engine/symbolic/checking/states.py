@@ -9,10 +9,9 @@ import numpy as np
 import sympy as sp
 
 from engine.symbolic.algebra.build import Built
-from engine.symbolic.algebra.em_map import Formulas
 from engine.symbolic.algebra.families import X
 from engine.symbolic.analysis.search import random_points
-from engine.symbolic.blocks.interface import Case
+from engine.symbolic.blocks.interface import Case, Formulas
 from engine.symbolic.numeric.problem import ModelProblem
 from engine.symbolic.numeric.program import Data
 

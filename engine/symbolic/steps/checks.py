@@ -16,7 +16,8 @@ from engine.symbolic.checking.comparison import Comparison, Trial, compare
 from engine.symbolic.checking.question import Question, question
 from engine.symbolic.results import Claim, Formula, Step, Verdict
 from engine.symbolic.spec import CheckSpec, ModelError, ModelSpec, Place
-from engine.symbolic.steps.style import Style, claim, step, words
+from engine.symbolic.steps.lines import words
+from engine.symbolic.steps.style import Style, claim, step
 from engine.symbolic.steps.work import Work
 
 KINDS = {"e-step": "E-step", "m-step": "M-step", "update": "update"}
