@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from engine.arrays import Floats
+from engine.data.sheets import MAX_COLUMNS
 from engine.data.table import Column, Table, packed, unused_name
 from engine.errors import InputError
 from engine.work import Steps
@@ -28,10 +29,16 @@ def reading_events(content: bytes, name: str) -> Steps[Table]:
             # Many instruments give the end of the data one byte too late.
             data = FlowData(io.BytesIO(content), ignore_offset_error=True, nextdata_offset=0)
             events = data.as_array()[: data.event_count]
+    except KeyError as error:
+        raise _unreadable(name, f"it lacks the keyword ${str(error.args[0]).upper()}") from error
     except (FlowIOException, *damage) as error:
-        raise InputError(f"{name} cannot be read as an FCS file: {error}.") from error
+        raise _unreadable(name, "it is damaged or incomplete") from error
     if not events.size:
         raise InputError(f"{name} has no events.")
+    if len(data.pnn_labels) != events.shape[1]:
+        raise _unreadable(name, "it does not name every channel")
+    if events.shape[1] > MAX_COLUMNS:
+        raise InputError(f"{name} is past the limit of {MAX_COLUMNS:,} channels.")
     notes = _compensate(events, data.pnn_labels, data.text, name)
     if data.text.get("nextdata", "0").strip("0 "):
         notes.append("The file holds several data sets. The first was read.")
@@ -50,6 +57,11 @@ def reading_events(content: bytes, name: str) -> Steps[Table]:
     return Table(name, tuple(columns), np.arange(1, len(events) + 1), tuple(notes))
 
 
+def _unreadable(name: str, cause: str) -> InputError:
+    advice = "Export it again from the cytometer's software."
+    return InputError(f"{name} cannot be read as an FCS file: {cause}. {advice}")
+
+
 def _compensate(
     events: Floats, channels: Sequence[str], keywords: Mapping[str, str], name: str
 ) -> list[str]:
@@ -62,9 +74,11 @@ def _compensate(
         named = [channel.strip() for channel in channels]
         places = [named.index(c) if c in named else int(c) - 1 for c in entries[: int(size)]]
         spillover = np.array(entries[int(size) :], float).reshape(len(places), len(places))
-        events[:, places] = events[:, places] @ np.linalg.inv(spillover)
+        with np.errstate(all="ignore"):  # An event that is no number becomes a gap.
+            events[:, places] = events[:, places] @ np.linalg.inv(spillover)
     except (IndexError, ValueError) as error:
-        raise InputError(f"The spillover matrix of {name} cannot be used: {error}.") from error
+        cause = "its spillover matrix does not match its channels, or cannot be undone"
+        raise _unreadable(name, cause) from error
     changed = not np.array_equal(spillover, np.eye(len(places)))
     return [f"{len(places)} channels were compensated by the file's spillover matrix."] * changed
 

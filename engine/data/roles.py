@@ -98,9 +98,7 @@ def _descriptions(columns: Sequence[Column]) -> Roles:
             items.append(column)
     if len(items) >= max(5, 3 * len(measurements)):
         described = measurements + _odd_items(items)
-        return roles | {
-            c.name: ("compare", "it describes the rows, beside items") for c in described
-        }
+        return roles | {c.name: ("compare", "it describes who answered") for c in described}
     if not measurements:
         return roles
     codes = [c for c in items if c.type == "category" or len(_levels(c)) <= MOST_CODE_LEVELS]

@@ -138,7 +138,8 @@ def _inside(bounds: Floats) -> Floats:
 def _interval_note(column: Column, bounds: Floats) -> str:
     rows = np.flatnonzero(bounds[0] < bounds[1])
     example = column.cell(int(rows[0])).strip()
-    return f"Column “{column.name}” has {counted(len(rows), 'interval')}, such as {example}."
+    values = counted(len(rows), "value")
+    return f"Column “{column.name}” has {values} known only as a range, such as {example}."
 
 
 def _with_levels(variable: Variable, column: Column, values: Floats) -> Variable:

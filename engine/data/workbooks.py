@@ -13,6 +13,7 @@ from python_calamine import (
     CalamineError,
     CalamineSheet,
     CalamineWorkbook,
+    PasswordError,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
@@ -25,7 +26,7 @@ from engine.work import Steps
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 MAX_UNPACKED_BYTES = 2**32
 _DAMAGE = (
-    CalamineError, zipfile.BadZipFile, zlib.error, ParseError, EOFError, KeyError, RuntimeError,
+    CalamineError, zipfile.BadZipFile, zlib.error, ParseError, EOFError, LookupError, RuntimeError,
     ValueError,
 )  # fmt: skip
 
@@ -83,10 +84,21 @@ class Workbook:
             yield
         except InputError:
             raise
-        except _DAMAGE as error:
-            raise InputError(
-                f"{self._name} cannot be read as an xlsx, xls or ods workbook: {error}."
-            ) from error
+        except PasswordError as error:
+            advice = "Save a copy without the password, and open that."
+            raise InputError(f"{self._name} is protected by a password. {advice}") from error
+        except BaseException as error:
+            # The library's own failures cannot be imported, and derive from BaseException.
+            if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
+                raise
+            raise _unreadable(self._name) from error
+
+
+def _unreadable(name: str) -> InputError:
+    return InputError(
+        f"{name} cannot be read as an xlsx, xls or ods workbook: it is damaged, or another kind of "
+        "file. If a spreadsheet program can open it, save it again from there."
+    )
 
 
 def _texts(row: Sequence[object]) -> Row:

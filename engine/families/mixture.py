@@ -11,6 +11,8 @@ from engine.columns import Variable
 from engine.errors import require
 from engine.numerals import DECIMAL
 
+FARTHEST = 1e150  # For a mean. Its square must not overflow.
+
 
 @dataclass(frozen=True)
 class Mixture:
@@ -62,13 +64,15 @@ class Mixture:
         return len(set(self.groups)) or self.k
 
     def validate(self) -> None:
-        """Refuse stored parts whose shapes disagree. The family checks their values."""
+        """Refuse stored parts whose shapes disagree. The family checks the rest."""
         k, d = self.means.shape
         require_shape((k,), weights=self.weights)
         require_shape((k, d, d), covariances=self.covariances)
         require(
             all(len(array) == k for array in self.arrays.values()), "an array's length is not K"
         )
+        require(not (np.abs(self.means) > FARTHEST).any(), "a mean is too large")
+        require(not (self.covariances.diagonal(0, 1, 2) < 0).any(), "a variance is negative")
         require(len(self.variables) in (0, d), "the variables are not the mixture's")
         require(not self.groups or len(self.groups) == k, "the groups are not the mixture's")
 

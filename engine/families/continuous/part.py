@@ -21,7 +21,7 @@ from engine.families.gaussian.family import (
 )
 from engine.families.gaussian.structures import STRUCTURES
 from engine.families.interface import Block, Options
-from engine.families.mixture import Mixture
+from engine.families.mixture import FARTHEST, Mixture
 from engine.families.product.part import Part, PartKernel, stored
 from engine.families.theory import Stage
 from engine.numerals import significant
@@ -154,6 +154,8 @@ class Numbers(Part):
             stored(arrays | shared, name, shapes[name])
         own = Parameters.of(mixture)
         check_covariances(own.scales)
+        if np.abs(own.locations).max() > FARTHEST:
+            raise InputError(f"A group's location is beyond the limit of {FARTHEST:g}.")
         if not own.freedom > 0 or np.min(arrays.get("uniquenesses", 1.0)) <= 0:
             raise InputError("The degrees of freedom, and any uniquenesses, must be above 0.")
 

@@ -97,8 +97,8 @@ class Counts(Part):
         names = ["rates", *["dispersions"] * self.dispersed]
         for name in names + ["extra zeros"] * ("extra zeros" in mixture.arrays):
             stored(mixture.arrays, name, mixture.means.shape)
-        rates, dispersions, zeros = arrays = _arrays(mixture)
-        if arrays.min() < 0 or zeros.max() >= 1 or rates.max() > 1e3 * LARGEST_COUNT:
+        _, dispersions, zeros = arrays = _arrays(mixture)
+        if arrays.min() < 0 or zeros.max() >= 1 or arrays.max() > 1e3 * LARGEST_COUNT:
             raise InputError("Rates, dispersions and shares of extra zeros must be in range.")
         if not ((dispersions > 0) == self.dispersed).all():
             raise InputError("Only a negative binomial has dispersions, and they are above 0.")

@@ -23,7 +23,7 @@ def seen_in(table):
     return observe(table, default_selection(table))
 
 
-def write_fcs(path, events, channels, **keywords):
+def fcs_content(events, channels, **keywords):
     """As the FCS 3.1 standard lays it out."""
     data = struct.pack(f"<{events.size}f", *events.ravel())
     keywords |= {
@@ -35,7 +35,11 @@ def write_fcs(path, events, channels, **keywords):
     text = "/" + "".join(f"${key}/{value}/" for key, value in keywords.items())
     ends = (58, 57 + len(text), 1024, 1023 + len(data), 0, 0)
     header = "FCS3.1    " + "".join(f"{end:8}" for end in ends)
-    path.write_bytes((header + text).encode().ljust(1024) + data)
+    return (header + text).encode().ljust(1024) + data
+
+
+def write_fcs(path, events, channels, **keywords):
+    path.write_bytes(fcs_content(events, channels, **keywords))
     return path
 
 

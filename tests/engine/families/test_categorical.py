@@ -94,7 +94,7 @@ def test_a_column_of_measurements_is_refused_by_name():
 
 @pytest.mark.slow
 def test_starts_along_leading_axes_find_the_classes_of_many_items():
-    columns, labels = answers(n=600, d=40, levels=4, k=6)
+    columns, labels = answers(n=400, d=60, levels=4, k=5)
     from_truth = checks.fitted("categorical", columns, labels, "free")[1]
-    found = search.best_fit(columns, Settings((6,), family="categorical"))
+    found = search.best_fit(columns, Settings((5,), family="categorical"))
     assert found.log_likelihood > from_truth - 0.01
