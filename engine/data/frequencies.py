@@ -62,11 +62,7 @@ def find_frequencies(columns: Sequence[Column], rows: int) -> Frequencies | None
         return None
     bins = [column for column in columns if _is_binned(column)]
     named = [column for column in columns if _FREQUENCY.fullmatch(name_words(column.name))]
-    # Without a name to go by, the counts follow the values.
-    after = (
-        columns[columns.index(bins[0]) + 1 :] if bins else columns[1:] if len(columns) == 2 else ()
-    )
-    for column in named or after:
+    for column in named or _beside_values(columns, bins):
         counts = _numbers(column)
         given = counts[np.isfinite(counts)]
         if 2 * len(given) < rows or (given < 0).any() or (given % 1).any() or may_be_grid(column):
@@ -79,6 +75,14 @@ def find_frequencies(columns: Sequence[Column], rows: int) -> Frequencies | None
         if distinct and _are_counted(others, counts, bool(named)):
             return Frequencies(column.name, [other.name for other in others])
     return None
+
+
+def _beside_values(columns: Sequence[Column], bins: Sequence[Column]) -> Sequence[Column]:
+    """Without a name to go by, the counts follow the values, or else stand just before bins."""
+    if not bins:
+        return columns[1:] if len(columns) == 2 else ()
+    place = columns.index(bins[0])
+    return columns[place + 1 :] or columns[place - 1 : place]
 
 
 def are_counts(weights: Floats, columns: Columns) -> bool:

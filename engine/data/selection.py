@@ -263,7 +263,10 @@ def _check_roles(table: Table, selection: Selection) -> None:
     if not selection.columns:
         if any(column.type not in ("text", "date") for column in table.columns):
             raise InputError("No column is left to fit. Choose at least one.")
-        types = listed(f"“{column.name[:40]}” ({column.type})" for column in table.columns)
+        types = listed(
+            f"“{column.name[:40]}” ({column.type if any(column.cells()) else 'empty'})"
+            for column in table.columns
+        )
         raise InputError(f"{table.name} has no column of measurements to fit, only {types}.")
     if len(selection.columns) > MAX_VARIABLES:
         raise InputError(
@@ -329,7 +332,7 @@ def _weights(table: Table, column: Column, selection: Selection) -> Steps[Floats
         table, column, notation, selection.missing, selection.brackets
     )
     if not (sound := (weights >= 0) & (weights == upper)).all():
-        problem = "is not a weight. Every row needs a weight of 0 or more."
+        problem = "is not a weight. Every row needs one: write 0 where nothing was counted."
         raise CellError(table, column.name, int(np.argmin(sound)), "weight", problem)
     if not weights.any():
         raise InputError(f"Every weight in column “{column.name}” of {table.name} is 0.")

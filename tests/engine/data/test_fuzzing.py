@@ -1,6 +1,5 @@
 """Whatever a file holds, it is read or refused with a message, and prints no warning."""
 
-
 import numpy as np
 import pytest
 

@@ -156,3 +156,9 @@ def test_bins_may_have_their_ends_in_two_columns():
     seen = observe(table, default_selection(table))
     assert (seen.names, seen.weights.tolist()) == (("from to upto",), COUNTS.tolist())
     assert seen.bounds[:, [0, -1], 0].tolist() == [[20, 42], [22, np.inf]]
+
+
+def test_counts_may_stand_before_their_bins():
+    table = read_text("Fish,Length\n5,10-12\n28,12-14\n89,14-16\n40,16-18\n7,18-20\n")
+    selection = default_selection(table)
+    assert (selection.columns, selection.weight) == (("Length",), "Fish")
