@@ -4,8 +4,8 @@ Without a command the window opens, with FILE (a model, table or project) if one
 """
 
 import io
-import multiprocessing
 import sys
+import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,6 +18,16 @@ COMMANDS = cli.COMMANDS | {
     "install-launcher": "engine.cli.install_launcher",
 }
 INTERRUPTED = 130
+WARNING_ICON = 0x30
+
+
+def complain(message: str) -> None:
+    if sys.platform == "win32" and sys.stderr is None:  # Double-clicked, so there is no console.
+        import ctypes
+
+        ctypes.windll.user32.MessageBoxW(None, message, "EM Workbench", WARNING_ICON)
+    else:
+        print(f"em-workbench: {message}", file=sys.stderr)
 
 
 def require_qt(window: bool) -> None:
@@ -58,10 +68,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             return 0
         return open_window(words)
     except InputError as error:
-        print(f"em-workbench: {error}", file=sys.stderr)
+        complain(str(error))
         return cli.BAD_INPUT
     except MemoryError:
-        print("em-workbench: there is not enough memory for this input.", file=sys.stderr)
+        complain("there is not enough memory for this input.")
         return cli.BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -72,5 +82,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
-    multiprocessing.freeze_support()
+    sys.excepthook = lambda _, error, __: complain("".join(traceback.format_exception(error)))
     sys.exit(main())

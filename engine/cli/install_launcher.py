@@ -45,11 +45,13 @@ def run(arguments: argparse.Namespace) -> Answer:
 
 
 def _command() -> list[str]:
-    program = Path(sys.executable)
-    frozen = getattr(sys, "frozen", False)
-    if sys.platform == "win32":
-        program = program.with_name("EM Workbench.exe" if frozen else "pythonw.exe")
-    return [str(program)] if frozen else [str(program), str(resources.FOLDER.parent / "main.py")]
+    """A bundle's own launcher, which stands beside its Python's folder; or Python and main.py."""
+    windows, python, home = sys.platform == "win32", Path(sys.executable), Path(sys.prefix)
+    launcher = home.parent / ("EM Workbench.exe" if windows else NAME)
+    if home.name == "runtime" and launcher.is_file():
+        return [str(launcher)]
+    python = python.with_name("pythonw.exe") if windows else python
+    return [str(python), str(resources.FOLDER.parent / "main.py")]
 
 
 def desktop_argument(word: str) -> str:

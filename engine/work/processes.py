@@ -1,5 +1,6 @@
 """Child processes that take over tasks once the work has proved long."""
 
+import ctypes
 import math
 import os
 import sys
@@ -13,6 +14,7 @@ from engine.work.threads import alone, thread_count
 
 SECONDS_BEFORE_START = 0.5
 TASK_TIME_LIMIT = 3600.0
+BELOW_NORMAL_PRIORITY = 0x4000
 
 
 class ProcessPool:
@@ -63,7 +65,10 @@ class Child:
 
 def _lower_priority() -> None:
     """The children fill every processor, and the window must not queue behind them."""
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        this_process = ctypes.c_void_p(-1)
+        ctypes.windll.kernel32.SetPriorityClass(this_process, BELOW_NORMAL_PRIORITY)
+    else:
         os.nice(5)
 
 

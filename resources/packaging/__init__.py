@@ -1,1 +1,1 @@
-"""Setting up a checkout, and building the self-contained folder."""
+"""Setting up a checkout, and building what users install."""

@@ -1,21 +1,29 @@
-"""What `run` does: keep .venv in step with pyproject.toml, then start a task in it.
+"""What `run` does: keep .venv in step with the lock, then start a task in it.
 
 run [FILE | COMMAND ...]   the window, or a command of em-workbench
 run test [PYTEST ARGS]     the tests, on all cores and with no display
 run test quick             the same, without the slow ones
+run test oldest            the quick ones, with the oldest versions that pyproject.toml allows
+run test installer         install, use, upgrade and uninstall the Windows build, under Wine
 run check                  ruff, mypy and the import contracts
 run benchmark [NAME ...]   timings beside the peers'
 run pictures               the manual's screenshots
-run bundle                 the self-contained folder, in dist/
+run bundle                 the self-contained folder and its archive, in dist/
+run installer              the set-up program and portable zip for Windows, in dist/
 """
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+if sys.hexversion < 0x030B0000:
+    sys.exit("EM Workbench needs Python 3.11 or newer.")
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+
+from gui import system
+from resources.packaging.tools import LOCK, ROOT, WHEELS_ONLY, as_administrator, require, say
+
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 LINT_IMPORTS = "from importlinter.cli import lint_imports_command as lint; lint()"
@@ -24,6 +32,8 @@ PYTEST = ["-m", "pytest", "--numprocesses=auto", "--dist=worksteal"]
 TASKS = {
     "test": ("test", [PYTEST]),
     "test quick": ("test", [[*PYTEST, "-m", "not slow"]]),
+    "test oldest": ("bundle", [["-m", "resources.packaging.oldest"]]),
+    "test installer": ("bundle", [["-m", "tests.installer.walk"]]),
     "check": (
         "lint",
         [
@@ -35,22 +45,20 @@ TASKS = {
     ),
     "benchmark": ("test", [["-m", "tests.benchmarks"]]),
     "pictures": ("", [["-m", "resources.packaging.pictures"]]),
-    "bundle": (
-        "bundle",
-        [["-m", "PyInstaller", "--noconfirm", "resources/packaging/em-workbench.spec"]],
-    ),
+    "bundle": ("bundle", [["-m", "resources.packaging.bundle"]]),
+    "installer": ("bundle", [["-m", "resources.packaging.installer"]]),
 }
+WITHOUT_QT = {"check", "installer", "test installer"}
 
 
 def main(words: list[str]) -> int:
-    if sys.hexversion < 0x030B0000:
-        sys.exit("EM Workbench needs Python 3.11 or newer.")
     if " ".join(words[:2]) in TASKS:
         words = [" ".join(words[:2]), *words[2:]]
     if words and words[0] in TASKS:
         extra, commands = TASKS[words[0]]
         install_packages(extra)
-        install_system_libraries(window=words[0] == "bundle")
+        if words[0] not in WITHOUT_QT:
+            install_system_libraries(window=False)
         statuses = [subprocess.call([PYTHON, *line, *words[1:]], cwd=ROOT) for line in commands]
         return next((status for status in statuses if status), 0)
     install_packages("")
@@ -64,18 +72,18 @@ def main(words: list[str]) -> int:
 
 
 def install_packages(extra: str) -> None:
-    wanted = f"{ROOT}\n".encode() + (ROOT / "pyproject.toml").read_bytes()
+    wanted = f"{ROOT}\n".encode() + (ROOT / "pyproject.toml").read_bytes() + LOCK.read_bytes()
     stamp = ENVIRONMENT / f"installed-{extra or 'base'}"
     if stamp.exists() and stamp.read_bytes() == wanted:
         return
-    print("Installing Python packages into .venv; this needs the network once.", file=sys.stderr)
+    say("Installing Python packages into .venv; this needs the network once.")
     create = [sys.executable, "-m", "venv", str(ENVIRONMENT)]
     if subprocess.call(create, stdout=sys.stderr):
         # Debian ships Python without the part that puts pip into an environment.
         as_administrator("apt-get update && apt-get install -y python3-venv")
-        require(create)
-    project = f"{ROOT}[{extra}]" if extra else str(ROOT)
-    require([str(PYTHON), "-m", "pip", "install", "--quiet", "--editable", project])
+        require(*create)
+    options = ["--quiet", "--constraint", str(LOCK), *WHEELS_ONLY]
+    require(PYTHON, "-m", "pip", "install", *options, "--editable", f".[{extra}]" if extra else ".")
     # Where Python is told not to store bytecode, every start would otherwise compile our source.
     subprocess.call([PYTHON, "-m", "compileall", "-q", "engine", "gui"], cwd=ROOT)
     for done in (stamp, ENVIRONMENT / "installed-base"):
@@ -83,26 +91,11 @@ def install_packages(extra: str) -> None:
 
 
 def install_system_libraries(window: bool) -> None:
-    sys.path.insert(0, str(ROOT))
-    from gui import system
-
     if missing := system.missing_libraries(window):
         if command := system.install_command(missing, sudo=""):
             as_administrator(command)
         if system.missing_libraries(window):
             sys.exit(system.obstacle(window))
-
-
-def as_administrator(command: str) -> None:
-    """Run `command` if that takes no password."""
-    if os.name == "posix" and (os.geteuid() == 0 or shutil.which("sudo")):
-        shell = ["env", "DEBIAN_FRONTEND=noninteractive", "sh", "-c", command]
-        subprocess.call(["sudo", "-n", *shell] if os.geteuid() else shell, stdout=sys.stderr)
-
-
-def require(command: list[str]) -> None:
-    if subprocess.call(command, stdout=sys.stderr):
-        sys.exit(f"Set-up failed at: {' '.join(command)}")
 
 
 if __name__ == "__main__":
