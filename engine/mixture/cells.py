@@ -132,8 +132,8 @@ class Cell:
             steps = min(affordable_steps(stand_in, self.k, self.structure, BUDGET), FINAL_STEPS)
             yield from draft.pursue(10 * ROUGH, steps)
             yield from draft.pursue(self.tolerance(self._bic_of(draft) - best_bic), steps)
-            run = yield from self.kernel.run(draft.point, self.structure).pursue(0.0, 0)
-            if self._offer(run):
+            run = self.kernel.run(draft.point, self.structure, accelerate=False)
+            if self._offer((yield from run.pursue(0.0, 0))):
                 self._draft = draft
             return
         if run.data is not self.data:
@@ -233,7 +233,7 @@ class Cell:
             after = self._bic_of((yield from run.pursue(tolerance, min(done + stride, steps))))
             if run.steps == done:  # A step has failed.
                 break
-            # Within a leap a run rests where it was.
+            # A leap that fails leaves the run where it was.
             if 0 < (pace := abs(before - after) / stride) < (after - best_bic) / HORIZON:
                 return pace
             before = after

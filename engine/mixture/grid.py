@@ -278,7 +278,8 @@ class Grid:
 
     def _share(self, source: Cell) -> Work[None]:
         """Offer the cell's fit as a start to the other variants and the neighbouring K."""
-        point, k, race = source.run.point.copy(), source.k, source.closest
+        point, k, best = source.run.point.copy(), source.k, self._best_bic()
+        race = source.closest if source.bic < best + WITHIN_REACH else source.race
         peers = [cell for cell in self._ranking() if cell.k == k > 1 and cell is not source]
         rare = self.kernel.unpack(point).weights.min() < RARE  # Only a closer look shows it well.
         offers = [
@@ -293,7 +294,7 @@ class Grid:
         if k > 2 and (fewer := [self.cells[key] for key in keys if key in self.cells]):
             merged = race.merges(3)
             offers += [(cell, merged, (race if rare else cell.race).sample) for cell in fewer]
-        best, takers = self._best_bic(), [cell for cell, _, _ in offers]
+        takers = [cell for cell, _, _ in offers]
         yield from self._each(takers, [cell.take(new, rows, best) for cell, new, rows in offers])
 
     def _publish(self, cells: list[Cell]) -> Work[None]:

@@ -125,8 +125,8 @@ def _connected(k: int, pairs: list[list[int]]) -> Ints:
 def _is_one_component(
     fit: Fit, kernel: Kernel, members: list[int], counts: Floats, densities: Floats, lead: float
 ) -> Work[bool]:
-    """Whether one component of the freest variant is as good on the members' rows, by AIC or BIC.
-    Then they only make up for a constraint that suits the other groups."""
+    """Whether one component of the freest variant, or two on one centre, is as good on the members'
+    rows, by AIC or BIC. Then they only make up for a constraint that suits the other groups."""
     data, own = kernel.data, counts[members].sum(axis=0)
     rows = np.flatnonzero(own > 1e-4 * data.row_weights)
     if not kernel.pilots or own.sum() * data.rows_a_weight < 2 * kernel.rows_needed(
@@ -156,7 +156,25 @@ def _is_one_component(
         allowance = max(
             allowance, 2 * SLIGHT_MISFIT * max(data.d, 2) * own.sum() * data.rows_a_weight
         )
-    return min(criteria.aic(gain, added), criteria.bic(gain, added, data.sample_size)) < allowance
+
+    def is_as_good(gain: float, added: int) -> bool:
+        return (
+            min(criteria.aic(gain, added), criteria.bic(gain, added, data.sample_size)) < allowance
+        )
+
+    if is_as_good(gain, added):
+        return True
+    if not (constrained and 2 < len(members) < fit.components and single.valid):
+        return False
+    # A peaked group needs a core and a halo, even of the freest variant.
+    heights = alone.report(single.point)[-1]
+    core = heights > np.quantile(heights, 0.75)
+    two = alone.run(alone.start(np.array([core, ~core]) * own, free), free)
+    yield from two.pursue(1e-5, 100)
+    gain = (two.score - apart) * data.rows_a_weight
+    return is_as_good(gain, added + parameters_each(free)) and any(
+        _halos(alone.unpack(two.point), tailed=True)
+    )
 
 
 def _has_gap(values: Floats, counts: Floats) -> bool:

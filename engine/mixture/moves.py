@@ -13,6 +13,8 @@ from engine.work.threads import together
 SPLIT_STEPS = 8
 LEAST_SHARE = 0.02  # Of a row's weight, for the row to take part in a component's split.
 MOST_CROSSINGS = 8
+MOST_MERGES = 8  # Each costs a step of the whole mixture.
+STEERING_ROWS = 2000  # Enough to find the directions of a split.
 
 
 def proposals_of(kernel: Kernel, variant: str) -> Proposals:
@@ -96,9 +98,11 @@ class _CountMoves(Moves):
         if run.k == 1:
             return []
         overlap = counts @ (counts / run.data.row_weights).T
+        sizes = counts.sum(axis=1) + 1e-300
         np.fill_diagonal(overlap, -1)
-        partners = overlap.argmax(axis=1).tolist()
-        for pair in sorted({(min(pair), max(pair)) for pair in enumerate(partners)}):
+        pairs = {(min(pair), max(pair)) for pair in enumerate(overlap.argmax(axis=1).tolist())}
+        likeliest = sorted(pairs, key=lambda pair: (-overlap[pair] / sizes[list(pair)].min(), pair))
+        for pair in sorted(likeliest[:MOST_MERGES]):
             move = Move(0.0, pair, counts[list(pair)].sum(axis=0)[None])
             merged = run.kernel.run(self.proposals.applied(move, counts), run.variant)
             gain = finish(merged.pursue(0.0, 1)).score - run.score
@@ -108,15 +112,19 @@ class _CountMoves(Moves):
 
 def _halves(points: Floats, counts: Floats) -> list[Floats]:
     """The counts (2, n) on either side of the longest direction, and of the flattest-topped."""
-    shares = counts / max(counts.sum(), 1e-300)
-    centred = points - (points @ shares)[:, None]
+    stride = 1 + len(counts) // STEERING_ROWS
+    some, shares = points[:, ::stride], counts[::stride] / max(counts[::stride].sum(), 1e-300)
+    mean = some @ shares
+    centred = some - mean[:, None]
     variances, axes = np.linalg.eigh((centred * shares) @ centred.T)
     kept = np.flatnonzero(variances >= 1e-9 * variances[-1])[-10:]
-    white = (axes[:, kept] / np.sqrt(np.maximum(variances[kept], 1e-300))).T @ centred
-    sides = [white[-1] > 0]
+    whitening = (axes[:, kept] / np.sqrt(np.maximum(variances[kept], 1e-300))).T
+    directions = [whitening[-1]]
     if len(kept) > 1:
+        white = whitening @ centred
         fourth_moments = (white * (shares * (white**2).sum(axis=0))) @ white.T
-        sides.append(np.linalg.eigh(fourth_moments)[1][:, 0] @ white > 0)
+        directions.append(np.linalg.eigh(fourth_moments)[1][:, 0] @ whitening)
+    sides = (direction @ points > direction @ mean for direction in directions)
     return [np.array([side, ~side]) * counts for side in sides]
 
 

@@ -45,8 +45,25 @@ def match(reference: Mixture, other: Mixture) -> Ints:
     distance. Spare components of `other` come last; if it has fewer, its own keep their partners'
     order (see `pairs`).
     """
+    if _have_stayed(reference, other):
+        return np.arange(other.k)
     paired = pairs(reference, other)[1]
+    if len(paired) == other.k:
+        return paired
     return np.concatenate([paired, np.setdiff1d(np.arange(other.k), paired)])
+
+
+def _have_stayed(reference: Mixture, other: Mixture) -> bool:
+    """Whether the components lie apart, and none has moved a quarter of the way to another. So it
+    is after most refits, and this is far quicker to see than the best pairs."""
+    if other.k != reference.k:
+        return False
+    variances = reference.weights @ reference.covariances.diagonal(axis1=1, axis2=2)
+    precisions = 1 / np.maximum(variances, 1e-200)
+    apart = np.square(reference.means[:, None] - reference.means) @ precisions
+    apart.flat[:: other.k + 1] = np.inf
+    nearest, moved = apart.min(axis=1), np.square(other.means - reference.means) @ precisions
+    return bool((nearest > np.maximum(16 * moved, 1)).all())
 
 
 def pairs(reference: Mixture, other: Mixture) -> tuple[Ints, Ints]:

@@ -9,6 +9,7 @@ from engine.em.driver import run_em
 from engine.studies.accuracy.rounded import rounded_data, sweep_rounded
 from engine.work import finish
 from engine.work.processes import ProcessPool
+from tests.benchmarks import peers
 from tests.benchmarks.measure import Figure, best_time
 from tests.benchmarks.windows import Gaps, cancelling, shown_window
 from tests.engine.studies.accuracy_models import at_truth, sampled, subject
@@ -94,7 +95,10 @@ def window_figures(window):
         "Moon, every n to 100,000", lambda: ask(first=1, last=100_000, logarithmic=False)
     )
     problem = fitted_table()
-    yield from measured("default study of 3 groups in 2 columns", opened(problem, "table"))
+    study, gap = measured("default study of 3 groups in 2 columns", opened(problem, "table"))
+    older = peers.older("accuracy")
+    yield replace(study, peer="474ca9d", peer_value=older and older[0], target="3x")
+    yield gap
     opened(replace(problem), "table")()
     seconds = wait_for(lambda: tab.results and tab.results.needed.settled)
     yield Figure("Window: its answer", seconds)

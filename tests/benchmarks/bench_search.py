@@ -1,87 +1,47 @@
-"""Whole jobs: the default search against Mclust(), the default fit against ten of scikit-learn's,
-and ten million rows."""
+"""The Gaussian search against Mclust(), and on large tables against commit 474ca9d."""
 
 import time
-import tracemalloc
 from functools import partial
 
 import numpy as np
-from sklearn import mixture
-from threadpoolctl import threadpool_limits
 
-from engine import GaussianMixture
 from engine.compiled.background import get_ready
 from engine.mixture.search import best_fit, search
 from engine.work import finish
 from tests.benchmarks import peers
 from tests.benchmarks.measure import Figure, best_time
-from tests.engine.mixture.problems import tilted
+from tests.engine.mixture.problems import blobs, tilted
 
-SEARCHES = {"faithful": "1x", "iris": "1x", "wine": "", "gvhd_pos": "3x, aim 10x"}
-FITS = [(400, 2, 4), (5_000, 5, 8), (100_000, 10, 8), (30_000, 32, 10), (1_000_000, 3, 4)]
-
-
-def timed(work, *arguments):
-    began = time.perf_counter()
-    result = work(*arguments)
-    return time.perf_counter() - began, result
+SEARCHES = {"faithful": "4x", "iris": "4x", "wine": "", "gvhd_pos": "10x"}
 
 
-def table(n, d, k):
-    return tilted(np.random.default_rng(0), n, d, k, spread=4 * k ** (1 / d) / d**0.25)[0]
+def large_tables():
+    rng = np.random.default_rng(0)
+    for n in (100_000, 1_000_000):
+        yield f"{n:,} x 3, 4 tilted groups", tilted(rng, n, 3, 4, spread=4.8)[0]
+        centres = rng.uniform(-6, 6, (5, 3))
+        yield f"{n:,} x 3, 5 round groups", blobs(rng, [n // 5] * 5, centres, [1] * 5)[0]
+        if n < 1_000_000:
+            yield f"{n:,} x 3, 6 overlapping groups", tilted(rng, n, 3, 6)[0]
 
 
-def better_threads(values, k):
-    def one_start(threads):
-        with threadpool_limits(threads):
-            return best_time(partial(mixture.GaussianMixture(k, random_state=0).fit, values), 1)
-
-    return min((1, None), key=one_start)
-
-
-def searches():
-    for name, target in SEARCHES.items():
-        if found := peers.public_table(name):
-            (taken, fit), peer = timed(best_fit, found[0]), peers.mclust("search", found[0])
-            seconds, bic, _ = peer or (None, None, None)
-            yield Figure(f"Gaussian search, {name}", taken, "s", "Mclust()", seconds, target)
-            if bic:
-                yield Figure(f"Its BIC minus mclust's, {name}", fit.bic - bic, "", target="≤ 0")
-
-
-def fits():
-    for n, d, k in FITS:
-        values, name = table(n, d, k), f"Gaussian fit, {n:,} x {d}, K = {k}"
-        ours, theirs = GaussianMixture(k), mixture.GaussianMixture(k, n_init=10, random_state=0)
-        taken = best_time(partial(ours.fit, values), 1)
-        with threadpool_limits(better_threads(values[:30_000], k)):
-            peer = timed(theirs.fit, values)[0]
-        yield Figure(name, taken, "s", "scikit-learn, n_init=10", peer, "1x")
-        lead = n * (ours.score(values) - theirs.score(values))
-        yield Figure(f"{name}: log-likelihood above scikit-learn's", lead, "", target="≥ 0")
-
-
-def scale():
-    values, model = table(10_000_000, 3, 4), GaussianMixture(4)
-    million = timed(model.fit, values[:1_000_000])[0]
-    whole = timed(model.fit, values)[0]
-    yield Figure(
-        "Gaussian fit, 10,000,000 x 3, K = 4", whole, "s", "ten fits of a tenth", 10 * million
-    )
-    tracemalloc.start()
-    model.fit(values)
-    extra = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    yield Figure(
-        "Its peak memory, data included", 1 + extra / values.nbytes, "x data", target="≤ 3"
-    )
-    moments = [time.perf_counter() for _ in search(values[:100_000])]
-    yield Figure("Gaussian search, 100,000 x 3", moments[-1] - moments[0])
-    yield Figure("Its longest time between pauses", np.diff(moments).max(), target="≤ 0.1")
+def beside(name, taken, fit, peer, found, target):
+    seconds, bic, _ = found or (None, None, None)
+    yield Figure(f"Gaussian search, {name}", taken, "s", peer, seconds, target)
+    if bic:
+        yield Figure(f"Its BIC minus that of {peer}", round(fit.bic - bic, 2), "", target="≤ 0")
 
 
 def figures():
     finish(get_ready())
-    yield from searches()
-    yield from fits()
-    yield from scale()
+    for name, target in SEARCHES.items():
+        if found := peers.public_table(name):
+            values = found[0]
+            taken, peer = best_time(partial(best_fit, values)), peers.mclust("search", values)
+            yield from beside(name, taken, best_fit(values), "Mclust()", peer, target)
+    for name, values in large_tables():
+        moments = [(time.perf_counter(), None)]
+        moments += [(time.perf_counter(), snapshot.best) for snapshot in search(values)]
+        gaps, fit = np.diff([moment for moment, _ in moments]), moments[-1][1]
+        yield from beside(name, gaps.sum(), fit, "474ca9d", peers.older_search(values), "2.5x")
+        yield Figure("Its longest time between pauses", gaps.max(), target="≤ 0.1")

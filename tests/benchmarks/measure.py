@@ -25,3 +25,10 @@ def best_time(work, repeats=3):
         work()
         times.append(time.perf_counter() - began)
     return min(times)
+
+
+def timed(work, *arguments):
+    """The wall time of one call, and its result."""
+    began = time.perf_counter()
+    result = work(*arguments)
+    return time.perf_counter() - began, result

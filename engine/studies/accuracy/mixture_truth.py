@@ -112,11 +112,11 @@ class MixtureTruth(Truth):
     ) -> Work[Estimates]:
         errors = np.full((sets, len(self.names)), np.nan)
         unsettled, swapped = np.zeros((2, sets), bool)
+        drawn = parameters.simulate(self.mixture, n * sets, random)[0]
         for index in range(sets):
             try:
-                run = yield from self._fitting(
-                    (yield from self._drawing(n, random)), iterations, random
-                )
+                data = yield from dataset.preparing(drawn.rows(slice(index * n, (index + 1) * n)))
+                run = yield from self._fitting(data, iterations, random)
             except InputError:  # The sample has too few distinct rows.
                 continue
             errors[index] = self._errors(run)[self._hardest]

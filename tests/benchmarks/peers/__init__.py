@@ -2,7 +2,8 @@
 
 Debian's r-cran-mclust, g++ and libarmadillo-dev provide them, with R's poLCA and PyPI's stepmix
 and studenttmixture. Public tables are read from the
-packages that ship them, or from the folder of CSV files named by EM_WORKBENCH_DATA.
+packages that ship them, or from the folder of CSV files named by EM_WORKBENCH_DATA. To compare with
+commit 474ca9d of this project, name a checkout of it in EM_WORKBENCH_OLDER.
 """
 
 import contextlib
@@ -10,6 +11,7 @@ import importlib.util
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import warnings
 from functools import cache, partial
@@ -20,14 +22,14 @@ from sklearn import datasets
 
 from tests.benchmarks.measure import best_time
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
 SCRATCH = tempfile.TemporaryDirectory()
 
 
-def _numbers(*command):
+def _numbers(*command, **options):
     if not shutil.which(command[0]):
         return None
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
     return None if done.returncode else [float(word) for word in done.stdout.split()]
 
 
@@ -59,6 +61,18 @@ def peak_flops():
 def mclust(job, values, *sizes):
     """What mclust.R prints for this job."""
     return _numbers("Rscript", HERE / "mclust.R", job, _written(values), values.shape[1], *sizes)
+
+
+def older(*job):
+    """What older.py prints for this job."""
+    if not (folder := os.environ.get("EM_WORKBENCH_OLDER")):
+        return None
+    environment = os.environ | {"PYTHONPATH": folder}
+    return _numbers(sys.executable, HERE / "older.py", *job, cwd=folder, env=environment)
+
+
+def older_search(values):
+    return older("search", _written(values), values.shape[1])
 
 
 def polca(values, most, starts):

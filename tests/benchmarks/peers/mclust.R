@@ -13,8 +13,11 @@ if (words[1] == "export") {  # export FILE.NAME: a table that comes with R or mc
 } else if (words[1] == "search") {  # search FILE COLUMNS: seconds, BIC (lower is better), K
   x <- table()
   invisible(Mclust(faithful, G = 2, verbose = FALSE))
-  set.seed(0)
-  taken <- seconds(fit <- Mclust(x, verbose = FALSE))
+  taken <- Inf
+  for (i in 1:(if (nrow(x) < 1000) 3 else 1)) {
+    set.seed(0)
+    taken <- min(taken, seconds(fit <- Mclust(x, verbose = FALSE)))
+  }
   cat(taken, sprintf("%.4f", -fit$bic), fit$G)
 } else if (words[1] == "fit") {  # fit FILE COLUMNS K: log-likelihood, then the means
   set.seed(0)
