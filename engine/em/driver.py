@@ -81,9 +81,11 @@ def run_em(
     last = step_limit if steps is None else steps
     due = time.monotonic() + SNAPSHOT_INTERVAL
     for _ in (runs.accelerated if accelerate else runs.plain)(last):
-        if runs.steps > record.steps:
-            record.add(runs.current[0], int(runs.evaluations[0]) if accelerate else runs.steps)
-            if accelerate and steps is None and record.has_stalled():
+        if not accelerate:
+            record.add(runs.current, runs.steps)
+        elif runs.steps > record.steps:
+            record.add(runs.current, int(runs.evaluations[0]))
+            if steps is None and record.has_stalled():
                 yield record.snapshot(runs.remaining_error(0), "stalled")
                 return
         if time.monotonic() > due:

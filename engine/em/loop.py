@@ -92,7 +92,7 @@ class Runs:
 
     def stop(self, chosen: Bools) -> None:
         """Leave some of the runs that are `going` where they are."""
-        if chosen.any():
+        if np.count_nonzero(chosen):
             live = self._live
             for name in ("points", "evaluations", *_CHANGES):
                 getattr(self._all, name)[live.index[chosen]] = getattr(live, name)[chosen]
@@ -118,7 +118,7 @@ class Runs:
             self.steps += 1
             yield
             if step % span == 0:
-                self._judge(live.change, self._distance(live.anchor, live.points))
+                self._judge_stride()
                 live = self._live
                 live.anchor = live.points
                 if stride(step) > span:
@@ -143,7 +143,7 @@ class Runs:
             yield
             first, second = self._leap(once, twice)
             yield
-            self._judge(first, second)
+            self._judge_cycle(first, second)
 
     @quietly
     def _leap(self, once: Numbers, twice: Numbers) -> tuple[Floats, Floats]:
@@ -179,36 +179,49 @@ class Runs:
         if self.on_likelihood:
             # Near a maximum a step gains as the square of its size, which saves a pass.
             shrinkage = np.where(first > 0, second / first, 0) ** 2
-            first = self._distance(start, once)
+            first = abs(problem.log_likelihood(once) - problem.log_likelihood(start))
             second = first * shrinkage
         # Just after a leap, steps shrink faster than they will later. But a leap's length
         # estimates 1 / (1 - rate), the number of steps' worth still to come.
         return np.minimum(first, second * (1 + 1 / live.longest)), second
 
     @quietly
-    def _distance(self, before: Numbers, after: Numbers) -> Floats:
-        problem = self.problem
+    def _judge_stride(self) -> None:
+        live = self._live
+        size, unit = self._measured(live.points)
         if self.on_likelihood:
-            return abs(problem.log_likelihood(after) - problem.log_likelihood(before))
-        return _largest((after - before).astype(float) / problem.scale(after))
+            change = abs(size - self.problem.log_likelihood(live.anchor))
+        else:
+            change = _largest((live.points - live.anchor).astype(float, copy=False) / unit)
+        self._judge(live.change, change, size)
 
     @quietly
-    def _judge(self, previous_change: Floats, change: Floats) -> None:
+    def _judge_cycle(self, previous_change: Floats, change: Floats) -> None:
+        self._judge(previous_change, change, self._measured(self.current)[0])
+
+    def _measured(self, points: Numbers) -> tuple[Any, Any]:
+        """The size of what the stopping rule watches, and its unit."""
+        if self.on_likelihood:
+            return self.problem.log_likelihood(points), 1.0
+        unit = self.problem.scale(points)
+        return _largest(points.astype(float, copy=False) / unit), unit
+
+    def _judge(self, previous_change: Floats, change: Floats, size: Any) -> None:
         live = self._live
         live.previous_change, live.change = previous_change, change
-        settled = has_settled(previous_change, change, self.tolerance, self._rounding())
+        if len(change) == 1:  # On plain numbers the rule is several times quicker.
+            previous_change, change, size = previous_change.item(), change.item(), np.ravel(size)[0]
+        rounding = 2 * self._epsilon * abs(size)  # Storing the point could cause such a change.
+        settled = has_settled(previous_change, change, self.tolerance, rounding)
+        if not np.count_nonzero(settled):
+            live.confirmations.fill(0)
+            if self.persistent:
+                self.converged[live.index] = False
+            return
         live.confirmations = (live.confirmations + 1) * settled
-        if self.persistent or settled.any():
-            done = (live.confirmations >= CONFIRMATIONS) | (change == 0)
-            self.converged[live.index] = done
-            self.stop(change == 0 if self.persistent else done)
-
-    def _rounding(self) -> Any:
-        """A change that says nothing, since storing the point could cause it."""
-        problem, points = self.problem, self.current
-        if self.on_likelihood:
-            return 2 * self._epsilon * abs(problem.log_likelihood(points))
-        return 2 * self._epsilon * _largest(points.astype(float) / problem.scale(points))
+        still = live.change == 0
+        self.converged[live.index] = done = (live.confirmations >= CONFIRMATIONS) | still
+        self.stop(still if self.persistent else done)
 
     def _finite(self, points: Numbers, *others: Numbers) -> tuple[Numbers, ...]:
         """These arrays without the runs whose `points` are not finite, which end here."""
@@ -250,6 +263,8 @@ def _is_finite(points: Numbers) -> bool:
 
 def _largest(rows: Floats) -> Floats:
     # NumPy reduces along a short last axis slowly.
+    if rows.shape[-1] == 1:
+        return abs(rows[:, 0])
     if len(rows) > 16 * rows.shape[-1]:
         return reduce(np.maximum, abs(rows).T)
     return np.maximum.reduce(abs(rows), -1)

@@ -43,13 +43,14 @@ def contest(standings: Standings, like: Mixture | None) -> Work[Search]:
 
 
 def _filling(standings: Standings, grid: Grid) -> Work[None]:
-    """Every variant at every K, unless the table is too short for it."""
+    """Every variant at every K, unless the table is too short for it or it is hopeless."""
     ks = standings.ks
     levels = {k: [code for code in grid.variants if grid.is_feasible(k, code)] for k in ks}
     if not any(levels.values()):
         levels = {k: list(grid.variants) for k in ks}
     models = {(k, grid.kernel.equivalent(code, k)) for k in ks for code in levels[k]}
-    for k, codes in levels.items():
+    for k, feasible in levels.items():
+        codes = [code for code in feasible if not grid.is_hopeless(k, code)]
         if codes:
             yield from grid.fill(k, codes, alone=len(models) == 1)
         if grid.candidate.exhaustive and grid.settings.start == "auto":

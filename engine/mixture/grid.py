@@ -21,6 +21,7 @@ from engine.work.threads import together
 
 WAVES = 4
 SLOW = 4  # Times a plain Gaussian step: too slow for a round of starts and moves.
+DEAR = 3e-3  # Seconds a step.
 LEADERS = 4
 WITHIN_REACH = 10.0  # Of the best BIC, besides a share of the rows.
 
@@ -39,6 +40,15 @@ class Grid:
 
     def is_feasible(self, k: int, code: str) -> bool:
         return k * self.kernel.rows_needed(self.kernel.equivalent(code, k)) < self.rows
+
+    def is_hopeless(self, k: int, code: str) -> bool:
+        """Whether a variant is dear to fit at this K, and has fallen ever further behind."""
+        sample = next(iter(self._samples.values()), None)
+        if not sample or sample.kernel.step_seconds(k, code) < DEAR:
+            return False
+        own = [self.cells.get(self._key(j, code)) for j in range(self.settings.ks[0], k)]
+        bics = [cell.bic for cell in own if cell][-3:]
+        return len(bics) == 3 and self._reach(self._best_bic()) < bics[0] < bics[1] < bics[2]
 
     def has(self, k: int) -> bool:
         return any(key[0] == k for key in self.cells)
@@ -90,10 +100,15 @@ class Grid:
         yield from self._publish([cell for cell in large if not cell.is_out_of_reach(best)])
 
     def exhaust(self, k: int) -> Work[None]:
-        """The full effort for every cell at this K, however far behind it is."""
+        """The full effort for every cell at this K, however far behind it is, unless the table is
+        large."""
         for cell in [cell for cell in self.cells.values() if cell.k == k and not cell.explored]:
-            yield from cell.explore()
-            yield from self._enter([cell], [cell.polish(ROUGH / 1000)])
+            if cell.race.sample.stand_in:
+                yield from cell.explore(1, self._best_bic() + WITHIN_REACH)
+                yield from self._publish([cell])
+            else:
+                yield from cell.explore()
+                yield from self._enter([cell], [cell.polish(ROUGH / 1000)])
 
     def scout(self, k: int, codes: Sequence[str], guides: Sequence[Guide] = ()) -> Work[None]:
         """A quick look at one K. The first variant starts from the `guides`, and from this kernel's

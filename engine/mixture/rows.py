@@ -72,7 +72,7 @@ def reports(
     table, family = as_columns(values), family_of(mixture)
     every = list(range(len(table.variables)))
     places = every if chosen is None else list(chosen)
-    step = max(256, (1 << 18) // (len(mixture.weights) * (1 + len(places) ** 2 // 16) or 1))
+    step = max(2048, (1 << 18) // (len(mixture.weights) * (1 + len(places) ** 2 // 16) or 1))
     for first in range(0, len(table.values), step):
         rows = slice(first, first + step)
         piece = table.rows(rows) if places == every else table.rows(rows).columns(places)

@@ -77,7 +77,11 @@ class GaussianKernel(Kernel):
 
     def step_seconds(self, k: int, variant: str) -> float:
         iterative = variant in ("VEE", "EVE", "VVE", "EEV", "VEV")
-        maximizing = k * (1e-6 + (6e-9 if iterative else 1e-9) * self.data.d**3)
+        cubic = 6e-9 if iterative else 1e-9
+        # Diagonal matrices are factorised in quadratic time.
+        maximizing = k * (
+            1e-6 + cubic * self.data.d**2 * min(self.data.d, 16 if variant[2] == "I" else math.inf)
+        )
         return k * self.pass_seconds + maximizing
 
     def log_likelihood(self, point: Floats) -> float:

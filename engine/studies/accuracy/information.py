@@ -18,6 +18,7 @@ from engine.mixture.dataset import preparing
 from engine.work import Work
 
 MOST_FREE_PARAMETERS = 1000
+MOST_WORK = 1e10  # Each parameter takes two passes, over ten rows a parameter.
 SPARE_DIRECTIONS = 10
 MOST_ROWS, MOST_SCORES = 100_000, 3_000_000
 # The relative change of the weights, and how much further parameters are read along a direction,
@@ -33,7 +34,7 @@ def bounding(truth: Mixture, variant: str, measure: Callable[[Mixture], Floats])
     That is infinite if the data cannot identify it, and NaN if the mixture is too large.
     """
     free = parameters.count(truth, variant)
-    if free > MOST_FREE_PARAMETERS:
+    if free > MOST_FREE_PARAMETERS or free**2 * truth.k * truth.d**2 > MOST_WORK:
         return np.full(len(measure(truth)), np.nan)
     random, directions = np.random.default_rng(0), free + SPARE_DIRECTIONS
     n = int(np.clip(MOST_SCORES // directions, 10 * directions, MOST_ROWS))

@@ -8,8 +8,10 @@ from engine.arrays import Floats
 from engine.compiled import linear
 from engine.compiled.jit import entry, inner
 from engine.compiled.signatures import Floats1, Floats2, Floats3, Floats4, Ints1
+from engine.families.gaussian.compiled.covariances import _find_own_axes as find_own_axes
 
 MOST_STARTS = 5
+MOST_AXES = 32  # The longest, among which the other directions are sought.
 APART = 0.85  # Each half's distance from the centre, in standard deviations.
 # A wide neighbourhood reaches into denser parts, and so only seems crowded.
 LOCAL = 0.1
@@ -24,12 +26,12 @@ def _copy_twice(whole: Floats, pair: Floats) -> None:
 @inner
 def _halve(whole: Floats, root: Floats, way: Floats, offset: Floats, pair: Floats) -> None:
     """Two components that together have the moments of `whole`, along a whitened direction."""
-    d, length = len(way), 0.0
-    for i in range(d):
+    d, length = len(offset), 0.0
+    for i in range(len(way)):
         length += way[i] * way[i]
     for j in range(d):
         offset[j] = 0.0
-        for i in range(d):
+        for i in range(len(way)):
             offset[j] += root[i, j] * way[i] * APART / (math.sqrt(length) + 1e-300)
     _copy_twice(whole, pair)
     for half in range(2):
@@ -41,71 +43,65 @@ def _halve(whole: Floats, root: Floats, way: Floats, offset: Floats, pair: Float
 
 
 @inner
-def _find_axes(matrix: Floats, axes: Floats, sign: int) -> int:
-    """Diagonalise, and give the place of the largest eigenvalue, or with -1 the smallest."""
-    d, place = len(axes), 0
-    linear.set_diagonal(axes, 1.0, d)
-    linear.diagonalize(matrix, axes, d)
-    for i in range(d):
-        if sign * matrix[i, i] > sign * matrix[place, place]:
-            place = i
-    return place
+def _find_axes(matrix: Floats, axes: Floats) -> None:
+    """Diagonalise, largest eigenvalue first."""
+    linear.set_diagonal(axes, 1.0, len(axes))
+    find_own_axes(matrix, axes)
 
 
 @inner
-def _add_higher_moments(
+def _find_higher_moments(
     columns: Floats,
     counts: Floats,
     mean: Floats,
     whitening: Floats,
     third: Floats,
     fourth: Floats,
-    room: Floats,
+    white: Floats,
 ) -> None:
-    """Of the whitened rows z: the sums of |z|²·z and, as a lower triangle, |z|²·z·zᵀ."""
-    d, centred, white = len(mean), room[0], room[1]
+    """Of the whitened rows z: the sums of |z|²·z and of |z|²·z·zᵀ."""
+    d, kept = whitening.shape
+    linear.set_diagonal(fourth, 0.0, kept)
+    for i in range(kept):
+        third[i] = 0.0
     for row in range(len(counts)):
+        for i in range(kept):
+            white[i] = 0.0
         for j in range(d):
-            centred[j] = 0.0 if math.isnan(columns[j, row]) else columns[j, row] - mean[j]
-            white[j] = 0.0
-        for j in range(d):
-            for i in range(d):
-                white[i] += whitening[j, i] * centred[j]
+            centred = 0.0 if math.isnan(columns[j, row]) else columns[j, row] - mean[j]
+            for i in range(kept):
+                white[i] += whitening[j, i] * centred
         pull = 0.0
-        for i in range(d):
+        for i in range(kept):
             pull += counts[row] * white[i] * white[i]
-        for i in range(d):
+        for i in range(kept):
             third[i] += pull * white[i]
-            for j in range(i + 1):
-                fourth[i, j] += pull * white[i] * white[j]
+            for j in range(kept):
+                fourth[i, j] += pull * (white[i] * white[j])
 
 
 @entry
 def halving_starts(columns: Floats2, counts: Floats1, whole: Floats2, starts: Floats4) -> int:
     """Halves across the longest, the flattest-topped and the most lopsided direction of the rows
     that `whole` was fitted to. Returns how many were written."""
-    d = len(columns)
-    matrices, vectors = np.empty((4, d, d)), np.empty((4, d))
-    spread, axes, root, whitening = matrices[0], matrices[1], matrices[2], matrices[3]
-    way, offset = vectors[0], vectors[1]
+    d, kept = len(columns), min(len(columns), MOST_AXES)
+    large, small, vectors = np.empty((2, d, d)), np.empty((2, kept, kept)), np.empty((2, d))
+    spread, root, fourth, axes = large[0], large[1], small[0], small[1]
+    whitening, way, spare = np.empty((d, kept)), vectors[0, :kept], vectors[1]
     linear.set_scaled(spread, whole, 1.0, d)
-    longest = _find_axes(spread, axes, np.int64(1))
-    for i in range(d):
-        deviation = math.sqrt(max(spread[i, i], 1e-14 * spread[longest, longest]))
-        way[i] = i == longest
+    _find_axes(spread, root)
+    for i in range(kept):
+        deviation = math.sqrt(max(spread[i, i], 1e-14 * spread[0, 0]))
+        way[i] = i == 0
         for j in range(d):
-            root[i, j], whitening[j, i] = axes[i, j] * deviation, axes[i, j] / deviation
-    _halve(whole, root, way, offset, starts[0])
+            root[i, j], whitening[j, i] = root[i, j] * deviation, root[i, j] / deviation
+    _halve(whole, root, way, spare, starts[0])
     if d == 1:
         return 1
-    way[longest] = 0.0
-    linear.set_diagonal(spread, 0.0, d)
-    _add_higher_moments(columns, counts, whole[d, :d], whitening, way, spread, vectors[2:])
-    for i in range(d):
-        for j in range(i):
-            spread[j, i] = spread[i, j]
-    _halve(whole, root, axes[_find_axes(spread, axes, np.int64(-1))], offset, starts[1])
-    _halve(whole, root, way, offset, starts[2])
+    _find_higher_moments(columns, counts, whole[d, :d], whitening, way, fourth, spare)
+    _find_axes(fourth, axes)
+    _halve(whole, root, axes[kept - 1], spare, starts[1])
+    _halve(whole, root, way, spare, starts[2])
     return 3
 
 
