@@ -209,17 +209,18 @@ class Runs:
     def _judge(self, previous_change: Floats, change: Floats, size: Any) -> None:
         live = self._live
         live.previous_change, live.change = previous_change, change
+        changes: tuple[Any, Any] = previous_change, change
         if len(change) == 1:  # On plain numbers the rule is several times quicker.
-            previous_change, change, size = previous_change.item(), change.item(), np.ravel(size)[0]
+            changes, size = (previous_change.item(), change.item()), np.ravel(size)[0]
         rounding = 2 * self._epsilon * abs(size)  # Storing the point could cause such a change.
-        settled = has_settled(previous_change, change, self.tolerance, rounding)
+        settled = has_settled(*changes, self.tolerance, rounding)
         if not np.count_nonzero(settled):
             live.confirmations.fill(0)
             if self.persistent:
                 self.converged[live.index] = False
             return
         live.confirmations = (live.confirmations + 1) * settled
-        still = live.change == 0
+        still = change == 0
         self.converged[live.index] = done = (live.confirmations >= CONFIRMATIONS) | still
         self.stop(still if self.persistent else done)
 

@@ -4,6 +4,7 @@ The family is that of the mixture given, and `structure` is one of its variants.
 """
 
 from collections.abc import Iterator
+from copy import copy
 
 import numpy as np
 
@@ -24,7 +25,9 @@ def kernel_for(data: Dataset, like: Mixture | None = None) -> Kernel:
     shapes = [(name, array.shape[1:]) for name, array in like.arrays.items()]
     key = (like.family, like.noise > 0, *fixed, *shapes)
     if (kernel := data.kernels.get(key)) is None:
-        kernel = family_of(like).kernel(data, Options(noise=like.noise > 0, like=like))
+        twin = copy(data)  # On `data` itself, the two would keep each other in memory.
+        del vars(twin)["kernels"]
+        kernel = family_of(like).kernel(twin, Options(noise=like.noise > 0, like=like))
         data.kernels.clear()
         data.kernels[key] = kernel
     return kernel

@@ -1,4 +1,5 @@
 import json
+import weakref
 from itertools import pairwise
 from pathlib import Path
 
@@ -150,3 +151,11 @@ def test_a_start_that_is_no_mixture_is_refused():
         em.step(data, Mixture(np.ones(1), np.zeros((1, 2)), -np.eye(2)[None]))
     with pytest.raises(InputError, match="2 columns"):
         em.step(data, Mixture(np.ones(1), np.zeros((1, 3)), np.eye(3)[None]))
+
+
+def test_a_table_that_was_stepped_is_freed_without_the_garbage_collector():
+    data = prepare(np.random.default_rng(0).normal(size=(50, 2)))
+    em.step(data, Mixture(np.ones(1), np.zeros((1, 2)), np.eye(2)[None]))
+    columns = weakref.ref(data.columns)
+    del data
+    assert columns() is None
