@@ -15,6 +15,7 @@ WAITING = "…"
 LONGEST_EXACT = 12
 # More estimates than this go into a table.
 MOST_HEADLINED = 3
+MOST_AT_THE_TOP = 20
 CAVEATS = {"not attained": "a supremum, not attained", "unbounded": "unbounded elsewhere"}
 LIMITS = {
     "saddle": "EM stops at a saddle",
@@ -73,7 +74,13 @@ def headlines(derivation: Derivation) -> tuple[Headline, ...]:
 def many_estimates(derivation: Derivation) -> Table | None:
     """The estimates, if they are too many for headlines."""
     names, found = derivation.parameters, derivation.findings
-    return estimates_table(names, found) if found.estimate and len(names) > MOST_HEADLINED else None
+    if not found.estimate or len(names) <= MOST_HEADLINED:
+        return None
+    table = estimates_table(names, found)
+    if len(names) <= MOST_AT_THE_TOP:
+        return table
+    rest = ("…", f"{len(names) - MOST_AT_THE_TOP + 1} more in the step Estimate", "", "")
+    return Table(table.header, (*table.rows[: MOST_AT_THE_TOP - 1], rest[: len(table.header)]))
 
 
 def estimates_table(names: tuple[str, ...], found: Findings, digits: int = 6) -> Table:
@@ -91,8 +98,8 @@ def estimates_table(names: tuple[str, ...], found: Findings, digits: int = 6) ->
 def p_text(test: FitTest) -> str:
     low, high = p_value(test.p), p_value(test.p if test.highest_p is None else test.highest_p)
     if low[0] == "<":
-        return f"p {high}" if high == low else f"p ≤ {high}"
-    return f"p = {low}" + f" to {high}" * (high != low)
+        return f"p-value {high}" if high == low else f"p-value ≤ {high}"
+    return f"p-value {low}" + f" to {high}" * (high != low)
 
 
 def checks_of(working: Working) -> str:

@@ -20,6 +20,7 @@ FIXED = re.compile(
     r"|sim|le|ge|q?quad|infty|Gamma)(?![a-z])"
 )
 MOST_LISTED = 4
+LEAST_GATHERED = 5
 Column = tuple[int, ...]
 
 
@@ -53,6 +54,13 @@ def with_indices(lines: Sequence[str], least: int = 2, letters: str = "jlmhq") -
         groups[tuple(own[::2])].append(place)
     found = [one for group in groups.values() for one in _merged(parts, group, least, letters)]
     return sorted(found, key=lambda one: one.members)
+
+
+def gathered(parts: Sequence[str], sign: str) -> Iterator[tuple[int, str]]:
+    """The place of each term or factor to show, with Σ or Π over its like ones if it has any."""
+    for one in with_indices(parts, LEAST_GATHERED, "lmh"):
+        signs = "".join(f"{sign}_{{{i.letter}={i.first}}}^{{{i.last}}} " for i in one.indices)
+        yield one.members[0], signs and signs + one.text
 
 
 def _merged(

@@ -9,7 +9,7 @@ import sympy as sp
 from sympy.printing.latex import LatexPrinter
 
 from engine.numerals import latex
-from engine.symbolic.algebra.indices import with_indices
+from engine.symbolic.algebra.indices import LEAST_GATHERED, gathered
 from engine.symbolic.algebra.text import in_order, rank
 from engine.symbolic.greek import GREEK_LETTERS, GREEK_NAMES
 
@@ -17,8 +17,6 @@ Pieces = tuple[str, ...]
 WIDEST_PIECE = 40
 WIDEST_FRACTION = 64
 WIDEST_POWER = 8
-# So many like terms are written with Σ.
-LEAST_SUMMED = 5
 SPELLINGS = {"lam": r"\lambda", "lamda": r"\lambda", "sig": r"\sigma", "eps": r"\epsilon"}
 HEADS = GREEK_NAMES | GREEK_LETTERS | SPELLINGS
 LABEL = re.compile(r"[A-Za-z0-9][A-Za-z0-9+/,.-]{0,23}")
@@ -169,7 +167,7 @@ class Notation(LatexPrinter):
         if bottom != 1:
             return joined([self._factor(top), self._enclosed(bottom)], "/")
         if value.is_Mul:
-            return joined(map(self._factor, sorted(value.args, key=_factor_order)), r"\cdot")
+            return joined(map(self._factor, self._factors(value)), r"\,")
         if value.is_Pow:
             *rest, last = self._enclosed(value.base)
             return (*rest, f"{last}^{{{value.exp}}}") if value.exp.is_Rational else (whole,)
@@ -190,17 +188,22 @@ class Notation(LatexPrinter):
     def _terms(self, value: sp.Expr) -> list[tuple[bool, sp.Expr]]:
         """Each term without its sign, after whether that is a minus."""
         terms = [_signed(term) for term in in_order(list(map(_sign_outside, value.args)))]
-        if len(terms) < LEAST_SUMMED:
+        if len(terms) < LEAST_GATHERED:
             return terms
-        texts = [f"{minus:d}{self._in_product(term)}" for minus, term in terms]
-        merged = []
-        for one in with_indices(texts, LEAST_SUMMED, "lmh"):
-            signs = (rf"\sum_{{{i.letter}={i.first}}}^{{{i.last}}} " for i in one.indices)
-            minus, term = terms[one.members[0]]
-            merged.append(
-                (minus, NamedProduct("".join(signs) + one.text[1:]) if one.indices else term)
-            )
-        return merged
+        # The mark keeps added terms apart from subtracted ones.
+        found = gathered([self._in_product(term) + "\0" * minus for minus, term in terms], r"\sum")
+        return [
+            (terms[at][0], NamedProduct(text.rstrip("\0")) if text else terms[at][1])
+            for at, text in found
+        ]
+
+    def _factors(self, value: sp.Expr) -> list[sp.Expr]:
+        factors = sorted(sp.Mul.make_args(value), key=_factor_order)
+        if len(factors) < LEAST_GATHERED or any(_fraction(f)[1] != 1 for f in factors):
+            return factors
+        texts = [self._in_product(factor).removeprefix(r"\cdot ") for factor in factors]
+        found = gathered(texts, r"\prod")
+        return [Named(text) if text else factors[place] for place, text in found]
 
     def _in_product(self, value: sp.Expr) -> str:
         is_loose = self._is_sum(value) or (value.is_Number and value < 0)
@@ -217,7 +220,7 @@ class Notation(LatexPrinter):
     def _print_Mul(self, value: sp.Expr) -> str:
         minus, value = _signed(value)
         sides: tuple[list[sp.Expr], list[sp.Expr]] = [], []
-        for factor in sorted(sp.Mul.make_args(value), key=_factor_order):
+        for factor in self._factors(value):
             whole = factor.is_Rational and self._is_decimal(factor)
             for side, part in zip(sides, (factor, 1) if whole else _fraction(factor), strict=True):
                 side += [part] * (part != 1)
@@ -337,17 +340,16 @@ def _fraction(value: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
 
 
 def _factor_order(factor: sp.Expr) -> tuple[Any, ...]:
-    """Numbers, then weights, parameters and data, then sums, and functions last."""
+    """Numbers; then weights, parameters and data; then their varying powers; functions last."""
     base = factor.base if factor.is_Pow else factor
-    ranks = sorted(map(rank, base.free_symbols))
-    is_weight = base.is_Add and bool(ranks) and ranks[-1][0] == 0
+    ranks = sorted(map(rank, base.free_symbols), reverse=True)
     if factor.is_number and not isinstance(base, sp.log):
         return 0, not factor.is_Number
     if factor.is_Pow and not factor.exp.is_Number:
-        return 3, ranks, base.is_Add
-    return 1 if base.is_Symbol or is_weight else 2 if base.is_Add else 4 + isinstance(
-        base, APART
-    ), ranks
+        return 2, ranks, base.is_Add
+    if base.is_Symbol or base.is_Add:
+        return 1, ranks[:1], base.is_Add, ranks
+    return 3 + isinstance(base, APART), ranks[::-1]
 
 
 def _width(latex: str) -> int:

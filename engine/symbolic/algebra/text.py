@@ -28,7 +28,9 @@ def in_order(unordered: Sequence[sp.Expr]) -> list[sp.Expr]:
         )
 
     def names(term: sp.Expr) -> tuple[object, ...]:
-        ranks = sorted(map(rank, term.free_symbols))
+        # A sum over rows has its sign first, and those stay in the order in which they were made.
+        lead = term.args[0] if term.is_Function and term.args[0].is_Dummy else term
+        ranks = sorted(map(rank, lead.free_symbols))
         logs = [f.args[0] for f in sp.Mul.make_args(term) if isinstance(f, sp.log)]
         inside = sorted(own for log in logs for own in map(rank, log.free_symbols) if own[0] == 1)
         # Logarithms of parameters lead, and those of anything else trail.

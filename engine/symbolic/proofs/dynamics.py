@@ -8,7 +8,6 @@ from typing import Literal
 
 import sympy as sp
 
-from engine.symbolic.algebra.em_map import expected_with_data
 from engine.symbolic.algebra.likelihood import Likelihood
 from engine.symbolic.algebra.model import Model
 from engine.symbolic.algebra.reals import Range, Real, inner_roots, polynomials, roots, signs
@@ -158,7 +157,7 @@ def _q_rises(model: Model, end: Real, inward: int) -> bool:
         return False
     (symbol,) = model.parameters
     at = {symbol: end.expression}
-    expected = {s: sp.expand(v.xreplace(at)) for s, v in expected_with_data(model).items()}
+    expected = {s: sp.expand(v.xreplace(at)) for s, v in model.expected_with_data.items()}
     weights = factored_logs(model.logs, model.region)
     if weights is None or not expected:
         return False

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import sympy as sp
 
-from engine.symbolic.algebra.em_map import Formulas, expected_with_data, is_rational, root_with_data
+from engine.symbolic.algebra.em_map import Formulas, is_rational, root_with_data
 from engine.symbolic.algebra.factors import rational_function
 from engine.symbolic.algebra.functions import falling_root
 from engine.symbolic.algebra.identities import vanishes
@@ -17,7 +17,7 @@ def is_em_map(
     model: Model, blocks: Sequence[Maximisation], maps: Formulas, expected: Formulas | None = None
 ) -> bool:
     """Whether `maps` are the M-step of the E-step, which by default has the data put in."""
-    expected = expected or expected_with_data(model)
+    expected = expected or model.expected_with_data
     solved = {s: v for b in blocks for s, v in zip(b.parameters, b.solution, strict=False)}
     for symbol, claimed in maps.items():
         value = solved[symbol].xreplace(expected)

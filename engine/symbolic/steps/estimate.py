@@ -38,7 +38,9 @@ def estimate_step(work: Work) -> Step:
         cause = "No maximum was found: from every start tried, EM degenerates or runs off."
         return step(work.warn(cause))
     work.report(supremum=supremum)
-    notes = [work.warn(sentence) for sentence in _warnings(work, found)]
+    # Most mixtures of densities are unbounded, and an alarm for each would hide the rarer ones.
+    tell = work.note if best and best.attained else work.warn
+    notes = list(map(tell, _warnings(work, found)))
     claims = list(_claims(work, found))
     if best is None or supremum.point is None:
         return step("There is no estimate.", remarks=notes, claims=claims)

@@ -127,7 +127,8 @@ def _remarks(
     if test.highest_p is not None:
         yield (
             "The parameters may use up fewer degrees of freedom than their number, since they were "
-            "fitted before the values were put into bins, or lie on the boundary. So p is known "
+            "fitted before the values were put into bins, or lie on the boundary. So the p-value "
+            "is known "
             "only to lie in a range."
         )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from engine.symbolic.algebra.indices import gathered
 from engine.symbolic.algebra.notation import Factor, Named, NamedProduct, NamedSum, Notation
 from engine.symbolic.proofs import lines as checks
 from engine.symbolic.results import Formula
@@ -41,7 +42,10 @@ def bayes(
     cancelling = checks.weakest(
         checks.equal_products(j, k * common) for j, k in zip(joints, kept, strict=True)
     )
-    names = [r" \, ".join(cause.names) for cause in causes]
+    names = [
+        r" \, ".join(text or cause.names[at] for at, text in gathered(cause.names, r"\prod"))
+        for cause in causes
+    ]
     whole = total((NamedSum if own.is_Add else NamedProduct)(write(own)) for own in kept)
     is_short = (
         len(causes) <= 3 and len(write(whole)) <= LONGEST_BELOW and r"\frac" not in write(whole)

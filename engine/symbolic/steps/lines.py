@@ -1,9 +1,11 @@
 """Working, written a line at a time. What is printed is the expression that is checked."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import TypeVar
 
 import sympy as sp
 
@@ -18,6 +20,8 @@ LEAST_LIKEWISE = 4
 MOST_FORMULAS = 64
 MOST_WORKINGS = 8
 MOST_SUBJECTS = 4
+MOST_WORKED_ALIKE = 12
+T = TypeVar("T")
 
 
 class Lines:
@@ -136,6 +140,26 @@ def ratio(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
     return product(top, sp.Pow(bottom, -1, evaluate=False)) if bottom != 1 else sp.S(top)
 
 
+def each_shape(
+    items: Sequence[tuple[T, sp.Basic, Sequence[str]]], work: Callable[[T], Iterable[Lines]]
+) -> Iterator[Lines]:
+    """Each item has its formulas and subjects. Of many that differ by name alone, one is worked."""
+    groups = defaultdict(list)
+    for item, formulas, subjects in items:
+        symbols = sorted(formulas.free_symbols, key=str)
+        groups[
+            formulas.xreplace({s: sp.Symbol(f"{s.name[0]}{at}") for at, s in enumerate(symbols)})
+        ].append((item, subjects))
+    for group in groups.values():
+        if len(group) <= MOST_WORKED_ALIKE:
+            yield from (lines for item, _ in group for lines in work(item))
+            continue
+        for lines in work(group[0][0]):
+            lines.subjects = [subject for _, subjects in group for subject in subjects]
+            lines.note += f" The other {len(group) - 1} differ from this one only in their names."
+            yield lines
+
+
 def _ranges(indices: Sequence[Index]) -> list[str]:
     return [r"\qquad (" + r";\;\; ".join(index.latex for index in indices) + ")"] if indices else []
 
@@ -194,7 +218,7 @@ def workings(every: Iterable[Lines]) -> tuple[Working, ...]:
             subjects = list(dict.fromkeys(re.sub(r"\[\d+\]", "", name) for name in subjects))
         if len(subjects) > MOST_SUBJECTS:
             subjects = [*subjects[:2], f"{len(subjects) - 2} more"]
-        found.append(Working(first.title.format(words(subjects)), tuple(lines), first.note))
+        found.append(Working(first.title.format(words(subjects)), tuple(lines), first.note.strip()))
     if len(found) > MOST_WORKINGS:
         told = f"{len(found) - MOST_WORKINGS} more are worked in the same way, and are left out."
         last = found[MOST_WORKINGS - 1]

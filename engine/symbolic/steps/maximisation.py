@@ -90,20 +90,21 @@ def q_step(work: Work, explanations: Sequence[Explanation]) -> Step:
     def written(data: Mapping[sp.Symbol, sp.Expr]) -> Pieces:
         return (*chain(left, shown.write.pieces(shown.q.xreplace(data))), CONSTANT)
 
-    weights = [
-        equation(
-            shown.write(symbol),
-            shown.write,
-            value,
-            caption="" if row else "Each weight adds up the cells that have its factor:",
-        )
-        for row, (symbol, value) in enumerate(shown.weights.items())
-    ]
+    working = [lines for explanation in explanations for lines in explanation.to_q()]
+    formulas, remarks = [both_ways(map(written, ({}, _seen(work))))], []
+    if shown.weights:
+        remarks.append("Each W adds up the expected counts of the cells that have its factor.")
+        working.append(lines := Lines("each weight written out", "", shown.write))
+        for symbol, value in shown.weights.items():
+            lines.add(
+                "Each cell counts as often as it has the factor.", "given", symbol, "=", value
+            )
     return step(
         "Q is the complete log-likelihood with the E-step's expected values put in. The "
         "probabilities are factored, and terms free of the parameters are left out.",
-        [both_ways(map(written, ({}, _seen(work)))), *weights],
-        working=(lines for explanation in explanations for lines in explanation.to_q()),
+        formulas,
+        remarks,
+        working=working,
     )
 
 

@@ -22,7 +22,7 @@ from engine.symbolic.steps.style import chain, step
 
 # Beyond these, Bayes' rule is given in general.
 MOST_CAUSES = 16
-MOST_FACTORS = 40
+MOST_FACTORS = 64
 MOST_UNSEEN_VALUES = 3
 
 

@@ -1,6 +1,6 @@
 """A statement model's expected sums, its Q and its M-step, each with its working."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import sympy as sp
 
@@ -13,7 +13,7 @@ from engine.symbolic.statements.generating import normal_equations
 from engine.symbolic.statements.maximising import Phase
 from engine.symbolic.statements.writing import Writer
 from engine.symbolic.steps.densities import plainest, tidied
-from engine.symbolic.steps.lines import CONSTANT, Lines, condensed, total, words
+from engine.symbolic.steps.lines import CONSTANT, Lines, condensed, each_shape, total, words
 from engine.symbolic.steps.solving import TITLE, Problem, cancelled, partial, score_of, solved
 from engine.symbolic.steps.style import chain, claim, listed, step
 from engine.symbolic.steps.work import Work
@@ -93,9 +93,7 @@ class Update:
             + ", plus the log prior" * bool(self.model.priors)
             + ". Here is the part of it that each parameter appears in, up to a positive factor.",
             condensed(formulas),
-            working=(
-                self._to_sums(p) for p in self.phases if p.q != 0 and len(p.terms) <= MOST_WORKED
-            ),
+            working=self._worked(self._to_sums),
         )
 
     def _q_of(self, phase: Phase) -> str:
@@ -103,7 +101,15 @@ class Update:
         names = names if len(names) <= MOST_NAMED else [names[0], r"\dots", names[-1]]
         return f"Q({', '.join(names)})"
 
-    def _to_sums(self, phase: Phase) -> Lines:
+    def _worked(self, work: Callable[[Phase], Iterator[Lines]]) -> Iterator[Lines]:
+        names = self.model.parameters.names
+        shapes = (sp.Tuple(p.q, *p.terms.values(), *p.solution.values()) for p in self.phases)
+        pairs = zip(self.phases, shapes, strict=True)
+        return each_shape([(p, shape, [names[s] for s in p.unknowns]) for p, shape in pairs], work)
+
+    def _to_sums(self, phase: Phase) -> Iterator[Lines]:
+        if phase.q == 0 or len(phase.terms) > MOST_WORKED:
+            return
         writer, unknowns = self.writer, phase.unknowns
         rows = [*self.model.symbols, *writer.hidden]
         lines = Lines(
@@ -139,7 +145,7 @@ class Update:
             "Take the parameters out of the sums, and write those by their names.",
             unknowns,
         )
-        return lines
+        yield lines
 
     def m_step(self) -> Step:
         work, phases, remarks = self.work, self.phases, []
@@ -165,7 +171,7 @@ class Update:
             condensed(formula for phase in phases for formula in self._formulas(phase)),
             remarks,
             self._claims(),
-            working=(lines for phase in phases for lines in self._working(phase)),
+            working=self._worked(self._working),
         )
 
     def _formulas(self, phase: Phase) -> Iterator[Formula]:

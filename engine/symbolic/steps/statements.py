@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -105,7 +106,9 @@ class StatementsExplained(Explanation):
         ]
         lasts = [value for value in entries if not value.is_Symbol]
         ranges += (Formula(chain(self.writer.write(value), write.pieces(value))) for value in lasts)
-        ranges += (Formula((*self.writer.write.pieces(joint), r"\ge 0")) for joint in region.joint)
+        # That a last probability is at most 1 goes without saying.
+        joints = (joint for joint in region.joint if 1 - joint not in lasts)
+        ranges += (Formula((*self.writer.write.pieces(joint), r"\ge 0")) for joint in joints)
         return step(
             "Here no probability, rate or spread is negative. A parameter not listed can be any "
             "number.",
@@ -158,25 +161,29 @@ class StatementsExplained(Explanation):
         def chances(low: Floats, high: Floats) -> Floats:
             """Of the part of each row that could have been seen."""
             low, high = low.copy(), high.copy()
-            for cut in (
-                cut for cut in model.cuts if cut.statement and cut.name in model.columns.cells
-            ):
-                first, last = (
-                    low[model.column_names.index(end)]
-                    if end in model.column_names
-                    else number(end, "")
-                    for end in (cut.statement.truncated if cut.statement else ())
-                )
-                low[cut.column], high[cut.column] = (
-                    np.fmax(low[cut.column], first),
-                    np.fmin(high[cut.column], last),
-                )
+            for place, first, last in self._ranges(low):
+                low[place], high[place] = np.fmax(low[place], first), np.fmin(high[place], last)
             found, seen = np.zeros(low.shape[1]), ~(low > high).any(0)
             found[seen] = np.exp(problem.log_chances(point, low[:, seen], high[:, seen]))
             return found
 
         low, high, weights = (own[..., :real] for own in (sheet.low, sheet.high, sheet.weights))
         return compared(Rows(low, high, weights, columns, chances, dependence))
+
+    def _ranges(self, cells: Floats) -> Iterator[tuple[int, Any, Any]]:
+        """The columns that are truncated or are angles, each with its ends in those rows."""
+        model, names = self.block.model, self.block.model.column_names
+        angles = {p.line for p in model.pieces if p.call and p.call.name == "VonMises"}
+        for index, line in enumerate(model.lines):
+            if line.statement and line.column is not None and line.name in model.columns.cells:
+                if ends := line.statement.truncated:
+                    first, last = (
+                        cells[names.index(e)] if e in names else number(e, "") for e in ends
+                    )
+                    yield line.column, first, last
+                elif index in angles:
+                    first = np.nanmin(model.sheet.low[line.column])
+                    yield line.column, first, first + 2 * np.pi
 
     def _column(self, name: str, line: Line | None) -> Column:
         model = self.block.model
@@ -187,11 +194,8 @@ class StatementsExplained(Explanation):
         index = model.lines.index(line)
         calls = [piece.call for piece in model.pieces if piece.line == index and piece.call]
         is_parent = any(index in other.parents for other in model.lines)
-        is_angle = any(call.name == "VonMises" for call in calls)
         is_whole = all(
             call.law.whole and (call.name != "PointMass" or call.arguments[0].is_Integer)
             for call in calls
         )
-        return Column(
-            name, True, is_whole, line.values, line.levels, not is_parent and not is_angle
-        )
+        return Column(name, True, is_whole, line.values, line.levels, not is_parent)

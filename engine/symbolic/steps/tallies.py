@@ -224,7 +224,7 @@ def _cuts_to_test(rows: Rows, place: int) -> Floats | str:
     """Those of the cuts that split no cell's interval, or why there are too few."""
     column, (after, upto) = rows.columns[place], rows.span(place)
     if not (column.divisible or column.values):
-        return f"other columns depend on {column.name}, or it is an angle"
+        return f"other columns depend on {column.name}"
     cuts, vague = _cuts(rows, place), after < upto
     splits = np.searchsorted(np.sort(after[vague]), cuts) > np.searchsorted(
         np.sort(upto[vague]), cuts, "right"
@@ -298,7 +298,7 @@ def _shared_out(rows: Rows, place: int, ends: Floats, low: Floats, high: Floats)
     given = [
         p for p, c in enumerate(rows.columns) if not (c.modelled and (c.divisible or c.values))
     ]
-    keys = np.array([*rows.low[given], low, high])
+    keys = np.array([*rows.low[given], *rows.high[given], low, high])
     order = np.lexsort(keys)
     keys, totals = keys[:, order], np.cumsum(rows.weights[order])
     chosen = np.flatnonzero(np.append((keys[:, 1:] != keys[:, :-1]).any(0), True))
@@ -308,7 +308,7 @@ def _shared_out(rows: Rows, place: int, ends: Floats, low: Floats, high: Floats)
         weights = np.full(MOST_AVERAGED, totals[-1] / MOST_AVERAGED)
         chosen = np.searchsorted(totals, np.cumsum(weights) - weights / 2)
     cells = np.full((2, len(rows.columns), len(chosen), ends.shape[1]), np.nan)
-    cells[:, given] = keys[:-2, chosen, None]
+    cells[:, given] = keys[:-2, chosen].reshape(2, len(given), len(chosen), 1)
     lows, highs = (
         np.maximum(keys[-2, chosen, None], ends[0]),
         np.minimum(keys[-1, chosen, None], ends[1]),

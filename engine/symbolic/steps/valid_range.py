@@ -13,6 +13,8 @@ from engine.symbolic.steps.lines import condensed, words
 from engine.symbolic.steps.style import listed, step
 from engine.symbolic.steps.work import Work
 
+MOST_LISTED = 12
+
 
 def end_latex(write: Notation, end: sp.Expr) -> str:
     return latex(float(end)) if end.has(sp.CRootOf) else write(end)
@@ -35,6 +37,9 @@ def narrowed(work: Work) -> list[sp.Symbol]:
 def starts(work: Work, names: Mapping[sp.Symbol, str]) -> Formula:
     write = Notation({}, typed_decimals([typed.start for typed in work.model.spec.parameters]))
     values = [f"{names[symbol]} = {write(value)}" for symbol, value in work.model.start.items()]
+    if len(values) > MOST_LISTED:
+        few = condensed((Formula((value,)) for value in values), len(values))
+        values = [one.latex(False) for one in few] if len(few) <= MOST_LISTED else values
     return Formula(listed(values), caption="EM starts from:")
 
 

@@ -88,13 +88,13 @@ def test_the_best_point_of_the_wrong_face_is_refused():
     ],
 )
 def test_a_wrong_m_step_is_refused(name, checker):
-    model, (block,) = built(name).model, built(name).blocks
+    model, (block,) = built(name).model, built(name).maximisations
     assert checker(model, block)
     assert not checker(model, replace(block, solution=tuple(v + TINY for v in block.solution)))
 
 
 def test_wrong_dynamics_are_refused():
-    model, blocks = built("moon").model, built("moon").blocks
+    model, blocks = built("moon").model, built("moon").maximisations
     ((p, value),) = data_map(model, blocks).items()
     within = exact_range(model.region.intervals[p])
     moon, limit = dynamics.RationalMap.of(value, p, within), real("13/25")

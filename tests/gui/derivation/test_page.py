@@ -139,3 +139,14 @@ def test_statements_are_typed_derived_and_marked(user):
     user.choose_example("pumps")
     assert user.estimate == pytest.approx([0.8222686, 1.258954])
     assert all(user.tab.typesetter.drawings.values())
+
+
+def test_a_working_unfolds_by_a_click_and_stays_open_in_a_project(user):
+    assert "Clear the fractions" not in user.read()
+    user.click_entry("m-step/working 0")
+    assert "Clear the fractions. (checked exactly)" in user.read()
+    state = user.tab.state()
+    user.click_entry("m-step/working 0")
+    assert "Clear the fractions" not in user.read()
+    user.tab.restore(state)
+    assert "Clear the fractions" in user.read()
