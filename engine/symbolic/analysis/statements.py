@@ -5,20 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Bools, Floats
-from engine.em.information import inverse_information
-from engine.em.limit import limits
 from engine.em.loop import Runs, quietly
-from engine.symbolic.numeric.statements import StatementProblem
+from engine.symbolic.numeric.statements import QUICK_WORK, StatementProblem
+from engine.symbolic.numeric.updates import climb
 from engine.work import finish
 
 FEWEST_STARTS, MOST_STARTS = 6, 48
-# In units of about a microsecond: for all the starts together, and for a step that is quick.
-SEARCH_WORK, QUICK_WORK = 300_000, 2000
+# In units of about a microsecond: for all the starts, for one limit, and for Newton's method.
+SEARCH_WORK, LIMIT_WORK, CLIMB_WORK = 300_000, 60_000, 500_000
+TOLERANCE, MOST_ATTEMPTS = 1e-10, 3
+# A step leaves this share of the way to an edge. A point within NEAR of it may be on its way there.
+MARGIN, NEAR = 0.01, 1e-3
 # The starts run in rounds of so many accelerated cycles.
 ROUND, MOST_ROUNDS, MOST_FINISHED = 4, 7, 3
 # Runs that end this close in log-likelihood have found the same maximum.
 TIE = 3e-3
-EDGE = 1e-6
 # A density this much narrower than the widest, on this few rows, fits only chance.
 SPURIOUS_WIDTH = 0.1
 SPURIOUS_SIZE = 5
@@ -26,63 +27,97 @@ SPURIOUS_SIZE = 5
 
 @dataclass(frozen=True)
 class Maximum:
-    """`point` is valid, and `at` is the same put on any edge. `height` includes any prior."""
+    """`point` is valid, and `at` is the same put on any edge. `height` includes any prior.
+
+    If it `runs_off`, `at` has infinities, and `point` is as far as floats can follow them.
+    """
 
     point: Floats
     at: Floats
     height: float
     on_boundary: bool
+    runs_off: bool = False
+
+
+def reached(problem: StatementProblem, start: Floats) -> Maximum | None:
+    """Where EM goes from there; None if it degenerates or never settles."""
+    found = _finished(problem, start, int(np.clip(LIMIT_WORK / 3 / problem.work, 4, 60)))
+    return None if found is None or found.runs_off else found
 
 
 @quietly
-def reached(problem: StatementProblem, start: Floats, rounds: int = 8) -> Maximum | None:
-    """Where EM goes from there; None if it degenerates or never settles."""
-    found = finish(limits(problem, start[None], plain_steps=8, rounds=rounds))
-    point, (low, high) = found.points[0], problem.model.bounds
-    if not np.isfinite(point).all():
-        return None
-    near = np.where(point - low < high - point, low, high)
-    gap, unit, unsettled = abs(point - near), problem.units, found.unsettled[0]
-    ending = gap < 0.05 * unit
-    # A rate of 1e-9 a second is near its end too, but there the likelihood is level.
-    tight = ending.any() or (problem.room(point) < 1e-7).any()
-    pressed = bool(tight and (unsettled or not _is_level(problem, point)))
-    if pressed and (gap[ending] > EDGE * unit[ending]).any():
-        # Towards an edge where the rate is 1, EM takes for ever; so the edge itself is tried.
-        moved = np.where(
-            ending & (gap > EDGE * unit), near + (point - near) / gap * EDGE * unit, point
-        )
-        beside = np.where(ending, near + 100 * (moved - near), point)
-        moved[~ending] = _top_along(problem, beside, ~ending)[~ending]
-        edge = finish(limits(problem, moved[None], 1e-9, 8, 3)).points[0]
-        if problem.log_likelihood(edge) >= problem.log_likelihood(point) - 1e-7:
-            point, unsettled = edge, False
-    at = np.where(pressed & (abs(point - near) < 10 * EDGE * unit), near, point)
-    on_boundary = pressed and bool((problem.room(at) < 1e-9).any())
-    if (unsettled and not on_boundary) or problem.has_collapsed(point):
-        return None
-    return Maximum(point, at, float(problem.log_likelihood(point)), on_boundary)
-
-
-def _top_along(problem: StatementProblem, point: Floats, free: Bools) -> Floats:
-    """Newton's method on the likelihood, since beside an edge EM may hardly move the others."""
-    for _ in range(6 * free.any()):
-        trial, information = point.copy(), problem.observed_information(point)[np.ix_(free, free)]
-        trial[free] += inverse_information(information)[0] @ problem.score(point)[free]
-        if not problem.log_likelihood(trial) > problem.log_likelihood(point):
+def _finished(problem: StatementProblem, start: Floats, cycles: int) -> Maximum | None:
+    """Accelerated EM picks the basin. Where it is slow, Newton's method climbs the likelihood."""
+    runs, point = Runs(problem, start[None], TOLERANCE), start
+    for _ in range(MOST_ATTEMPTS):
+        finish(runs.accelerated(max(cycles, len(start))))
+        if runs.degenerate[0] or problem.has_collapsed(runs.points[0]):
+            return None
+        if runs.converged[0]:
+            point = runs.points[0]
             break
-        point = trial
-    return point
+        point, before = _climbed(problem, runs.points[0]), problem.log_likelihood(runs.points[0])
+        if problem.log_likelihood(point) - before < 1e-7 or _remaining(problem, point) < 1e-7:
+            break
+        runs = Runs(problem, point[None], TOLERANCE)
+    return None if problem.has_collapsed(point) else _described(problem, point)
 
 
-def _is_level(problem: StatementProblem, point: Floats) -> bool:
-    """Whether Newton's step on the likelihood is far smaller than the way to the boundary."""
-    information = problem.observed_information(point)
-    if not np.isfinite(information).all() or (information.diagonal() <= 0).any():
-        return False
-    step = problem.score(point) / information.diagonal()
-    before = problem.room(point)
-    return bool((abs(problem.room(point + step) - before) < 1e-3 * before).all())
+def _climbed(problem: StatementProblem, start: Floats) -> Floats:
+    size, highest = len(start), -np.inf
+    upper = np.triu_indices(size)
+
+    def slopes(points: Floats) -> Floats:
+        nonlocal highest
+        height = problem.log_likelihood(points)
+        if not height[0] >= highest - 1e-12 * abs(highest) or problem.has_collapsed(points)[0]:
+            return np.full((1, 1 + size + len(upper[0])), np.nan)
+        highest, information = height[0], problem.differenced_information(points[0], 0)
+        return np.concatenate([height, problem.score(points[0]), -information[upper]])[None]
+
+    walls = (lambda points: _walls(problem, points[0])[None]) if len(problem.room(start)) else None
+    trials = int(np.clip(CLIMB_WORK / problem.work_for(size), 12, 60))
+    first, ends = slopes(start[None]), problem.model.bounds
+    return climb(slopes, walls, start[None], first, ends, MARGIN, trials)[0]
+
+
+def _walls(problem: StatementProblem, point: Floats) -> Floats:
+    """Each constraint's value and gradient."""
+    steps = 1e-6 * problem.scale(point).clip(problem.units)
+    rooms = problem.room(point + np.vstack([0 * steps, np.diag(steps)]))
+    return np.vstack([rooms[0], (rooms[1:] - rooms[0]) / steps[:, None]]).T
+
+
+def _remaining(problem: StatementProblem, point: Floats) -> float:
+    """What one more step of EM would gain."""
+    return float(problem.log_likelihood(problem.update(point)) - problem.log_likelihood(point))
+
+
+def _described(problem: StatementProblem, point: Floats) -> Maximum:
+    height, (rooms, normals) = (
+        float(problem.log_likelihood(point)),
+        np.split(_walls(problem, point), [1], 1),
+    )
+    close = rooms[:, 0] < NEAR * np.minimum(problem.room(np.array(problem.model.inside, float)), 1)
+    ways = -(rooms * normals / (normals**2).sum(1, keepdims=True))[close]
+    # A rate of 1e-9 a second is near its end too, but closer still the likelihood falls.
+    pressed = ways[~(problem.log_likelihood(point + 0.8 * ways) < height - 1e-6)]
+    (low, high), at = problem.model.bounds, point + pressed.sum(0)
+    for end in (low, high):
+        at = np.where((pressed != 0).any(0) & (abs(at - end) < 1e-3 * abs(point - end)), end, at)
+    at = np.where(problem.is_valid(at), at, point)
+    away = abs(point - problem.start) > 8 * np.maximum(problem.units, abs(problem.start))
+    if away.any():
+        # Twice as far, the likelihood is no lower: along each axis, or along the way it came.
+        onward = np.vstack([np.diag(away), away, away | True]) * (point - problem.start)
+        onward = np.where(problem.is_valid(point + onward)[:, None], onward, np.nan)
+        further = problem.log_likelihood(point + onward)
+        level = (further > height - 1e-3) | (
+            np.isnan(further) & np.isfinite(onward).all(1) & (abs(point) > 1e6).any()
+        )
+        away &= level[: len(point)] | level[len(point) :].any()
+    at = np.where(away, np.sign(point - problem.start) * np.inf, at)
+    return Maximum(point, at, height, bool(len(pressed)), bool(away.any()))
 
 
 def starts_for(problem: StatementProblem) -> int:
@@ -109,7 +144,7 @@ def maxima(problem: StatementProblem, limit: Maximum | None) -> list[Maximum]:
         if found and height < max(seen) and (found[1:] or problem.work > QUICK_WORK):
             break
         seen.append(height)
-        one = reached(problem, point, 2 if found and height < max(seen) else 6)
+        one = _finished(problem, point, ROUND)
         if one and all(abs(one.height - k.height) > 1e-7 + 1e-11 * abs(k.height) for k in found):
             found.append(one)
     return sorted(found, key=lambda one: -one.height)
@@ -147,7 +182,7 @@ def _are_regular(problem: StatementProblem, points: Floats) -> Bools:
     widths, sizes = np.moveaxis(problem.all_widths(points), -2, 0)
     widest = np.where(sizes > 0, widths, 0).max(-1, initial=0, keepdims=True)
     spurious = (widths < SPURIOUS_WIDTH * widest) & (sizes > 0) & (sizes < SPURIOUS_SIZE)
-    return ((widths > 1e-12) & ~(spurious & problem.has_classes)).all(-1)
+    return ~(problem.has_collapsed(points) | (spurious.any(-1) & problem.has_classes))
 
 
 def is_spurious(problem: StatementProblem, point: Floats) -> bool:

@@ -154,7 +154,7 @@ def _mode(integrand: Integrand, axis: Axis, centre: Any, spread: Any) -> tuple[A
     probes = in_front([-0.25, 0, 0.25], centre)
     for _ in range(60):
         u, stretch = axis.folded(centre + probes * spread)
-        left, middle, right = integrand(u)[0] + stretch
+        left, middle, right = integrand(u)[0] + (stretch + 0 * probes)
         slope, bend = 2 * (right - left) / spread, 16 * (2 * middle - left - right) / spread**2
         step = np.where(bend > 0, slope / bend, np.sign(slope) * reach)
         # The reach widens while the steps keep their direction, and narrows once they turn.

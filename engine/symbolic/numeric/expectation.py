@@ -6,7 +6,7 @@ gives its logarithm, and a function that shares a weight out among its parts by 
 weights that arrive at the terms complete the data.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,12 +22,21 @@ from engine.symbolic.numeric.conditional import (
     scaled,
     summation,
 )
-from engine.symbolic.numeric.intervals import among_whole_numbers, between
-from engine.symbolic.numeric.latent import Batch, Completed, Completion, Sheet, Stage, Structure
+from engine.symbolic.numeric.intervals import FEW_NODES, in_interval
+from engine.symbolic.numeric.latent import (
+    Batch,
+    Completed,
+    Completion,
+    Sheet,
+    Stage,
+    Structure,
+    Term,
+)
 from engine.symbolic.numeric.layout import EVERY, Branch, Layout, Part
 
 Sharing = Callable[[Any, Completion], None]
 Summed = tuple[Any, Sharing]
+NEGLIGIBLE = 1e-11
 
 
 @dataclass(frozen=True)
@@ -73,6 +82,7 @@ class EStep:
         self.layout = layout = Layout(structure, sheet, start)
         self.stages = [layout.stages(level, two_nodes) for level in range(len(layout.levels))]
         self.cells = {i: layout.cell(i) for stage in structure.stages for i in stage.variables}
+        self.parts = [layout.split(index) for index in range(len(structure.variables))]
         if any(stage.method == "sum" for stage in structure.stages):
             counts = {
                 structure.variables[t.variable].column
@@ -260,7 +270,7 @@ class EStep:
         logs, sharings = branch.base, []
         for number in branch.terms.values():
             if number not in known:
-                known[number] = self._term(number, given)
+                known[number] = list(self._term(number, given))
             for own, sharing in known[number]:
                 logs = logs + own
                 sharings.append(sharing)
@@ -278,51 +288,60 @@ class EStep:
 
         return logs, share
 
-    def _term(self, number: int, given: Given) -> list[Summed]:
-        term, found = self.structure.terms[number], list[Summed]()
-        assert term.variable is not None
-        variable = self.structure.variables[term.variable]
-        size = self.layout.levels[variable.level].size
-        if part := self.layout.exact[term.variable]:
-            u, x = (
-                given.within(part),
-                part.low[variable.column] if variable.role == "leaf" else None,
-            )
+    def _term(self, number: int, given: Given) -> Iterator[Summed]:
+        index = self.structure.terms[number].variable
+        assert index is not None
+        level = self.structure.variables[index].level
+        for pair in self.parts[index]:
+            for part, method in zip(pair, (self._exact, self._interval), strict=True):
+                if part:
+                    yield self._on_part(number, level, part, method, given)
 
-            def share(weights: Any, completion: Completion) -> None:
-                completion.batches[number].append(
-                    Batch(part.of(weights), part.rows, part.low, u, x)
-                )
-
-            found.append((part.among(term.density(given.t, part.low, u, x)[0], size), share))
-        if vague := self.layout.vague[term.variable]:
-            chance, sharing = self._interval(number, variable.column, vague, given)
-            found.append((vague.among(chance, size), sharing))
-        return found
-
-    def _interval(self, number: int, column: Any, part: Part, given: Given) -> Summed:
-        term, t, d, u = self.structure.terms[number], given.t, part.low, given.within(part)
-        lowest, highest, mean, deviation = term.shape(t, d, u, None)
-        low = np.maximum(part.low[column], lowest) + given.zero
-        high = np.minimum(part.high[column], highest) + given.zero
-
-        def log_density(x: Any) -> Any:
-            own = term.density(t, d, u, x)[0]
-            return own + term.base(t, d, u, x)[0] if term.base else own
-
-        about = term.law, term.arguments(t, d, u, None), log_density, (low, high), (mean, deviation)
-        if term.whole:
-            chance, nodes = among_whole_numbers(*about)
-        else:
-            chance, nodes = between(*about, self.two_nodes, given.refined)
+    def _on_part(self, number: int, level: int, part: Part, method: Any, given: Given) -> Summed:
+        u, variables = given.within(part), self.structure.variables
+        axes = len(self.stages[level]) * part.settled
+        if part.settled:
+            u = u | {k: part.of(self.cells[k][0]) for k in u if variables[k].level == level}
+        logs, batch = method(
+            self.structure.terms[number], part, given.t, u, given.zero[(0,) * axes], given.refined
+        )
 
         def share(weights: Any, completion: Completion) -> None:
-            values, chances = nodes()
-            rows = np.broadcast_to(part.of(weights), (len(values), *weights.shape[:-1], d.shape[1]))
-            own = np.where(rows > 0, rows * chances, 0)
-            completion.batches[number].append(Batch(own, part.rows, d, u, values))
+            own = part.of(weights)
+            completion.batches[number].append(batch(own.sum(tuple(range(axes))) if axes else own))
 
-        return np.where(low <= high if term.whole else low < high, chance, -np.inf), share
+        return part.among(logs, self.layout.levels[level].size), share
+
+    def _exact(self, term: Term, part: Part, t: Any, u: Any, *_: Any) -> tuple[Any, Any]:
+        variable = self.structure.variables[term.variable or 0]
+        x = part.low[variable.column] if variable.role == "leaf" else None
+        logs = term.density(t, part.low, u, x)[0]
+        return logs, lambda weights: Batch(weights, part.rows, part.low, u, x)
+
+    def _interval(self, term: Term, part: Part, t: Any, u: Any, zero: Any, refined: bool) -> Any:
+        column = self.structure.variables[term.variable or 0].column
+
+        def inside(d: Any, ends: Any, u: Any, zero: Any) -> tuple[Any, Any]:
+            return in_interval(
+                term, (t, d, u), d[column] + zero, ends + zero, self.two_nodes, refined
+            )
+
+        def batch(weights: Any) -> Batch:
+            d, rows, at, own = part.low, part.rows, u, nodes
+            if weights.ndim > 2 and self.two_nodes and term.law not in FEW_NODES:
+                # Most nodes of a quadrature have no weight, and need no nodes of their own.
+                heavy = weights > NEGLIGIBLE * weights.max(tuple(range(weights.ndim - 2)))
+                *front, rows = np.nonzero(heavy.any(-2))
+                chosen: Any = (*front, slice(None), rows)
+                at = {k: np.broadcast_to(v, weights.shape)[chosen].T for k, v in u.items()}
+                d, weights = d[:, rows], weights[chosen].T
+                own = inside(d, part.high[column, rows], at, np.zeros((1, 1)))[1]
+            values, chances = own()
+            weights = np.broadcast_to(weights, (len(values), *weights.shape))
+            return Batch(np.where(weights > 0, weights * chances, 0), rows, d, at, values)
+
+        chance, nodes = inside(part.low, part.high[column], u, zero)
+        return chance, batch
 
 
 def _by_bayes_rule(logs: Sequence[Any]) -> tuple[Any, Callable[[Any, Completion], list[Any]]]:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from engine.symbolic.numeric.conditional import RULES, in_front, log_sum, possible, quadrature
+from engine.symbolic.numeric.latent import Term
 
 # So many of a count's values are summed one by one, and any others by an integral.
 SUMMED_VALUES = 64
@@ -49,6 +50,26 @@ SIZE_BIASED: dict[str, Callable[..., tuple[str, Sequence[Any]]]] = {
     "Geometric0": lambda p: ("NegativeBinomial", (2 * (1 - p) / p, 2)),
     "Poisson": lambda mean: ("Poisson", (mean,)),
 }
+# Those for which one or two nodes will do.
+FEW_NODES = {"Normal", "LogNormal", "Exponential", "Uniform", "PointMass", *SIZE_BIASED}
+
+
+def in_interval(
+    term: Term, given: tuple[Any, ...], low: Any, high: Any, logarithms: bool, refined: bool
+) -> Inside:
+    """`given` are t, d and u. The ends must have as many axes as any of them."""
+    lowest, highest, mean, deviation = term.shape(*given, None)
+    ends = low, high = np.maximum(low, lowest), np.minimum(high, highest)
+
+    def log_density(x: Any) -> Any:
+        own = term.density(*given, x)[0]
+        return own + term.base(*given, x)[0] if term.base else own
+
+    about = term.law, term.arguments(*given, None), log_density, ends, (mean, deviation)
+    chance, nodes = (
+        _among_whole_numbers(*about) if term.whole else _between(*about, logarithms, refined)
+    )
+    return np.where(low <= high if term.whole else low < high, chance, -np.inf), nodes
 
 
 def _chance(law: str, arguments: Sequence[Any], before: Any, high: Any, mean: Any) -> Any:
@@ -84,7 +105,7 @@ def _normal(centre: Any, spread: Any, low: Any, high: Any) -> Inside:
     return chance, nodes
 
 
-def between(
+def _between(
     law: str,
     arguments: Sequence[Any],
     log_density: Callable[[Any], Any],
@@ -134,7 +155,7 @@ def _never_lost(chance: Any, log_density: Callable[[Any], Any], nearest: Any) ->
     )
 
 
-def among_whole_numbers(
+def _among_whole_numbers(
     law: str,
     arguments: Sequence[Any],
     log_mass: Callable[[Any], Any],
@@ -147,7 +168,9 @@ def among_whole_numbers(
     low, high, mean = np.ceil(ends[0]), np.floor(ends[1]), moments[0]
 
     def listed() -> tuple[Any, Any]:
-        values = low + in_front(np.arange(min(np.max(high - low) + 1, SUMMED_VALUES)), low)
+        values = low + in_front(
+            np.arange(min(np.max(high - low, initial=0) + 1, SUMMED_VALUES)), low
+        )
         logs = np.where(values <= high, log_mass(values), -np.inf)
         if np.any(high - low >= SUMMED_VALUES):
             rest = low + SUMMED_VALUES - 0.5, high + 0.5, mean + 0 * low, moments[1]

@@ -10,6 +10,7 @@ import numpy as np
 from engine.symbolic.numeric.latent import Sheet, Stage, Structure, Term, active_rows
 
 EVERY = slice(None)
+FEWEST_SETTLED = 100
 
 
 class Level:
@@ -47,11 +48,12 @@ class Level:
 
 @dataclass(frozen=True)
 class Part:
-    """Some units of a level, with the ends of their cells."""
+    """Some units of a level, with the ends of their cells. If `settled`, they hide no number."""
 
     rows: Any
     low: Any
     high: Any
+    settled: bool = False
 
     def of(self, values: Any) -> Any:
         return values if self.rows is EVERY or values.shape[-1] == 1 else values.take(self.rows, -1)
@@ -96,18 +98,31 @@ class Layout:
         self._held = self._supports()
         self.branches = self._branches(0, range(len(structure.configurations)))
 
-    def _parts(self, index: int) -> tuple[Part | None, Part | None]:
+    def _parts(self, index: int, among: Any = True, settled: bool = False) -> tuple[Any, Any]:
         variable = self.structure.variables[index]
         level, vague = self.levels[variable.level], np.False_
         if variable.role == "leaf":
             vague = level.low[variable.column] < level.high[variable.column]
-        active, parts = self.active[index][level.firsts], []
+        active, parts = self.active[index][level.firsts] & among, []
         for chosen in (active & ~vague, active & vague):
             rows = EVERY if chosen.all() else np.flatnonzero(chosen)
-            parts.append(
-                Part(rows, level.low[:, rows], level.high[:, rows]) if chosen.any() else None
-            )
+            part = Part(rows, level.low[:, rows], level.high[:, rows], settled)
+            parts.append(part if chosen.any() else None)
         return parts[0], parts[1]
+
+    def split(self, index: int) -> list[tuple[Part | None, Part | None]]:
+        """A variable's exact and vague parts. Rows that show every number need no nodes."""
+        variables = self.structure.variables
+        level = variables[index].level
+        ends = [
+            self.cell(i)
+            for i, v in enumerate(variables)
+            if v.role == "continuous" and v.level == level
+        ]
+        settled = np.all(np.broadcast_arrays(*(np.equal(*pair) for pair in ends)), 0)
+        if np.sum(settled) < FEWEST_SETTLED:
+            return [(self.exact[index], self.vague[index])]
+        return [self._parts(index, ~settled), self._parts(index, settled, True)]
 
     def cell(self, index: int) -> tuple[Any, Any]:
         """The ends of a hidden number's own cells. Where it does not count, any value will do."""

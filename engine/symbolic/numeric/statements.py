@@ -11,6 +11,7 @@ import numpy as np
 
 from engine.arrays import Bools, Floats
 from engine.em.driver import Stop
+from engine.em.information import inverse_information
 from engine.em.loop import quietly
 from engine.errors import InputError
 from engine.symbolic.numeric import latent, posteriors, sheets, simulating, updates
@@ -27,6 +28,9 @@ from engine.symbolic.numeric.starting import tilts
 # Points are worked on together while their arrays hold no more than this.
 LARGEST_BATCH = 2**16
 SEARCHED_ROWS = 1500
+FEW_ROWS = 10
+# A step is quick if it takes no more microseconds than this.
+QUICK_WORK = 2000
 REMEMBERED_HEIGHTS = 2000
 
 
@@ -35,17 +39,19 @@ class StatementProgram(NumericModel):
     """`shown` says which update's sum each of the `statistics` is, and where it stands there.
 
     `entry_names` has the last probability of each vector too, and `entry_matrix` takes the free
-    parameters and a 1 to those entries.
+    parameters and a 1 to those entries. It `maximises_at_once` if no step is conditional.
     """
 
     sheet: Sheet = field(default_factory=lambda: Sheet(*np.zeros((3, 0))))
     truncation: Truncation = field(default_factory=Truncation)
+    maximises_at_once: bool = True
     shown: tuple[tuple[int, int], ...] = ()
     entry_names: tuple[str, ...] = ()
     entry_matrix: Floats = field(default_factory=lambda: np.zeros((0, 1)))
 
+    @quietly
     def entries(self, point: Floats) -> dict[str, float]:
-        values = self.entry_matrix @ np.append(point, 1) + 0.0
+        values = updates.times(self.entry_matrix, np.append(point, 1)).sum(1) + 0.0
         return dict(zip(self.entry_names, values.tolist(), strict=True))
 
     def problem(
@@ -88,6 +94,7 @@ class StatementProblem(ModelProblem):
         # The likelihood of a point and the step from it need the same E-step.
         self._last: tuple[bytes, Completed] | None = None
         self._heights: dict[bytes, float] = {}
+        self._information: tuple[Any, Floats] = None, np.zeros(0)
 
     @cached_property
     @quietly
@@ -203,7 +210,7 @@ class StatementProblem(ModelProblem):
     def work(self) -> float:
         return self.work_for(1)
 
-    @property
+    @cached_property
     def has_classes(self) -> bool:
         """Whether some row leaves a finite variable open, as a mixture does."""
         layout = self._e_step.layout
@@ -308,23 +315,39 @@ class StatementProblem(ModelProblem):
         size = math.comb(points.shape[-1] + 1, 2)
         return -updates.symmetric(self._slopes(self.formulas.HESSIAN, size, points))
 
-    @quietly
     def observed_information(self, points: Floats) -> Floats:
         """Minus the score's derivative, by central differences."""
-        curvature = abs(self.complete_information(points).diagonal(0, -2, -1))
-        steps, (low, high) = 1e-4 * (curvature / self.data.size) ** -0.5, self.model.bounds
-        steps = np.fmin(
-            np.where(steps < np.inf, steps, 1e-4), 1e-3 * np.minimum(points - low, high - points)
+        key = points.shape, points.tobytes()
+        if (known := self._information)[0] != key:
+            self._information = known = key, self.differenced_information(points, -1)
+        return known[1].copy()
+
+    @quietly
+    def differenced_information(self, points: Floats, behind: float) -> Floats:
+        """With `behind` 0 the differences are one-sided, which is rougher and twice as quick."""
+        curvature, axes = (
+            self.complete_information(points).diagonal(0, -2, -1),
+            np.eye(points.shape[-1]),
         )
-        offsets = steps[..., None] * np.eye(points.shape[-1])
-        moved = np.array([points[..., None, :] - offsets, points[..., None, :] + offsets])
-        behind, ahead = self.score(moved)
-        slopes = (behind - ahead) / (moved[1] - moved[0]).diagonal(0, -2, -1)[..., None]
+        steps, centre = 3e-5 * abs(curvature / self.data.size) ** -0.5, points[..., None, :]
+        steps = np.where(steps < np.inf, steps, 1e-4)[..., None]
+        # No step may use up more than a thousandth of the way to a wall.
+        used = abs(self.room(centre + steps * axes) / self.room(centre) - 1)
+        offsets = axes * steps / np.fmax.reduce(1000 * used, -1, initial=1, keepdims=True)
+        first, last = centre + behind * offsets, centre + offsets
+        if behind:
+            slopes = np.subtract(*self.score(np.array([first, last])))
+        else:
+            slopes = self.score(centre) - self.score(last)
+        slopes /= (last - first).diagonal(0, -2, -1)[..., None]
         return (slopes + slopes.mT) / 2
 
     def has_collapsed(self, points: Floats) -> Any:
         """Whether a density has shrunk onto the values that it holds."""
-        return ~((self.all_widths(points)[..., 0, :] > 1e-12).all(-1) & self.is_valid(points))
+        widths, sizes = np.moveaxis(self.all_widths(points), -2, 0)
+        # A curve through as many rows as it has parameters leaves a width that is only rounding.
+        least = np.where((sizes < FEW_ROWS) & self.has_classes, 1e-6, 1e-12)
+        return ~((widths > least).all(-1) & self.is_valid(points))
 
     def widths(self, point: Floats) -> list[tuple[float, float]]:
         return [(width, size) for width, size in self.all_widths(point).T.tolist() if size]
@@ -365,6 +388,15 @@ class StatementProblem(ModelProblem):
     def jacobian(self, point: Floats) -> Floats:
         """The EM map's derivative, by differences large enough to outlast any offset's rounding."""
         scale = self.scale(point)
+        if self.model.maximises_at_once and self.work > QUICK_WORK:
+            # It is the fraction of missing information, and the standard errors need that anyway.
+            inverse, regular = inverse_information(self.complete_information(point))
+            if (
+                regular.all()
+                and (abs(inverse @ self.score(point)) < 1e-7 * scale).all()
+                and not on_boundary(self, point)
+            ):
+                return np.eye(len(point)) - inverse @ self.observed_information(point)
         steps = np.diag(scale * np.cbrt(1e-15 * max(1, abs(point / scale).max())))
         ahead, behind = (
             np.where(self.is_valid(moved)[:, None], moved, point)

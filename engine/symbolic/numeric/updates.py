@@ -114,15 +114,22 @@ def _climb(update: Update, completed: Completed, t: Any, sums: Any) -> Any:
 
 
 def climb(
-    slopes: Callable[[Any], Any], walls: Any, points: Any, found: Any, ends: tuple[Any, Any]
+    slopes: Callable[[Any], Any],
+    walls: Any,
+    points: Any,
+    found: Any,
+    ends: tuple[Any, Any],
+    margin: float = 0.0,
+    trials: int = MOST_TRIALS,
 ) -> Any:
     """The maximum uphill from each point, by Newton's method within the walls.
 
     `slopes` gives the height, gradient and Hessian, and has `found` them at the first points.
+    A step leaves at least a `margin` of the way to an end.
     """
     size, length = points.shape[1], np.ones(len(points))
     going = np.isfinite(found[:, 0])
-    for _ in range(MOST_TRIALS):
+    for _ in range(trials):
         height, gradient, curvature = (
             found[:, 0],
             found[:, 1 : size + 1],
@@ -135,8 +142,11 @@ def climb(
             stiffness = pressure[..., None] / np.maximum(rooms, 1e-13 * abs(points).max() + 1e-100)
             curvature = curvature + (np.nan_to_num(stiffness) * normals).mT @ normals
         step = newton_step(gradient, curvature)
-        trial = np.clip(points + step * length[:, None], *ends)
-        inside = (walls(trial)[..., 0] >= 0).all(-1) if walls else True
+        reach = (
+            [points + (1 - margin) * np.subtract(end, points) for end in ends] if margin else ends
+        )
+        trial = np.clip(points + step * length[:, None], *reach)
+        inside = (walls(trial)[..., 0] >= margin / 2 * rooms[..., 0]).all(-1) if walls else True
         # Newton's method doubles the digits, so the last step is too small to need checking.
         noise = 1e-13 * (1 + abs(height))
         last = going & inside & ~(np.vecdot(gradient, step) > 10 * noise)
@@ -182,6 +192,11 @@ def logistic(value: Any) -> Any:
 
 def softplus(value: Any) -> Any:
     return np.maximum(value, 0) + np.log1p(np.exp(-abs(value)))
+
+
+def bounded_loggamma(value: Any) -> Any:
+    """Of a parameter on its way to infinity. Further out, rounding would swamp the likelihood."""
+    return np.where(value < 1e7, special.gammaln(value), np.nan)
 
 
 def indicator(value: Any, level: int) -> Any:

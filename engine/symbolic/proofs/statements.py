@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from engine.symbolic.algebra.functions import slope
+from engine.symbolic.algebra.functions import logistic, slope
 from engine.symbolic.algebra.identities import vanishes
 from engine.symbolic.statements.integrals import Integral
 from engine.symbolic.statements.maximising import Phase
@@ -14,7 +14,21 @@ from engine.symbolic.statements.model import StatementModel
 def is_collected(phase: Phase) -> bool:
     """Whether each term and its collected form differ by nothing that holds the unknowns."""
     gaps = (value - phase.collected.get(number, 0) for number, value in phase.terms.items())
-    return all(vanishes(slope(gap, symbol)) for gap in gaps for symbol in phase.unknowns)
+    return all(vanishes(slope(gap, s)) for gap in map(parted, gaps) for s in phase.unknowns)
+
+
+def parted(value: sp.Expr) -> sp.Expr:
+    """With the exponential and the cosine of each sum multiplied out."""
+    value = value.replace(
+        sp.exp, lambda power: sp.Mul(*map(sp.exp, sp.Add.make_args(sp.expand_mul(power))))
+    )
+    return value.replace(sp.cos, lambda angle: sp.expand_trig(sp.cos(angle)))
+
+
+def is_level_at_peak(phase: Phase) -> bool:
+    """Whether the score is identically 0 at the formula for the one unknown."""
+    score = slope(phase.q, phase.unknowns[0]).replace(logistic, lambda z: 1 / (1 + sp.exp(-z)))
+    return vanishes(parted(score).xreplace(phase.solution))
 
 
 def is_level_there(

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -30,14 +29,6 @@ class BuiltStatements:
     sum_names: Mapping[sp.Symbol, str]
     numeric: StatementProgram
 
-    @property
-    def hidden(self) -> str:
-        return self.integrals[0].method
-
-    @property
-    def naturals(self) -> Any:
-        return self.integrals[0].naturals if len(self.model.numbers) == 1 else {}
-
 
 @lru_cache(maxsize=2)
 def build(spec: ModelSpec, closed_forms: bool) -> BuiltStatements:
@@ -60,7 +51,6 @@ def build(spec: ModelSpec, closed_forms: bool) -> BuiltStatements:
         for ends in zip(*region.intervals.values(), strict=True)
     )
     numeric = StatementProgram(
-        kind="statements",
         has_prior=bool(model.priors),
         title=spec.title,
         parameters=tuple(parameters.names.values()),
@@ -73,6 +63,7 @@ def build(spec: ModelSpec, closed_forms: bool) -> BuiltStatements:
         source=Generator(model, m_step, names).source(hidden),
         sheet=model.sheet,
         truncation=model.truncation,
+        maximises_at_once=not any(phase.conditional for phase in m_step.phases),
         shown=tuple(places[symbol] for symbol in shown),
         entry_names=tuple(parameters.entries),
         entry_matrix=parameters.report(),

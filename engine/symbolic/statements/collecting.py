@@ -6,16 +6,8 @@ from itertools import product
 
 import sympy as sp
 
-from engine.symbolic.statements.lines import U
-
 Collected = dict[sp.Expr, sp.Expr]
 HIGHEST_POWER = 4
-# Each conjugate family's statistics, by the distributions that belong to it.
-CONJUGATE = {
-    "Normal": (U, U**2),
-    "Gamma": (sp.log(U), U),
-    "Beta": (sp.log(U), sp.log(1 - U)),
-}
 
 
 def collect(value: sp.Expr, unknowns: Collection[sp.Symbol]) -> Collected | None:
@@ -41,6 +33,12 @@ def collect(value: sp.Expr, unknowns: Collection[sp.Symbol]) -> Collected | None
     ):
         base = collect(value.base, unknowns)
         return None if base is None else _product([base] * int(value.exp))
+    if isinstance(value, sp.exp | sp.cos):
+        rest, own = value.args[0].as_independent(*unknowns, as_Add=True)
+        if rest != 0 and isinstance(value, sp.exp):
+            return {sp.exp(own): sp.exp(rest)} if own.free_symbols <= set(unknowns) else None
+        if rest != 0:
+            return collect(sp.cos(own) * sp.cos(rest) - sp.sin(own) * sp.sin(rest), unknowns)
     return {value: sp.S.One} if value.free_symbols <= set(unknowns) else None
 
 

@@ -9,6 +9,7 @@ import sympy as sp
 
 from engine.symbolic.algebra.families import X
 from engine.symbolic.numeric.conditional import RULES
+from engine.symbolic.numeric.intervals import FEW_NODES
 from engine.symbolic.spec import ModelError, Place
 from engine.symbolic.statements.collecting import collect
 from engine.symbolic.statements.laws import Call
@@ -67,8 +68,7 @@ def integrals(model: StatementModel) -> tuple[Integral, ...]:
 def _interval_nodes(model: StatementModel) -> Iterator[int]:
     for index, line in enumerate(model.lines):
         if line.role == "leaf" and model.is_vague(line):
-            closed = {"Normal", "LogNormal", "Exponential", "Poisson", "Binomial", "PointMass"}
-            yield 1 if {call.name for call in _calls(model, index)} <= closed else RULES[0][0]
+            yield 1 if {call.name for call in _calls(model, index)} <= FEW_NODES else RULES[0][0]
 
 
 def _calls(model: StatementModel, index: int) -> list[Call]:

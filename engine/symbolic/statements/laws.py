@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import sympy as sp
 
@@ -61,7 +62,10 @@ def _log_normal(mu: sp.Expr, sigma: sp.Expr) -> Law:
 
 def _beta(a: sp.Expr, b: sp.Expr) -> Law:
     density = (a - 1) * sp.log(X) + (b - 1) * sp.log(1 - X)
-    density += sp.loggamma(a + b) - sp.loggamma(a) - sp.loggamma(b)
+    # With a shape of 1 the gamma functions cancel, and the other shape has a closed M-step.
+    density += (
+        sp.log(a * b) if 1 in (a, b) else sp.loggamma(a + b) - sp.loggamma(a) - sp.loggamma(b)
+    )
     return Law(density, ABOVE_ZERO, BELOW_ONE, a / (a + b), sp.sqrt(a * b / (a + b + 1)) / (a + b))
 
 
@@ -114,7 +118,7 @@ class Call:
         kinds = list(LAWS[self.name][1].items())
         return kinds * len(self.arguments) if self.name == "Categorical" else kinds
 
-    @property
+    @cached_property
     def law(self) -> Law:
         return LAWS[self.name][0](*self.arguments)
 

@@ -26,12 +26,11 @@ class Line:
     levels: list[str] = field(default_factory=list)
     uses: tuple[str, ...] = ()
     level: int = 0
-    is_first: bool = False
 
     @property
     def symbol(self) -> sp.Symbol:
         """What stands for it in formulas, if it is a hidden number."""
-        return sp.Symbol("u" if self.is_first else f"u{self.row:03}")
+        return sp.Symbol(f"u{self.row:03}")
 
     @property
     def is_chain(self) -> bool:

@@ -21,7 +21,6 @@ from engine.symbolic.statements.line import Line as Line
 from engine.symbolic.statements.parameters import ParameterSet, rooms_of
 from engine.symbolic.statements.parsing import mentioned, parse_distribution
 
-U = sp.Symbol("u")
 MOST_CONFIGURATIONS = 512
 MOST_VALUES = 50
 # Those whose missing values have expected statistics in closed form.
@@ -46,7 +45,6 @@ class Statements:
         for other in chains[1:]:
             other.refuse("a model can have one Markov chain.", "first")
         self.chain = next(iter(chains), None)
-        self.cut = next(iter(self.cuts), None)
         self._make_sheet()
         self._assign_roles()
 
@@ -65,10 +63,6 @@ class Statements:
     @property
     def cuts(self) -> list[Line]:
         return [line for line in self.lines if line.statement and line.statement.truncated]
-
-    @property
-    def continuous(self) -> Line | None:
-        return next((line for line in self.lines if line.role == "continuous"), None)
 
     def is_unseen(self, line: Line) -> bool:
         """Whether it is hidden, or some of its cells are not one number."""
@@ -290,7 +284,7 @@ class Statements:
             ):
                 line.role = "finite"
             elif unseen:
-                line.is_first, line.role = not self.numbers, "continuous"
+                line.role = "continuous"
         for line in (self.lines[index] for index in (self.chain.parents if self.chain else ())):
             if self.chain and line.role == "continuous" and not line.per:
                 self.chain.refuse(

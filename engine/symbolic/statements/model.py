@@ -125,12 +125,16 @@ class StatementModel(Statements):
             s for s, low in zip(self.symbols, self.sheet.low, strict=True) if not (low < 0).any()
         ]
 
+    @cached_property
+    def _never_negative_parameters(self) -> set[sp.Symbol]:
+        return {symbol for symbol, (low, _) in self.region.intervals.items() if low >= 0}
+
     def is_never_negative(
         self, value: sp.Expr, ranged: bool = True, piece: Piece | None = None
     ) -> bool:
         """From the signs of the columns, the supports and, once it is `ranged`, the parameters."""
         known = list(self._never_negative_columns)
-        known += [s for s, (low, _) in self.region.intervals.items() if low >= 0] if ranged else []
+        known += [s for s in value.free_symbols if ranged and s in self._never_negative_parameters]
         for line in (line for line in self.numbers if value.has(line.symbol)):
             index = self.lines.index(line)
             laws = [own.call.law for own in self.pieces if own.call and own.line == index]
@@ -148,6 +152,10 @@ class StatementModel(Statements):
                 value = value.xreplace(
                     {gap: sp.Dummy(nonnegative=True) for gap in gaps if gap.is_Add}
                 )
+                if (1 - law.highest).is_nonnegative:
+                    value = value.xreplace(
+                        {sp.log(own): -sp.Dummy(nonnegative=True) for own in (x, 1 - x)}
+                    )
                 known += [x] * bool(law.lowest.is_nonnegative)
         signs = {
             s: sp.Dummy(nonnegative=True) if s in known else sp.Dummy(real=True)

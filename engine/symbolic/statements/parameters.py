@@ -10,6 +10,7 @@ import sympy as sp
 
 from engine.symbolic.algebra import checking
 from engine.symbolic.algebra.factors import is_rational
+from engine.symbolic.algebra.mstep import linked
 from engine.symbolic.algebra.region import Interval, Region, Requirement, find_region
 from engine.symbolic.spec import ModelError, ModelSpec, Place
 from engine.symbolic.statements.laws import ABOVE_ZERO, BELOW_ONE, Call
@@ -103,9 +104,35 @@ class ParameterSet:
                     f"the start of {self.names[symbol]} is outside the range that {place} allows."
                 )
                 raise ModelError(cause, self.place(self.rows[symbol], "start"))
-        return find_region(
-            self.start, self.limits, [Requirement(v, "") for v in needs if v.free_symbols], []
+        rooms = {value: value.free_symbols for value in needs}
+        # Parameters that no requirement ties together are far quicker taken apart.
+        parts = [
+            self._region(group, [v for v, own in rooms.items() if own & set(group)])
+            for group in linked(self.free, rooms)
+        ]
+        return Region(
+            {s: ends for s in self.free for part in parts if (ends := part.intervals.get(s))},
+            {s: ends for part in parts for s, ends in part.natural.items()},
+            tuple(joint for part in parts for joint in part.joint),
+            frozenset().union(*(part.signed for part in parts)),
+            {s: part.inside[s] for s in self.free for part in parts if s in part.inside},
         )
+
+    def _region(self, group: Sequence[sp.Symbol], rooms: Sequence[sp.Expr]) -> Region:
+        start, limits = ({s: own[s] for s in group} for own in (self.start, self.limits))
+        rest = 1 - sp.Add(*group)
+        signed = frozenset([*group, *(1 - symbol for symbol in group), rest])
+        unlimited = all(end.is_infinite for ends in limits.values() for end in ends)
+        if not (unlimited and set(rooms) | {1 - rest} == signed | {1 - rest}):
+            return find_region(start, limits, [Requirement(room, "") for room in rooms], [])
+        # Probabilities with a sum of 1 need no search.
+        ends, even = dict.fromkeys(group, (sp.S.Zero, sp.S.One)), sp.Rational(1, len(group) + 1)
+        inside = (
+            start
+            if all(room.xreplace(start) > 0 for room in signed)
+            else dict.fromkeys(group, even)
+        )
+        return Region(ends, ends, (rest,) * (len(group) > 1), signed, inside)
 
     def report(self) -> np.ndarray:
         """The matrix that takes the free parameters and a 1 to all the entries."""

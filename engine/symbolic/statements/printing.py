@@ -68,6 +68,12 @@ class Printer:
             return self._product(sorted(value.args, key=self._size))
         if not value.is_Pow:
             name = "abs" if isinstance(value, sp.Abs) else value.func.__name__
+            if (
+                name == "loggamma"
+                and self.symbols[value]
+                and self.symbols[value] <= set(self.small)
+            ):
+                name = "bounded_loggamma"
             return f"{name}({', '.join(map(self, value.args))})"
         if value.exp.is_negative:
             return f"1/{self._power(value.base, -value.exp)}"
