@@ -34,7 +34,8 @@ class _Page(QTextBrowser):
 
     def _space_out(self) -> None:
         """Qt's Markdown reader sets headings and tables too tightly to read."""
-        block = self.document().begin()
+        block, edit = self.document().begin(), QTextCursor(self.document())
+        edit.beginEditBlock()  # Else each change lays out the page again.
         while block.isValid():
             look = block.blockFormat()
             if look.headingLevel():
@@ -53,6 +54,7 @@ class _Page(QTextBrowser):
                 grid.setTopMargin(GAP)
                 frame.setFormat(grid)
                 self._rule(frame)
+        edit.endEditBlock()
 
     def _rule(self, table: QTextTable) -> None:
         for place in product(range(table.rows()), range(table.columns())):

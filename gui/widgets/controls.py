@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
     QMenu,
     QPushButton,
     QSizePolicy,
+    QStyledItemDelegate,
     QStyleOptionComboBox,
     QToolButton,
     QWidget,
@@ -81,6 +82,8 @@ def combo(name: str, options: Mapping[Any, str], tip: str = "") -> QComboBox:
     """A drop-down of value -> text that never widens its panel; read it with `currentData()`."""
     made = _ElidingCombo(minimumContentsLength=6)
     made.setAccessibleName(name)
+    # Else Qt makes another delegate at each change of style, and keeps them all.
+    made.setItemDelegate(QStyledItemDelegate(made))
     made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     for value, text in options.items():
         made.addItem(text, value)

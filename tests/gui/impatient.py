@@ -7,9 +7,11 @@ import time
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QSizeF, Qt
+from PySide6.QtGui import QAction, QContextMenuEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
+    QAbstractScrollArea,
     QAbstractSpinBox,
     QApplication,
     QComboBox,
@@ -17,6 +19,7 @@ from PySide6.QtWidgets import (
     QGraphicsView,
     QLineEdit,
     QMenu,
+    QPlainTextEdit,
     QSlider,
     QTabBar,
     QWidget,
@@ -30,14 +33,24 @@ from tests.gui.disk import Witness
 
 CONTROLS = (
     QAbstractButton,
+    QAbstractScrollArea,
     QAbstractSpinBox,
     QComboBox,
     QLineEdit,
     QSlider,
     QTabBar,
-    QGraphicsView,
 )
-TYPED = ("", "0", "1", "7", "40", "1/2", "0.3", "-1", "p", "1-p", "(", "9^9^9^9", "<b>", "1e308")
+TYPED = (
+    "", "0", "1", "7", "40", "1/2", "0.3", "-1", "p", "1-p", "(", "9^9^9^9", "<b>", "1e308",
+    "A & B", "Group 1", "[0.5, 0.5]", "Normal(0, 1)", "Poisson(x1)", "Categorical(w)",
+)  # fmt: skip
+PASTED = ("", "a\tb\n1\t2\n", "x\n" + "\n".join(f"{i % 2 * 9 + i / 40}" for i in range(60)))
+# Even a user who has decided to wait presses Cancel after this long.
+PATIENT_SECONDS = 3
+MENU_ENTRIES = (
+    "Start page", "Save picture…", "Save PDF report…", "Copy picture of this tab", "Light", "Dark",
+    "Larger text", "Normal text size", "Help for this tab",
+)  # fmt: skip
 LEFT = Qt.MouseButton.LeftButton
 
 
@@ -48,6 +61,24 @@ def write_table(path, rows, columns, seed=0):
     header = ",".join(f"x{index + 1}" for index in range(columns))
     np.savetxt(path, values, "%.4f", ",", header=header, comments="")
     return path
+
+
+def write_other_tables(folder):
+    """Two groups as titres, as counts and as answers, and a table with a faulty cell."""
+    rng = np.random.default_rng(0)
+    group = rng.integers(2, size=200)
+    titres = np.exp(rng.normal(3 * group - 2, 0.6))
+    answers = {f"Q{i}": np.where(rng.random(200) < 0.15 + 0.7 * group, "yes", "no") for i in "1234"}
+    tables = {
+        "titres": {"titre": np.where(titres < 0.1, "<0.1", titres.round(3).astype(str))},
+        "counts": {"eggs": rng.poisson(1 + 9 * group), "mass": rng.normal(5 * group).round(2)},
+        "answers": answers | {"age": rng.normal(40 + 9 * group, 5).round()},
+        "faulty": {"x1": [*titres[1:].round(3), "lost"], "site": np.where(group, "N", "S")},
+    }
+    for name, columns in tables.items():
+        rows = [columns, *zip(*columns.values(), strict=True)]
+        (folder / f"{name}.csv").write_text("".join(f"{','.join(map(str, r))}\n" for r in rows))
+    return [folder / f"{name}.csv" for name in tables]
 
 
 def pump(seconds):
@@ -75,19 +106,17 @@ class ImpatientUser:
         self.window, self.folder, self.rng = window, folder, random.Random(seed)
         (folder / "broken.emproject").write_bytes(b"PK nonsense")
         self.tables = [write_table(folder / f"{d}.csv", 300 * d, d) for d in (1, 2, 3, 5)]
+        self.tables += write_other_tables(folder)
         self.projects = [folder / f"{name}.emproject" for name in ("work", "trial 1.5", "other")]
         models = sorted((resources.FOLDER / "models").glob("*.toml"))
-        self.files = [*self.rng.sample(models, 6), *self.tables, folder / "broken.emproject"]
+        self.files = [*self.rng.sample(models, 12), *self.tables, folder / "broken.emproject"]
         self.witness = Witness(window, folder)
         self._answer = None
         patch(dialogs, "ask_unsaved", self._answer_for_unsaved_work)
         patch(dialogs, "ask_replace", lambda *_: self.rng.random() < 0.5)
         patch(dialogs, "ask_open", lambda *_: self.rng.choice(self.files))
-        patch(
-            dialogs,
-            "ask_open_several",
-            lambda *_: self.rng.sample(self.tables, 2)[self.rng.randrange(2) :],
-        )
+        patch(dialogs, "ask_open_several", lambda *_: self._some_tables())
+        patch(dialogs, "open_outside", lambda path: None)
         patch(dialogs, "ask_save", self._name_a_file)
 
     def act(self):
@@ -107,11 +136,51 @@ class ImpatientUser:
             self._export: 1,
             self._export_results: 1.5,
             self._kill_a_child: 0.5,
+            self._edit_a_group: 3,
+            self._use_a_menu: 4,
+            self._paste: 0.3,
+            lambda: window.documents.open_all(self._some_tables()): 1,
+            self.close_dialogs: 2,
         }
         rng.choices(list(actions), list(actions.values()))[0]()
         pump(rng.choice((0, 0, 0.005, 0.02, 0.1)))
         self._start_again_if_closed()
         self.witness.check()
+
+    def _some_tables(self):
+        return self.rng.sample(self.tables, self.rng.choice((1, 1, 2, 3)))
+
+    def _paste(self):
+        QApplication.clipboard().setText(self.rng.choice(PASTED))
+        self.window.documents.paste()
+
+    def _use_a_menu(self):
+        entries = [
+            entry
+            for entry in self.window.menuBar().findChildren(QAction)
+            if entry.text().replace("&", "") in MENU_ENTRIES and entry.isEnabled()
+        ]
+        if not QApplication.activeModalWidget():
+            self.rng.choice(entries).trigger()
+
+    def _edit_a_group(self):
+        page = self.window.pages.tabs["clustering"].page
+        if page.isVisible() and page.isEnabled() and not QApplication.activeModalWidget():
+            page.group_menu.popup(QPoint())
+            self._choose_from_menu()
+
+    def _choose_from_menu(self):
+        if not isinstance(menu := QApplication.activePopupWidget(), QMenu):
+            return
+        entries = menu.actions()
+        while entries := [entry for entry in entries if entry.isEnabled()]:
+            entry = self.rng.choice(entries)
+            if not entry.menu():
+                menu.close()
+                entry.trigger()
+                return
+            entries = entry.menu().actions()
+        menu.close()
 
     def _answer_for_unsaved_work(self, parent):
         self._answer = self.rng.choice(("save", "discard", "discard", "cancel"))
@@ -125,9 +194,18 @@ class ImpatientUser:
             assert not unfinished, "an export was dropped"
             assert self._answer == "discard" or not unanswered, "unsaved work was dropped"
 
+    def _wait(self, *tabs):
+        def settled():
+            if time.monotonic() > end:
+                self.window.session.runner.cancel_visible()
+            return self.window.settled(tabs)
+
+        end = time.monotonic() + PATIENT_SECONDS
+        wait_for(settled)
+
     def _start_again_if_closed(self):
         if not self.window.isVisible():
-            wait_for(self.window.settled)
+            self._wait()
             self.witness.check_tidy()
             self.window.show()
 
@@ -164,22 +242,27 @@ class ImpatientUser:
         ]
         if usable:
             self._use(self.rng.choice(usable))
-        if isinstance(menu := QApplication.activePopupWidget(), QMenu):
-            entries = [entry for entry in menu.actions() if entry.isEnabled()]
-            menu.close()
-            if entries:
-                self.rng.choice(entries).trigger()
+        self._choose_from_menu()
 
     def _use(self, widget):
         rng = self.rng
-        if isinstance(widget, QLineEdit):
+        if isinstance(widget, QLineEdit | QPlainTextEdit):
             widget.selectAll()
             QTest.keyClicks(widget, rng.choice(TYPED))
             QTest.keyClick(widget, Qt.Key.Key_Tab)
         elif isinstance(widget, QComboBox | QAbstractSpinBox | QSlider):
             keys = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Down, Qt.Key.Key_PageUp)
             QTest.keyClick(widget, rng.choice(keys))
-        elif isinstance(widget, QGraphicsView):
+        elif isinstance(widget, QAbstractScrollArea) and rng.random() < 0.2:
+            place = self._somewhere(widget.viewport())
+            event = QContextMenuEvent(QContextMenuEvent.Reason.Mouse, place, place)
+            QApplication.sendEvent(widget.viewport(), event)
+        elif isinstance(widget, QAbstractScrollArea) and rng.random() < 0.2:
+            QTest.mouseDClick(widget.viewport(), LEFT, pos=self._somewhere(widget.viewport()))
+        elif isinstance(widget, QAbstractScrollArea):
+            bar = widget.verticalScrollBar()
+            if not isinstance(widget, QGraphicsView):
+                bar.setValue(rng.randint(0, bar.maximum()))
             surface = widget.viewport()
             QTest.mousePress(surface, LEFT, pos=self._somewhere(surface))
             for _ in range(rng.randrange(3)):
@@ -219,11 +302,12 @@ class ImpatientUser:
         """Leave the window as a user would who then waits; raise if it shows anything stale."""
         window, session = self.window, self.window.session
         self.close_dialogs()
-        wait_for(lambda: not window.documents.busy)
+        self._wait()
+        self.close_dialogs()
         self._start_again_if_closed()
         for name in TITLES:
             window.show_tab(name)
-            wait_for(lambda name=name: window.settled([name]))
+            self._wait(name)
             assert window.pages.tab.is_current
         pump(0.05)
         assert not window.status.bar.isVisible()
@@ -232,8 +316,8 @@ class ImpatientUser:
         wait_for(lambda: all(thread.name != "job" for thread in threading.enumerate()), 20)
         self.witness.check_tidy()
         if session.derivation:
-            names = tuple(parameter.name.strip() for parameter in session.model.spec.parameters)
-            assert session.derivation.parameters == names
+            names = {parameter.name.strip() for parameter in session.model.spec.parameters}
+            assert {name.partition("[")[0] for name in session.derivation.parameters} == names
         document = window.pages.tabs["clustering"].state().document
         if document and document.tally:
             assert np.array_equal(session.mixture.mixture.means, document.fit.mixture.means)
