@@ -25,8 +25,8 @@ from gui.recent import remember
 from gui.recovery import Autosave, RecoveryFile
 from gui.sections import HOLDERS, Overview, Sections
 from gui.session import Session
-from gui.status import Banner
 from gui.widgets.layout import column
+from gui.widgets.message import Banner
 
 if TYPE_CHECKING:
     from gui.tab import Tab

@@ -24,6 +24,15 @@ DELIVERY_MS = 8
 # The GUI thread counts as busy once it is this late, and as blocked after the second.
 BUSY_SECONDS, BLOCKED_SECONDS = 0.011, 0.25
 log = logging.getLogger(__name__)
+_worker = threading.local()
+
+
+def give_way() -> None:
+    """In a worker: leave the interpreter to a busy GUI thread, which else gets only half.
+    A generator does this at each yield."""
+    runner: Runner | None = getattr(_worker, "runner", None)
+    while runner and BUSY_SECONDS < time.monotonic() - runner.last_tick < BLOCKED_SECONDS:
+        time.sleep(0.002)
 
 
 @dataclass(eq=False)
@@ -40,7 +49,8 @@ class Run:
     ended: bool = False
     error: Exception | None = None
 
-    def perform(self, give_way: Callable[[], None]) -> None:
+    def perform(self, runner: "Runner") -> None:
+        _worker.runner = runner
         try:
             stream = () if self.cancelled else self.work()
             for snapshot in chain([None], stream):
@@ -185,7 +195,7 @@ class Job(QObject):
         if self._run and not self._worker_run and not self._run.ended:
             self._worker_run = self._run
             self._worker = threading.Thread(
-                target=self._run.perform, args=[self._runner.give_way], name="job", daemon=True
+                target=self._run.perform, args=[self._runner], name="job", daemon=True
             )
             self._worker.start()
 
@@ -209,7 +219,7 @@ class Runner(QObject):
         # False while stopping would leave the tabs at odds with each other.
         self.cancellable = True
         self._watched: list[Job] = []
-        self._last_tick = 0.0
+        self.last_tick = 0.0
         self._timer = QTimer(self, interval=DELIVERY_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._deliver)
 
@@ -241,16 +251,11 @@ class Runner(QObject):
         if job not in self._watched:
             self._watched.append(job)
         if not self._timer.isActive():
-            self._last_tick = time.monotonic()
+            self.last_tick = time.monotonic()
             self._timer.start()
 
-    def give_way(self) -> None:
-        """In a worker: leave the interpreter to a busy GUI thread, which else gets only half."""
-        while BUSY_SECONDS < time.monotonic() - self._last_tick < BLOCKED_SECONDS:
-            time.sleep(0.002)
-
     def _deliver(self) -> None:
-        self._last_tick = time.monotonic()
+        self.last_tick = time.monotonic()
         for job in list(self._watched):
             try:
                 if not job.poll() and job in self._watched:

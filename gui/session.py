@@ -26,6 +26,7 @@ class Session(QObject):
     announced = Signal(str)
     # The user wants one of the common models for the open table.
     template_asked = Signal()
+    report_asked = Signal()
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)

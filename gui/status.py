@@ -3,9 +3,8 @@
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from gui.jobs import Runner
-from gui.widgets.controls import ElidedLabel, IconButton, button
+from gui.widgets.controls import ElidedLabel, button
 from gui.widgets.layout import panel, row
-from gui.widgets.message import Message
 
 # A job shorter than this would only make the bar flicker.
 QUIET_SECONDS = 0.15
@@ -46,13 +45,3 @@ class StatusBar(QStatusBar):
         self.bar.setMaximum(STEPS if known or not jobs else 0)
         if known:
             self.bar.setValue(round(STEPS * min(known)))
-
-
-class Banner(Message):
-    """A message across the top of the window, which can be dismissed."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.dismiss = IconButton("close", "Dismiss this message", self.clear, flat=True)
-        self.line.addWidget(self.dismiss)
-        self.line.setContentsMargins(8, 8, 8, 0)

@@ -25,10 +25,11 @@ from gui.jobs import describe
 from gui.menus import Menus
 from gui.pages import TITLES, Pages
 from gui.session import Session
-from gui.status import Banner, StatusBar
+from gui.status import StatusBar
 from gui.theme import appearance
 from gui.welcome import Welcome
 from gui.widgets.layout import column, panel
+from gui.widgets.message import Banner
 
 DEFAULT_SIZE = (1366, 768)
 START = "start"
@@ -72,6 +73,7 @@ class Window(QMainWindow):
         self.header.start.clicked.connect(self.show_start)
         self.pages.added.connect(self._adopt)
         self.session.template_asked.connect(self.documents.offer_templates)
+        self.session.report_asked.connect(self.exporter.ask_report)
         self.session.announced.connect(self.status.say)
         self.session.runner.failed.connect(self.show_error)
 

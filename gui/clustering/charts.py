@@ -18,8 +18,8 @@ from gui.widgets.controls import Segmented, explain
 from gui.widgets.plot import ARROWS, Plot, PlotCard
 
 CHARTS = {
-    "curves": ("BIC", "BIC of each fit", f"{glossary.BIC} Click a point to see that fit."),
-    "grid": ("Grid", "BIC of each fit", "Every shape and number of groups. Click to see a fit."),
+    "curves": ("BIC", "Score of each fit", f"{glossary.BIC} Click a point to see that fit."),
+    "grid": ("Grid", "Score of each fit", "Every shape and number of groups. Click to see a fit."),
     "climb": ("Run", "Log-likelihood", glossary.LOG_LIKELIHOOD),
 }
 REACH_PIXELS = 24
@@ -32,6 +32,8 @@ class FitsPlot(Plot):
         super().__init__(CHARTS[kind][1])
         self.kind = kind
         self.document: Document | None = None
+        # The pointer asks for the chart at each move.
+        self._drawn: tuple[Search, Fit | None, Viewport | None, criteria.FitsChart] | None = None
         self.setAccessibleDescription("The arrow keys move from fit to fit.")
 
     def draw(self, viewport: Viewport) -> Sketch | None:
@@ -84,9 +86,14 @@ class FitsPlot(Plot):
         search = self._search()
         if not search or not search.fits or self.kind == "climb":
             return None
-        if self.kind == "grid":
-            return criteria.draw_grid(search, self._chosen(), viewport)
-        return criteria.draw_curves(search, self._chosen())
+        chosen, room = self._chosen(), viewport if self.kind == "grid" else None
+        was = self._drawn
+        if not (was and was[0] is search and was[1] is chosen and was[2] == room):
+            if room:
+                self._drawn = search, chosen, room, criteria.draw_grid(search, chosen, room)
+            else:
+                self._drawn = search, chosen, room, criteria.draw_curves(search, chosen)
+        return self._drawn and self._drawn[3]
 
     def _fit_at(self, position: QPointF) -> Fit | None:
         if not (chart := self.fits_drawn(self.port())):

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QButtonGroup, QFrame, QLayout
+from PySide6.QtWidgets import QButtonGroup, QFrame, QLabel, QLayout
 
 from engine.arrays import Floats
 from engine.editing import gestures, groups
@@ -20,8 +20,8 @@ from gui.clustering.player import Player, narrate
 from gui.clustering.view_bar import AXES, ViewBar
 from gui.clustering.workspace import Workspace
 from gui.session import Session
-from gui.theme import GAP
-from gui.widgets.controls import ElidedLabel, IconButton
+from gui.theme import GAP, appearance
+from gui.widgets.controls import IconButton, explain
 from gui.widgets.layout import column, row
 from gui.widgets.message import Message
 
@@ -57,6 +57,20 @@ class Viewing:
         require(min(self.position or 0, self.selected or 0) >= 0, "a position is negative")
 
 
+class _Caption(QLabel):
+    """Always two lines high, so that the picture keeps its size as the words change."""
+
+    def __init__(self) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self.setProperty("look", "muted")
+        self.setAlignment(Qt.AlignmentFlag.AlignTop)
+        appearance().zoomed.connect(self._resize)
+        self._resize()
+
+    def _resize(self) -> None:
+        self.setFixedHeight(appearance().pixels(30))
+
+
 class PictureCard(QFrame):
     """`moved` fires whenever `shown` may have changed."""
 
@@ -71,7 +85,7 @@ class PictureCard(QFrame):
         self._gesture: gestures.Gesture | None = None
         self._data: object = None
         self.plot, self.bar, self.player = EditablePlot(session), ViewBar(), Player()
-        self.complaint, self.hint = Message(), ElidedLabel(look="muted")
+        self.complaint, self.hint = Message(), _Caption()
         self._save = IconButton("save", "Save or copy this picture", self._open_menu, flat=True)
         middle = row(self._tool_strip(), (self.plot, 1), spacing=6)
         self.bar.top.addWidget(self._save)
@@ -214,7 +228,7 @@ class PictureCard(QFrame):
             caption = plot.sketch.caption if plot.sketch else ""
             text = f"{caption} {TOOLS[plot.tool][2] or hint}".strip()
         self.hint.setText(text)
-        self.hint.setToolTip(text)
+        explain(self.hint, text)
 
     def _show_view(self, view: View) -> None:
         turned = self.plot.choice

@@ -12,7 +12,7 @@ from engine.numerals import counted, fixed
 from engine.plots.criteria import distinct_fits, form, is_same, objection
 from gui import glossary
 from gui.clustering import grids
-from gui.theme import appearance
+from gui.theme import GAP, appearance
 from gui.widgets.controls import Level, Notice, button, explain, label, set_look
 from gui.widgets.layout import Card, Statistic, column, row
 
@@ -42,7 +42,7 @@ class ResultCard(Card):
             remedy.setStyleSheet("padding: 2px 9px;")
             remedy.hide()
         words = column(self.model, self.why, row(*remedies, None, spacing=4), spacing=3)
-        super().__init__("Result", words, row(*((number, 1) for number in numbers)))
+        super().__init__("Result", words, row(*numbers, None, spacing=2 * GAP))
         set_look(self.heading, "figure")
         for statistic in numbers:
             set_look(statistic.value, "title")
@@ -67,6 +67,7 @@ class ResultCard(Card):
         self.bic.value.setText(_large(fit.bic) if fit else "–")
         self.likelihood.value.setText(_large(fit.log_likelihood) if fit else "–")
         self.agreement.value.setText(fixed(tally.agreement if tally else None, 2))
+        self.agreement.name.setText(f"Agreement with {document.data.selection.label}")
         self.agreement.setVisible(document.data.observations.known is not None)
 
 

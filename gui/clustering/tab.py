@@ -32,7 +32,7 @@ from gui.tab import Tab
 from gui.theme import GAP
 from gui.widgets.controls import IconButton, button, menu_button
 from gui.widgets.layout import column, panel, row
-from gui.widgets.message import Message
+from gui.widgets.message import Banner
 
 Page = Literal["groups", "inference", "starts"]
 PAGES: dict[Page, str] = {
@@ -69,7 +69,7 @@ class ClusteringTab(Tab):
         self._stack = QStackedWidget(self)
         self.page = GroupsPage(session, self.workspace, self._stack)
         # Above the pages, since results can be saved from more than one.
-        self.message = Message()
+        self.message = Banner(margin=0)
         self.starts: StartsPanel | None = None
         self.inference: InferencePanel | None = None
         self.exports = Exports(session, self, self.workspace, self._exported, self.message)
@@ -187,9 +187,10 @@ class ClusteringTab(Tab):
             step.setEnabled(False)
             can.connect(step.setEnabled)
         history = row(self.undo, self.redo, spacing=2)
-        self._saving = panel(
-            row(history, other, row(self.save, menu_button("More", more), spacing=4))
-        )
+        tip = "A PDF with the methods, figures and tables (Ctrl+P)."
+        self.save_report = button("Save report…", self.session.report_asked.emit, tip)
+        saving = row(self.save, self.save_report, menu_button("More", more), spacing=4)
+        self._saving = panel(row(history, other, saving))
         whole = column(
             row(self.pages, None, self._saving), self.message, (self._stack, 1), spacing=GAP - 2
         )

@@ -78,6 +78,8 @@ class Exporter(QObject):
                 dialog.accept()
                 self.save_report(path)
 
+        if self._pages.isVisible() and self._pages.name == "clustering" and self._session.mixture:
+            self._session.choose("table")  # That tab shows it, whichever problem is current.
         dialog = ReportDialog(self._window, self._session.kind, self._pages.names)
         dialog.save_chosen.connect(ask_path)
         dialog.show()
@@ -111,12 +113,12 @@ class Exporter(QObject):
         for name in self._reported():
             part = parts[SECTIONS[name][0]] = []
             for block in tabs[name].report():
-                part.append(captured(block))
                 if isinstance(block, Picture):
                     yield None
                     if session.problem is not problem or session.runner.visible_jobs():
                         yield from self._composing(path)
                         return
+                part.append(captured(block))
         yield lambda: write_report(path, problem.title if problem else "Report", parts)
 
     def _ask_path(self, dialog: PictureDialog) -> None:

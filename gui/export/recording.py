@@ -28,6 +28,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QGraphicsScene
 
 from gui.export.blocks import Figure
+from gui.jobs import give_way
 from gui.theme import searchable
 
 SCREEN_DPI = 96
@@ -104,6 +105,7 @@ class Recording:
             hint.Antialiasing | hint.SmoothPixmapTransform | hint.LosslessImageRendering
         )
         for mark in self.marks:
+            give_way()
             painter.save()
             if mark.clip:
                 painter.setClipRect(mark.clip)
@@ -128,6 +130,7 @@ def paint_path(painter: QPainter, path: QPainterPath, pen: QPen, brush: QBrush) 
     raster = painter.paintEngine().type() == QPaintEngine.Type.Raster
     if raster and brush.style() == Qt.BrushStyle.NoBrush and path.elementCount() > TANGLED_POINTS:
         for line in path.toSubpathPolygons():
+            give_way()
             painter.drawPolyline(line)
     else:
         painter.drawPath(path)

@@ -24,6 +24,7 @@ from engine.data.several import reading_several
 from engine.data.sheets import Sheet
 from engine.data.table import Table
 from engine.data.variables import CODE_NOTE
+from engine.errors import require
 from engine.files import TABLE_SUFFIXES
 from engine.numerals import counted, shortened
 from engine.work import Progress, with_progress
@@ -38,6 +39,7 @@ from gui.widgets.controls import ElidedLabel, Notice, button
 from gui.widgets.layout import column, row
 
 SHOWN_NOTES = 6
+NOTHING_COPIED = "Copy the cells in your spreadsheet first, with the names of their columns."
 
 Fixes = dict[str, Callable[[], None]]
 
@@ -312,6 +314,7 @@ class ImportDialog(QDialog):
 
 
 def _reading(sources: Sequence[Source]) -> Iterator[Progress | _Read]:
+    require(sources[0].path or sources[0].text.strip(), NOTHING_COPIED)
     table = yield from with_progress(reading_several(sources))
     yield _Read(table, default_selection(table))
 

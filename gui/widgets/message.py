@@ -1,11 +1,12 @@
-"""A message with a button for each remedy."""
+"""Messages with a button for each remedy."""
 
 from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
 from gui.jobs import Remedies, Setback, describe
-from gui.widgets.controls import Level, Notice, button
+from gui.theme import GAP
+from gui.widgets.controls import IconButton, Level, Notice, button
 from gui.widgets.layout import row
 
 
@@ -45,3 +46,13 @@ class Message(QWidget):
         act = self._remedies[title]
         self.clear()
         act()
+
+
+class Banner(Message):
+    """A message that the user can dismiss. `margin` is above and beside it."""
+
+    def __init__(self, margin: int = GAP) -> None:
+        super().__init__()
+        self.dismiss = IconButton("close", "Dismiss this message", self.clear, flat=True)
+        self.line.addWidget(self.dismiss)
+        self.line.setContentsMargins(margin, margin, margin, 0)

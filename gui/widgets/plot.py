@@ -27,6 +27,7 @@ from gui.widgets.plot_items import AxisItem, ShapesItem
 
 MOST_EXPORTED_DOTS = 10_000
 BLANK = Sketch(Limits(0, 1, 0, 1), ())
+MOST_DRAFTS = 3
 AS_SHOWN = Lettering()
 LEFT = Qt.MouseButton.LeftButton
 ARROWS = {
@@ -180,9 +181,13 @@ class Plot(pg.GraphicsView):
         self._printing = lettering
         try:
             self._whole.setGeometry(area)
-            # The first sketch gives the axes, and so the room for the second.
-            for _ in range(2):
-                self.adopt(self.draw(replace(self.port(), later=True)))
+            self._lay_out()
+            # A sketch gives the axes, and so the room for the next one.
+            for _ in range(MOST_DRAFTS):
+                port = self.port()
+                self.adopt(self._exported(resolution))
+                if self.port() == port:
+                    break
             with export_mode([self.scene()], resolution):
                 self.scene().render(painter, area, area)
         finally:
@@ -243,9 +248,12 @@ class Plot(pg.GraphicsView):
         self.hold(self.limits)
         self.zoomed.emit()
 
-    def _finer(self, resolution: float) -> tuple[Shape, ...]:
+    def _exported(self, resolution: float) -> Sketch | None:
         port = replace(self.port(), resolution=resolution, most_dots=MOST_EXPORTED_DOTS, later=True)
-        return (self.draw(port) or BLANK).shapes
+        return self.draw(port)
+
+    def _finer(self, resolution: float) -> tuple[Shape, ...]:
+        return ((self.sketch if self._printing else self._exported(resolution)) or BLANK).shapes
 
     def _resized(self) -> None:
         if not self._printing:

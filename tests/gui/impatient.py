@@ -213,6 +213,13 @@ class ImpatientUser:
         for dialog in self.window.findChildren(QDialog):
             dialog.reject()
 
+    def start_afresh(self):
+        while self.window.documents.modified or self.window.documents.path:
+            self.window.documents.new()
+            self._wait()
+        self.window.documents.new()
+        self._wait()
+
     def _switch_tab(self):
         if self.window.header.isEnabled():
             self.window.show_tab(self.rng.choice(list(TITLES)))
