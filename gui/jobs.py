@@ -170,13 +170,15 @@ class Job(QObject):
 
     def _finish(self, run: Run) -> None:
         self._replace(self._waiting)
-        if run.error is None:
+        # Its traceback leads back to the run, and that cycle would keep the work's tables alive.
+        error, run.error = run.error, None
+        if error is None:
             if run.done:
                 run.done()
             return
-        if not isinstance(run.error, InputError):
-            log.error("%s failed", self.title or "A job", exc_info=run.error)
-        (run.failed or self._runner.failed.emit)(run.error)
+        if not isinstance(error, InputError):
+            log.error("%s failed", self.title or "A job", exc_info=error)
+        (run.failed or self._runner.failed.emit)(error)
 
     def _replace(self, run: Run | None) -> None:
         was_running = self.running

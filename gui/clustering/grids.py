@@ -71,16 +71,15 @@ def shares(document: Document) -> list[tuple[str, str, str]]:
     Together they account for every row. An empty row says nothing, and so has no share."""
     fit, tally, observations = document.fit, document.tally, document.data.observations
     assert fit
-    blank = np.isnan(observations.values[:, fit.columns]).all(axis=1)
-    empty = float(blank.sum() if observations.weights is None else observations.weights @ blank)
+    blank = np.flatnonzero(np.isnan(observations.values[:, fit.columns[0]]))
+    for column in fit.columns[1:]:
+        blank = blank[np.isnan(observations.values[blank, column])]
+    empty = float(len(blank) if observations.weights is None else observations.weights[blank].sum())
     total = document.data.total - empty
     aside = max(total - tally.sizes.sum() - tally.background, 0.0) if tally else 0.0
     fitted, ends = 1 - aside / total, document.intervals.weights if document.intervals else None
-
-    weights, lines = (
-        fitted * fit.mixture.by_group(fit.mixture.weights),
-        list[tuple[str, str, str]](),
-    )
+    weights = fitted * fit.mixture.by_group(fit.mixture.weights)
+    lines: list[tuple[str, str, str]] = []
     for k, name in enumerate(document.group_names):
         share = _share(weights[k], None if ends is None else fitted * ends[:, k])
         lines.append((name, _count(tally.sizes[k]) if tally else "", share))

@@ -8,8 +8,10 @@ from pathlib import Path
 from PySide6.QtCore import QSizeF
 
 from gui import dialogs
+from gui.export.dialog import PictureDialog
 from gui.export.pictures import Canvas
 from gui.pages import TITLES
+from gui.theme import appearance
 from tests.benchmarks.measure import Figure
 from tests.benchmarks.windows import Gaps, own_home, shown_window
 from tests.gui.impatient import pump, wait_for, write_table
@@ -65,6 +67,8 @@ def walk(window, folder):
     def storing(what):
         project, report = folder / f"{what}.emproject", folder / f"{what}.pdf"
         figure, canvas = window.pages.tab.figures()[0], Canvas(QSizeF(800, 500))
+        yield measured(f"preview of a picture of {what}", exporter.offer)
+        window.findChild(PictureDialog).reject()
         for kind in ("svg", "pdf", "png"):
             yield measured(f"{kind} of {what}", exporter.save, figure, canvas, folder / f"a.{kind}")
         yield measured(f"report on {what}", exporter.save_report, report, done=report.exists)
@@ -77,10 +81,18 @@ def walk(window, folder):
         yield measured(f"first view of {TITLES[name]}", window.show_tab, name)
     yield from storing("a model")
     table = write_table(folder / "table.csv", 100_000, 3)
-    yield measured("opening and searching 100,000 rows", documents.open, table, False)
-    yield from storing("100,000 rows")
     tab = window.pages.tabs["clustering"]
+    yield measured("previewing 100,000 rows", documents.open, table)
+    yield measured("searching 100,000 rows", tab.page.importer.accept)
+    for view in ("pairs", "profile"):
+        yield measured(f"{view} of 100,000 rows", tab.page.picture.bar.views.buttons[view].click)
+    yield from storing("100,000 rows")
+    samples = [write_table(folder / f"{seed}.csv", 500, 3, seed) for seed in range(40)]
+    yield measured("opening and searching 40 files", tab.open_files, samples, False)
+    yield measured("first view of their shares", tab.page.source.samples.click)
     yield measured("first view of the comparison of starts", tab.turn_to, "starts")
+    yield measured("a change of theme", appearance().choose, "dark")
+    appearance().choose("system")
 
 
 def figures():

@@ -70,6 +70,16 @@ def test_a_project_reopens_to_the_same_pictures_without_its_sources(
     assert recent.recent()[0] == path
 
 
+def test_a_project_starts_no_study_out_of_sight(open_window, settle, choose_file, tmp_path):
+    window = open_window("derivation", "accuracy", "clustering")
+    window.session.choose("table")
+    path = choose_file(tmp_path / "work.emproject")
+    window.documents.save()
+    window.documents.open(path)
+    settle(window)
+    assert window.documents.path == path and window.pages.tabs["accuracy"].state().table is None
+
+
 def test_a_version_1_project_opens_whole(open_window, settle):
     window = open_window()
     window.documents.open(VERSION_1)

@@ -132,6 +132,13 @@ def test_a_large_cloud_is_one_image_among_vector_axes(
     assert "x1" in [text.text.strip() for text in xml.parse(svg).findall(".//{*}text")]
 
 
+def test_the_report_asked_for_on_the_clustering_tab_is_of_the_table(open_window):
+    window = open_window("derivation", "clustering")
+    assert window.session.kind == "model"
+    window.pages.tab.save_report.click()
+    assert window.findChild(ReportDialog).chosen == ["clustering"]
+
+
 def test_a_tab_goes_to_the_clipboard(open_window, settle, qtbot):
     window = open_window("derivation")
     qtbot.keyClick(window, Qt.Key.Key_C, CONTROL | Qt.KeyboardModifier.ShiftModifier)

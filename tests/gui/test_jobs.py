@@ -1,6 +1,9 @@
+import gc
 import itertools
 import threading
 import time
+import weakref
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -95,3 +98,19 @@ def test_a_worker_waits_for_a_busy_gui_thread_but_not_for_a_blocked_one(qtbot, m
     now[0] = jobs.BLOCKED_SECONDS
     assert resumed.wait(60)
     qtbot.waitUntil(lambda: runner.idle)
+
+
+def test_failed_work_lets_go_of_its_data_without_a_collection(job, qtbot):
+    def work(table):
+        raise InputError("No.")
+
+    table, told = threading.Event(), []
+    held = weakref.ref(table)
+    gc.disable()
+    try:
+        job.call(partial(work, table), id, lambda error: told.append(str(error)))
+        del table
+        qtbot.waitUntil(lambda: not job.poll())
+        assert told == ["No."] and held() is None
+    finally:
+        gc.enable()

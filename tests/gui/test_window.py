@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import QSettings, Qt
+from PySide6.QtCore import QObject, QSettings, Qt
 from PySide6.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit, QWidget
 
 from gui import menus, places
@@ -153,3 +153,11 @@ def test_an_exception_in_an_event_handler_never_reaches_qt(open_window, qtbot, m
         view.hide()
         view.show()
     assert reported and all(kind is ZeroDivisionError for kind, *_ in reported)
+
+
+def test_a_change_of_theme_leaves_no_objects_behind(open_window):
+    window = open_window("iteration")
+    before = len(window.findChildren(QObject))
+    for theme in ("dark", "light"):
+        appearance().choose(theme)
+    assert len(window.findChildren(QObject)) == before
