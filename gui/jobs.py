@@ -28,11 +28,9 @@ _worker = threading.local()
 
 
 def give_way() -> None:
-    """In a worker: leave the interpreter to a busy GUI thread, which else gets only half.
-    A generator does this at each yield."""
-    runner: Runner | None = getattr(_worker, "runner", None)
-    while runner and BUSY_SECONDS < time.monotonic() - runner.last_tick < BLOCKED_SECONDS:
-        time.sleep(0.002)
+    """For long work that is no generator, and may also be done on the GUI thread."""
+    if runner := getattr(_worker, "runner", None):
+        runner.give_way()
 
 
 @dataclass(eq=False)
@@ -57,7 +55,7 @@ class Run:
                 if snapshot is not None:
                     self.snapshots.append(snapshot)
                 if isinstance(stream, Generator) and not self.cancelled:
-                    give_way()
+                    runner.give_way()
                 if self.cancelled:
                     break
             if isinstance(stream, Generator):
@@ -221,7 +219,7 @@ class Runner(QObject):
         # False while stopping would leave the tabs at odds with each other.
         self.cancellable = True
         self._watched: list[Job] = []
-        self.last_tick = 0.0
+        self._last_tick = 0.0
         self._timer = QTimer(self, interval=DELIVERY_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._deliver)
 
@@ -253,11 +251,16 @@ class Runner(QObject):
         if job not in self._watched:
             self._watched.append(job)
         if not self._timer.isActive():
-            self.last_tick = time.monotonic()
+            self._last_tick = time.monotonic()
             self._timer.start()
 
+    def give_way(self) -> None:
+        """In a worker: leave the interpreter to a busy GUI thread, which else gets only half."""
+        while BUSY_SECONDS < time.monotonic() - self._last_tick < BLOCKED_SECONDS:
+            time.sleep(0.002)
+
     def _deliver(self) -> None:
-        self.last_tick = time.monotonic()
+        self._last_tick = time.monotonic()
         for job in list(self._watched):
             try:
                 if not job.poll() and job in self._watched:
