@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from engine.symbolic.fit.rows import RowFit
 
 View = Callable[[], Sketch]
+MOST_GROUPS = 100
 
 
 def views(fit: "RowFit | CategoryFit", series: Sequence[str]) -> dict[str, View]:
@@ -43,7 +44,7 @@ def _of_rows(response: Response) -> Iterator[tuple[str, View]]:
         yield f"{name} along the rows", partial(rows.along_chain, response)
     for column in response.predictors:
         yield f"{name} against {fit.headings[column]}", partial(rows.against, response, column)
-    if fit.per:
+    if fit.per and fit.sheet.groups.max() < MOST_GROUPS:
         yield f"{name} by {fit.per}", partial(rows.by_group, response)
     if response.has_own_errors:
         yield f"{name} in order, with errors", partial(rows.with_errors, response)

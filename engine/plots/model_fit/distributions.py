@@ -156,7 +156,8 @@ def patterns(fit: "RowFit", responses: Sequence[Response]) -> CategoryFit | None
             return "?"
         return named[column].word(value) if column in named else significant(value)
 
-    names = (" ".join(map(word, range(len(row)), row)) for row in cells.T)
+    words = [list(map(word, range(len(row)), row)) for row in cells.T]
+    names = map(("" if all(len(each) == 1 for row in words for each in row) else " ").join, words)
     return CategoryFit(tuple(names), observed, expected, ", ".join(fit.headings))
 
 

@@ -20,7 +20,8 @@ LIFETIME_LAWS = {"Exponential", "Weibull"}
 
 
 class Response:
-    """`rows` are those where it is not missing, and `low`, `high` and `weights` are theirs.
+    """`rows` are those where it is not missing, and `low`, `high`, `weights`, the exact `cells` of
+    every column and any binomial `trials` are theirs.
 
     `names`, `colours` and `legends` are its components'; a lone one has no name.
     """
@@ -31,7 +32,8 @@ class Response:
         self.heading, self.named = fit.headings[self.column], fit.variables[variable]
         self.rows = np.flatnonzero(~np.isnan(sheet.low[self.column]))
         self.low, self.high = sheet.low[self.column, self.rows], sheet.high[self.column, self.rows]
-        self.weights = sheet.weights[self.rows]
+        self.cells, self.weights = fit.exact[:, self.rows], sheet.weights[self.rows]
+        self.trials = fit.trials(variable, self.cells)
         self.laws, self.is_whole = laws.keys() - {"PointMass"}, all(laws.values())
         self.given = fit.given(variable)
         self.is_exact = bool((self.low == self.high).all())
@@ -50,7 +52,7 @@ class Response:
     @cached_property
     def typical(self) -> Floats:
         """One row's cells (columns, 1), each at its column's mean."""
-        cells = self.fit.sheet.low[:, self.rows]
+        cells = self.cells
         weights = np.isfinite(cells) * self.weights
         totals = (np.where(weights, cells, 0) * weights).sum(1, keepdims=True)
         return totals / np.maximum(weights.sum(1, keepdims=True), 1e-300)
@@ -71,7 +73,7 @@ class Response:
         """Whether each column that is no index changes the mean, and the spread."""
         fit, found = self.fit, dict[int, Any]()
         for column in (column for column in self.given if column not in fit.finite_columns):
-            values = fit.sheet.low[column, self.rows]
+            values = self.cells[column]
             if len(values := values[np.isfinite(values)]):
                 # A column of equal errors still sets the spread, but there is no line along it.
                 probes = np.quantile(values, [0, 0.4, 1]) * (
@@ -106,7 +108,8 @@ class Response:
     @property
     def is_lifetime(self) -> bool:
         censored = np.isinf(self.high).any() and not np.isinf(self.low).any() and self.bins is None
-        return bool(self.laws & LIFETIME_LAWS or (censored and self.low.min() >= 0))
+        censored &= not self.is_whole and self.low.min() >= 0
+        return bool(self.laws & LIFETIME_LAWS or censored)
 
     def varied(self, column: int, values: Floats) -> Floats:
         """The typical row, once with each of these values in a column."""
@@ -126,19 +129,17 @@ class Response:
     @quietly
     def conditional(self, cells: Floats, low: Floats, high: Floats) -> Floats:
         """(components, rows): the chance or density of `low` to `high`, given these cells."""
-        lower = np.full(cells.shape, np.nan)
-        lower[self.given] = cells[self.given]
-        upper = lower.copy()
-        first, last = self.fit.seen_range(self.column) or (np.nan, np.nan)
-        lower[self.column], upper[self.column] = first, last
-        seen = self.fit.joint(lower, upper).sum(0)
-        lower[self.column], upper[self.column] = np.fmax(low, first), np.fmin(high, last)
-        possible = lower[self.column] <= upper[self.column]
+        known = np.full(cells.shape, np.nan)
+        known[self.given] = cells[self.given]
+        lower, upper = np.where(np.isnan(known), self.fit.seen_ranges(cells), known)
+        seen, own = self.fit.joint(lower, upper).sum(0), self.column
+        lower[own], upper[own] = np.fmax(low, lower[own]), np.fmin(high, upper[own])
+        possible = lower[own] <= upper[own]
         return self._members.T @ self.fit.joint(lower, upper) * possible / seen
 
     def marginal(self, low: Floats, high: Floats) -> Floats:
         """(components, values): the same, averaged over the rows."""
-        cells = self.fit.sheet.low[:, self.rows]
+        cells = self.cells
         order = np.lexsort(cells[self.given]) if self.given else np.arange(len(self.rows))
         ordered, running = cells[self.given][:, order], np.cumsum(self.weights[order])
         last = np.flatnonzero(np.append((np.diff(ordered) != 0).any(0), True))

@@ -15,13 +15,13 @@ from engine.plots.sketch import MOST_SCREEN_DOTS, Line, Marks, Sketch, broken, l
 Drawn = Line | Marks
 CURVE_POINTS = 120
 MOST_SHARES = 30
-MOST_NAMED_GROUPS = 40
+MOST_NAMED_GROUPS = MOST_JOINED_LEVELS = 40
 
 
 def against(response: Response, column: int) -> Sketch:
     """The other predictors are held at their means."""
     fit = response.fit
-    x = fit.sheet.low[column, response.rows]
+    x = response.cells[column]
     grid = np.linspace(np.nanmin(x), np.nanmax(x), CURVE_POINTS)
     cells = response.varied(column, grid)
     if (cut := response.threshold) is not None:
@@ -34,6 +34,9 @@ def against(response: Response, column: int) -> Sketch:
     else:
         label, means = _label(response), response.moments(cells)[0]
         binary = response.laws == {"Bernoulli"}
+        if binary and not response.names[1:]:
+            # The observed shares are over all values of a hidden number, and so must the curve be.
+            means = response.conditional(cells, np.array(1.0), np.array(1.0))
         shapes = [_shares(x, response.low, response)] if binary else [*_points(response, x)]
         shapes += _fitted(response, grid, means)
     others = [fit.headings[other] for other in response.predictors if other != column]
@@ -48,8 +51,11 @@ def along_chain(response: Response) -> Sketch:
     x = response.fit.numbers[response.rows] + 1
     means = _own_moments(response, shown)[0]
     steps = np.add.outer(x[shown], [-0.5, 0.5]).ravel()
+    levels = points(steps, np.repeat(means, 2))
+    if np.count_nonzero(np.diff(means)) > MOST_JOINED_LEVELS:
+        levels = broken(levels.reshape(-1, 2, 2))
     shapes = [
-        curve(steps, np.repeat(means, 2), "muted", "Mean of the likeliest state", width=1.2),
+        Line(levels, "muted", 1.2, legend="Mean of the likeliest state"),
         *_points(response, x),
     ]
     return chart(Axis("Row", extent(x, share=0.02), WHOLE), _up(_label(response), shapes), *shapes)
@@ -90,7 +96,7 @@ def with_errors(response: Response) -> Sketch:
 def _label(response: Response) -> str:
     if response.laws == {"Bernoulli"}:
         return f"Share with {response.heading} = {response.named.word(1)}"
-    return response.heading + ", as a share of the trials" * (response.laws == {"Binomial"})
+    return response.heading + ", as a share of the trials" * (response.trials is not None)
 
 
 def _up(label: str, shapes: list[Drawn]) -> Axis:
@@ -105,8 +111,7 @@ def _thinned(response: Response) -> Ints:
 
 def _own_moments(response: Response, shown: Ints) -> Floats:
     """Each row's mean and spread in its likeliest component."""
-    rows = response.rows[shown]
-    moments = response.moments(response.fit.sheet.low[:, rows], rows)
+    moments = response.moments(response.cells[:, shown], response.rows[shown])
     return moments[:, response.likeliest[shown], np.arange(len(shown))]
 
 
@@ -117,11 +122,11 @@ def _fitted(response: Response, x: Floats, means: Floats) -> Iterator[Drawn]:
 
 def _points(response: Response, across: Floats | Ints) -> Iterator[Drawn]:
     """A triangle stands at a bound and points to where the value lies; an interval is a line."""
-    fit, shown = response.fit, _thinned(response)
+    shown = _thinned(response)
     x, low, high = across[shown], response.low[shown], response.high[shown]
-    if response.laws == {"Binomial"}:
-        trials = fit.trials(response.variable, fit.sheet.low[:, response.rows[shown]])
-        low, high = (end / np.where(trials, trials, np.nan) for end in (low, high))
+    if response.trials is not None:
+        trials = np.broadcast_to(response.trials, len(across))[shown]
+        low, high = low / trials, high / trials
     size = float(np.clip(16 * len(shown) ** -0.2, 4, 7))
     above, below = np.isinf(high), np.isinf(low)
     for place, (colour, legend) in enumerate(zip(response.colours, response.legends, strict=True)):

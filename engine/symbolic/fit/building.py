@@ -27,10 +27,10 @@ def model_fit(spec: ModelSpec, point: Point) -> RowFit | CategoryFit:
             NamedVariable(line.name, line.values, tuple(line.levels), bool(line.statement))
             for line in model.lines
         ),
-        tuple(headings[name] for name in model.column_names),
+        tuple(headings.get(name, name) for name in model.column_names),
         spec.table,
         model.columns.numbers,
-        next((line.per for line in model.lines if line.per), ""),
+        max(((line.level, line.per) for line in model.lines if line.per), default=(0, ""))[1],
     )
 
 

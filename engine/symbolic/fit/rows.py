@@ -47,7 +47,7 @@ class RowFit:
     """Variables and columns are given by their places. Cells are arrays (columns, rows).
 
     `headings` name the columns that the model uses, `numbers` are its rows' places in `table`,
-    and `per` is the column whose groups share a draw.
+    and `per` is the column of the finest groups that share a draw.
     """
 
     program: StatementProgram
@@ -71,18 +71,24 @@ class RowFit:
         """Only the rows that are data, with NaN in every gap, and only the finest groups."""
         seen = self.problem.seen
         low, high = seen.low, seen.high
-        gaps = np.isinf(low) & np.isinf(high)
+        first, last = self.seen_ranges(low)
+        gaps = (low <= np.fmax(first, -np.inf)) & (high >= np.fmin(last, np.inf))
         low, high = (np.where(gaps, np.nan, end) for end in (low, high))
         return Sheet(low, high, seen.weights, None if seen.groups is None else seen.groups[-1])
 
     @cached_property
+    def exact(self) -> Floats:
+        """The cells that are one number, and NaN for the others."""
+        return np.where(self.sheet.low == self.sheet.high, self.sheet.low, np.nan)
+
+    @cached_property
     def responses(self) -> dict[int, int]:
-        """The column of each variable that is modelled and seen."""
+        """The column of each variable that is modelled and seen, and is not a chain's state."""
         pairs = zip(self.variables, self.structure.variables, strict=True)
         return {
             index: own.column
             for index, (named, own) in enumerate(pairs)
-            if named.modelled and own.column is not None
+            if named.modelled and own.column is not None and not own.is_chain
         }
 
     @property
@@ -108,17 +114,24 @@ class RowFit:
         """The columns that a variable's distribution is conditional on."""
         own = self.structure.variables
         known = {index for index in self.ancestors(variable) if own[index].role != "finite"}
-        drawn = {column for index, column in self.responses.items() if index not in known}
+        drawn = {
+            own[i].column
+            for i, named in enumerate(self.variables)
+            if named.modelled and i not in known
+        }
         return [column for column in range(len(self.headings)) if column not in drawn]
 
     def laws(self, variable: int) -> dict[str, bool]:
         """The names of its distributions, and whether each gives whole numbers."""
         return {term.law: term.whole for term in self.terms(variable)}
 
-    def trials(self, variable: int, cells: Floats) -> Floats:
-        """Of a binomial variable, in rows with these cells."""
+    def trials(self, variable: int, cells: Floats) -> Floats | None:
+        """Of a binomial variable in rows with these cells, if they are known; else None."""
+        if self.laws(variable).keys() - {"PointMass"} != {"Binomial"}:
+            return None
         term = next(term for term in self.terms(variable) if term.law == "Binomial")
-        return term.shape(self.point, cells, defaultdict(lambda: np.nan), None)[1]
+        trials = term.shape(self.point, cells, defaultdict(lambda: np.nan), None)[1]
+        return np.where(trials, trials, np.nan) if np.isfinite(trials).any() else None
 
     def ancestors(self, variable: int) -> set[int]:
         parents = self.structure.variables[variable].parents
@@ -164,35 +177,34 @@ class RowFit:
         """See `StatementProblem.joint`."""
         return self.problem.joint(self.point, low, high)
 
-    def seen_range(self, column: int) -> tuple[float, float] | None:
-        """The ends of a truncated column; the widest, if they differ between rows."""
-        truncation = self.problem.truncation
-        if column not in truncation.columns:
-            return None
-        low, high = truncation.ranges(self.sheet.low)[truncation.columns.index(column)]
-        return low.min(), high.max()
+    def seen_ranges(self, cells: Floats) -> Floats:
+        """(2, columns, rows): the ends between which such rows are seen; NaN without truncation."""
+        truncation, ends = self.problem.truncation, np.full((2, *cells.shape), np.nan)
+        for column, own in zip(truncation.columns, truncation.ranges(cells), strict=True):
+            ends[:, column] = own
+        return ends
 
     @quietly
     def moments(self, variable: int, cells: Floats, rows: Ints | None = None) -> Floats:
         """(2, configurations, rows): a variable's mean and rough spread in rows with these cells.
 
         A hidden number is at its own mean, or at the one that it has in these `rows` of the data.
-        A binomial count is a share of its trials.
+        A binomial count is a share of its `trials`.
         """
         own = self.structure.variables
         numbers = [i for i in sorted(self.ancestors(variable)) if own[i].role == "continuous"]
         hidden = {} if rows is None else {i: self.expected(i)[rows] for i in numbers}
-        found = []
+        trials, found = self.trials(variable, cells), []
+        unit = np.ones(cells.shape[1]) * (1 if trials is None else trials)
         for place, term in enumerate(self.terms(variable)):
             u: dict[int, Any] = dict(hidden)
             for number in (number for number in numbers if number not in hidden):
                 u[number] = self.terms(number)[place].shape(self.point, cells, u, None)[2]
                 if (column := own[number].column) is not None:
                     u[number] = np.where(np.isfinite(cells[column]), cells[column], u[number])
-            _, highest, mean, spread = term.shape(self.point, cells, u, None)
+            mean, spread = term.shape(self.point, cells, u, None)[2:]
             if term.law in MEANS:
                 mean = MEANS[term.law](*term.arguments(self.point, cells, u, None))
-            unit = (highest if term.law == "Binomial" else 1) * np.ones(cells.shape[1])
             found.append([mean / unit, spread / unit])
         return np.swapaxes(found, 0, 1)
 

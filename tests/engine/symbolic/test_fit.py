@@ -128,3 +128,25 @@ def test_hidden_values_are_saved_beside_the_rows_own_cells():
     assert [(row["row"], row["name"]) for row in rows] == [("1", "'=a"), ("3", "c")]
     first, second = 0.3 * stats.norm.pdf(1), 0.7 * stats.norm.pdf(2)
     assert float(rows[0]["P(z = 1)"]) == pytest.approx(first / (first + second))
+
+
+def test_each_rows_own_truncation_is_in_the_fitted_curve():
+    late = StatementSpec("y", ("Exponential(r)",), truncated=("entry", "inf"))
+    fit = fit_of({"r": 0.5}, late, y=[1, 3, 5], entry=[0, 2, 2])
+    x, y = drawn(fit, "Survival curve of y", "Fit")
+    assert y == pytest.approx(np.exp(-0.5 * (x[:, None] - [0, 2, 2]).clip(0)).mean(1))
+
+
+def test_a_truncated_hidden_number_is_integrated_out():
+    half = StatementSpec("u", ("Normal(0, 1)",), truncated=("0", "inf"))
+    fit = fit_of({"d": 2}, half, "Normal(d*u, 1)", y=[0.13, 1.71, 2.09, 4.37])
+    x, y = drawn(fit, "Distribution of y", "Fit")
+    density = stats.skewnorm.pdf(x, 2, 0, 5**0.5)
+    assert y / y.max() == pytest.approx(density / density.max(), abs=1e-5)
+
+
+def test_a_chain_that_is_seen_has_no_picture_but_its_gaps_are_filled():
+    chain = StatementSpec("y", ("Categorical([p, 1 - p])",), first="PointMass(1)")
+    fit = fit_of({"p": 0.3}, chain, y=[1, "", 2])
+    assert not views(fit, SERIES)
+    assert fit.hidden_values()["P(y = 1)"] == pytest.approx([1, 0.3, 0])
