@@ -21,6 +21,7 @@ from engine.symbolic.spec import (
     Place,
     StatementSpec,
     TableSpec,
+    in_formulas,
 )
 from engine.work import finish
 
@@ -135,12 +136,15 @@ class Draft:
 
     def data_from(self, table: "Table", selection: "Selection") -> dict[str, Any]:
         """The fields that change when this table takes the place of the data."""
-        from engine.symbolic.tables import table_spec, with_data
+        from engine.symbolic.tables import names_in, table_spec, with_data
 
         if self.kind == "statements":
-            kept = self.table[1] * (self.table[1].strip() in table.names)
-            cells = table_spec(table, selection=selection)
-            return {"table": (table_text(cells), kept or selection.weight or "")}
+            # A column of counts is no weight if the statements describe or use it.
+            used = names_in(replace(self, table=("", "")).spec())
+            weights = selection.weight or ""
+            weights *= not used & {weights, in_formulas(weights)}
+            weights = self.table[1] if self.table[1].strip() in table.names else weights
+            return {"table": (table_text(table_spec(table, selection=selection)), weights)}
         filled = Draft.of(with_data(replace(self, data=Draft.data).spec(), table, selection))
         return {"data": filled.data} if self.kind == "mixture" else {"observed": filled.observed}
 

@@ -2,6 +2,8 @@ from dataclasses import replace
 
 import pytest
 
+from engine.data.reader import read_text
+from engine.data.selection import Selection
 from engine.symbolic.algebra import checking
 from engine.symbolic.gallery import gallery
 from engine.symbolic.spec import CellSpec, DataSpec, ModelError, ModelSpec
@@ -91,3 +93,10 @@ def test_a_files_checks_hold_only_for_the_structure_they_came_with():
 
 def test_the_form_has_room_for_what_the_engine_accepts():
     assert max(checking.MOST_ROWS.values()) == MOST_ROWS
+
+
+def test_a_tables_weights_are_taken_unless_the_model_describes_them():
+    table, selection = read_text("x,count\n1,4\n2,7\n"), Selection(("x",), weight="count")
+    for variable, weights in (("x", "count"), ("count", "")):
+        draft = Draft("statements", statements=((variable, "Poisson(m)"),))
+        assert draft.data_from(table, selection) == {"table": ("x,count\n1,4\n2,7\n", weights)}
