@@ -156,7 +156,11 @@ def _raced(problem: StatementProblem, count: int, limit: Maximum | None) -> Floa
     runs = Runs(problem, starts, TIE / 30, on_likelihood=True)
     finish(runs.plain(2))
     dropped = np.zeros(count, bool)
-    for _ in range(MOST_ROUNDS):
+    spent = 0.0
+    for turn in range(MOST_ROUNDS):
+        if turn > 1 and spent > 3 * SEARCH_WORK:
+            break
+        spent += 3 * ROUND * problem.work_for(len(runs.going))
         finish(runs.accelerated(ROUND))
         if not len(runs.going):
             break

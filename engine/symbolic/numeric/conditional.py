@@ -14,6 +14,8 @@ from scipy import special
 # The trapezoid rule after a stretch by sinh, which converges as fast as Gauss's and reaches long
 # tails: its number of points and its reach, ever finer.
 RULES = ((33, 3.3), (65, 4.2), (161, 6.5), (401, 9.0))
+# Good to three or four digits, which is enough to search with.
+ROUGH_RULES = ((17, 2.4),)
 # A rule's error is about the square of the gap between its odd and its even points.
 WIDEST_GAP, HEAVIEST_END = 4e-4, 1e-9
 LARGEST_COUNT = 4096

@@ -43,27 +43,26 @@ NEGLIGIBLE = 1e-11
 class Given:
     """The parameters, and the nodes chosen so far. `zero` has as many axes as they all together.
 
-    Within another quadrature, none is `refined`. See `EStep.__call__` for `tilt`.
+    Within another quadrature only the first of the `rules` is used. For `tilt`, see `EStep`.
     """
 
     t: Any
     u: dict[int, Any]
     zero: Any
-    refined: bool
+    rules: Any
     tilt: Any
 
     def with_nodes(self, stage: Stage, nodes: Sequence[Any]) -> "Given":
         u = self.u | dict(zip(stage.variables, nodes, strict=True))
-        refined = self.refined and stage.method != "quadrature"
-        return Given(self.t, u, self.zero[None], refined, self.tilt)
+        rules = self.rules[:1] if stage.method == "quadrature" else self.rules
+        return Given(self.t, u, self.zero[None], rules, self.tilt)
 
     def within(self, part: Part) -> dict[int, Any]:
         return self.u if part.rows is EVERY else {k: part.of(u) for k, u in self.u.items()}
 
 
 class EStep:
-    """Without `two_nodes`, the nodes also give every hidden value's mean. Unless quadratures are
-    `refined`, they are quick and good to about five digits."""
+    """Without `two_nodes`, the nodes also give every hidden value's mean."""
 
     def __init__(
         self,
@@ -71,14 +70,9 @@ class EStep:
         sheet: Sheet,
         start: Any,
         two_nodes: bool = True,
-        refined: bool = True,
+        rules: Any = RULES,
     ) -> None:
-        self.structure, self.sheet, self.two_nodes, self.refined = (
-            structure,
-            sheet,
-            two_nodes,
-            refined,
-        )
+        self.structure, self.sheet, self.two_nodes, self.rules = structure, sheet, two_nodes, rules
         self.layout = layout = Layout(structure, sheet, start)
         self.stages = [layout.stages(level, two_nodes) for level in range(len(layout.levels))]
         self.cells = {i: layout.cell(i) for stage in structure.stages for i in stage.variables}
@@ -103,7 +97,7 @@ class EStep:
         """
         structure, top = self.structure, self.layout.levels[0]
         t = np.ascontiguousarray(np.transpose(points))[..., None]
-        given = Given(t, {}, np.zeros((1, 1)), self.refined, tilt)
+        given = Given(t, {}, np.zeros((1, 1)), self.rules, tilt)
         units, share = self._level(self.layout.branches, given)
         ones = np.ones((len(points), 1))
         height = top.summed(units) * ones
@@ -210,14 +204,18 @@ class EStep:
 
         ranges = self._ranges(branch, stage, given)
         if stage.method == "quadrature":
-            logs, sharing = quadrature(inner, RULES if given.refined else RULES[:1], *ranges[0])
+            logs, sharing = quadrature(inner, given.rules, *ranges[0])
         elif stage.method == "sum":
             low, high, mean, deviation = ranges[0]
             middle = np.median(mean + 8 * deviation, tuple(range(mean.ndim - 2)))
             enough = np.fmax(middle, self.largest_count) + 8 + given.zero
             logs, sharing = summation(inner, low, high, enough)
         else:
-            naturals = [own + given.zero for own in self._naturals(branch, number, given)]
+            # Where no row needs these numbers, they have no terms.
+            count = len(ranges) * (len(ranges) + 3) // 2
+            naturals = [
+                v + given.zero for v in self._naturals(branch, number, given) or [0] * count
+            ]
             seen = [np.where(a == b, a, np.nan) if np.any(a == b) else None for a, b, *_ in ranges]
             nodes, weights = conjugate(stage.method, naturals, seen)
             logs, sharing = inner(*nodes)
@@ -303,7 +301,7 @@ class EStep:
         if part.settled:
             u = u | {k: part.of(self.cells[k][0]) for k in u if variables[k].level == level}
         logs, batch = method(
-            self.structure.terms[number], part, given.t, u, given.zero[(0,) * axes], given.refined
+            self.structure.terms[number], part, given.t, u, given.zero[(0,) * axes], given.rules
         )
 
         def share(weights: Any, completion: Completion) -> None:
@@ -318,12 +316,12 @@ class EStep:
         logs = term.density(t, part.low, u, x)[0]
         return logs, lambda weights: Batch(weights, part.rows, part.low, u, x)
 
-    def _interval(self, term: Term, part: Part, t: Any, u: Any, zero: Any, refined: bool) -> Any:
+    def _interval(self, term: Term, part: Part, t: Any, u: Any, zero: Any, rules: Any) -> Any:
         column = self.structure.variables[term.variable or 0].column
 
         def inside(d: Any, ends: Any, u: Any, zero: Any) -> tuple[Any, Any]:
             return in_interval(
-                term, (t, d, u), d[column] + zero, ends + zero, self.two_nodes, refined
+                term, (t, d, u), d[column] + zero, ends + zero, self.two_nodes, rules
             )
 
         def batch(weights: Any) -> Batch:

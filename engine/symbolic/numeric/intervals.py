@@ -55,7 +55,7 @@ FEW_NODES = {"Normal", "LogNormal", "Exponential", "Uniform", "PointMass", *SIZE
 
 
 def in_interval(
-    term: Term, given: tuple[Any, ...], low: Any, high: Any, logarithms: bool, refined: bool
+    term: Term, given: tuple[Any, ...], low: Any, high: Any, logarithms: bool, rules: Any
 ) -> Inside:
     """`given` are t, d and u. The ends must have as many axes as any of them."""
     lowest, highest, mean, deviation = term.shape(*given, None)
@@ -67,23 +67,22 @@ def in_interval(
 
     about = term.law, term.arguments(*given, None), log_density, ends, (mean, deviation)
     chance, nodes = (
-        _among_whole_numbers(*about) if term.whole else _between(*about, logarithms, refined)
+        _among_whole_numbers(*about) if term.whole else _between(*about, logarithms, rules)
     )
     return np.where(low <= high if term.whole else low < high, chance, -np.inf), nodes
 
 
 def _chance(law: str, arguments: Sequence[Any], before: Any, high: Any, mean: Any) -> Any:
     """P(before < X ≤ high), from the nearer tail, which floats hold more accurately."""
-    tail, upper = TAILS[law], before > mean
+    tail = TAILS[law]
     if np.all(high == np.inf):
         return tail(before, *arguments, True)
-    above, below = (
-        tail(first, *arguments, side) - tail(second, *arguments, side)
-        if np.any(upper == side)
-        else 0
-        for first, second, side in ((before, high, True), (high, before, False))
-    )
-    return np.where(upper, above, below)
+    upper, before, high, *arguments = np.broadcast_arrays(before > mean, before, high, *arguments)
+    chance = np.empty(upper.shape)
+    for rows, near, far, side in ((upper, before, high, True), (~upper, high, before, False)):
+        own = [argument[rows] for argument in arguments]
+        chance[rows] = tail(near[rows], *own, side) - tail(far[rows], *own, side)
+    return chance
 
 
 def _normal(centre: Any, spread: Any, low: Any, high: Any) -> Inside:
@@ -112,7 +111,7 @@ def _between(
     ends: tuple[Any, Any],
     moments: tuple[Any, Any],
     logarithms: bool,
-    refined: bool,
+    rules: Any,
 ) -> Inside:
     """For a continuous value. The `ends` have all the axes, and `moments` are rough.
 
@@ -120,12 +119,12 @@ def _between(
     """
     low, high = ends
 
-    def integral(rules: Sequence[Any]) -> tuple[Any, Any]:
+    def integral(ladder: Sequence[Any]) -> tuple[Any, Any]:
         mean = moments[0] + 0 * np.isinf(low)
-        return quadrature(lambda x: (log_density(x), x), rules, low, high, mean, moments[1])
+        return quadrature(lambda x: (log_density(x), x), ladder, low, high, mean, moments[1])
 
     def nodes() -> tuple[Any, Any]:
-        logs, values = integral(RULES[1:] if refined else RULES[:1])
+        logs, values = integral(rules[1:] or rules)
         return values, np.exp(logs - log_sum(logs))
 
     if law == "Normal":
@@ -140,7 +139,7 @@ def _between(
     if law == "Uniform":
         return log_density(low) + np.log(high - low), lambda: ((low + high)[None] / 2, 1.0)
     if law not in TAILS:
-        return log_sum(integral(RULES)[0]), nodes
+        return log_sum(integral(rules)[0]), nodes
     chance = np.log(_chance(law, arguments, low, high, moments[0]))
     return _never_lost(chance, log_density, np.clip(moments[0], low, high)), nodes
 

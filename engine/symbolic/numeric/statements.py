@@ -16,6 +16,7 @@ from engine.em.loop import quietly
 from engine.errors import InputError
 from engine.symbolic.numeric import latent, posteriors, sheets, simulating, updates
 from engine.symbolic.numeric.arithmetic import FLOAT64, Arithmetic
+from engine.symbolic.numeric.conditional import ROUGH_RULES, RULES
 from engine.symbolic.numeric.expectation import EStep
 from engine.symbolic.numeric.latent import Completed, Sheet, Structure
 from engine.symbolic.numeric.model import NumericModel
@@ -79,7 +80,7 @@ class StatementProblem(ModelProblem):
     @quietly
     def __init__(self, model: StatementProgram, rough: bool = False) -> None:
         self.model: StatementProgram = model
-        self.data, self.arithmetic, self.rough = model.data, FLOAT64, rough
+        self.data, self.arithmetic = model.data, FLOAT64
         self.formulas, self.sheet, self.truncation = (
             _loaded(model.source),
             model.sheet,
@@ -90,7 +91,9 @@ class StatementProblem(ModelProblem):
         if self.structure.chain is None:
             self.fitted = sheets.merged(self.seen)
         fitted = sheets.with_unseen(self.fitted, self.truncation)
-        self._e_step = EStep(self.structure, fitted, self.start, refined=not rough)
+        self._e_step = EStep(
+            self.structure, fitted, self.start, rules=ROUGH_RULES if rough else RULES
+        )
         # The likelihood of a point and the step from it need the same E-step.
         self._last: tuple[bytes, Completed] | None = None
         self._heights: dict[bytes, float] = {}
@@ -204,6 +207,9 @@ class StatementProblem(ModelProblem):
         calls = 40 * len(self._sizes) + 40 * len(own) + 400 * len(climbs)
         calls += 600 * 5**self._quadratures // 5 + 400 * (self.structure.chain is not None)
         each = sum(self._sizes) * (0.012 + 0.02 * by_row + 0.02 * self._quadratures)
+        vague = sum(part.low.shape[1] for part in self._e_step.layout.vague if part)
+        calls += 300 * len(self.structure.configurations) * bool(vague)
+        each += 0.03 * sum(self._sizes) * bool(vague) + 0.3 * vague * 50**self._quadratures
         return calls * math.ceil(count / self._batch_size) + each * count
 
     @cached_property

@@ -12,7 +12,12 @@ from engine.symbolic.algebra.parser import NAME, FunctionReader, Parsed, suggest
 from engine.symbolic.spec import Place
 from engine.symbolic.statements.laws import LAWS, Call
 
-FUNCTIONS = {f.__name__: (f, 1) for f in (sp.exp, sp.log, sp.sqrt, logistic)}
+
+def _logistic(odds: sp.Expr) -> sp.Expr:
+    return 1 / (1 + sp.exp(-odds)) if odds.is_number else logistic(odds)
+
+
+FUNCTIONS = {f.__name__.lstrip("_"): (f, 1) for f in (sp.exp, sp.log, sp.sqrt, _logistic)}
 # A name's value: an expression, or for a vector or matrix a tuple of such values.
 Values = Mapping[str, Any]
 # For showing a statement: makes the symbol of a name whose index is itself a symbol.
@@ -65,7 +70,9 @@ class _StatementReader(FunctionReader):
             if len(arguments) != len(LAWS[name][1]):
                 self.refuse(f"this must be written {name}({', '.join(LAWS[name][1])}).")
         self.close()
-        if any(value.has(sp.I, sp.zoo, sp.nan) for value in arguments):
+        whole = sp.Tuple(*arguments)
+        roots = (power.base for power in whole.atoms(sp.Pow) if not power.exp.is_Integer)
+        if whole.has(sp.I, sp.zoo, sp.nan) or any(base.is_nonpositive for base in roots):
             self.refuse("an argument here has no real value.")
         return Call(name, arguments)
 

@@ -94,20 +94,17 @@ def cell_ends(cell: str) -> tuple[float, float]:
     if text in ("", "nan", "NA"):
         return math.nan, math.nan
     if not (match := BOUND.fullmatch(text)):
-        return (value := number(text, "the cell"), value) if "inf" not in text else _no_number()
-    if match[1]:
-        side = 1 if match[1] == ">" else -1
-        end = number(match[3], "the bound")
-        end = end if match[2] else math.nextafter(end, side * math.inf)
-        return (end, math.inf) if side > 0 else (-math.inf, end)
-    low, high = number(match[4], "the lower end"), number(match[5], "the upper end")
+        low = high = number(text, "the cell")
+    elif match[1]:
+        far, end = math.inf if match[1] == ">" else -math.inf, number(match[3], "the bound")
+        low, high = sorted([end if match[2] or math.isinf(end) else math.nextafter(end, far), far])
+    else:
+        low, high = number(match[4], "the lower end"), number(match[5], "the upper end")
     if low > high:
         raise InputError("the lower end is above the upper.")
+    if low == math.inf or high == -math.inf:
+        raise InputError("a value cannot be infinite; write >c for one that lies above c.")
     return low, high
-
-
-def _no_number() -> tuple[float, float]:
-    raise InputError("a value cannot be infinite; write >c for one that lies above c.")
 
 
 def number(text: str, what: str) -> float:
