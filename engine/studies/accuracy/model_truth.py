@@ -9,7 +9,7 @@ from engine.arrays import Bools, Floats
 from engine.em.information import inverse_information, standard_errors
 from engine.em.limit import Limits, limits
 from engine.em.loop import quietly
-from engine.numerals import counted
+from engine.numerals import counted, percent
 from engine.studies.accuracy.outcomes import Outcomes
 from engine.studies.accuracy.plans import PlanError
 from engine.studies.accuracy.records import LARGEST_N, MOST_ITERATIONS, Outlook
@@ -131,6 +131,11 @@ class ModelTruth(TypedTruth):
         def listed(chosen: Bools) -> str:
             return ", ".join(np.array(self.names)[chosen])
 
+        if len(shares := self.outcomes.shares) > 1:
+            parts = ", ".join(map(percent, shares.tolist()))
+            notes.append(f"n is the total of the samples, which keep their shares of it: {parts}.")
+        if any(block.is_truncated for block in model.blocks):
+            notes.append("n counts only the objects that are seen.")
         if not identified.all():
             luck = " Errors look small only because this start happens to lead to this truth."
             notes.append(

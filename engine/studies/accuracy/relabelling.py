@@ -12,11 +12,11 @@ from engine.arrays import Bools, Floats
 from engine.em.limit import limits
 from engine.em.loop import quietly
 from engine.studies.accuracy.outcomes import Outcomes
+from engine.symbolic.analysis.search import STARTS, random_points
 from engine.symbolic.numeric.model import NumericModel
 from engine.symbolic.numeric.problem import ModelProblem
 from engine.work import Work
 
-STARTS = 48
 MOST_TWINS = 48
 # Wide enough for the rounding of data with a large offset.
 SAME = 1e-4
@@ -64,7 +64,9 @@ def finding_relabelling(
         sums = ideal.e_step(truth)
         candidates = np.array([ideal.m_step(sums[order], truth) for order in exchanges])
     elif identified:
-        fits = yield from limits(ideal, _scattered(model, truth, random))
+        fits = yield from limits(
+            ideal, random_points(ideal, np.array(model.inside, float), random, STARTS)
+        )
         candidates = fits.points[~fits.unsettled]
     height = ideal.log_likelihood(truth)
     points = [truth]
@@ -82,17 +84,6 @@ def finding_relabelling(
             slopes.append(slope)
         yield
     return Relabelling(truth, scale, np.array(twins), np.array(slopes), np.array(rivals))
-
-
-def _scattered(model: NumericModel, truth: Floats, random: np.random.Generator) -> Floats:
-    """Valid points all over the range."""
-    problem, inside, (low, high) = model.problem(), np.array(model.inside, float), model.bounds
-    reach = 4 * (abs(truth) + abs(inside) + 1)
-    points = random.uniform(np.fmax(low, -reach), np.fmin(high, reach), (STARTS, len(truth)))
-    for _ in range(60):
-        outside = ~np.broadcast_to(problem.is_valid(points), STARTS)
-        points[outside] = inside + 0.7 * (points[outside] - inside)
-    return points
 
 
 @quietly

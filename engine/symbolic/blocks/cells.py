@@ -141,7 +141,12 @@ class Cells(ExactBlock):
 
     @property
     def splits(self) -> dict[sp.Expr, list[sp.Symbol]]:
-        return {c.count: [x for x in c.cells if self.cells[x] != 0] for c in self.categories}
+        groups = {category.count: category.cells for category in self.categories}
+        if self.unseen:
+            groups = {
+                sp.Add(*self.counts) / self.shortest(self.seen_chance): self.statistics
+            } | groups
+        return {count: [x for x in own if self.cells[x] != 0] for count, own in groups.items()}
 
     @property
     def targets(self) -> dict[str, sp.Expr]:
@@ -173,7 +178,8 @@ class Cells(ExactBlock):
         source.define("expect", [t, list(self.counts)], self._guarded())
         source.define("category_derivatives", [t], [(p, *derivatives(p, t)) for p in chances])
         owners = tuple(map(list(self.counts).index, self.count_of.values()))
-        return CompiledCells(source.text(), self.data, owners, len(self.cells) * len(t))
+        terms = len(self.cells) * len(t)
+        return CompiledCells(source.text(), self.data, bool(self.unseen), owners, terms)
 
     def script(self, code: Code) -> ScriptPart:
         # On a joint boundary, rounding can leave a share just below zero.

@@ -236,6 +236,7 @@ class Components(ExactBlock):
         return CompiledComponents(
             source.text(),
             self.data,
+            False,
             tuple(component.family for component in self.components),
             tuple(self.supports),
             tuple(_summand(row, own, c.distribution) for row, c in rows for own in c.statistics),

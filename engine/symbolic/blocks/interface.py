@@ -158,7 +158,7 @@ class ExactBlock(LatentBlock):
     @property
     @abstractmethod
     def splits(self) -> dict[sp.Expr, list[sp.Symbol]]:
-        """Each known count, and the statistics that add up to it."""
+        """Each count that is known, given the parameters, and the statistics that add up to it."""
 
     @property
     @abstractmethod

@@ -21,6 +21,7 @@ class CompiledBlock(ABC):
 
     source: str
     data: Data
+    is_truncated: bool
 
     @abstractmethod
     def on(self, data: Data, arithmetic: Arithmetic) -> "NumericBlock": ...
@@ -92,7 +93,9 @@ class NumericBlock(ABC):
 
 
 def apportioned(n: Any, shares: Floats) -> Ints:
-    """n in whole parts along a new last axis, by rounding the running totals."""
-    totals = np.rint(np.multiply.outer(n, np.minimum(np.cumsum(shares), 1)))
-    totals[..., -1] = n
-    return np.diff(totals, prepend=0).astype(np.int64)
+    """n in whole parts along a new last axis, by D'Hondt's rule: no part shrinks as n grows."""
+    parts = np.floor(np.multiply.outer(n, shares)).astype(np.int64)
+    while np.any(short := parts.sum(-1) < n):
+        first = (shares / (parts + 1)).argmax(-1)
+        parts += (np.arange(len(shares)) == first[..., None]) & short[..., None]
+    return parts

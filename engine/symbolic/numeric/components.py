@@ -14,7 +14,7 @@ from engine.em.loop import quietly
 from engine.em.problem import Numbers
 from engine.symbolic.numeric import sampling
 from engine.symbolic.numeric.arithmetic import EXACT, FLOAT64, Arithmetic, NotRationalError
-from engine.symbolic.numeric.block import CompiledBlock, NumericBlock, apportioned
+from engine.symbolic.numeric.block import CompiledBlock, NumericBlock
 from engine.symbolic.numeric.columns import Columns, columns, total
 from engine.symbolic.numeric.program import Data, load
 from engine.symbolic.numeric.simulating import DRAWS
@@ -167,8 +167,8 @@ class NumericComponents(NumericBlock):
         return Data(np.ones(len(values)), values, censored, np.ones(len(censored)))
 
     def rounded(self, point: Sequence[Fraction], n: Ints, chances: Floats) -> Numbers:
-        """This puts the values at evenly spaced quantiles."""
-        return apportioned(n, chances)
+        """The running totals are rounded, which puts the values at evenly spaced quantiles."""
+        return np.diff(np.rint(n[:, None] * np.minimum(chances.cumsum(), 1)), prepend=0)
 
     def guesses(self, random: np.random.Generator, count: int) -> Columns:
         """Each component is given the values around a random rank."""

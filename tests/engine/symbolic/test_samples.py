@@ -16,13 +16,14 @@ from engine.studies.iteration.algorithm import RunSettings
 from engine.studies.iteration.model import ModelAlgorithm
 from engine.symbolic.algebra.build import numeric_model
 from engine.symbolic.model_file import model_text, parse_model
+from engine.symbolic.numeric.block import apportioned
 from engine.symbolic.script.writer import python_script
 from engine.symbolic.spec import CheckSpec, ModelError
 from engine.symbolic.steps.checks import check_formula
 from engine.work import finish
 from tests.engine.symbolic.audit import faults, run_script
 from tests.engine.symbolic.hard_models import sampled, sampled_case
-from tests.engine.symbolic.shared import derived, statuses
+from tests.engine.symbolic.shared import derived, exactly, statuses
 from tests.engine.symbolic.typed_models import cells
 
 # Families of five children, found only if one is an albino.
@@ -88,6 +89,7 @@ def test_two_lists_give_petersens_estimate():
     missed = numeric_model(RECAPTURE).problem().e_step(np.array(found.estimate))[-1]
     assert 145 + missed == pytest.approx(100 * 75 / 30)
     assert "proved" in statuses(derived(RECAPTURE), "estimate")
+    assert exactly(found.em_map[0], p=Fraction(1, 2), q=Fraction(1, 2)) == Fraction(75, 145)
 
 
 @pytest.mark.slow
@@ -150,6 +152,13 @@ def test_accuracy_keeps_each_samples_share():
     assert len(found.weights) == 5 * 9
     assert found.weights @ found.errors[:, 0] ** 2 == pytest.approx(0.21 / 12)
     assert finish(truth.looking_ahead(None)).deviations == pytest.approx([sqrt(0.21)])
+
+
+def test_no_sample_shrinks_as_the_total_grows():
+    n, shares = np.arange(300), np.array([0.07, 0.2, 0.4, 0.33])
+    sizes = apportioned(n, shares)
+    assert (sizes.sum(1) == n).all() and (np.diff(sizes, axis=0) >= 0).all()
+    assert sizes[100].tolist() == apportioned(100, shares).tolist() == [7, 20, 40, 33]
 
 
 def test_accuracy_counts_only_the_objects_that_are_seen():
