@@ -27,10 +27,6 @@ class Built:
     maximisations: tuple[Maximisation, ...]
     numeric: NumericModel
 
-    @property
-    def blocks(self) -> tuple[Maximisation, ...]:
-        return self.maximisations
-
 
 @lru_cache(maxsize=4)
 def build(spec: ModelSpec, closed_forms: bool) -> Built:

@@ -102,7 +102,3 @@ def _with_totals(model: Model, value: sp.Expr) -> sp.Expr:
         return whole
 
     return value.replace(sp.Add, collapse)
-
-
-def expected_with_data(model: Model) -> Formulas:
-    return model.expected_with_data

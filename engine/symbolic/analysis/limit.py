@@ -1,7 +1,7 @@
 """Where EM settles, to full precision, and what kind of place that is."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -58,8 +58,8 @@ class Rest:
 
     @property
     def attracts(self) -> bool:
-        """In floats a rate of 1 cannot be told from one just below it."""
-        return self.stability == "stable" or (self.rough and self.stability == "neutral")
+        """A rough one was climbed to, whatever noise there is in its slope."""
+        return self.rough or self.stability == "stable"
 
 
 def plain_run(problem: ModelProblem) -> Trace:
@@ -83,15 +83,12 @@ def limit_of(problem: ModelProblem, trace: Trace) -> Rest | None:
         return None
     point = trace.iterates[-1]
     if not problem.model.is_exact:
-        return rough_rest(problem, reached(problem, point))  # type: ignore[arg-type]
+        found = reached(cast(Any, problem), point)
+        return rough_rest(found, cast(Any, problem).jacobian(found.point)) if found else None
     return sharpened(problem, point) if trace.converged else settled(problem, point)
 
 
-@quietly
-def rough_rest(problem: Any, found: Maximum | None) -> Rest | None:
-    if found is None:
-        return None
-    slope = problem.jacobian(found.point)
+def rough_rest(found: Maximum, slope: Floats) -> Rest:
     return Rest(found.at, found.point, found.height, slope, found.on_boundary, rough=True)
 
 

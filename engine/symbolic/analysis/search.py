@@ -1,6 +1,7 @@
 """The other fixed points and maxima, from many seeded starts at once."""
 
 from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 
@@ -34,9 +35,16 @@ class Found:
 def search(problem: ModelProblem, limit: Rest | None) -> list[Found]:
     """Highest first. `limit`, where EM goes from the model's own start, is always among them."""
     if not isinstance(problem, ExactProblem):
-        own = limit and Maximum(limit.fine, limit.point, limit.log_likelihood, limit.on_boundary)
-        rests = (limit if one is own else rough_rest(problem, one) for one in maxima(problem, own))  # type: ignore[arg-type]
-        return [Found(rest, 1) for rest in rests if rest]
+        own = (
+            Maximum(limit.fine, limit.point, limit.log_likelihood, limit.on_boundary)
+            if limit
+            else None
+        )
+        unknown = np.full((1, 1), np.nan)
+        tops = maxima(cast(Any, problem), own)
+        return [
+            Found(limit if limit and top is own else rough_rest(top, unknown), 1) for top in tops
+        ]
     random = np.random.default_rng(0)
     small = thinned(problem)
     centre = np.array(problem.model.inside, float)

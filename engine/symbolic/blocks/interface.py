@@ -38,43 +38,6 @@ class Script:
     prior: str = ""
 
 
-class LatentBlock(ABC):
-    """Some data, and what would complete them. `name` tells it from others in its model."""
-
-    name = ""
-
-    @property
-    @abstractmethod
-    def statistics(self) -> tuple[sp.Symbol, ...]:
-        """The counts or sums whose expected values the E-step finds."""
-
-    def named(self, kind: CheckKind) -> Iterator[tuple[str, sp.Expr]]:
-        """What a formula for that step may use, besides the parameters or the statistics."""
-        yield from ()
-
-    @property
-    def can_collapse(self) -> bool:
-        """Whether its form alone shows that a density can shrink onto one value."""
-        return False
-
-    @property
-    def own_m_steps(self) -> Mapping[sp.Symbol, Sequence[sp.Symbol]]:
-        """The parameters that it maximises by itself from statistics, and those statistics."""
-        return {}
-
-    def solution(self, parameter: sp.Symbol) -> sp.Expr | None:
-        """One of its `own_m_steps` as a formula, if it has a short one."""
-        return None
-
-    def own_script(self) -> Script | None:
-        """The whole algorithm, if it takes its own M-steps."""
-        return None
-
-    def expectations(self, problem: Any, point: Numbers) -> Sequence[Any]:
-        """The value of each of the model's statistics, as this block's problem finds them."""
-        return list(problem.e_step(point))
-
-
 @dataclass(frozen=True)
 class Case:
     """An expectation's formula for one kind of value x, with examples of such values.
@@ -109,6 +72,56 @@ class ScriptPart:
     log_likelihood: str
     opening: Sequence[str] = ()
     functions: Sequence[str] = ()
+
+
+class LatentBlock(ABC):
+    """Some data, and what would complete them. `name` tells it from others in its model."""
+
+    name = ""
+
+    @property
+    @abstractmethod
+    def statistics(self) -> tuple[sp.Symbol, ...]:
+        """The counts or sums whose expected values the E-step finds."""
+
+    def named(self, kind: CheckKind) -> Iterator[tuple[str, sp.Expr]]:
+        """What a formula for that step may use, besides the parameters or the statistics."""
+        yield from ()
+
+    @property
+    @abstractmethod
+    def targets(self) -> Mapping[str, sp.Expr | None]:
+        """What a user can check of the E-step, by name, with its formula if it has one."""
+
+    def cases(self, target: str, own_data: bool) -> list[Case]:
+        """If that target is a formula in one value x: its cases in these data, or in any."""
+        return []
+
+    def rows(self, target: str, problem: Any, point: Numbers) -> list[tuple[Formulas, float]]:
+        """If that target is about one row: some rows' cells, and its value in each."""
+        return []
+
+    @property
+    def can_collapse(self) -> bool:
+        """Whether its form alone shows that a density can shrink onto one value."""
+        return False
+
+    @property
+    def own_m_steps(self) -> Mapping[sp.Symbol, Sequence[sp.Symbol]]:
+        """The parameters that it maximises by itself from statistics, and those statistics."""
+        return {}
+
+    def solution(self, parameter: sp.Symbol) -> sp.Expr | None:
+        """One of its `own_m_steps` as a formula, if it has a short one."""
+        return None
+
+    def own_script(self) -> Script | None:
+        """The whole algorithm, if it takes its own M-steps."""
+        return None
+
+    def expectations(self, problem: Any, point: Numbers) -> Sequence[Any]:
+        """The value of each of the model's statistics, as this block's problem finds them."""
+        return list(problem.e_step(point))
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,11 +173,6 @@ class ExactBlock(LatentBlock):
     def splits(self) -> dict[sp.Expr, list[sp.Symbol]]:
         """Each count that is known, given the parameters, and the statistics that add up to it."""
 
-    @property
-    @abstractmethod
-    def targets(self) -> dict[str, sp.Expr]:
-        """The E-step's formulas that a user can check, by name."""
-
     @abstractmethod
     def compiled(self) -> CompiledBlock: ...
 
@@ -213,10 +221,6 @@ class ExactBlock(LatentBlock):
     @property
     def locations(self) -> list[sp.Symbol]:
         """The parameters that move with the data's offset."""
-        return []
-
-    def cases(self, target: str, own_data: bool) -> list[Case]:
-        """If that target is a formula in one value x: its cases in these data, or in any."""
         return []
 
 

@@ -10,10 +10,11 @@ import sympy as sp
 from engine.em.problem import Numbers
 from engine.symbolic.algebra.model import Model
 from engine.symbolic.blocks import statement_script
-from engine.symbolic.blocks.interface import LatentBlock, Script
+from engine.symbolic.blocks.interface import Formulas, LatentBlock, Script
 from engine.symbolic.spec import CheckKind, ModelSpec
 from engine.symbolic.statements.build import BuiltStatements, build
 from engine.symbolic.statements.generating import normal_equations
+from engine.symbolic.statements.questions import RowTarget, row_names, row_targets
 
 MOST_SOLVED = 3
 
@@ -24,7 +25,21 @@ class StatementBlock(BuiltStatements, LatentBlock):
         return tuple(self.sum_names)
 
     def named(self, kind: CheckKind) -> Iterator[tuple[str, sp.Expr]]:
-        yield "n", sp.Rational(repr(float(self.numeric.data.size)))
+        if kind == "e-step":
+            yield from row_names(self.model)
+        else:
+            yield "n", sp.Rational(repr(float(self.numeric.data.size)))
+
+    @cached_property
+    def _row_targets(self) -> dict[str, RowTarget]:
+        return row_targets(self)
+
+    @property
+    def targets(self) -> Mapping[str, sp.Expr | None]:
+        return {name: target.formula for name, target in self._row_targets.items()}
+
+    def rows(self, target: str, problem: Any, point: Numbers) -> list[tuple[Formulas, float]]:
+        return list(self._row_targets[target].examples(self.model, problem, point))
 
     @property
     def own_m_steps(self) -> Mapping[sp.Symbol, Sequence[sp.Symbol]]:
@@ -86,9 +101,10 @@ def read_statements(spec: ModelSpec, closed_forms: bool) -> tuple[Model, Stateme
     built = build(spec, closed_forms)
     block = StatementBlock(*(getattr(built, field.name) for field in fields(built)))
     parameters = built.model.parameters
+    columns = dict(zip(built.model.symbols, built.model.column_names, strict=True))
     model = Model(
         spec,
-        {**parameters.names, **built.sum_names},
+        {**parameters.names, **built.sum_names, **columns},
         parameters.free,
         parameters.start,
         built.model.region,

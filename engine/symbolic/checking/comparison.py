@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import sympy as sp
 
+from engine.em.loop import quietly
 from engine.symbolic.algebra.families import X
 from engine.symbolic.algebra.intervals import IV, UndefinedError, enclose
 from engine.symbolic.algebra.region import as_fraction
@@ -18,8 +19,8 @@ from engine.symbolic.checking.states import State
 from engine.symbolic.proofs.formulas import is_equal, is_equal_for_the_data
 from engine.symbolic.spec import ModelError, Place
 
-# How closely a step that has no formula is known, in high precision and in floats.
-PRECISE_ERROR, FLOAT_ERROR = 1e-30, 1e-10
+# How closely a step that has no formula is known, in high precision, floats and quadrature.
+PRECISE_ERROR, FLOAT_ERROR, ROW_ERROR = 1e-30, 1e-10, 1e-7
 
 
 class Trial:
@@ -56,11 +57,11 @@ class Trial:
         parameters = self.asked.built.model.parameters
         return self._problem.arithmetic.array([as_fraction(self.state.at[s]) for s in parameters])
 
-    def _widened(self, value: Any) -> Any:
+    def _widened(self, value: Any, error: float = 0) -> Any:
         if not np.isfinite(float(value)):
             raise UndefinedError
         self.exact = False
-        error = PRECISE_ERROR if self._point.dtype == object else FLOAT_ERROR
+        error = error or (PRECISE_ERROR if self._point.dtype == object else FLOAT_ERROR)
         return IV.mpf(str(value)) * (1 + IV.mpf([-error, error])) + IV.mpf([-error, error]) / 1e5
 
     def _take_e_step(self) -> None:
@@ -75,6 +76,8 @@ class Trial:
 
     def _numerical(self) -> Any:
         problem, row = self._problem, self.asked.row
+        if self.state.value is not None:
+            return self._widened(self.state.value, ROW_ERROR)
         if not self.asked.built.model.is_exact:
             return self._widened(problem.update(self._point)[row])
         sums, inside = problem.e_step(self._point), problem.arithmetic.array(problem.model.inside)
@@ -126,12 +129,15 @@ class Comparison:
     counterexample: Trial | None = None
 
 
+@quietly
 def compare(asked: Question) -> Comparison:
     model, at = asked.built.model, states.points(asked.built)
     if asked.cases:
         mine, others = (
             states.on_values(asked.built, own, at) for own in (asked.own_cases, asked.cases)
         )
+    elif asked.check.kind == "e-step" and not model.expected:
+        mine, others = states.on_rows(asked.built, asked.check.target, at), iter(())
     else:
         mine, others = states.on_data(asked.built, at), states.on_other_data(asked.built, at)
     own = Survey.of(asked, mine)

@@ -57,7 +57,7 @@ def check_targets(built: Built) -> tuple[CheckTarget, ...]:
 def _targets(built: Built, kind: CheckKind) -> list[str]:
     model = built.model
     if kind == "e-step":
-        return [target for block in model.exact for target in block.targets]
+        return [target for block in model.blocks for target in block.targets]
     if kind == "update" and not (model.is_exact and built.numeric.problem().affords_precision):
         return []
     solved = {s for each in built.maximisations for s in each.parameters}
@@ -94,6 +94,6 @@ def question(built: Built, check: CheckSpec, place: Place) -> Question:
         return Question(
             built, check, row, typed, next(own, solutions(built.maximisations).get(symbol))
         )
-    block = next(block for block in model.exact if check.target in block.targets)
+    block = next(block for block in model.blocks if check.target in block.targets)
     cases = (block.cases(check.target, own_data) for own_data in (True, False))
     return Question(built, check, 0, typed, block.targets[check.target], *cases)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -24,13 +25,14 @@ MOST_VALUES = 24
 class State:
     """`at` has the parameters, and any counts or x. `expected` is the E-step, if it has a formula.
 
-    `formula` is the derived one for that x.
+    `formula` is the derived one for that x. For a row's cells, `value` is what the E-step gives.
     """
 
     at: Mapping[sp.Symbol, sp.Expr]
     problem: ModelProblem
     expected: Formulas
     formula: sp.Expr | None = None
+    value: float | None = None
 
 
 def points(built: Built) -> list[dict[sp.Symbol, sp.Expr]]:
@@ -77,3 +79,10 @@ def on_values(built: Built, cases: Sequence[Case], at: list[Any]) -> Iterator[St
         for index in range(max(len(at), len(values)) + 1):
             x = sp.Rational(repr(values[max(index - 1, 0) % len(values)]))
             yield State(at[index % len(at)] | {X: x}, problem, {}, case.formula)
+
+
+def on_rows(built: Built, target: str, at: list[Any]) -> Iterator[State]:
+    problem = built.numeric.problem()
+    for point, block in product(at, built.model.blocks):
+        for cells, value in block.rows(target, problem, np.array([*point.values()], float)):
+            yield State({**point, **cells}, problem, {}, value=value)

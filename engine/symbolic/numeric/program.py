@@ -89,7 +89,6 @@ class Program:
     rational: bool = False
     locations: tuple[int, ...] = ()
     has_prior: bool = False
-    kind: str = ""
 
     @property
     def is_exact(self) -> bool:

@@ -28,6 +28,7 @@ from engine.symbolic.steps.work import Work
 
 NEXT_TO = Fraction(1, 10**40)
 MOST_SPIKES = 60
+FAR = 1e300
 NONE_FOUND = Supremum("not attained", np.inf, (), None)
 # A normal component this much narrower than the widest, on this few values, fits only chance.
 SPURIOUS_WIDTH = 0.1
@@ -63,7 +64,9 @@ def top(work: Work) -> Top:
         return found
     # Next to a limit of exactly 0, the height is only nearly so.
     height = 0.0 if abs(best.height) < 1e-13 and best.on_boundary else float(best.height)
-    at = tuple(named(best.at).values())
+    # A matrix gives the entries, and 0 times infinity has no value.
+    entries = np.array([*named(best.at.clip(-FAR, FAR)).values()])
+    at = tuple(np.where(abs(entries) < FAR / 2, entries, np.copysign(np.inf, entries)).tolist())
     supremum = Supremum("attained" if best.attained else "not attained", height, at, point)
     return replace(found, supremum=supremum)
 

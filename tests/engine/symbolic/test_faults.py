@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 
 import pytest
@@ -150,3 +151,17 @@ def test_a_version_1_derivation_shows_nothing_as_proved():
 def test_a_run_that_only_floats_stop_has_no_limit():
     found = derived(hard_case(1376).spec).findings
     assert (found.limit, found.limit_kind) == (None, "degenerate")
+
+
+def test_a_point_beside_a_corner_keeps_the_ratio_that_the_supremum_needs():
+    ratio = "((1-a)/(2-a-b))"
+    spec = cells(
+        {"a": (0.3, 0, 1), "b": (0.4, 0, 1)},
+        (5, f"{ratio}*a"),
+        (7, f"(1-{ratio})*a"),
+        (0, "1-a"),
+    )
+    top = derived(spec).findings.supremum
+    a, b = map(Fraction, top.point)
+    assert (top.kind, top.at) == ("not attained", (1, 1))
+    assert (1 - a) / (2 - a - b) == pytest.approx(5 / 12, 1e-3)
