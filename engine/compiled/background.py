@@ -106,7 +106,7 @@ def _compile(module: str) -> None:
 
 
 def get_ready() -> Iterator[str | None]:
-    """Compile what is missing, with words on the progress, and then load every kernel."""
+    """Compile what is missing and load every kernel. The words on the progress end empty."""
     news: list[str] = []
     with Compilers(news.append) as compilers:
         compilers.start()
@@ -115,7 +115,7 @@ def get_ready() -> Iterator[str | None]:
             time.sleep(HEARTBEAT)
             yield news.pop() if news else None
     if compiled:
-        yield "Ready"
+        yield ""
 
     from engine.compiled import cache
 

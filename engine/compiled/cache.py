@@ -18,7 +18,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import llvmlite
+import llvmlite.binding
 import numba
 from numba.core import caching, compiler, serialize
 from numba.core.registry import CPUDispatcher
@@ -99,12 +99,21 @@ class _Files(caching.NullCache):
         return content and compiler.CompileResult._rebuild(context, *pickle.loads(content))
 
     def save_overload(self, arguments: tuple[Any, ...], compiled: Any) -> None:
-        content = serialize.dumps(compiled._replace(type_annotation="")._reduce())
+        (name, kind, (machine_code, _)), *rest = compiled._replace(type_annotation="")._reduce()
+        content = serialize.dumps(((name, kind, (machine_code, _symbols(compiled.fndesc))), *rest))
         with suppress(OSError, InputError):  # With nowhere to write, each process compiles.
             FOLDER.mkdir(parents=True, exist_ok=True)
             path = FOLDER / self.file_name(arguments)
             write_bytes(path, hashlib.sha256(content).digest() + content)
             _prune()
+
+
+def _symbols(function: Any) -> bytes:
+    """In place of the whole bitcode, which takes five times as long to load as the machine code.
+    Numba looks there for the names that it may ask for."""
+    names = (function.llvm_func_name, function.llvm_cpython_wrapper_name)
+    text = "".join(f'@"{name}" = global i8 0\n' for name in names)
+    return llvmlite.binding.parse_assembly(text).as_bitcode()
 
 
 def _prune() -> None:
@@ -117,18 +126,29 @@ def _prune() -> None:
 
 
 class StoredKernel(CPUDispatcher):
-    """A function with one signature, which is loaded or else compiled at its first use."""
+    """A function with one signature, which is loaded or else compiled at its first use.
+
+    Its file holds only machine code, so compiled code that calls it gets `linked` instead.
+    """
 
     def __init__(
-        self, function: Callable[..., Any], arguments: tuple[Any, ...], options: Mapping[str, Any]
+        self,
+        function: Callable[..., Any],
+        arguments: tuple[Any, ...],
+        options: Mapping[str, Any],
+        linked: Any,
     ) -> None:
         super().__init__(function, targetoptions=dict(options))
-        self.arguments = arguments
+        self.arguments, self._linked = arguments, linked
         self.name = f"{function.__module__}.{function.__qualname__}"
         # Without the words that they all share, for Windows limits the length of a path.
         short_name = re.sub(r"\b(engine|families|compiled)\.", "", self.name)
         self._cache = _Files(short_name, function.__module__)
         _kernels[self.name] = self
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._linked._numba_type_
 
     @property
     def file_name(self) -> str:

@@ -22,12 +22,13 @@ _INNER = OPTIONS | {"no_cpython_wrapper": True}
 
 def entry(function: Callable[..., Any]) -> Any:
     """Callable from Python, without the GIL, and stored. Annotate it as `signatures` says."""
-    return StoredKernel(function, argument_types(function), OPTIONS | {"nogil": True})
+    options = OPTIONS | {"nogil": True}
+    return StoredKernel(function, argument_types(function), options, allocating(function))
 
 
 def addressed(function: Callable[..., Any], arguments: tuple[Any, ...], allocates: bool) -> Any:
     """Callable by its address only, and stored."""
-    return StoredKernel(function, arguments, _INNER | {"_nrt": allocates})
+    return StoredKernel(function, arguments, _INNER | {"_nrt": allocates}, None)
 
 
 def inner(function: Callable[..., Any]) -> Any:

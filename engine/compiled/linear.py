@@ -7,12 +7,24 @@ from engine.compiled.jit import inner
 
 
 @inner
+def _leading_zeros(matrix: Floats, i: int) -> int:
+    """In row i, before the diagonal. Skipping them spares a diagonal matrix nearly all the work."""
+    count = 0
+    while count < i and matrix[i, count] == 0:
+        count += 1
+    return count
+
+
+@inner
 def cholesky(matrix: Floats, root: Floats, d: int) -> bool:
     """Write the lower factor to `root`, which may be `matrix`. False unless positive definite."""
     for i in range(d):
-        for j in range(i + 1):
+        first = _leading_zeros(matrix, i)
+        for j in range(first):
+            root[i, j] = 0.0
+        for j in range(first, i + 1):
             rest = matrix[i, j]
-            for m in range(j):
+            for m in range(first, j):
                 rest -= root[i, m] * root[j, m]
             if j < i:
                 root[i, j] = rest / root[j, j]
@@ -38,10 +50,10 @@ def log_determinant(root: Floats, d: int) -> float:
 @inner
 def invert_lower(root: Floats, d: int) -> None:
     for i in range(d):
-        pivot = 1 / root[i, i]
-        for j in range(i):
+        pivot, first = 1 / root[i, i], _leading_zeros(root, i)
+        for j in range(i if first < i else 0):
             value = 0.0
-            for m in range(j, i):
+            for m in range(max(j, first), i):
                 value -= root[i, m] * root[m, j]
             root[i, j] = value * pivot
         root[i, i] = pivot

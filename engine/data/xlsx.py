@@ -9,8 +9,8 @@ import io
 import re
 import zipfile
 from collections.abc import Generator, Iterable, Sequence
+from html import escape
 from pathlib import Path
-from xml.sax.saxutils import escape
 
 import xlsxwriter
 

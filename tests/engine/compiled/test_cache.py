@@ -39,6 +39,16 @@ def test_a_stored_kernel_is_not_compiled_again_even_for_a_whole_number(stored):
     assert compilations(np.array([2.0]), 3.0) == compilations(np.array([2.0]), 3) == 0
 
 
+def test_one_kernel_can_call_another_that_was_loaded_from_its_file(stored):
+    called = entry(scaled)
+    called.load()
+
+    def doubled(values: Floats1) -> float:
+        return called(values, 2.0)
+
+    assert entry(doubled)(np.array([3.0])) == 6.0
+
+
 def test_an_undeclared_type_still_works_but_warns(stored):
     with pytest.warns(cache.SignatureWarning):
         assert compilations(np.full(4, 2.0)[::2], 3.0) == 1
