@@ -27,6 +27,7 @@ class Edit(QUndoCommand):
         if not isinstance(other, Edit) or other._field != self._field:
             return False
         self._after = other._after
+        vars(other).clear()  # PySide keeps a merged command for as long as its stack.
         self.setObsolete(self._after == self._before)
         return True
 
