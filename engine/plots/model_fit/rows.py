@@ -100,7 +100,8 @@ def _label(response: Response) -> str:
 
 
 def _up(label: str, shapes: list[Drawn]) -> Axis:
-    return Axis(label, extent(*(shape.points[:, 1] for shape in shapes)))
+    placed = (shape.points[np.isfinite(shape.points[:, 0]), 1] for shape in shapes)
+    return Axis(label, extent(*placed))
 
 
 def _thinned(response: Response) -> Ints:
@@ -116,8 +117,10 @@ def _own_moments(response: Response, shown: Ints) -> Floats:
 
 
 def _fitted(response: Response, x: Floats, means: Floats) -> Iterator[Drawn]:
+    truncated = ~np.isnan(response.fit.seen_ranges(response.typical)[0, response.column, 0])
+    alone = "Fitted mean before truncation" if truncated else "Fitted mean"
     for mean, colour, legend in zip(means, response.colours, response.legends, strict=True):
-        yield curve(x, mean, colour, legend or "Fitted mean")
+        yield curve(x, mean, colour, legend or alone)
 
 
 def _points(response: Response, across: Floats | Ints) -> Iterator[Drawn]:
@@ -139,8 +142,8 @@ def _points(response: Response, across: Floats | Ints) -> Iterator[Drawn]:
         yield Line(broken(np.stack(ends, axis=1)), colour, 1.5)
     yield from [legend_entry("Known only to lie above", "muted", "up")] * bool(above.any())
     yield from [legend_entry("Known only to lie below", "muted", "down")] * bool(below.any())
-    if len(shown) < len(across):
-        yield legend_entry(f"{len(shown):,} of {len(across):,} rows are drawn", "muted")
+    if (count := np.count_nonzero(np.isfinite(x))) < len(across):
+        yield legend_entry(f"{count:,} of {len(across):,} rows are drawn", "muted")
 
 
 def _shares(x: Floats, yes: Floats, response: Response) -> Drawn:
