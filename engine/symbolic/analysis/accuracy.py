@@ -11,7 +11,7 @@ from engine.arrays import Floats
 from engine.em.driver import Trace, run_em
 from engine.em.loop import quietly
 from engine.em.problem import Numbers
-from engine.symbolic.analysis.limit import Rest
+from engine.symbolic.analysis.rest import Rest
 from engine.symbolic.numeric.exact import ExactProblem
 from engine.symbolic.numeric.problem import ModelProblem
 from engine.work import finish

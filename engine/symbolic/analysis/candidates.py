@@ -10,7 +10,8 @@ from engine.arrays import Floats
 from engine.em.loop import quietly
 from engine.em.problem import Numbers
 from engine.symbolic.analysis.barrier import Barrier
-from engine.symbolic.analysis.limit import Rest, same_place
+from engine.symbolic.analysis.limit import same_place
+from engine.symbolic.analysis.rest import Rest
 from engine.symbolic.analysis.search import thinned
 from engine.symbolic.numeric.exact import ExactProblem
 from engine.symbolic.numeric.problem import ModelProblem

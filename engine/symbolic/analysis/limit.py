@@ -1,7 +1,6 @@
 """Where EM settles, to full precision, and what kind of place that is."""
 
-from dataclasses import dataclass, replace
-from typing import Any, cast
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,56 +9,15 @@ from engine.em.driver import Trace, run_em
 from engine.em.limit import newton
 from engine.em.loop import quietly
 from engine.em.problem import Numbers
-from engine.symbolic.analysis.statements import Maximum, reached
+from engine.symbolic.analysis import rough
+from engine.symbolic.analysis.rest import Rest
 from engine.symbolic.numeric.problem import ModelProblem
-from engine.symbolic.numeric.stability import NEUTRAL, information_jacobian, jacobian
-from engine.symbolic.results import Stability
+from engine.symbolic.numeric.stability import information_jacobian, jacobian
+from engine.symbolic.numeric.statements import StatementProblem
 from engine.work import finish
 
 MOST_PRECISE_STEPS = 20
 PLAIN_TOLERANCE = 1e-9
-
-
-@dataclass(frozen=True)
-class Rest:
-    """A fixed point. `slope` is the EM map's derivative, and `fine` the point at best precision.
-
-    In a `rough` one the slope comes from differences in floats, and is good to about five places.
-    """
-
-    point: Floats
-    fine: Numbers
-    log_likelihood: float
-    slope: Floats
-    on_boundary: bool
-    rough: bool = False
-
-    @property
-    def moduli(self) -> Floats:
-        if not np.isfinite(self.slope).all():
-            return np.array([np.nan])
-        sizes = np.sort(abs(np.linalg.eigvals(self.slope)))
-        near_one = (sizes > 1 - 1e-5) & (sizes < 1.001)
-        return np.where(near_one, 1, sizes.round(6)) if self.rough else sizes
-
-    @property
-    def rate(self) -> float | None:
-        """Rounded, so that the noise of differences does not hide an exact 0 or 1."""
-        rate = float(self.moduli[-1])
-        if not np.isfinite(rate):
-            return None
-        return float(round(rate)) if min(rate, abs(rate - 1)) < 1e-11 else rate
-
-    @property
-    def stability(self) -> Stability:
-        if self.moduli[-1] > 1 + NEUTRAL:
-            return "saddle" if self.moduli[0] < 1 - NEUTRAL else "unstable"
-        return "stable" if self.moduli[-1] < 1 - NEUTRAL else "neutral"
-
-    @property
-    def attracts(self) -> bool:
-        """A rough one was climbed to, whatever noise there is in its slope."""
-        return self.rough or self.stability == "stable"
 
 
 def plain_run(problem: ModelProblem) -> Trace:
@@ -82,14 +40,9 @@ def limit_of(problem: ModelProblem, trace: Trace) -> Rest | None:
     if trace.stop == "degenerate":
         return None
     point = trace.iterates[-1]
-    if not problem.model.is_exact:
-        found = reached(cast(Any, problem), point)
-        return rough_rest(found, cast(Any, problem).jacobian(found.point)) if found else None
+    if isinstance(problem, StatementProblem):
+        return rough.reached(problem, point)
     return sharpened(problem, point) if trace.converged else settled(problem, point)
-
-
-def rough_rest(found: Maximum, slope: Floats) -> Rest:
-    return Rest(found.at, found.point, found.height, slope, found.on_boundary, rough=True)
 
 
 def settled(problem: ModelProblem, point: Floats) -> Rest | None:

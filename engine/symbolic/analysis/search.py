@@ -1,18 +1,19 @@
 """The other fixed points and maxima, from many seeded starts at once."""
 
 from dataclasses import dataclass, replace
-from typing import Any, cast
 
 import numpy as np
 
 from engine.arrays import Floats
 from engine.em.limit import limits, newton
 from engine.em.loop import quietly
-from engine.symbolic.analysis.limit import Rest, described, rough_rest, same_place, settled
-from engine.symbolic.analysis.statements import Maximum, maxima, starts_for
+from engine.symbolic.analysis import rough
+from engine.symbolic.analysis.limit import described, same_place, settled
+from engine.symbolic.analysis.rest import Rest
 from engine.symbolic.numeric.exact import ExactProblem
 from engine.symbolic.numeric.problem import ModelProblem
 from engine.symbolic.numeric.program import Data
+from engine.symbolic.numeric.statements import StatementProblem
 from engine.work import finish
 
 STARTS = 48
@@ -34,17 +35,9 @@ class Found:
 @quietly
 def search(problem: ModelProblem, limit: Rest | None) -> list[Found]:
     """Highest first. `limit`, where EM goes from the model's own start, is always among them."""
-    if not isinstance(problem, ExactProblem):
-        own = (
-            Maximum(limit.fine, limit.point, limit.log_likelihood, limit.on_boundary)
-            if limit
-            else None
-        )
-        unknown = np.full((1, 1), np.nan)
-        tops = maxima(cast(Any, problem), own)
-        return [
-            Found(limit if limit and top is own else rough_rest(top, unknown), 1) for top in tops
-        ]
+    if isinstance(problem, StatementProblem):
+        return [Found(rest, 1) for rest in rough.maxima(problem, limit)]
+    assert isinstance(problem, ExactProblem)
     random = np.random.default_rng(0)
     small = thinned(problem)
     centre = np.array(problem.model.inside, float)
@@ -74,7 +67,7 @@ def search(problem: ModelProblem, limit: Rest | None) -> list[Found]:
 
 
 def start_count(problem: ModelProblem) -> int:
-    return STARTS if problem.model.is_exact else starts_for(problem)  # type: ignore[arg-type]
+    return rough.starts_for(problem) if isinstance(problem, StatementProblem) else STARTS
 
 
 def _remeasured(fine: ExactProblem, one: Found) -> Found:
@@ -148,9 +141,9 @@ def thinned(problem: ExactProblem) -> ExactProblem:
     return problem.on(Data(counts, values, *censored))
 
 
-def _on_all_data(problem: ExactProblem, rough: list[Found], limit: Rest | None) -> list[Found]:
+def _on_all_data(problem: ExactProblem, thin: list[Found], limit: Rest | None) -> list[Found]:
     found = [Found(limit)] if limit else []
-    others = [one for one in rough if one.starts and one.rest.stability == "stable"]
+    others = [one for one in thin if one.starts and one.rest.stability == "stable"]
     others.sort(key=lambda one: -problem.log_likelihood(one.rest.point))
     for one in others[:3]:
         if rest := settled(problem, one.rest.point):

@@ -19,20 +19,19 @@ from engine.symbolic.analysis.candidates import (
     resolution,
     witness,
 )
-from engine.symbolic.analysis.limit import Rest, same_place, sharpened
+from engine.symbolic.analysis.limit import same_place, sharpened
+from engine.symbolic.analysis.rest import SPURIOUS_SIZE, Rest, are_spurious
 from engine.symbolic.proofs import maximum
 from engine.symbolic.proofs.maximum import Approach
 from engine.symbolic.results import Supremum
 from engine.symbolic.steps.fixed_points import all_found
 from engine.symbolic.steps.work import Work
 
+__all__ = ["SPURIOUS_SIZE", "Top", "is_limit", "top"]
 NEXT_TO = Fraction(1, 10**40)
 MOST_SPIKES = 60
 FAR = 1e300
 NONE_FOUND = Supremum("not attained", np.inf, (), None)
-# A normal component this much narrower than the widest, on this few values, fits only chance.
-SPURIOUS_WIDTH = 0.1
-SPURIOUS_SIZE = 5
 
 
 @dataclass(frozen=True)
@@ -243,6 +242,4 @@ def _best_regular(work: Work, escape: Floats) -> Top:
 
 
 def _is_spurious(work: Work, rest: Rest) -> bool:
-    widths = work.problem.widths(rest.point)
-    widest = max((width for width, _ in widths), default=0)
-    return any(width < SPURIOUS_WIDTH * widest and size < SPURIOUS_SIZE for width, size in widths)
+    return bool(are_spurious(*np.reshape(work.problem.widths(rest.fine.astype(float)), (-1, 2)).T))

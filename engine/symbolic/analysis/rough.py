@@ -1,11 +1,14 @@
-"""Where EM goes for a statement model, and the best maximum from several starts."""
+"""Limits and maxima of a model that is not exact. In floats alone, and with costly steps, the
+starts race each other and only the best are followed to the end.
+"""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
 from engine.arrays import Bools, Floats
 from engine.em.loop import Runs, quietly
+from engine.symbolic.analysis.rest import UNKNOWN_SLOPE, Rest, are_spurious
 from engine.symbolic.numeric.statements import QUICK_WORK, StatementProblem
 from engine.symbolic.numeric.updates import climb
 from engine.work import finish
@@ -20,33 +23,18 @@ MARGIN, NEAR = 0.01, 1e-3
 ROUND, MOST_ROUNDS, MOST_FINISHED = 4, 7, 3
 # Runs that end this close in log-likelihood have found the same maximum.
 TIE = 3e-3
-# A density this much narrower than the widest, on this few rows, fits only chance.
-SPURIOUS_WIDTH = 0.1
-SPURIOUS_SIZE = 5
 
 
-@dataclass(frozen=True)
-class Maximum:
-    """`point` is valid, and `at` is the same put on any edge. `height` includes any prior.
-
-    If it `runs_off`, `at` has infinities, and `point` is as far as floats can follow them.
-    """
-
-    point: Floats
-    at: Floats
-    height: float
-    on_boundary: bool
-    runs_off: bool = False
-
-
-def reached(problem: StatementProblem, start: Floats) -> Maximum | None:
+def reached(problem: StatementProblem, start: Floats) -> Rest | None:
     """Where EM goes from there; None if it degenerates or never settles."""
     found = _finished(problem, start, int(np.clip(LIMIT_WORK / 3 / problem.work, 4, 60)))
-    return None if found is None or found.runs_off else found
+    if found is None or not np.isfinite(found.point).all():
+        return None
+    return replace(found, slope=problem.jacobian(found.fine))
 
 
 @quietly
-def _finished(problem: StatementProblem, start: Floats, cycles: int) -> Maximum | None:
+def _finished(problem: StatementProblem, start: Floats, cycles: int) -> Rest | None:
     """Accelerated EM picks the basin. Where it is slow, Newton's method climbs the likelihood."""
     runs, point = Runs(problem, start[None], TOLERANCE), start
     for _ in range(MOST_ATTEMPTS):
@@ -93,7 +81,7 @@ def _remaining(problem: StatementProblem, point: Floats) -> float:
     return float(problem.log_likelihood(problem.update(point)) - problem.log_likelihood(point))
 
 
-def _described(problem: StatementProblem, point: Floats) -> Maximum:
+def _described(problem: StatementProblem, point: Floats) -> Rest:
     height, (rooms, normals) = (
         float(problem.log_likelihood(point)),
         np.split(_walls(problem, point), [1], 1),
@@ -117,7 +105,7 @@ def _described(problem: StatementProblem, point: Floats) -> Maximum:
         )
         away &= level[: len(point)] | level[len(point) :].any()
     at = np.where(away, np.sign(point - problem.start) * np.inf, at)
-    return Maximum(point, at, height, bool(len(pressed)), bool(away.any()))
+    return Rest(at, point, height, UNKNOWN_SLOPE, bool(len(pressed)), rough=True)
 
 
 def starts_for(problem: StatementProblem) -> int:
@@ -128,12 +116,12 @@ def starts_for(problem: StatementProblem) -> int:
 
 
 @quietly
-def maxima(problem: StatementProblem, limit: Maximum | None) -> list[Maximum]:
+def maxima(problem: StatementProblem, limit: Rest | None) -> list[Rest]:
     """The distinct limits of EM from seeded starts, highest first. `limit` is among them."""
     small, found = problem.smaller, [limit] if limit else []
-    points, known = _raced(small, starts_for(problem), limit), [limit.point] if limit else []
+    points, known = _raced(small, starts_for(problem), limit), [limit.fine] if limit else []
     if limit and small is not problem:
-        runs = Runs(small, limit.point[None], 1e-3, on_likelihood=True)
+        runs = Runs(small, limit.fine[None], 1e-3, on_likelihood=True)
         finish(runs.accelerated(ROUND * (len(small.fitted.weights) < len(problem.fitted.weights))))
         known = [runs.points[0]]
     seen = [float(small.log_likelihood(point)) for point in known]
@@ -145,12 +133,15 @@ def maxima(problem: StatementProblem, limit: Maximum | None) -> list[Maximum]:
             break
         seen.append(height)
         one = _finished(problem, point, ROUND)
-        if one and all(abs(one.height - k.height) > 1e-7 + 1e-11 * abs(k.height) for k in found):
+        if one and all(
+            abs(one.log_likelihood - k.log_likelihood) > 1e-7 + 1e-11 * abs(k.log_likelihood)
+            for k in found
+        ):
             found.append(one)
-    return sorted(found, key=lambda one: -one.height)
+    return sorted(found, key=lambda one: -one.log_likelihood)
 
 
-def _raced(problem: StatementProblem, count: int, limit: Maximum | None) -> Floats:
+def _raced(problem: StatementProblem, count: int, limit: Rest | None) -> Floats:
     """Points near maxima, highest first. After each round of steps, the lower half is dropped."""
     starts = problem.guesses(np.random.default_rng(0), count)
     runs = Runs(problem, starts, TIE / 30, on_likelihood=True)
@@ -168,7 +159,7 @@ def _raced(problem: StatementProblem, count: int, limit: Maximum | None) -> Floa
         heights = np.where(_are_regular(problem, points), problem.log_likelihood(points), -np.inf)
         lost = ~(heights > -np.inf) | (np.argsort(np.argsort(-heights)) >= max(len(points) // 2, 4))
         if limit:
-            near = abs(points - limit.point) < 0.05 * problem.scale(limit.point)
+            near = abs(points - limit.fine) < 0.05 * problem.scale(limit.fine)
             lost |= near.all(-1)
         dropped[runs.going[lost]] = True
         runs.stop(lost)
@@ -183,11 +174,5 @@ def _raced(problem: StatementProblem, count: int, limit: Maximum | None) -> Floa
 
 def _are_regular(problem: StatementProblem, points: Floats) -> Bools:
     """Whether no density has shrunk onto a few values."""
-    widths, sizes = np.moveaxis(problem.all_widths(points), -2, 0)
-    widest = np.where(sizes > 0, widths, 0).max(-1, initial=0, keepdims=True)
-    spurious = (widths < SPURIOUS_WIDTH * widest) & (sizes > 0) & (sizes < SPURIOUS_SIZE)
-    return ~(problem.has_collapsed(points) | (spurious.any(-1) & problem.has_classes))
-
-
-def is_spurious(problem: StatementProblem, point: Floats) -> bool:
-    return not _are_regular(problem, point)
+    spurious = are_spurious(*np.moveaxis(problem.all_widths(points), -2, 0))
+    return ~(problem.has_collapsed(points) | (spurious & problem.has_classes))
