@@ -25,15 +25,11 @@ class Law:
     whole: bool = False
 
 
-class loggamma(sp.loggamma):
-    """Of a large number, whose factorial SymPy would set out to multiply."""
-
-    @classmethod
-    def eval(cls, value: sp.Expr) -> None:
-        return None
+class loggamma(sp.Function):
+    """Of a large number, whose factorial SymPy's own would set out to multiply."""
 
 
-def _log_gamma(value: sp.Expr) -> sp.Expr:
+def log_gamma(value: sp.Expr) -> sp.Expr:
     return (loggamma if value.is_number and value > 20 else sp.loggamma)(value)
 
 
@@ -41,7 +37,7 @@ def _component(name: str) -> Callable[..., Law]:
     def law(*arguments: sp.Expr) -> Law:
         own = FAMILIES[name].build(*arguments)
         density = (own.log_kernel + own.log_base).replace(f.xlogy, lambda w, base: w * sp.log(base))
-        density = density.replace(f.log_factorial, lambda x: _log_gamma(x + 1))
+        density = density.replace(f.log_factorial, lambda x: log_gamma(x + 1))
         discrete = own.whole or own.ends[0] == own.ends[1]
         return Law(density, own.ends[0], own.ends[1], own.mean, own.deviation, discrete)
 
@@ -57,7 +53,7 @@ def _categorical(*chances: sp.Expr) -> Law:
 
 
 def _gamma(shape: sp.Expr, rate: sp.Expr) -> Law:
-    density = shape * sp.log(rate) - _log_gamma(shape) + (shape - 1) * sp.log(X) - rate * X
+    density = shape * sp.log(rate) - log_gamma(shape) + (shape - 1) * sp.log(X) - rate * X
     return Law(density, ABOVE_ZERO, sp.oo, shape / rate, sp.sqrt(shape) / rate)
 
 
@@ -75,19 +71,19 @@ def _log_normal(mu: sp.Expr, sigma: sp.Expr) -> Law:
 def _beta(a: sp.Expr, b: sp.Expr) -> Law:
     density = (a - 1) * sp.log(X) + (b - 1) * sp.log(1 - X)
     # With a shape of 1 the gamma functions cancel, and the other shape has a closed M-step.
-    density += sp.log(a * b) if 1 in (a, b) else _log_gamma(a + b) - _log_gamma(a) - _log_gamma(b)
+    density += sp.log(a * b) if 1 in (a, b) else log_gamma(a + b) - log_gamma(a) - log_gamma(b)
     return Law(density, ABOVE_ZERO, BELOW_ONE, a / (a + b), sp.sqrt(a * b / (a + b + 1)) / (a + b))
 
 
 def _negative_binomial(mean: sp.Expr, size: sp.Expr) -> Law:
-    density = _log_gamma(X + size) - _log_gamma(size) - _log_gamma(X + 1)
+    density = log_gamma(X + size) - log_gamma(size) - log_gamma(X + 1)
     density += size * sp.log(size) + X * sp.log(mean) - (X + size) * sp.log(mean + size)
     # With a small size the tail is far longer than the deviation says.
     return Law(density, sp.S.Zero, sp.oo, mean, sp.sqrt(mean + mean**2 / size) + mean / size, True)
 
 
 def _student(df: sp.Expr, location: sp.Expr, scale: sp.Expr) -> Law:
-    density = _log_gamma((df + 1) / 2) - _log_gamma(df / 2) - sp.log(sp.pi * df) / 2
+    density = log_gamma((df + 1) / 2) - log_gamma(df / 2) - sp.log(sp.pi * df) / 2
     density -= sp.log(scale) + (df + 1) / 2 * sp.log(1 + (X - location) ** 2 / (df * scale**2))
     return Law(density, -sp.oo, sp.oo, location, scale)
 

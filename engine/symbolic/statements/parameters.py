@@ -158,6 +158,8 @@ def rooms_of(call: Call, place: Place) -> Iterator[sp.Expr]:
                 yield 1 - value
         roots = [p.base for p in value.atoms(sp.Pow) if not p.exp.is_Integer]
         yield from (*roots, *(log.args[0] for log in value.atoms(sp.log)))
+    if call.name == "Weibull" and call.arguments[0].is_number and call.arguments[0] > 1000:
+        raise ModelError("Weibull's shape can be at most 1,000.", place)
     if (
         call.name == "Uniform"
         and (width := call.arguments[1] - call.arguments[0]).is_number

@@ -143,7 +143,7 @@ def combination(seed):
             units = by_group(units, GROUP) if grouped else units
         return np.log(mass @ units if number == "effect" else units) * (1 if grouped else counts)
 
-    about = f"{text.partition('(')[0]}, {seen}, classes {classes}, number {number}"
+    about = f"{seed}: {text.partition('(')[0]}, {seen}, classes {classes}, number {number}"
     spec = model(parameters, statements, "n" * bool(weighted), **columns)
     return about, Case(
         spec, likelihood, None, lambda b, **_: stats.norm.logpdf(b, 0, 0.2) * has_prior
