@@ -140,7 +140,9 @@ class ImpatientUser:
             self._use_a_menu: 4,
             self._paste: 0.3,
             lambda: window.documents.open_all(self._some_tables()): 1,
-            self.close_dialogs: 2,
+            self._ask_for_a_template: 1,
+            self._confirm: 6,
+            self.close_dialogs: 1,
         }
         rng.choices(list(actions), list(actions.values()))[0]()
         pump(rng.choice((0, 0, 0.005, 0.02, 0.1)))
@@ -214,6 +216,7 @@ class ImpatientUser:
             dialog.reject()
 
     def start_afresh(self):
+        QApplication.clipboard().clear()
         while self.window.documents.modified or self.window.documents.path:
             self.window.documents.new()
             self._wait()
@@ -223,6 +226,20 @@ class ImpatientUser:
     def _switch_tab(self):
         if self.window.header.isEnabled():
             self.window.show_tab(self.rng.choice(list(TITLES)))
+            for pages in self.window.pages.tab.findChildren(QTabBar):
+                if pages.isVisible() and self.rng.random() < 0.5:
+                    pages.setCurrentIndex(self.rng.randrange(pages.count()))
+
+    def _ask_for_a_template(self):
+        if not QApplication.activeModalWidget():
+            self.window.documents.offer_templates(from_file=self.rng.random() < 0.3)
+            self._confirm(patience=self.rng.choice((0, 0.5)))
+
+    def _confirm(self, patience=0.0):
+        """Press Enter in a dialog, where a hand that pokes at random would seldom get further."""
+        pump(patience)
+        if dialog := QApplication.activeModalWidget():
+            QTest.keyClick(dialog, Qt.Key.Key_Return)
 
     def _name_a_file(self, parent, title, name, kinds):
         ending, table = (
