@@ -96,7 +96,8 @@ class Pages(QStackedWidget):
             name = min(remaining, key=lambda name: name != self._wanted)
             remaining.remove(name)
             if name == "clustering":
-                kernels.start(get_ready, session.announced.emit)
+                kernels.running_changed.connect(lambda: session.held_up.emit(""))
+                kernels.start(get_ready, session.held_up.emit)
             try:
                 if not (found := (yield from importing.awaited(partial(_load, name)))):
                     return  # The window is closing.

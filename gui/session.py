@@ -24,6 +24,8 @@ class Session(QObject):
     derivation_changed = Signal()
     # A short confirmation for the status bar, such as "Saved steps.csv".
     announced = Signal(str)
+    # Words on housekeeping that other work has to wait for; empty once that is over.
+    held_up = Signal(str)
     # The user wants one of the common models for the open table.
     template_asked = Signal()
     report_asked = Signal()

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from gui.jobs import Runner
-from gui.widgets.controls import ElidedLabel, button
+from gui.widgets.controls import ElidedLabel, button, small
 from gui.widgets.layout import panel, row
 
 # A job shorter than this would only make the bar flicker.
@@ -15,13 +15,12 @@ class StatusBar(QStatusBar):
     def __init__(self, runner: Runner) -> None:
         super().__init__(sizeGripEnabled=False)
         self._runner = runner
-        self._resting = "Ready"
+        self._resting, self._wait = "Ready", ""
         self.text = ElidedLabel(self._resting, "muted")
         self.bar = QProgressBar(textVisible=False)
         self.bar.setMaximumWidth(220)
         self.bar.setAccessibleName("Progress")
-        self.cancel = button("Cancel", runner.cancel_visible, "Stop the running work (Esc).")
-        self.cancel.setStyleSheet("padding: 1px 10px;")
+        self.cancel = small(button("Cancel", runner.cancel_visible, "Stop the running work (Esc)."))
         policy = self.cancel.sizePolicy()
         policy.setRetainSizeWhenHidden(True)
         self.cancel.setSizePolicy(policy)
@@ -36,9 +35,15 @@ class StatusBar(QStatusBar):
         self._resting = text
         self._refresh()
 
+    def explain_wait(self, text: str) -> None:
+        """Shown beside whatever runs."""
+        self._wait = text
+        self._refresh()
+
     def _refresh(self) -> None:
         jobs = [job for job in self._runner.visible_jobs() if job.seconds > QUIET_SECONDS]
-        self.text.setText(" · ".join(f"{job.title}…" for job in jobs) or self._resting)
+        doing = [*(f"{job.title}…" for job in jobs), self._wait]
+        self.text.setText(" · ".join(filter(None, doing)) or self._resting)
         self.bar.setVisible(bool(jobs))
         self.cancel.setVisible(bool(jobs) and self._runner.cancellable)
         known = [job.progress for job in jobs if job.progress is not None]

@@ -134,7 +134,8 @@ class Appearance(QObject):
         for window in windows:
             window.setStyleSheet("")
         application.setPalette(_palette(theme))
-        application.setFont(self.font())
+        if application.font() != self.font():
+            application.setFont(self.font())
         for window in windows:
             self.dress(window)
         self.changed.emit()

@@ -69,7 +69,7 @@ class Welcome(QScrollArea):
         return _way_in(
             "Find groups in my table",
             "One row for each sample, cell or person. You get the groups that are really there, "
-            "with figures and a report.",
+            "with figures and a report. You can also drop files on this window.",
             row(
                 button("Open a table…", partial(documents.choose, dialogs.TABLES), primary=True),
                 button("Paste from a spreadsheet", documents.paste),

@@ -75,6 +75,7 @@ class Window(QMainWindow):
         self.session.template_asked.connect(self.documents.offer_templates)
         self.session.report_asked.connect(self.exporter.ask_report)
         self.session.announced.connect(self.status.say)
+        self.session.held_up.connect(self.status.explain_wait)
         self.session.runner.failed.connect(self.show_error)
 
     def show_tab(self, name: str) -> None:

@@ -21,7 +21,7 @@ from gui.clustering.view_bar import AXES, ViewBar
 from gui.clustering.workspace import Workspace
 from gui.session import Session
 from gui.theme import GAP, appearance
-from gui.widgets.controls import IconButton, explain
+from gui.widgets.controls import IconButton, explain, save_button
 from gui.widgets.layout import column, row
 from gui.widgets.message import Message
 
@@ -86,9 +86,8 @@ class PictureCard(QFrame):
         self._data: object = None
         self.plot, self.bar, self.player = EditablePlot(session), ViewBar(), Player()
         self.complaint, self.hint = Message(), _Caption()
-        self._save = IconButton("save", "Save or copy this picture", self._open_menu, flat=True)
         middle = row(self._tool_strip(), (self.plot, 1), spacing=6)
-        self.bar.top.addWidget(self._save)
+        self.bar.top.addWidget(save_button("picture", self.plot.actions_menu))
         whole = column(self.bar, self.complaint, (middle, 1), self.player, self.hint, spacing=4)
         whole.setContentsMargins(GAP, GAP, GAP, GAP - 2)
         self.setLayout(whole)
@@ -244,9 +243,6 @@ class PictureCard(QFrame):
         document = self._workspace.document
         assert document and document.fit
         return self._fit.variant_for(document.fit)
-
-    def _open_menu(self) -> None:
-        self.plot.actions_menu().popup(self._save.mapToGlobal(self._save.rect().bottomLeft()))
 
     def _begin(self, kind: str, group: int) -> None:
         document = self.shown

@@ -10,7 +10,7 @@ from engine.data.examples import EXAMPLES, FAILURES
 from engine.data.scenes import Scene
 from engine.editing.document import OpenTable
 from engine.numerals import counted
-from gui.widgets.controls import ElidedLabel, button, explain, label, menu_button
+from gui.widgets.controls import ElidedLabel, button, explain, label, menu_button, small
 from gui.widgets.layout import Card, column, panel, row
 
 # A scene's field -> its name, least and most steps, the size of a step, and its tooltip.
@@ -45,7 +45,6 @@ class SourceCard(Card):
             self.columns_asked.emit,
             "Choose the fitted columns, weights, known labels and logarithms.",
         )
-        self.columns.setStyleSheet("padding: 1px 8px;")
         self.samples = QPushButton("Shares in each sample", autoDefault=False)
         self.examples = QMenu(self)
         for title in EXAMPLES:
@@ -70,7 +69,7 @@ class SourceCard(Card):
         grid.setColumnMinimumWidth(2, 20)
         self._scene = panel(grid)
         self.samples.hide()
-        self.header.addWidget(self.columns)
+        self.header.addWidget(small(self.columns))
         buttons = row((self.open, 1), self.paste, menu_button("Examples", self.examples), spacing=4)
         self.body.addLayout(column(self.size_line, buttons, self.samples, self._scene, spacing=6))
 

@@ -8,12 +8,12 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QTextBrowser
 
 from engine.editing.document import Document
-from engine.numerals import counted, fixed
+from engine.numerals import counted, fixed, shortened
 from engine.plots.criteria import distinct_fits, form, is_same, objection
 from gui import glossary
 from gui.clustering import grids
 from gui.theme import GAP, appearance
-from gui.widgets.controls import Level, Notice, button, explain, label, set_look
+from gui.widgets.controls import Level, Notice, button, explain, label, set_look, small
 from gui.widgets.layout import Card, Statistic, column, row
 
 CAUTIONS = {"close": "Close call", "poor": "Fits badly"}
@@ -34,13 +34,10 @@ class ResultCard(Card):
         self.rival = button("Show the runner-up", partial(show, "rival"))
         self.best = button("Show the best fit", partial(show, "best"))
         self.more = button("Try more groups", try_more)
-        numbers, remedies = (
-            (self.bic, self.likelihood, self.agreement),
-            (self.rival, self.best, self.more),
-        )
+        numbers = (self.bic, self.likelihood, self.agreement)
+        remedies = (self.rival, self.best, self.more)
         for remedy in remedies:
-            remedy.setStyleSheet("padding: 2px 9px;")
-            remedy.hide()
+            small(remedy).hide()
         words = column(self.model, self.why, row(*remedies, None, spacing=4), spacing=3)
         super().__init__("Result", words, row(*numbers, None, spacing=2 * GAP))
         set_look(self.heading, "figure")
@@ -67,7 +64,8 @@ class ResultCard(Card):
         self.bic.value.setText(_large(fit.bic) if fit else "–")
         self.likelihood.value.setText(_large(fit.log_likelihood) if fit else "–")
         self.agreement.value.setText(fixed(tally.agreement if tally else None, 2))
-        self.agreement.name.setText(f"Agreement with {document.data.selection.label}")
+        known = shortened(document.data.selection.label or "", 11)
+        self.agreement.name.setText(f"Agreement with {known}")
         self.agreement.setVisible(document.data.observations.known is not None)
 
 
@@ -127,8 +125,7 @@ class NotesCard(Card):
         self.text.setMinimumHeight(40)
         self.text.setTabChangesFocus(True)
         super().__init__("Notes", (self.text, 1))
-        self.outliers = button("", self.outliers_toggled.emit)
-        self.outliers.setStyleSheet("padding: 2px 9px;")
+        self.outliers = small(button("", self.outliers_toggled.emit))
         self.outliers.hide()
         self.header.addWidget(self.outliers)
         self._shown: tuple[list[str], str] = ([], "")

@@ -14,7 +14,14 @@ from engine.plots.display import number
 from gui.clustering import grids
 from gui.clustering.displays import colours
 from gui.export.blocks import Grid
-from gui.widgets.controls import IconButton, Segmented, button, explain, menu_button
+from gui.widgets.controls import (
+    Segmented,
+    button,
+    explain,
+    menu_button,
+    save_button,
+    small,
+)
 from gui.widgets.layout import Card
 from gui.widgets.table import Index, TableView
 
@@ -88,11 +95,9 @@ class TablesCard(Card):
         self.pages = Segmented("Table", {page: name for page, (name, _, _) in PAGES.items()})
         for page, (_, _, tip) in PAGES.items():
             explain(self.pages.buttons[page], tip)
-        self.resample = button("Add 95% intervals", self.intervals_asked.emit, INTERVALS)
-        self.resample.setStyleSheet("padding: 3px 9px;")
+        self.resample = small(button("Add 95% intervals", self.intervals_asked.emit, INTERVALS))
         self.resample.hide()
-        self._save = IconButton("save", "Save or copy this table", self._open_menu, flat=True)
-        for part in (self.resample, self.pages, self._save):
+        for part in (self.resample, self.pages, save_button("table", self.table.actions_menu)):
             self.header.addWidget(part)
         self.pages.chosen.connect(self.turned)
         self.table.selectionModel().selectionChanged.connect(self._pick)
@@ -100,8 +105,7 @@ class TablesCard(Card):
 
     def offer(self, menu: QMenu) -> None:
         edit = menu_button("Edit groups", menu, "Rename, recolour, reorder, join or split a group.")
-        edit.setStyleSheet("padding-top: 3px; padding-bottom: 3px;")
-        self.header.insertWidget(2, edit)
+        self.header.insertWidget(2, small(edit))
 
     def show_document(
         self, document: Document, selected: int | None, column: int | None, idle: bool
@@ -181,6 +185,3 @@ class TablesCard(Card):
             self.rename_asked.emit(index.row())
         elif self.pages.value() == "fits":
             self.fit_chosen.emit(self._fits[index.row()])
-
-    def _open_menu(self) -> None:
-        self.table.actions_menu().popup(self._save.mapToGlobal(self._save.rect().bottomLeft()))

@@ -70,6 +70,12 @@ def menu_button(text: str, menu: QMenu, tip: str = "") -> QPushButton:
     return made
 
 
+def small(made: QPushButton) -> QPushButton:
+    """For a card's header, or among lines of text."""
+    made.setProperty("small", True)
+    return made
+
+
 class _ElidingCombo(QComboBox):
     def initStyleOption(self, option: QStyleOptionComboBox) -> None:
         super().initStyleOption(option)
@@ -132,6 +138,16 @@ class IconButton(QToolButton):
         ink = theme.muted if self.property("look") == "flat" else theme.ink
         self.setIcon(_tinted(self._icon, ink, theme.border, side))
         self.setIconSize(QSize(side, side))
+
+
+def save_button(name: str, menu: Callable[[], QMenu]) -> IconButton:
+    """Drops down a new menu of the ways to save or copy something."""
+
+    def drop() -> None:
+        menu().popup(made.mapToGlobal(made.rect().bottomLeft()))
+
+    made = IconButton("save", f"Save or copy this {name}", drop, flat=True)
+    return made
 
 
 @cache

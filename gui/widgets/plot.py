@@ -20,7 +20,7 @@ from gui.export.blocks import Lettering
 from gui.export.recording import export_mode
 from gui.export.request import request_export
 from gui.theme import appearance
-from gui.widgets.controls import IconButton
+from gui.widgets.controls import save_button
 from gui.widgets.layout import Card, Part, row
 from gui.widgets.painting import colour, text_metrics
 from gui.widgets.plot_items import AxisItem, ShapesItem
@@ -314,12 +314,8 @@ class PlotCard(Card):
     def __init__(self, plot: Plot, tip: str = "", controls: Sequence[Part] = ()) -> None:
         super().__init__(plot.title, (plot, 1), tip=tip)
         self.plot = plot
-        self._menu = IconButton("save", "Save or copy this picture", self._open_menu, flat=True)
-        self.header.addLayout(row(*controls, self._menu, spacing=4))
+        self.header.addLayout(row(*controls, save_button("picture", plot.actions_menu), spacing=4))
 
     def set_title(self, title: str) -> None:
         self.plot.title = title
         self.heading.setText(title)
-
-    def _open_menu(self) -> None:
-        self.plot.actions_menu().popup(self._menu.mapToGlobal(self._menu.rect().bottomLeft()))

@@ -4,6 +4,7 @@ import logging
 import os
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -11,11 +12,12 @@ import pytest
 from PySide6.QtCore import QObject, QSettings, Qt
 from PySide6.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit, QWidget
 
-from gui import menus, places
+from gui import menus, pages, places
 from gui.application import report_errors_in
 from gui.manual import Manual
 from gui.pages import TITLES
 from gui.theme import appearance
+from gui.window import Window
 
 pytestmark = pytest.mark.slow
 CONTROL = Qt.KeyboardModifier.ControlModifier
@@ -161,3 +163,23 @@ def test_a_change_of_theme_leaves_no_objects_behind(open_window):
     for theme in ("dark", "light"):
         appearance().choose(theme)
     assert len(window.findChildren(QObject)) == before
+
+
+def test_the_compiler_s_progress_shows_beside_the_work_that_waits(qtbot, monkeypatch):
+    finished = threading.Event()
+
+    def compiling():
+        while not finished.wait(0.01):
+            yield "Tuning, part 1"
+
+    monkeypatch.setattr(pages, "get_ready", compiling)
+    window = Window(["clustering"])
+    window.session.job("Waiting").call(finished.wait, id)
+    status = window.status.text
+    qtbot.waitUntil(
+        lambda: "Waiting…" in status.text() and "part 1" in status.text(), timeout=60_000
+    )
+    finished.set()
+    qtbot.waitUntil(window.settled, timeout=300_000)
+    assert status.text() == "Ready"
+    window.deleteLater()
