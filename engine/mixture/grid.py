@@ -21,7 +21,7 @@ from engine.work.threads import together
 
 WAVES = 4
 SLOW = 4  # Times a plain Gaussian step: too slow for a round of starts and moves.
-DEAR = 3e-3  # Seconds a step.
+CHEAP, DEAR = 1e-4, 3e-3  # Seconds a step.
 LEADERS = 4
 WITHIN_REACH = 10.0  # Of the best BIC, besides a share of the rows.
 
@@ -153,6 +153,18 @@ class Grid:
             yield from self._borrow(level, [source], nested=False)
             yield from self._publish(level)
 
+    def probe(self) -> Work[None]:
+        """Where steps are cheap, starts and moves for the freest variant at each K next to the
+        best. It can see a small narrow group that the other variants cannot."""
+        while self.kernel.pilots and self.settings.start == "auto":
+            code, k = self.kernel.pilots[0], self.best_k
+            near = [self.cells.get(self._key(j, code)) for j in (k + 1, k - 1) if j > 2]
+            cell = next((cell for cell in near if cell and not cell.explored), None)
+            if not cell or self.kernel.step_seconds(cell.k, code) > CHEAP:
+                return
+            yield from cell.explore(rounds=2)
+            yield from self._publish([cell])
+
     def merge_down(self) -> Work[None]:
         """A fit may have found a component that the one with K - 1 missed. It offers its merges
         wherever its likelihood, with that one's parameters, would plainly lead."""
@@ -172,7 +184,7 @@ class Grid:
         if not best or (cell := self.cell_of(best.fit)).explored or self.settings.start != "auto":
             return
         usual = GAUSSIAN.kernel(cell.race.data).step_seconds(cell.k, "VVV")
-        if cell.race.kernel.step_seconds(cell.k, cell.structure) > max(SLOW * usual, 1e-4):
+        if cell.race.kernel.step_seconds(cell.k, cell.structure) > max(SLOW * usual, CHEAP):
             return
         before = {other: other.merit for other in self.cells.values()}
         yield from cell.explore(rounds=1)

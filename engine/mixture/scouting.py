@@ -34,6 +34,8 @@ def scouting(standings: Standings, grid: Grid) -> Work[None]:
         )
     if _is_promising(standings, grid):
         yield from climbing(standings, grid)
+    if grid is standings.grids[0]:
+        yield from grid.probe()
 
 
 def visiting(

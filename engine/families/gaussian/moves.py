@@ -11,7 +11,7 @@ from engine.work import Work
 
 SPLIT_STEPS = 12
 LEAST_SHARE = 0.02
-WIDE = 32  # Columns.
+WIDE = 64  # Columns.
 
 
 class GaussianProposals(Proposals):
@@ -20,9 +20,9 @@ class GaussianProposals(Proposals):
 
     def around(self, centres: Floats, metric: Floats, prior_rows: int) -> Work[Floats]:
         # Under tiny equal covariances an E-step gives each row to its nearest centre.
-        (k, d), n, structure = centres.shape, self.kernel.data.n, "VVV"
-        if d > WIDE and n < 2 * k * d:  # Own covariances would be singular, and dear to mend.
-            structure = "EEE" if n > d + 2 * k else "VVI"
+        # In a short, wide table own covariances would be singular, and dear to mend.
+        short = centres.shape[1] > WIDE and self.kernel.data.n < 2 * centres.size
+        structure = "VVI" if short else "VVV"
         run = self.kernel.run(_with_covariance(centres, 1e-9 * metric), structure, accelerate=False)
         yield from run.pursue(0.0, 0)
         return softened(run.following, prior_rows / self.kernel.data.n)

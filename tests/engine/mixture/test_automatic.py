@@ -8,6 +8,7 @@ import pytest
 from scipy.stats import norm
 from sklearn.metrics import adjusted_rand_score
 
+from engine.columns import Columns, Variable
 from engine.mixture import parameters, rows
 from engine.mixture.records import AUTOMATIC, Settings
 from engine.mixture.search import best_fit, search
@@ -169,3 +170,29 @@ def test_a_ratio_of_other_columns_is_left_out():
     fit = best_fit(values, AUTOMATIC)
     assert (fit.k, fit.left_out) == (2, (2,))
     assert best_fit(values).left_out == ()
+
+
+@pytest.mark.parametrize("seed", [2, 8, 10])
+def test_a_small_narrow_age_class_is_found_in_binned_lengths(seed):
+    lows = normals(seed, (22.4, 1.6, 36), (34.5, 4.3, 310), (46, 9.5, 175)) // 2 * 2
+    lengths = Columns((Variable("length"),), lows + 1, bounds=np.array([lows, lows + 2]))
+    fit = best_fit(lengths, AUTOMATIC)
+    assert fit.k == 3 and fit.mixture.means[0, 0] == pytest.approx(22.4, abs=2)
+
+
+@pytest.mark.parametrize("seed", [2, 10])
+def test_two_components_with_no_gap_and_only_a_slight_lead_are_one_group(seed):
+    rng = np.random.default_rng(seed)
+    groups = rng.normal(size=(3, 150, 4))
+    groups[2, :, :2] += rng.choice([-0.7, 0.7], (150, 1)) * [1, -1]
+    assert best_fit((groups + 5 * np.eye(4)[:3, None]).reshape(-1, 4), AUTOMATIC).k == 3
+
+
+def test_round_components_that_tile_a_peaked_oval_group_are_joined():
+    rng = np.random.default_rng(0)
+    spreads = np.where(rng.random((5, 400, 1)) < 0.25, 0.12, 1.0)
+    groups = rng.standard_normal((5, 400, 2)) * spreads
+    groups[4] *= [2.5, 0.8]
+    values = (groups + [[[30 * place, 0]] for place in range(5)]).reshape(-1, 2)
+    fit = best_fit(values, Settings(tuple(range(1, 15)), ("VII",), family="auto"))
+    assert fit.k == 5 and fit.components > 10
