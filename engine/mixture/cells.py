@@ -47,23 +47,10 @@ class Cell:
         self.merit, self.bic, self._df = (-math.inf, -math.inf), math.inf, 0
         self.optima: list[tuple[Run, int]] = []
         self.explored = self.settled = self.passed_on = self.merged_down = False
-        self._looked_closer = False
-        self.converged = False
+        self.converged = self._looked_closer = False
         self._promoted: Run | None = None
         self._draft: Run | None = None  # The run on the stand-in, that `run` started from.
-        self._pace = math.inf
-
-    def _rest_on(self, run: Run) -> None:
-        self.run, self.merit = run, merit(run, self.fixed_k)
-        self.bic, self.converged = self._bic_of(run), run.converged
-        self._draft, self._pace = None, math.inf
-
-    def _bic_of(self, run: Run) -> float:
-        """Of its score rather than its likelihood, and without the kernel's shift."""
-        if not run.valid:
-            return math.inf
-        self._df = self._df or parameters.count(self.kernel.unpack(run.point), self.structure)
-        return criteria.bic(run.score * self.data.rows_a_weight, self._df, self.data.sample_size)
+        self._pace = math.inf  # In BIC a step, when `run` was given up.
 
     def one_more(self) -> Floats:
         """A start with one component more, at little cost."""
@@ -205,6 +192,18 @@ class Cell:
             elif -math.inf < likelihood < own:
                 optima.append((likelihood, count))
         return [Optimum(value + self.kernel.shift, max(count, 1)) for value, count in optima]
+
+    def _rest_on(self, run: Run) -> None:
+        self.run, self.merit = run, merit(run, self.fixed_k)
+        self.bic, self.converged = self._bic_of(run), run.converged
+        self._draft, self._pace = None, math.inf
+
+    def _bic_of(self, run: Run) -> float:
+        """Of its score rather than its likelihood, and without the kernel's shift."""
+        if not run.valid:
+            return math.inf
+        self._df = self._df or parameters.count(self.kernel.unpack(run.point), self.structure)
+        return criteria.bic(run.score * self.data.rows_a_weight, self._df, self.data.sample_size)
 
     def _offer(self, run: Run) -> bool:
         if better := merit(run, self.fixed_k) > self.merit:

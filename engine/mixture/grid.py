@@ -73,10 +73,9 @@ class Grid:
     def fill(self, k: int, codes: Sequence[str], alone: bool = False) -> Work[None]:
         """These variants at one K. The kernel's pilots search, and the others start from them. A
         cell that is `alone` in the whole search gets the full effort at once."""
-        level = yield from self._added(
-            k, codes, several=not alone and self.settings.start == "auto"
-        )
-        if self.settings.start != "auto":
+        named = self.settings.start != "auto"
+        level = yield from self._added(k, codes, several=not (alone or named))
+        if named:
             yield from self._from_named_starts(level)
         elif alone:
             yield from level[0].explore()
