@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from engine.symbolic.answer import CHECKS, headlines, many_estimates
+from engine.symbolic.answer import CHECKS, estimates_table, headlines
 from engine.symbolic.greek import GREEK_LETTERS
 from engine.symbolic.results import Claim, Derivation, Formula, Step, Table, Working
 
@@ -14,6 +14,8 @@ PREAMBLE = r"""\documentclass[11pt]{article}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{6pt}
 \setlength{\emergencystretch}{3em}
+% So that a table's columns line up after one run.
+\setcounter{LTchunksize}{1000}
 % A displayed formula whose line may break between any two of its parts.
 \newenvironment{formula}{\par\leftskip=2em\rightskip=0pt plus 1fil\hangindent=2em
   \lineskip=6pt\lineskiplimit=6pt\everymath{\displaystyle}}{\par}
@@ -46,6 +48,7 @@ SIGNS = {
     "≈": r"$\approx$",
     "∞": r"$\infty$",
     "→": r"$\to$",
+    "′": "$'$",
     "°": r"$^\circ$",
 }
 ACCENTS = dict(
@@ -96,10 +99,10 @@ def _character(character: str) -> str:
 def _answer(derivation: Derivation) -> Iterator[str]:
     warnings = dict.fromkeys(derivation.findings.warnings)
     yield from (rf"\warning{{{escaped(warning)}}}" for warning in warnings)
-    if table := many_estimates(derivation):
-        yield _table(table)
-    if lines := headlines(derivation):
-        rows = ((line.name, line.value, line.detail.replace("\n", " · ")) for line in lines)
+    if derivation.findings.estimate:
+        yield _table(estimates_table(derivation.parameters, derivation.findings))
+    if lines := [line for line in headlines(derivation) if line.topic != "estimate"]:
+        rows = ((line.name, line.value, line.detail) for line in lines)
         yield _table(Table(("Result", "Value", ""), tuple(rows)))
     yield from (escaped(note) for note in derivation.findings.notes if note not in warnings)
 
@@ -156,4 +159,4 @@ def _table(table: Table) -> str:
         size = "scriptsize"
     header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in (table.header, *table.rows))
     opening = rf"{{\{size}\begin{{longtable}}{{{layout}}}"
-    return "\n".join([opening, header, r"\hline\endhead", *rows, r"\end{longtable}}"])
+    return "\n".join([opening, header, r"\hline", *rows, r"\end{longtable}}"])

@@ -128,8 +128,7 @@ def _remarks(
         yield (
             "The parameters may use up fewer degrees of freedom than their number, since they were "
             "fitted before the values were put into bins, or lie on the boundary. So the p-value "
-            "is known "
-            "only to lie in a range."
+            "is known only to lie in a range."
         )
 
 
