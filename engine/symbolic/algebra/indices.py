@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 # A whole number in a subscript, or the value in a condition such as (z = 2).
 NUMBER = re.compile(
-    r"((?:(?<=_\{)|(?<=,)|(?<=_\{i))(?:0|[1-9]\d*)(?=[,}])|(?<== )\d+(?=\)|,\\,| \\mid))"
+    r"((?:(?<=_\{)|(?<=,)|(?<=_\{i))(?:0|[1-9]\d*)(?=[,}])|(?<=\} = )\d+(?=[)\]\0]|,\\,| \\mid))"
 )
 # A letter or word with any subscript. Commands and upright words match too, and stay as they are.
 NAME = re.compile(

@@ -23,6 +23,8 @@ LABEL = re.compile(r"[A-Za-z0-9][A-Za-z0-9+/,.-]{0,23}")
 # With # for the first argument and @ for the last.
 FUNCTIONS = {
     "softplus": r"\log\left(1 + \exp\left(#\right)\right)",
+    "cos": r"\cos\left(#\right)",
+    "sin": r"\sin\left(#\right)",
     "loggamma": r"\log \Gamma\left(#\right)",
     "log_bessel": r"\log I_{0}\left(#\right)",
     "bessel_ratio": r"\frac{I_{1}\left(#\right)}{I_{0}\left(#\right)}",

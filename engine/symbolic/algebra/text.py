@@ -41,9 +41,10 @@ def in_order(unordered: Sequence[sp.Expr]) -> list[sp.Expr]:
         number = sp.Mul.make_args(term)[0]
         return bool(number.is_Number and number < 0)
 
-    def is_share(term: sp.Expr) -> bool:
+    def follows_a_number(term: sp.Expr) -> bool:
         number, rest = term.as_coeff_Mul()
-        return bool(abs(number) <= 1 and rest.is_Symbol and rank(rest)[0] == 1)
+        is_fraction = any(f.is_Pow and f.exp.is_negative for f in sp.Mul.make_args(rest))
+        return is_fraction or bool(abs(number) <= 1 and rest.is_Symbol and rank(rest)[0] == 1)
 
     terms = sorted(unordered, key=names)
     unknowns = {symbol for term in terms for symbol in term.free_symbols if rank(symbol)[0] == 1}
@@ -55,7 +56,7 @@ def in_order(unordered: Sequence[sp.Expr]) -> list[sp.Expr]:
         terms.sort(key=degree, reverse=True)
         if not is_negative(terms[0]):
             return terms
-    elif terms[-1].is_Number and all(map(is_share, terms[:-1])):
+    elif terms[-1].is_Number and all(map(follows_a_number, terms[:-1])):
         terms.insert(0, terms.pop())
     elif len(unknowns) == 1 and any(degree(t) and t.is_Mul and not is_negative(t) for t in terms):
         return sorted(terms, key=lambda term: (not degree(term), is_negative(term)))

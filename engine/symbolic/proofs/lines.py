@@ -15,6 +15,7 @@ from engine.symbolic.algebra.families import Distribution, X
 from engine.symbolic.algebra.functions import slope
 from engine.symbolic.algebra.identities import vanishes
 from engine.symbolic.algebra.text import is_longer
+from engine.symbolic.proofs.statements import parted
 from engine.symbolic.results import Check
 
 # Bringing more parts than this over one denominator can take seconds.
@@ -43,6 +44,9 @@ def equal(first: sp.Expr, second: sp.Expr) -> Check:
     """Exactly if the difference is identically 0, or numerically at some random points."""
     gap = first - second
     if gap == 0 or _is_identically_zero(gap):
+        return "exact"
+    first, second = (parted(sp.S(side)) for side in (first, second))
+    if first - second != gap and _is_identically_zero(first - second):
         return "exact"
     draw, symbols = random.Random(0), sorted(gap.free_symbols, key=str)
     for _ in range(POINTS):

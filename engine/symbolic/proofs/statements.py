@@ -18,16 +18,17 @@ def is_collected(phase: Phase) -> bool:
 
 
 def parted(value: sp.Expr) -> sp.Expr:
-    """With the exponential and the cosine of each sum multiplied out."""
+    """With the logistic written out, and each exponential, cosine and sine of a sum expanded."""
+    value = value.replace(logistic, lambda z: 1 / (1 + sp.exp(-z)))
     value = value.replace(
         sp.exp, lambda power: sp.Mul(*map(sp.exp, sp.Add.make_args(sp.expand_mul(power))))
     )
-    return value.replace(sp.cos, lambda angle: sp.expand_trig(sp.cos(angle)))
+    return value.replace(lambda part: isinstance(part, sp.cos | sp.sin), sp.expand_trig)
 
 
 def is_level_at_peak(phase: Phase) -> bool:
     """Whether the score is identically 0 at the formula for the one unknown."""
-    score = slope(phase.q, phase.unknowns[0]).replace(logistic, lambda z: 1 / (1 + sp.exp(-z)))
+    score = slope(phase.q, phase.unknowns[0])
     return vanishes(parted(score).xreplace(phase.solution))
 
 

@@ -113,14 +113,9 @@ class Writer:
     def probability(self, piece: Piece) -> str:
         """What the piece is the logarithm of, such as p(yᵢ | zᵢ = 1)."""
         model, places = self.model, self.places[self.model.pieces[piece]]
-        if piece.move and (chain := model.chain):
-            before, after = (chain.values[state - 1] for state in piece.move)
-            if not piece.move[0]:
-                return f"{self.p}({self.variable(chain, '1')} = {after})"
-            return (
-                rf"{self.p}({self.variable(chain)} = {after} \mid {self.variable(chain, 'i-1')} "
-                rf"= {before})"
-            )
+        if piece.move:
+            state, *given = self._move(piece.move, places)
+            return f"{self.p}({state}" + (r" \mid " + r",\, ".join(given) if given else "") + ")"
         assert piece.line is not None
         line = model.lines[piece.line]
         numbers = [
@@ -132,26 +127,25 @@ class Writer:
         own = self.given(places, [piece.line]) or self.variable(line)
         return f"{self.p}({own}" + rf" \mid {conditions}" * bool(conditions) + ")"
 
+    def _move(self, move: tuple[int, int], configurations: Collection[int]) -> list[str]:
+        """The chain's new state, then any state before it, then any other values."""
+        model, chain = self.model, self.model.chain
+        assert chain is not None
+        rows = zip(("i", "i-1") if move[0] else ("1",), move[::-1], strict=False)
+        states = [f"{self.variable(chain, row)} = {chain.values[state - 1]}" for row, state in rows]
+        others = [index for index, line in enumerate(model.lines) if line is not chain]
+        return [*states, *filter(None, [self.given(configurations, others)])]
+
     def rows(
         self, configurations: Collection[int], line: int | None, move: tuple[int, int] | None
     ) -> str:
         """The sum over the rows, each weighted by its chance of being in those configurations."""
         model = self.model
-        if move and (chain := model.chain):
-            before, after = (chain.values[state - 1] for state in move)
-            others = self.given(
-                configurations, set(range(len(model.lines))) - {model.lines.index(chain)}
-            )
-            others = rf",\, {others}" * bool(others)
-            if not move[0]:
-                return (
-                    r"\sum " * bool(chain.statement and chain.statement.per)
-                    + f"{self.r}({self.variable(chain, '1')} = {after}{others})"
-                )
-            return (
-                rf"\sum_{{i > 1}} {self.r}({self.variable(chain, 'i-1')} = {before},\, "
-                rf"{self.variable(chain)} = {after}{others})"
-            )
+        if move and model.chain and model.chain.statement:
+            parts = self._move(move, configurations)
+            parts[: 1 + bool(move[0])] = parts[: 1 + bool(move[0])][::-1]
+            sign = r"\sum_{i > 1} " if move[0] else r"\sum " * bool(model.chain.statement.per)
+            return f"{sign}{self.r}(" + r",\, ".join(parts) + ")"
         own, condition = None if line is None else model.lines[line], self.given(configurations)
         over = self.groups[own.per] if own and own.per else "i"
         weight = f" {self.weight}" * (self.is_weighted and over == "i")

@@ -74,9 +74,8 @@ class _Posterior:
             for line in model.numbers
             if line not in own and any(writer.pieces[n].density.has(line.symbol) for n in numbers)
         )
-        self.given = r",\, ".join(
-            filter(None, [r"\text{data}", condition, *map(writer.variable, later)])
-        )
+        self.known = r",\, ".join(filter(None, [condition, *map(writer.variable, later)]))
+        self.given = r"\text{data}" + rf",\, {self.known}" * bool(self.known)
         rows = [s for s in (*model.symbols, *writer.hidden) if s not in self.symbols]
         self.lines = Lines(
             "the distribution of {}, given the data",
@@ -155,6 +154,10 @@ class _Posterior:
                     parts.append(fixed * self._summed(number, varying))
         return sp.Add(*parts)
 
+    def _moment(self, value: sp.Expr, kind: str = "E") -> str:
+        given = rf" \mid {self.known}" * bool(self.known)
+        return rf"\mathrm{{{kind}}}[{self.lines.write(value)}{given}]"
+
     def _distributed(self, *arguments: sp.Expr) -> Formula:
         write = self.lines.write
         listed = r",\, ".join(map(write, arguments))
@@ -163,8 +166,8 @@ class _Posterior:
 
     def _normal(self, first: sp.Expr) -> Iterator[Formula]:
         lines, (u,), precision = self.lines, self.symbols, self._natural(1, -2)
-        variance = lines.named(rf"\mathrm{{Var}}[{self.names}]", 1 / precision)
-        mean = lines.named(rf"\mathrm{{E}}[{self.names}]", first / precision)
+        variance = lines.named(self._moment(u, "Var"), 1 / precision)
+        mean = lines.named(self._moment(u), first / precision)
         square = Named(rf"\left({self.names} - {mean.name}\right)^{{2}}")
         lines.meanings[square] = (u - mean) ** 2
         reason = (
@@ -176,9 +179,7 @@ class _Posterior:
         yield Formula(chain(rf"1 / {variance.name}", lines.write.pieces(precision)))
         first_piece, *rest = lines.write.pieces(first)
         yield Formula((rf"{mean.name} / {variance.name}", f"= {first_piece}", *rest))
-        yield Formula(
-            (rf"\mathrm{{E}}[{lines.write(u**2)}]", rf"= {mean.name}^{{2}} + {variance.name}")
-        )
+        yield Formula((self._moment(u**2), rf"= {mean.name}^{{2}} + {variance.name}"))
 
     def _gamma_or_beta(self, first: sp.Expr, second: sp.Expr) -> Iterator[Formula]:
         """A statistic's mean is the slope of the logarithm of the density's normaliser."""
@@ -208,7 +209,7 @@ class _Posterior:
             self.integral.statistics, means, signs, (a, b), strict=True
         ):
             pieces = chain(
-                rf"\mathrm{{E}}[{lines.write(statistic)}]",
+                self._moment(statistic),
                 lines.write.pieces(
                     mean.replace(sp.polygamma, lambda _, x: Digamma(x)).xreplace(values)
                 ),

@@ -17,6 +17,7 @@ from engine.symbolic.results import Claim, FixedPoint, Formula, Step, Table
 from engine.symbolic.steps.style import claim, step
 from engine.symbolic.steps.work import Work
 
+MOST_ACROSS = 5
 MOST_LISTED = 12
 HIGHEST_SHOWN_DEGREE = 8
 GRID = 400
@@ -80,6 +81,10 @@ def fixed_points_step(work: Work) -> Step:
         for fixed in points[:MOST_LISTED]
     ]
     header = (*map(work.name, work.parameters), "log-likelihood", "rate", "kind", "basin")
+    table = Table(header, tuple(rows))
+    if len(work.parameters) > MOST_ACROSS:
+        numbers = ("fixed point", *(str(number) for number in range(1, len(rows) + 1)))
+        table = Table(numbers, tuple(zip(header, *rows, strict=True)))
     formulas = []
     if exact and 0 < (equation := _equation(work)).degree() <= HIGHEST_SHOWN_DEGREE:
         factored = sp.factor(equation.as_expr() * sp.sign(equation.LC()))
@@ -90,7 +95,7 @@ def fixed_points_step(work: Work) -> Step:
         formulas,
         [f"The {MOST_LISTED} highest of {len(points)} are listed." * (len(points) > MOST_LISTED)],
         [_completeness(work, exact), *[_basins(proved)] * bool(intervals)],
-        Table(header, tuple(rows)),
+        table,
     )
 
 

@@ -11,6 +11,7 @@ from engine.symbolic.algebra.functions import indicator
 from engine.symbolic.algebra.notation import Named, Over
 from engine.symbolic.blocks.statements import StatementBlock
 from engine.symbolic.results import Claim, Formula, Step
+from engine.symbolic.statements.integrals import Integral
 from engine.symbolic.statements.line import Line
 from engine.symbolic.statements.model import Piece
 from engine.symbolic.statements.writing import Writer
@@ -55,22 +56,9 @@ def conditional_step(block: StatementBlock, writer: Writer) -> Step:
             * bool(writer.hidden)
             + "."
         )
-    for integral in block.integrals:
-        formulas, working = posteriors(writer, integral)
-        page.add(formulas, *working)
-        if integral.naturals:
-            page.claims.append(conjugacy(writer, integral))
-        else:
-            names = words([model.lines[index].name for index in integral.lines])
-            how = (
-                "by summing over its values"
-                if integral.method == "sum"
-                else "numerically, by quadrature around each one's own mode"
-            )
-            page.remarks.append(
-                f"Given the data, {names} has no distribution of a known family. Its expected "
-                f"values are found {how}."
-            )
+    for place, integral in enumerate(block.integrals):
+        inner = [index for later in block.integrals[place + 1 :] for index in later.lines]
+        _number(writer, integral, inner, page)
     if model.cuts:
         caption = (
             "For each row that was seen, so many are expected that were not. They join the sums, "
@@ -98,6 +86,38 @@ def conditional_step(block: StatementBlock, writer: Writer) -> Step:
         page.claims,
         working=page.working,
     )
+
+
+def _number(writer: Writer, integral: Integral, inner: Sequence[int], page: Page) -> None:
+    """The `inner` lines are hidden numbers that are integrated out before these."""
+    model = writer.model
+    own = [model.lines[index] for index in integral.lines]
+    pieces = [piece for piece in writer.pieces if piece.density.has(*(line.symbol for line in own))]
+    within = [
+        model.lines[i].name
+        for i in inner
+        if any(p.density.has(model.lines[i].symbol) for p in pieces)
+    ]
+    if integral.naturals or not within:
+        formulas, working = posteriors(writer, integral)
+        page.add(formulas, *working)
+    if integral.naturals:
+        page.claims.append(conjugacy(writer, integral))
+        return
+    how = (
+        "by summing over its values"
+        if integral.method == "sum"
+        else "by quadrature around each one's own mode"
+    )
+    page.remarks.append(
+        f"The expected values over {words([line.name for line in own])} are found {how}"
+        + (f", with {words(within)} integrated out at each of them." if within else ".")
+    )
+    if any(piece.density.has(X) for piece in pieces):
+        page.remarks.append(
+            "For a value that is seen only in an interval, the term is the logarithm of that "
+            "interval's probability."
+        )
 
 
 def _bayes(writer: Writer, finite: Sequence[Line], page: Page) -> None:

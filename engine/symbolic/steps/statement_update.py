@@ -260,6 +260,10 @@ class Update:
                     holds,
                     collected + reason,
                 )
+        if own := [phase for phase in phases if phase.peak is not None]:
+            holds = all(statements.is_collected(s) and statements.is_level_at_peak(s) for s in own)
+            evidence = collected + "Put into the score, the formula gives identically 0."
+            yield claim(f"The score in {self._names(own)} is 0 at this formula.", holds, evidence)
         if own := [phase for phase in phases if phase.method == "linear"]:
             holds = all(
                 statements.is_collected(s) and statements.is_level_there(s, *normal_equations(s))

@@ -83,7 +83,7 @@ class StatementsExplained(Explanation):
         for per, letter in writer.groups.items():
             if names := [line.name for line in self.stated if line.per == per]:
                 yield (
-                    f"{letter} is the {per} of row i, and each {per} has one draw of "
+                    f"Rows with the same {per} form a group {letter}, with one draw of "
                     f"{words(names)}."
                 )
             else:

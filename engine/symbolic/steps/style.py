@@ -13,7 +13,6 @@ from engine.symbolic.algebra.notation import Notation, Pieces, indexed, name_lat
 from engine.symbolic.algebra.typed import Typed, as_typed, typed_decimals
 from engine.symbolic.results import Claim, Formula, Status, Step, Table
 from engine.symbolic.steps.lines import Lines, workings
-from engine.symbolic.steps.lines import words as words
 
 TOTAL = sp.Symbol("n")
 UNCONFIRMED = "The exact check did not succeed."

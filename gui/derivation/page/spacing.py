@@ -8,7 +8,7 @@ SIGNS = ("+", "−", "±")
 LARGE = ("∑", "∏", "∫")
 OPENING = ("(", "[", "{", "⌈", "⌊")
 CLOSING = (")", "]", "}", "⌉", "⌋", "|", "‖", "!", "′", "∞", "…", "⋯")
-FUNCTIONS = ("log", "exp", "det", "tr", "diag", "lim", "max", "min", "Pr")
+FUNCTIONS = ("log", "exp", "cos", "sin", "det", "tr", "diag", "lim", "max", "min", "Pr")
 SCRIPTED = ("msub", "msup", "msubsup", "munder", "munderover")
 TALL = ("mfrac", "mtable", "msqrt", "mroot", "munder", "munderover")
 
