@@ -31,9 +31,9 @@ FUNCTIONS = {
     "indicator": r"\left[# = @\right]",
     "within": r"\log \left[# \ge 0\right]",
     "Digamma": r"\psi\left(#\right)",
-    "normal_density": r"\phi\left(#\right)",
+    "normal_density": r"\varphi\left(#\right)",
     "normal_below": r"\Phi\left(#\right)",
-    "normal_hazard": r"\frac{\phi\left(#\right)}{1 - \Phi\left(#\right)}",
+    "normal_hazard": r"\frac{\varphi\left(#\right)}{1 - \Phi\left(#\right)}",
 }
 
 

@@ -45,8 +45,8 @@ def fit_step(work: Work, explanations: Sequence[Explanation]) -> Step:
     pools = [tally.pooled() for tally in tallies]
     table, cut = _table(tallies, pools)
     loose = any(one.binned for one in found) or work.findings.standard_errors is None
-    test = fit_test(tallies, pools, len(work.parameters), loose)
-    remarks = [cut, *_remarks(tallies, pools, len(work.parameters), test)]
+    test = fit_test(tallies, pools, size := len(work.parameters), loose)
+    remarks = [*_verdict(tallies, pools, size, test), _pooling(tallies, pools, size), cut]
     if test is None:
         return step(sentence, remarks=remarks, table=table)
     work.report(fit=test)
@@ -94,24 +94,13 @@ def fit_test(
     )
 
 
-def _remarks(
+def _verdict(
     tallies: Sequence[Tally],
     pools: Sequence[list[list[int]]],
     parameters: int,
     test: FitTest | None,
 ) -> Iterator[str]:
-    apart = [[[place] for group in own for place in group] for own in pools]
-    if pooled := any(len(group) > 1 for own in pools for group in own):
-        told = (
-            "Classes with the same number under Pool are taken together, so that each is "
-            f"expected at least {LEAST_EXPECTED} times."
-        )
-        if unpooled := fit_test(tallies, apart, parameters):
-            told += (
-                f" Without pooling, X² = {significant(unpooled.pearson, 4)} and G² = "
-                f"{significant(unpooled.deviance, 4)} on {unpooled.df:,} df."
-            )
-        yield told
+    pooled = any(len(group) > 1 for own in pools for group in own)
     sizes = (
         f"{counted(sum(map(len, pools)), 'class', 'classes')}{' after pooling' * pooled}, less "
         f"{counted(len(tallies), 'fixed total')} and {counted(parameters, 'parameter')},"
@@ -130,6 +119,22 @@ def _remarks(
             "fitted before the values were put into bins, or lie on the boundary. So the p-value "
             "is known only to lie in a range."
         )
+
+
+def _pooling(tallies: Sequence[Tally], pools: Sequence[list[list[int]]], parameters: int) -> str:
+    if all(len(group) == 1 for own in pools for group in own):
+        return ""
+    apart = [[[place] for group in own for place in group] for own in pools]
+    told = (
+        "Classes with the same number under Pool are taken together, so that each is "
+        f"expected at least {LEAST_EXPECTED} times."
+    )
+    if unpooled := fit_test(tallies, apart, parameters):
+        told += (
+            f" Without pooling, X² = {significant(unpooled.pearson, 4)} and G² = "
+            f"{significant(unpooled.deviance, 4)} on {unpooled.df:,} df."
+        )
+    return told
 
 
 def _table(tallies: Sequence[Tally], pools: Sequence[list[list[int]]] | None) -> tuple[Table, str]:

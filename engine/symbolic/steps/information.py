@@ -96,7 +96,7 @@ def _matrix(values: Floats) -> str:
         return latex(values.item(), 6)
     sizes = np.sqrt(abs(values.diagonal()))
     shown = np.where(abs(values) > 1e-7 * np.outer(sizes, sizes), values, 0)
-    rows = (" & ".join(latex(value, 5) for value in row) for row in shown)
+    rows = (r" \;\; & ".join(latex(value, 5) for value in row) for row in shown)
     return r"\begin{pmatrix} " + r" \\ ".join(rows) + r" \end{pmatrix}"
 
 

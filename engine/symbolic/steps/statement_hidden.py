@@ -8,7 +8,7 @@ import sympy as sp
 
 from engine.symbolic.algebra.families import X
 from engine.symbolic.algebra.functions import indicator
-from engine.symbolic.algebra.notation import Named, Over
+from engine.symbolic.algebra.notation import Named, Over, joined
 from engine.symbolic.blocks.statements import StatementBlock
 from engine.symbolic.results import Claim, Formula, Step
 from engine.symbolic.statements.integrals import Integral
@@ -184,13 +184,13 @@ def _factor(writer: Writer, piece: Piece) -> sp.Expr:
 
 def _interval(writer: Writer, index: int, page: Page) -> None:
     line = writer.model.lines[index]
-    calls = {p.call.name: p.call for p in writer.pieces if p.line == index and p.call}
+    pieces = [piece for piece in writer.pieces if piece.line == index]
+    calls = {piece.call.name: piece.call for piece in pieces if piece.call}
     for name, call in calls.items():
         if name in hidden.MOMENTS:
             page.add(*hidden.MOMENTS[name](line.name))
-            page.remarks.append(
-                f"Where {line.name} is missing or seen only in an interval, its expected values "
-                "follow from these moments."
+            page.add(
+                [_in_general_terms(writer, p) for p in pieces if p.call and p.call.name == name]
             )
         elif name != "PointMass":
             y = writer.variable(line)
@@ -207,6 +207,21 @@ def _interval(writer: Writer, index: int, page: Page) -> None:
                 f"of it is {how}:"
             )
             page.add([Formula((rf"\mathrm{{E}}[T({y})]", mean), caption=caption)])
+
+
+def _in_general_terms(writer: Writer, piece: Piece) -> Formula:
+    """How a variable stands to the Z or X of the general result."""
+    assert piece.call is not None and piece.line is not None
+    line, write = writer.model.lines[piece.line], writer.write
+    given = writer.given(writer.places[writer.model.pieces[piece]], line.parents)
+    case = [rf"\quad\text{{if }} ({given})"] * bool(given)
+    caption = f"Where {line.name} is missing or seen only in an interval:"
+    if piece.call.name == "Exponential":
+        rate = rf"\text{{with rate }} {write(piece.call.arguments[0])}"
+        return Formula((writer.variable(line), r"= X \quad", rate, *case), caption=caption)
+    (centre, spread), left = piece.call.arguments, r"\log " * (piece.call.name == "LogNormal")
+    right = joined([write.pieces(centre), write.pieces(spread * Named("Z"))], "+")
+    return Formula((*chain(left + writer.variable(line), right), *case), caption=caption)
 
 
 def _seen(writer: Writer) -> Iterator[Formula]:

@@ -248,13 +248,15 @@ class TableBox:
         ]
         widths = _shared_out(needs, width - gap * (len(needs) - 1))
         lefts = [sum(widths[:at]) + gap * at for at in range(len(widths))]
+        figures = [_lines_up([cells[at] for cells, *_ in rows[1:]]) for at in range(len(widths))]
         self._width = lefts[-1] + widths[-1]
         self._cells: list[tuple[float, float, Words]] = []
         self._rules = [0.0]
         self.height = scaled(3)
         for cells, font, ink in rows:
             line = [Words(text, font, ink, room) for text, room in zip(cells, widths, strict=True)]
-            self._cells += [(x, self.height, words) for x, words in zip(lefts, line, strict=True)]
+            for x, spare, words, is_figures in zip(lefts, widths, line, figures, strict=True):
+                self._cells.append((x + (spare - words.width) * is_figures, self.height, words))
             self.height += max(words.height for words in line) + scaled(4)
             self._rules[1:] = self._rules[1:] or [self.height - scaled(2)]
         self._rules.append(self.height - 1)
@@ -264,6 +266,12 @@ class TableBox:
             rule(painter, 0, y, self._width, "border")
         for x, y, words in self._cells:
             words.paint(painter, x, y)
+
+
+def _lines_up(cells: Sequence[str]) -> bool:
+    """Whether they are numbers with the same places, which are then set flush right."""
+    found = [re.fullmatch(r"−?[\d,]+(\.\d+|)%?", cell) for cell in cells if cell]
+    return all(found) and len({len(match[1]) for match in found if match}) == 1
 
 
 def _signed(cells: Sequence[str]) -> tuple[str, ...]:
