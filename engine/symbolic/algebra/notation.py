@@ -347,6 +347,8 @@ def _factor_order(factor: sp.Expr) -> tuple[Any, ...]:
     ranks = sorted(map(rank, base.free_symbols), reverse=True)
     if factor.is_number and not isinstance(base, sp.log):
         return 0, not factor.is_Number
+    if isinstance(factor, sp.binomial):
+        return 1, [(1, "z", -1)]
     if factor.is_Pow and not factor.exp.is_Number:
         return 2, ranks, base.is_Add
     if base.is_Symbol or base.is_Add:

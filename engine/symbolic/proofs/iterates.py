@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import sympy as sp
 
-from engine.symbolic.algebra.em_map import Formulas, is_rational, root_with_data
-from engine.symbolic.algebra.factors import rational_function
+from engine.symbolic.algebra.em_map import root_with_data
+from engine.symbolic.algebra.factors import is_rational, rational_function
 from engine.symbolic.algebra.functions import falling_root
 from engine.symbolic.algebra.identities import vanishes
 from engine.symbolic.algebra.mobius import BEND, FIXED, OTHER, POWER, RATE, START, K, Mobius
 from engine.symbolic.algebra.model import Model
 from engine.symbolic.algebra.mstep import Maximisation
+from engine.symbolic.blocks.interface import Formulas
 
 
 def is_em_map(

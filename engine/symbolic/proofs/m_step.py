@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import sympy as sp
 
-from engine.symbolic.algebra.em_map import is_rational
-from engine.symbolic.algebra.factors import product, rational_function
+from engine.symbolic.algebra.factors import is_rational, product, rational_function
 from engine.symbolic.algebra.functions import falling_root, slope
 from engine.symbolic.algebra.identities import never_negative, vanishes
 from engine.symbolic.algebra.model import Model

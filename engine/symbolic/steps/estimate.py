@@ -8,13 +8,14 @@ from engine.em.information import standard_errors
 from engine.numerals import latex, plain
 from engine.symbolic.analysis.candidates import Candidate, of_fixed_point, resolution
 from engine.symbolic.analysis.limit import same_place
+from engine.symbolic.analysis.rest import SPURIOUS_SIZE
 from engine.symbolic.analysis.search import start_count
 from engine.symbolic.answer import estimates_table
 from engine.symbolic.results import Claim, Formula, Step
 from engine.symbolic.steps.fixed_points import all_found
 from engine.symbolic.steps.information import Information, information_at, report_errors
 from engine.symbolic.steps.style import claim, step
-from engine.symbolic.steps.supremum import SPURIOUS_SIZE, Top, is_limit, top
+from engine.symbolic.steps.supremum import Top, is_limit, top
 from engine.symbolic.steps.work import Work
 
 HIGHEST_SHOWN_DEGREE = 8

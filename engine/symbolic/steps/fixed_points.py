@@ -10,7 +10,8 @@ import sympy as sp
 
 from engine.numerals import plain, significant
 from engine.symbolic.algebra.reals import Real, between, inner_roots
-from engine.symbolic.analysis.limit import Rest, same_place
+from engine.symbolic.analysis.limit import same_place
+from engine.symbolic.analysis.rest import Rest
 from engine.symbolic.analysis.search import STARTS, Found
 from engine.symbolic.proofs.dynamics import holds_every_fixed_point
 from engine.symbolic.results import Claim, FixedPoint, Formula, Step, Table

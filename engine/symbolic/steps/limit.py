@@ -9,7 +9,7 @@ from engine.symbolic.algebra.identities import vanishes
 from engine.symbolic.algebra.notation import about
 from engine.symbolic.algebra.orbit import Orbit
 from engine.symbolic.algebra.reals import Real
-from engine.symbolic.analysis.limit import Rest
+from engine.symbolic.analysis.rest import Rest
 from engine.symbolic.numeric.stability import NEUTRAL, is_ridge
 from engine.symbolic.results import Claim, ErrorLaw, Formula, LimitKind, Step, Table
 from engine.symbolic.steps.closed_form import general_law

@@ -6,16 +6,17 @@ from functools import lru_cache
 
 import sympy as sp
 
-from engine.symbolic.algebra.em_map import Formulas, solutions
+from engine.symbolic.algebra.em_map import solutions
 from engine.symbolic.algebra.mstep import Maximisation, closed_form
-from engine.symbolic.algebra.notation import Notation, Pieces, joined
+from engine.symbolic.algebra.notation import NamedSum, Notation, Pieces
 from engine.symbolic.algebra.text import is_longer
+from engine.symbolic.blocks.interface import Formulas
 from engine.symbolic.proofs import m_step as checks
 from engine.symbolic.results import Claim, Formula, Step
 from engine.symbolic.steps.explanation import Explanation
 from engine.symbolic.steps.lines import CONSTANT, Lines, condensed, words
 from engine.symbolic.steps.solving import Problem, own_root, partial, score_of, solved
-from engine.symbolic.steps.style import TOTAL, both_ways, chain, claim, equation, step
+from engine.symbolic.steps.style import TOTAL, both_ways, chain, claim, equation, listed, step
 from engine.symbolic.steps.valid_range import end_latex
 from engine.symbolic.steps.work import Work
 
@@ -245,7 +246,8 @@ def _m_step_claims(work: Work) -> Iterator[Claim]:
 def map_step(work: Work, explanations: Sequence[Explanation]) -> Step:
     general, with_data = work.general_map or {}, work.data_map or {}
     solved = solutions(_shown(work).parts)
-    sums = {s: text for explanation in explanations for s, text in explanation.definitions.items()}
+    sums = {s: NamedSum(text) for own in explanations for s, text in own.definitions.items()}
+    write = work.style.current.renamed({s: _shown(work).write(s) for s in _shown(work).weights})
     formulas, abridged = [], False
     for symbol in (s for s in work.parameters if s in solved):
         left, filled = _following(work, symbol), with_data.get(symbol)
@@ -254,12 +256,10 @@ def map_step(work: Work, explanations: Sequence[Explanation]) -> Step:
         shown = general.get(symbol, solved[symbol])
         shown = _with_total(work, solved[symbol] if is_longer(shown, LONGEST_MAP) else shown)
         abridged |= bool(general) and shown.has(*work.model.statistics, *_shown(work).weights)
-        formulas.append(
-            _clipped(work, symbol, equation(left, _map_notation(work, shown, sums), shown, filled))
-        )
+        formulas.append(_clipped(work, symbol, equation(left, write, shown.xreplace(sums), filled)))
     for block in (block for block in work.maximisations if not block.solution):
         unknowns = ", ".join(map(work.style.plain, block.parameters))
-        lefts = joined([(_following(work, symbol),) for symbol in block.parameters], ",")
+        lefts = listed([_following(work, symbol) for symbol in block.parameters])
         given = f"{work.style.theta}^{{[{work.style.k}]}}"
         formulas.append(
             Formula((*lefts, rf"= \arg\max_{{{unknowns}}} Q({work.style.theta} \mid {given})"))
@@ -270,18 +270,6 @@ def map_step(work: Work, explanations: Sequence[Explanation]) -> Step:
         condensed(formulas),
         ["The expected values here are the E-step's, at the current parameters."] * abridged,
     )
-
-
-def _map_notation(work: Work, value: sp.Expr, sums: Mapping[sp.Symbol, str]) -> Notation:
-    """With each of the `sums` written out over the data."""
-    inner = value.base if value.is_Pow and value.exp == sp.S.Half else value
-    form = (
-        "{}"
-        if all(part.is_Symbol or part == 1 for part in sp.fraction(inner))
-        else r"\left({}\right)"
-    )
-    weights = {symbol: _shown(work).write(symbol) for symbol in _shown(work).weights}
-    return work.style.current.renamed(weights | {s: form.format(own) for s, own in sums.items()})
 
 
 def _with_total(work: Work, value: sp.Expr) -> sp.Expr:

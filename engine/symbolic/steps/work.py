@@ -13,7 +13,7 @@ from engine.arrays import Floats
 from engine.em.driver import Trace, run_em
 from engine.numerals import plain
 from engine.symbolic.algebra.build import Built
-from engine.symbolic.algebra.em_map import Formulas, data_map, general_map, is_reduced
+from engine.symbolic.algebra.em_map import data_map, general_map, is_reduced
 from engine.symbolic.algebra.likelihood import Likelihood, likelihood
 from engine.symbolic.algebra.mobius import K, Mobius, mobius, projective_iterate
 from engine.symbolic.algebra.orbit import Orbit
@@ -21,8 +21,10 @@ from engine.symbolic.algebra.reals import Range, exact_range
 from engine.symbolic.algebra.region import Interval, as_fraction
 from engine.symbolic.algebra.text import text
 from engine.symbolic.analysis.accuracy import ErrorCurve, progress
-from engine.symbolic.analysis.limit import Rest, described, limit_of, plain_run, runs_off
+from engine.symbolic.analysis.limit import described, limit_of, plain_run, runs_off
+from engine.symbolic.analysis.rest import Rest
 from engine.symbolic.analysis.search import Found, search
+from engine.symbolic.blocks.interface import Formulas
 from engine.symbolic.proofs.dynamics import Proof, RationalMap
 from engine.symbolic.proofs.iterates import is_em_map
 from engine.symbolic.results import Derivation, Point

@@ -248,15 +248,16 @@ class TableBox:
         ]
         widths = _shared_out(needs, width - gap * (len(needs) - 1))
         lefts = [sum(widths[:at]) + gap * at for at in range(len(widths))]
-        figures = [_lines_up([cells[at] for cells, *_ in rows[1:]]) for at in range(len(widths))]
+        figures = all(_lines_up([row[at] for row, *_ in rows[1:]]) for at in range(1, len(widths)))
         self._width = lefts[-1] + widths[-1]
         self._cells: list[tuple[float, float, Words]] = []
         self._rules = [0.0]
         self.height = scaled(3)
         for cells, font, ink in rows:
             line = [Words(text, font, ink, room) for text, room in zip(cells, widths, strict=True)]
-            for x, spare, words, is_figures in zip(lefts, widths, line, figures, strict=True):
-                self._cells.append((x + (spare - words.width) * is_figures, self.height, words))
+            for x, room, words in zip(lefts, widths, line, strict=True):
+                shift = room - words.width if figures and x else 0
+                self._cells.append((x + shift, self.height, words))
             self.height += max(words.height for words in line) + scaled(4)
             self._rules[1:] = self._rules[1:] or [self.height - scaled(2)]
         self._rules.append(self.height - 1)

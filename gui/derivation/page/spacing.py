@@ -10,8 +10,6 @@ OPENING = ("(", "[", "{", "⌈", "⌊")
 CLOSING = (")", "]", "}", "⌉", "⌋", "|", "‖", "!", "′", "∞", "…", "⋯")
 FUNCTIONS = ("log", "exp", "cos", "sin", "det", "tr", "diag", "lim", "max", "min", "Pr")
 SCRIPTED = ("msub", "msup", "msubsup", "munder", "munderover")
-# In a fraction, a sum's limits stand beside its sign.
-BESIDE = {"munder": "msub", "munderover": "msubsup"}
 TALL = ("mfrac", "mtable", "msqrt", "mroot", "munder", "munderover")
 
 
@@ -28,11 +26,10 @@ def as_tex_would(mathml: str) -> Element:
             element.attrib |= TIGHT | {"rspace": THIN}
         elif (element.tag, element.text) == ("mi", "~"):
             element.tag, element.text = "mo", "∼"
-    for fraction in root.iter("mfrac"):
-        for part in fraction.iter():
-            if part.tag in BESIDE and part[0].text in LARGE:
-                part.tag = BESIDE[part.tag]
-                part[0].set("movablelimits", "false")
+    for part in (part for fraction in root.iter("mfrac") for part in fraction.iter()):
+        if part.text in LARGE:
+            # In a fraction, a sum's limits stand beside its sign.
+            part.set("movablelimits", "false")
     for row in list(root.iter("mrow")):
         _size_brackets(row)
         _tighten_signs(row)
