@@ -1,9 +1,11 @@
 """Expressions as LaTeX, in the user's names, in ASCII that both ziamath and pdflatex accept."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any
+from unicodedata import normalize
 
 import sympy as sp
 from sympy.printing.latex import LatexPrinter
@@ -61,10 +63,19 @@ def name_latex(name: str) -> str | None:
 
 def indexed(name: str, indices: Sequence[object]) -> str:
     """A name, with these added to any subscript that it has."""
-    written = name_latex(name) or rf"\mathit{{{re.sub('[^A-Za-z0-9]+', '.', name)}}}"
+    bare = re.sub("[^A-Za-z0-9]+", ".", re.sub(r"[\u0300-\u036f]", "", normalize("NFKD", name)))
+    written = name_latex(name) or name_latex(bare) or rf"\mathit{{{bare}}}"
     head, _, own = written.partition("_")
     parts = [*([own[1:-1]] if own else []), *map(str, indices)]
     return f"{head}_{{{','.join(parts)}}}" if parts else head
+
+
+def stand_ins(names: Iterable[str]) -> dict[str, str]:
+    """For each name that LaTeX cannot set, or cannot tell from another, one that it can."""
+    written = {name: indexed(name, []) for name in names}
+    times = Counter(written.values())
+    free = (f"v{number}" for number in count(1) if indexed(f"v{number}", []) not in times)
+    return {n: next(free) for n, own in written.items() if times[own] > 1 or own == r"\mathit{.}"}
 
 
 def about(value: float | sp.Expr, digits: int = 7) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from engine.symbolic.algebra.families import X
-from engine.symbolic.algebra.notation import Named, Notation, Over, indexed
+from engine.symbolic.algebra.notation import Named, Notation, Over, indexed, stand_ins
 from engine.symbolic.algebra.typed import as_typed, typed_decimals
 from engine.symbolic.numeric.latent import active_rows
 from engine.symbolic.results import Formula
@@ -26,16 +26,17 @@ class Writer:
         pers = dict.fromkeys(line.statement.per for line in model.lines if line.statement)
         self.groups = dict(zip(filter(None, pers), "ghmq", strict=False))
         taken = {*model.column_names, *model.parameters.values, *(x.name for x in model.lines)}
+        self.stand_ins = stand_ins(sorted(taken))
         self.count, self.p, self.r = (
             next((letter for letter in letters if letter not in taken), letters[0])
             for letters in ("cnvk", "pfP", "rqR")
         )
         self.weight = indexed(self.count, "i")
         self.is_weighted = bool(model.spec.table.weights or model.cuts)
-        entries = {v: _entry(name) for name, v in model.parameters.entries.items()}
+        entries = {v: self._entry(name) for name, v in model.parameters.entries.items()}
         names = {symbol: entries[symbol] for symbol in model.parameters.free}
         names |= {
-            s: indexed(n, "i") for s, n in zip(model.symbols, model.column_names, strict=True)
+            s: self.name(n, "i") for s, n in zip(model.symbols, model.column_names, strict=True)
         }
         names |= {s: indexed(n[0], re.findall("[0-9]+", n)) for s, n in built.sum_names.items()}
         names |= {line.symbol: self.variable(line) for line in model.numbers}
@@ -59,8 +60,15 @@ class Writer:
             for number in (*configuration.terms, *configuration.moves):
                 self.places[number].append(place)
 
+    def name(self, name: str, indices: Sequence[str] = ()) -> str:
+        return indexed(self.stand_ins.get(name, name), indices)
+
+    def _entry(self, name: str) -> str:
+        head, *indices = re.findall(r"\w+", name)
+        return self.name(head, indices)
+
     def variable(self, line: Line, row: str = "i") -> str:
-        return indexed(line.name, [self.groups[line.per] if line.per else row])
+        return self.name(line.name, [self.groups[line.per] if line.per else row])
 
     def own(self, value: sp.Expr, line: int | None) -> sp.Expr:
         """With the line's column in place of x."""
@@ -72,13 +80,13 @@ class Writer:
 
         def naming(name: str, indices: Sequence[str]) -> str:
             if name in model.parameters.values:
-                return indexed(name, indices)
+                return self.name(name, indices)
             if other := next((each for each in model.lines if each.name == name), None):
                 return self.variable(other)
             if name == "previous" and line and line is model.chain:
                 return self.variable(line, "i-1")
             return (
-                indexed(name, "i")
+                self.name(name, "i")
                 if name in model.columns.cells
                 else rf"\{name}".replace("inf", "infty")
             )
@@ -169,8 +177,3 @@ class Writer:
                 Named(rows), known * Named(rf"\mathrm{{E}}\left[{self.write(unknown)}\right]")
             )
         return Over(Named(rows), body)
-
-
-def _entry(name: str) -> str:
-    head, *indices = re.findall(r"\w+", name)
-    return indexed(head, indices)

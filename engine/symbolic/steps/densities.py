@@ -17,9 +17,11 @@ def tidied(density: sp.Expr) -> sp.Expr:
     below = [f.args[0] for f in density.atoms(sp.factorial) if density.coeff(sp.log(f)) == -1]
     if len(below) == 2:
         trials, hits = sp.Add(*below), min(below, key=sp.count_ops)
-        parts = [sp.log(sp.factorial(value)) for value in (trials, *below)]
-        if trials.is_Integer or density.coeff(parts[0]) == 1:
-            density += parts[1] + parts[2] - parts[0] + sp.log(sp.binomial(trials, hits))
+        number = sp.Add(*(term for term in sp.Add.make_args(density) if not term.free_symbols))
+        whole = number if trials.is_Integer else sp.log(sp.factorial(trials))
+        if trials.is_Integer or density.coeff(whole) == 1:
+            parts = sp.Add(*(sp.log(sp.factorial(value)) for value in below))
+            density += parts - whole + sp.log(sp.binomial(trials, hits))
     return density
 
 
@@ -33,6 +35,8 @@ def _as_chance(value: sp.Expr) -> sp.Expr:
 
 
 def _as_factorial(value: sp.Expr) -> sp.Expr:
+    if value.is_Integer:
+        return sp.loggamma(value, evaluate=False)
     return sp.log(
         sp.factorial(value - 1)
         if value.as_coeff_Add()[0] == 1 or _is_gap(value)

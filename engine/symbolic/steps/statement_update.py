@@ -1,5 +1,6 @@
 """A statement model's expected sums, its Q and its M-step, each with its working."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 import sympy as sp
@@ -14,7 +15,15 @@ from engine.symbolic.statements.maximising import Phase
 from engine.symbolic.statements.writing import Writer
 from engine.symbolic.steps.densities import plainest, tidied
 from engine.symbolic.steps.lines import CONSTANT, Lines, condensed, each_shape, total, words
-from engine.symbolic.steps.solving import TITLE, Problem, cancelled, partial, score_of, solved
+from engine.symbolic.steps.solving import (
+    TITLE,
+    Problem,
+    cancelled,
+    own_root,
+    partial,
+    score_of,
+    solved,
+)
 from engine.symbolic.steps.style import chain, claim, listed, step
 from engine.symbolic.steps.work import Work
 
@@ -82,7 +91,7 @@ class Update:
                 chain(
                     self._q_of(phase),
                     write.pieces(
-                        phase.q if phase.q != 0 else self._over_rows(_tidied(phase.terms))
+                        _collected(phase) if phase.q != 0 else self._over_rows(_tidied(phase.terms))
                     ),
                 )
             )
@@ -141,7 +150,7 @@ class Update:
             reason += " A positive factor that all terms share does not move the maximum."
         lines.then(value, reason, check, "=" if phase.shared == 1 else r"\propto", CONSTANT)
         lines.equals_but_for_a_constant(
-            phase.q,
+            _collected(phase),
             "Take the parameters out of the sums, and write those by their names.",
             unknowns,
         )
@@ -174,8 +183,16 @@ class Update:
             working=self._worked(self._working),
         )
 
+    def _solution(self, phase: Phase) -> dict[sp.Symbol, sp.Expr]:
+        """In the user's decimals, if there are any."""
+        (symbol, *others), solution = phase.unknowns, phase.solution
+        root = None
+        if self.writer.plain.decimals and phase.block and not others:
+            root = own_root(_collected(phase), symbol)
+        return solution if root is None else {symbol: root}
+
     def _formulas(self, phase: Phase) -> Iterator[Formula]:
-        write, solution = self.writer.plain, phase.solution
+        write, solution = self.writer.plain, self._solution(phase)
         if solution:
             yield from (
                 Formula(chain(write(s), write.pieces(value))) for s, value in solution.items()
@@ -206,7 +223,9 @@ class Update:
         )
         if phase.q != 0:
             route = phase.block.route if phase.block else phase.method
-            yield from solved(Problem(phase.q, names, phase.solution, write), route)
+            yield from solved(
+                Problem(_collected(phase), names, self._solution(phase), write), route
+            )
             return
         for symbol in phase.unknowns:
             terms = {number: value for number, value in phase.terms.items() if value.has(symbol)}
@@ -277,3 +296,12 @@ class Update:
 
 def _tidied(terms: dict[int, sp.Expr]) -> dict[int, sp.Expr]:
     return {number: tidied(value) for number, value in terms.items()}
+
+
+def _collected(phase: Phase) -> sp.Expr:
+    """Q with each function of the unknowns once."""
+    weights: dict[sp.Expr, sp.Expr] = defaultdict(int)
+    for term in sp.Add.make_args(phase.q):
+        weight, function = term.as_independent(*phase.unknowns, as_Add=False)
+        weights[function] += weight
+    return sp.Add(*(weight * function for function, weight in weights.items()))

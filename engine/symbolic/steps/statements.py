@@ -9,7 +9,6 @@ import sympy as sp
 
 from engine.arrays import Floats
 from engine.numerals import counted
-from engine.symbolic.algebra.notation import indexed
 from engine.symbolic.blocks.statements import StatementBlock
 from engine.symbolic.results import Formula, Step
 from engine.symbolic.statements.line import Line
@@ -55,7 +54,7 @@ class StatementsExplained(Explanation):
         )
         formulas += (
             Formula(
-                (indexed(own.name, []), rf"\sim {writer.typed(own.prior)}"),
+                (writer.name(own.name), rf"\sim {writer.typed(own.prior)}"),
                 caption="Prior, for each entry:" if "[" in own.start else "Prior:",
             )
             for own in model.spec.parameters
@@ -73,6 +72,7 @@ class StatementsExplained(Explanation):
                 f"There is no column for {words(hidden)}, so "
                 f"{'they are' if hidden[1:] else 'it is'} hidden."
             )
+        yield from (f"{short} stands for “{name}”." for name, short in writer.stand_ins.items())
         coded: dict[str, list[str]] = {}
         for line in (line for line in model.lines if line.levels):
             pairs = zip(line.values, line.levels, strict=False)

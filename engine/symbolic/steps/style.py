@@ -30,7 +30,7 @@ class Style:
         self._names: dict[sp.Symbol, str] = {}
         self._letters: dict[str, str] = {}
         for row, symbol in enumerate(model.parameters, 1):
-            self._name(symbol, parameter_latex(model.names[symbol]), "theta", row, "parameter")
+            self._name(symbol, _parameter(model, symbol), "theta", row, "parameter")
         self._cells = model.statistics if model.counts else ()
         for head, what, symbols in (("x", "cell", self._cells), ("y", "category", model.counts)):
             for row, symbol in enumerate(symbols, 1):
@@ -127,10 +127,10 @@ class Style:
         self._names[symbol] = latex
 
 
-def parameter_latex(name: str) -> str | None:
-    """w[1] has its index as a subscript."""
-    head, *indices = re.findall(r"\w+", name)
-    return indexed(head, indices) if indices else name_latex(name)
+def _parameter(model: Model, symbol: sp.Symbol) -> str | None:
+    """A statement's w[1] has its index as a subscript."""
+    head, *indices = re.findall(r"\w+", model.names[symbol])
+    return name_latex(head) if model.is_exact else indexed(head, indices)
 
 
 def equation(
