@@ -10,14 +10,18 @@ COMMANDS = {
     "lceil": "⌈", "rceil": "⌉", "lfloor": "⌊", "rfloor": "⌋", "ell": "ℓ", "ldots": "…",
     "dots": "…", "sim": "~", "propto": "∝", "int": "∫", "ast": "*", "top": "T",
 }  # fmt: skip
+ACCENTS = {"hat": "\u0302", "tilde": "\u0303", "bar": "\u0304"}
+MATRIX = {r"\begin{pmatrix}": "[", r"\end{pmatrix}": "]", r"\\": ";", r"\;\; &": ","}
 STYLING = re.compile(r"\\(left|right|text\w*|math\w+|operatorname|[bB]igg?[lr]?)(?![A-Za-z])")
-ATOM = re.compile(r"[\d.]+|[^\W\d](_\w)?|[A-Za-z]+|\([^()]*\)")
+ATOM = re.compile(r"[\d.]+|[^\W\d](_\w)?|[A-Za-z]+|\([^()]*\)|\[[^][]*\]")
 TOKEN = re.compile(r"\\[A-Za-z]+|\\?.", re.DOTALL)
 
 
 def readable(latex: str) -> str:
     """LaTeX as one would type it in a message: (a + b)/c for a fraction, λ for its command."""
     groups: list[list[str]] = [[]]
+    for mark, sign in MATRIX.items():
+        latex = latex.replace(mark, sign)
     for token in TOKEN.findall(STYLING.sub("", latex)):
         if token == "{":
             groups.append([])
@@ -25,7 +29,8 @@ def readable(latex: str) -> str:
             _close(groups.pop(), groups[-1])
         else:
             groups[-1].append(token if token.endswith("frac") else _symbol(token))
-    return " ".join("".join(text for group in groups for text in group).split())
+    spaced = " ".join("".join(text for group in groups for text in group).split())
+    return re.sub(r" (?=[_,;])", "", spaced)
 
 
 def _close(group: list[str], outer: list[str]) -> None:
@@ -34,8 +39,12 @@ def _close(group: list[str], outer: list[str]) -> None:
     before = outer[-1] if outer else ""
     if before.endswith("frac"):
         outer[-1:] = [bracketed, "/"]
-    elif before == "hat ":
-        outer[-1] = f"{text}\N{COMBINING CIRCUMFLEX ACCENT}"
+    elif before.strip() in ACCENTS:
+        outer[-1] = text + ACCENTS[before.strip()]
+    elif before == "binom ":
+        outer[-1:] = [f"({text}", " choose "]
+    elif before == " choose ":
+        outer.append(f"{text})")
     else:
         outer.append(bracketed if before in ("/", "^", "_", "√") else text)
 

@@ -78,6 +78,11 @@ def stand_ins(names: Iterable[str]) -> dict[str, str]:
     return {n: next(free) for n, own in written.items() if times[own] > 1 or own == r"\mathit{.}"}
 
 
+def matrix(rows: Iterable[Iterable[str]]) -> str:
+    body = r" \\ ".join(r" \;\; & ".join(row) for row in rows)
+    return rf"\begin{{pmatrix}} {body} \end{{pmatrix}}"
+
+
 def about(value: float | sp.Expr, digits: int = 7) -> str:
     """The value as a decimal, after = if that is exact and else after ≈."""
     exact = isinstance(value, sp.Rational) and sp.Rational(f"{float(value):.{digits}g}") == value

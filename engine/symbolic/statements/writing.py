@@ -39,6 +39,12 @@ class Writer:
             s: self.name(n, "i") for s, n in zip(model.symbols, model.column_names, strict=True)
         }
         names |= {s: indexed(n[0], re.findall("[0-9]+", n)) for s, n in built.sum_names.items()}
+        every = frozenset(range(len(model.configurations)))
+        if (size := built.m_step.sums.get(Sum(sp.S.One, every, None))) and "n" not in {
+            *taken,
+            self.count,
+        }:
+            names[size] = "n"
         names |= {line.symbol: self.variable(line) for line in model.numbers}
         texts = [text for own in model.spec.statements for text in own.distributions]
         self.plain = Notation(

@@ -10,6 +10,7 @@ from engine.arrays import Floats
 from engine.em.information import inverse_information
 from engine.intervals import Z_95
 from engine.numerals import fixed, latex, percent, significant
+from engine.symbolic.algebra.notation import matrix
 from engine.symbolic.proofs import information as checks
 from engine.symbolic.results import Formula, Step, Table
 from engine.symbolic.steps import louis
@@ -96,8 +97,7 @@ def _matrix(values: Floats) -> str:
         return latex(values.item(), 6)
     sizes = np.sqrt(abs(values.diagonal()))
     shown = np.where(abs(values) > 1e-7 * np.outer(sizes, sizes), values, 0)
-    rows = (r" \;\; & ".join(latex(value, 5) for value in row) for row in shown)
-    return r"\begin{pmatrix} " + r" \\ ".join(rows) + r" \end{pmatrix}"
+    return matrix([latex(value, 5) for value in row] for row in shown)
 
 
 def information_step(work: Work, explanations: Sequence[Explanation]) -> Step:
@@ -135,11 +135,11 @@ def information_step(work: Work, explanations: Sequence[Explanation]) -> Step:
         "The difference. It is checked against the curvature of the log-likelihood itself.",
     )
     verdicts = checks.of_information(work.problem, found.point, *matrices.values())
-    for (name, matrix), reason, check in zip(matrices.items(), reasons, verdicts, strict=True):
+    for (name, values), reason, check in zip(matrices.items(), reasons, verdicts, strict=True):
         shown = (
-            (name, _matrix(matrix))
+            (name, _matrix(values))
             if size <= LARGEST_MATRIX
-            else (rf"\mathrm{{tr}} \, {name}", latex(np.trace(matrix), 6))
+            else (rf"\mathrm{{tr}} \, {name}", latex(np.trace(values), 6))
         )
         lines.add(reason, check, shown[0], r"\approx", shown[1])
     lines.note = (
@@ -230,16 +230,16 @@ def errors_step(work: Work) -> Step:
 def _correlations(work: Work, correlations: Floats) -> Table:
     names = [work.name(symbol) for symbol in work.parameters]
     places = list(map(work.names.index, names))
-    matrix = correlations[np.ix_(places, places)]
+    free = correlations[np.ix_(places, places)]
     if len(names) <= MOST_CORRELATED:
         rows = (
-            (name, *(fixed(r, 3) if at <= row else "" for at, r in enumerate(matrix[row])))
+            (name, *(fixed(r, 3) if at <= row else "" for at, r in enumerate(free[row])))
             for row, name in enumerate(names)
         )
         return Table(("Correlation", *names), tuple(rows))
-    others = abs(matrix - np.eye(len(names))).argmax(1)
+    others = abs(free - np.eye(len(names))).argmax(1)
     strongest = (
         (name, names[other], fixed(own[other], 3))
-        for name, other, own in zip(names, others, matrix, strict=True)
+        for name, other, own in zip(names, others, free, strict=True)
     )
     return Table(("Parameter", "Most correlated with", "Correlation"), tuple(strongest))

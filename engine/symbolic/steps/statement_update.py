@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import sympy as sp
 
-from engine.symbolic.algebra.notation import Over
+from engine.symbolic.algebra.notation import Over, matrix
 from engine.symbolic.blocks.statements import StatementBlock
 from engine.symbolic.proofs import lines as checks
 from engine.symbolic.proofs import m_step, statements
@@ -28,6 +28,7 @@ from engine.symbolic.steps.style import chain, claim, listed, step
 from engine.symbolic.steps.work import Work
 
 MOST_NAMED = 6
+LARGEST_MATRIX = 6
 # A Q with more terms than this is not worked, since each would only repeat the last.
 MOST_WORKED = 8
 
@@ -205,16 +206,17 @@ class Update:
             unknowns = listed(list(map(write, phase.unknowns)))
             yield Formula((*unknowns, rf"= \arg\max {self._q_of(phase)}"))
         else:
-            pieces: list[str] = []
-            for row, right in zip(*normal_equations(phase), strict=True):
-                left = sp.Add(*(entry * s for entry, s in zip(row, phase.unknowns, strict=True)))
-                first, *rest = write.pieces(right)
-                pieces += [*write.pieces(left), f"= {first}", *rest]
-                pieces[-1] += r",\qquad"
-            yield Formula(
-                (*pieces[:-1], pieces[-1].removesuffix(r",\qquad")),
-                caption="Q is quadratic in these, so its slope is 0 where:",
-            )
+            rows, rights = normal_equations(phase)
+            caption = "Q is quadratic in these, so its slope is 0 where:"
+            if len(rows) <= LARGEST_MATRIX:
+                left, right = (matrix([write(v)] for v in own) for own in (phase.unknowns, rights))
+                pieces = matrix(map(write, row) for row in rows), left, f"= {right}"
+                yield Formula(pieces, caption=caption)
+                return
+            for place, (row, value) in enumerate(zip(rows, rights, strict=True)):
+                side = sp.Add(*(entry * s for entry, s in zip(row, phase.unknowns, strict=True)))
+                first, *rest = write.pieces(value)
+                yield Formula((*write.pieces(side), f"= {first}", *rest), (), caption * (not place))
 
     def _working(self, phase: Phase) -> Iterator[Lines]:
         names, write = (
