@@ -11,6 +11,7 @@ from gui.derivation.page.content import (
     Results,
     Statement,
     StepTitle,
+    WorkingTitle,
     plain_text,
     tally,
 )
@@ -32,6 +33,8 @@ def report_blocks(entries: Sequence[Entry], drawings: Drawings) -> Iterator[Bloc
                 yield Paragraph(readable(math.latex))
             case StepTitle() as title:
                 yield Heading(plain_text(title) + (title.remark and f" ({title.remark})"))
+            case WorkingTitle(subject):
+                yield Heading(f"Working: {subject}")
             case Statement(text, status):
                 yield Paragraph(f"{status.capitalize()}: {text}")
             case Prose(text, "alarm"):

@@ -33,18 +33,18 @@ class Writer:
         )
         self.weight = indexed(self.count, "i")
         self.is_weighted = bool(model.spec.table.weights or model.cuts)
+        self.has_gaps = [
+            not np.all(rows[: len(model.columns.numbers)])
+            for rows in active_rows(model.variables, model.sheet)
+        ]
         entries = {v: self._entry(name) for name, v in model.parameters.entries.items()}
         names = {symbol: entries[symbol] for symbol in model.parameters.free}
         names |= {
             s: self.name(n, "i") for s, n in zip(model.symbols, model.column_names, strict=True)
         }
         names |= {s: indexed(n[0], re.findall("[0-9]+", n)) for s, n in built.sum_names.items()}
-        every = frozenset(range(len(model.configurations)))
-        if (size := built.m_step.sums.get(Sum(sp.S.One, every, None))) and "n" not in {
-            *taken,
-            self.count,
-        }:
-            names[size] = "n"
+        if "n" not in {*taken, self.count * self.is_weighted} and not model.cuts:
+            names |= {s: "n" for key, s in built.m_step.sums.items() if self._counts_rows(key)}
         names |= {line.symbol: self.variable(line) for line in model.numbers}
         texts = [text for own in model.spec.statements for text in own.distributions]
         self.plain = Notation(
@@ -57,14 +57,16 @@ class Writer:
             for x in model.lines
             if x.role == "leaf" and model.is_vague(x)
         }
-        self.has_gaps = [
-            not np.all(rows[: len(model.columns.numbers)])
-            for rows in active_rows(model.variables, model.sheet)
-        ]
         self.places: dict[int, list[int]] = {number: [] for number in range(len(self.pieces))}
         for place, configuration in enumerate(model.configurations):
             for number in (*configuration.terms, *configuration.moves):
                 self.places[number].append(place)
+
+    def _counts_rows(self, key: Sum) -> bool:
+        line = key.line
+        in_some = line is not None and (self.has_gaps[line] or self.model.lines[line].per)
+        in_all = len(key.configurations) == len(self.model.configurations)
+        return key.summand == 1 and in_all and not (key.move or in_some)
 
     def name(self, name: str, indices: Sequence[str] = ()) -> str:
         return indexed(self.stand_ins.get(name, name), indices)

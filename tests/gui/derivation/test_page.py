@@ -108,7 +108,8 @@ def test_exports(user, choose_file, tmp_path, capsys):
     assert {group.get("stroke") for group in letters} == {"none"}
 
     blocks = user.tab.report()
-    assert sum(isinstance(block, Heading) for block in blocks) == len(user.session.derivation.steps)
+    headings = sum(1 + len(step.workings) for step in user.session.derivation.steps)
+    assert sum(isinstance(block, Heading) for block in blocks) == headings
     assert sum(isinstance(block, Formula) for block in blocks) >= len(entries(user.view, Math))
     assert "p = 0" in next(block.text for block in blocks if isinstance(block, Methods))
     write_report(tmp_path / "report.pdf", "Moon", {"Derivation": blocks})
