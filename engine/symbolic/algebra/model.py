@@ -1,7 +1,7 @@
 """A checked model in symbols. SymPy sees only our own names; `names` gives the user's."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -13,6 +13,10 @@ from engine.symbolic.algebra.region import Region
 from engine.symbolic.blocks.interface import Density, ExactBlock, Formulas, LatentBlock
 from engine.symbolic.numeric.program import Data
 from engine.symbolic.spec import ModelSpec
+
+
+def _merged(part: Callable[[ExactBlock], Formulas]) -> "cached_property[Formulas]":
+    return cached_property(lambda m: {s: v for block in m.exact for s, v in part(block).items()})
 
 
 @dataclass(frozen=True)
@@ -96,34 +100,10 @@ class Model:
     def densities(self) -> list[Density]:
         return [density for block in self.exact for density in block.densities]
 
-    @cached_property
-    def counts(self) -> Formulas:
-        return _merged(block.counts for block in self.exact)
-
-    @property
-    def probabilities(self) -> Formulas:
-        return _merged(block.probabilities for block in self.exact)
-
-    @property
-    def seen_counts(self) -> Formulas:
-        return _merged(block.seen_counts for block in self.exact)
-
-    @cached_property
-    def expected(self) -> Formulas:
-        return _merged(block.expected for block in self.exact)
-
-    @cached_property
-    def expected_with_data(self) -> Formulas:
-        return _merged(block.expected_with_data for block in self.exact)
-
-    @property
-    def ties(self) -> Formulas:
-        return _merged(block.ties for block in self.exact)
-
-    @property
-    def ties_with_data(self) -> Formulas:
-        return _merged(block.ties_with_data for block in self.exact)
-
-
-def _merged(parts: Iterable[Formulas]) -> Formulas:
-    return {symbol: value for part in parts for symbol, value in part.items()}
+    counts = _merged(lambda block: block.counts)
+    probabilities = _merged(lambda block: block.probabilities)
+    seen_counts = _merged(lambda block: block.seen_counts)
+    expected = _merged(lambda block: block.expected)
+    expected_with_data = _merged(lambda block: block.expected_with_data)
+    ties = _merged(lambda block: block.ties)
+    ties_with_data = _merged(lambda block: block.ties_with_data)
