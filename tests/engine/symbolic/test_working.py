@@ -213,5 +213,5 @@ def test_the_document_has_the_answer_first_and_the_working():
     moon = derived(example("moon"))
     warned = replace(moon, findings=replace(moon.findings, warnings=("A worse maximum.",)))
     document = latex_document(warned)
-    marks = (r"\warning{A worse", "Estimate of p", r"\section{The model}", "{checked exactly}")
+    marks = (r"\warning{A worse", "p & 0.52 & 0.193", r"\section{The model}", "{checked exactly}")
     assert sorted(marks, key=document.index) == list(marks)

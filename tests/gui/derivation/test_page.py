@@ -108,8 +108,9 @@ def test_exports(user, choose_file, tmp_path, capsys):
     assert {group.get("stroke") for group in letters} == {"none"}
 
     blocks = user.tab.report()
-    headings = sum(1 + len(step.workings) for step in user.session.derivation.steps)
-    assert sum(isinstance(block, Heading) for block in blocks) == headings
+    headings = [block.text for block in blocks if isinstance(block, Heading)]
+    assert sum(text[0].isdigit() for text in headings) == len(user.session.derivation.steps)
+    assert "Working: from the score to the M-step for p" in headings
     assert sum(isinstance(block, Formula) for block in blocks) >= len(entries(user.view, Math))
     assert "p = 0" in next(block.text for block in blocks if isinstance(block, Methods))
     write_report(tmp_path / "report.pdf", "Moon", {"Derivation": blocks})
