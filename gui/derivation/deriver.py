@@ -73,7 +73,7 @@ class Deriver(QObject):
         self.earlier: tuple[Step, ...] = ()
         self.current = self._compiled = False
         self.error: Exception | None = None
-        self._session, self._service = session, service
+        self._session, self.service = session, service
         self._finished: deque[Outcome] = deque(maxlen=REMEMBERED)
 
     @property
@@ -143,7 +143,7 @@ class Deriver(QObject):
         self.changed.emit()
 
     def _compiling(self, spec: ModelSpec) -> Generator[None, None, TypedModel]:
-        model = yield from jobs.compile_model(self._service, spec)
+        model = yield from jobs.compile_model(self.service, spec)
         return TypedModel(spec.title or UNTITLED, spec, model)
 
     def _deriving(
@@ -162,7 +162,7 @@ class Deriver(QObject):
                 yield Snapshot(problem, known)
                 return
         yield Snapshot(problem)
-        with closing(jobs.derive(self._service, spec, accuracy.bits, accuracy.digits)) as steps:
+        with closing(jobs.derive(self.service, spec, accuracy.bits, accuracy.digits)) as steps:
             for derivation in steps:
                 yield Snapshot(problem, derivation) if derivation else None
 

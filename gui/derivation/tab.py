@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction
@@ -14,8 +13,6 @@ from PySide6.QtWidgets import (
     QSplitter,
     QStackedLayout,
     QStackedWidget,
-    QTabBar,
-    QWidget,
 )
 
 from engine.studies.subject import FittedTable, Subject
@@ -27,16 +24,16 @@ from engine.symbolic.spec import ModelError, ModelSpec
 from gui import dialogs, recent
 from gui.derivation.checker import Checked, Checker
 from gui.derivation.data import DataMenu
-from gui.derivation.deriver import GREYED, Accuracy, Deriver, Outcome
+from gui.derivation.deriver import Accuracy, Deriver, Outcome
 from gui.derivation.exports import Saver
-from gui.derivation.fit_page import FitPage, writing_hidden_values
-from gui.derivation.form.callout import Callout
+from gui.derivation.fit_page import writing_hidden_values
 from gui.derivation.form.draft import Draft, fits_the_form
 from gui.derivation.form.editor import ModelForm
 from gui.derivation.gallery import Gallery
 from gui.derivation.page.content import Entry, page_entries, pieces
 from gui.derivation.page.figures import PageFigure
 from gui.derivation.page.typesetter import Typesetter
+from gui.derivation.pages import ModelPages, Page
 from gui.derivation.reader import Reader, Reading
 from gui.derivation.report import methods, report_blocks
 from gui.derivation.sidebar import ModelSidebar
@@ -51,8 +48,6 @@ from gui.widgets.layout import column
 
 FIRST_EXAMPLE = "moon"
 PATIENCE_MS = 50
-Page = Literal["derivation", "fit"]
-PAGES: dict[Page, str] = {"derivation": "The algorithm", "fit": "The data with the fit"}
 
 
 @dataclass(frozen=True)
@@ -96,7 +91,7 @@ class DerivationTab(Tab):
         self.reader = Reader("Derivation", self.typesetter, self._exports)
         self.checker = Checker(session.job("Checking your formula"), service, self.typesetter)
         self._theory: TheoryPane | None = None
-        self._fit: FitPage | None = None
+        self.pages = ModelPages(session, self.deriver, self.sidebar, self.save_hidden)
         self.gallery: Gallery | None = None
         self._lay_out()
         self._connect()
@@ -115,17 +110,8 @@ class DerivationTab(Tab):
         halves.addWidget(self._right)
         halves.setStretchFactor(1, 1)
         halves.setCollapsible(1, False)
-        self._right.addWidget(paged := QWidget())
-        self.pages, self._pages = QTabBar(expanding=False), QStackedWidget()
-        self.pages.setAccessibleName("Pages of the model")
-        for title in PAGES.values():
-            self.pages.addTab(title)
-        paged.setLayout(column(self.pages, (self._pages, 1), spacing=GAP - 2))
-        self._pages.addWidget(page := QWidget())
-        page.setLayout(column((self.reader, 1), self.checker))
-        self.fault = Callout(paged, self.sidebar, "error")
-        self.arguments = Callout(paged, self.sidebar, "accent", self.fault)
-        self.arguments.setTextFormat(Qt.TextFormat.RichText)
+        self._right.addWidget(self.pages)
+        self.pages.algorithm.setLayout(column((self.reader, 1), self.checker))
 
     def _connect(self) -> None:
         sidebar = self.sidebar
@@ -135,14 +121,12 @@ class DerivationTab(Tab):
         sidebar.new_chosen.connect(lambda draft: self._load(draft, "starting a new model"))
         sidebar.open_clicked.connect(self._choose_file)
         sidebar.template_clicked.connect(lambda: self._open_templates(own_first=True))
-        self.form.marked.connect(self.fault.point_at)
-        self.form.assistant.explained.connect(self.arguments.point_at)
-        self.pages.currentChanged.connect(self._turned)
-        self.pages.tabBarClicked.connect(self.edited)
+        self.form.marked.connect(self.pages.fault.point_at)
+        self.form.assistant.explained.connect(self.pages.arguments.point_at)
         sidebar.save_clicked.connect(lambda: self._saver.model(self.form.draft))
         self.deriver.changed.connect(self._show_derivation)
         self.reader.resumed.connect(self._try_again)
-        for signal in (self.reader.rearranged, self.checker.edited):
+        for signal in (self.reader.rearranged, self.checker.edited, self.pages.edited):
             signal.connect(self.edited)
         for view in (self.reader.view, self.checker.view):
             view.copied.connect(self.session.announced)
@@ -156,22 +140,6 @@ class DerivationTab(Tab):
             self._theory.reader.rearranged.connect(self.edited)
             self._panes.addWidget(self._theory)
         return self._theory
-
-    @property
-    def fit(self) -> FitPage:
-        if not self._fit:
-            self._fit = FitPage(self.session, self.service, self.save_hidden, self._pages)
-            self._fit.edited.connect(self.edited)
-            self._pages.addWidget(self._fit)
-            self._show_fit()
-        return self._fit
-
-    @property
-    def page(self) -> Page:
-        return list(PAGES)[self.pages.currentIndex()]
-
-    def turn_to(self, page: Page) -> None:
-        self.pages.setCurrentIndex(list(PAGES).index(page))
 
     def offer_templates(self, from_file: bool = False) -> None:
         path = dialogs.ask_open(self, "Open a table", dialogs.TABLES) if from_file else None
@@ -216,8 +184,8 @@ class DerivationTab(Tab):
             self.reader.reading,
             self.checker.checked if self.deriver.complete else Checked(self.checker.checked.check),
             self._theory.state() if self._theory else None,
-            self.page,
-            self._fit.view if self._fit else "",
+            self.pages.page,
+            self.pages.made_fit.view if self.pages.made_fit else "",
         )
 
     @property
@@ -231,23 +199,24 @@ class DerivationTab(Tab):
         self.deriver.restore(state.draft, self.sidebar.accuracy, state.outcome)
         self.reader.restore(state.reading)
         self.checker.restore(state.checked, state.outcome.model if state.outcome else None)
-        if state.view or self._fit:
-            self.fit.view = state.view
-        self.turn_to(state.page)
+        if state.view or self.pages.made_fit:
+            self.pages.fit.view = state.view
+        self.pages.turn_to(state.page)
         if state.theory:
             self.theory.restore(state.theory)
 
     def finish(self) -> None:
         self.typesetter.want("export", pieces(self._whole_page()))
         if self.session.kind == "model":
-            self.fit.finish()
+            self.pages.fit.finish()
 
     def figures(self) -> list[Figure]:
         entries = self._whole_page()
         self.typesetter.want("export", pieces(entries))
         page: list[Figure] = [PageFigure("Derivation", entries, self.typesetter.drawings)]
-        fit = self._fit.figures() if self._fit and self.session.kind == "model" else []
-        return (fit + page if self.page == "fit" else page + fit) if entries else []
+        made = self.pages.made_fit
+        fit = made.figures() if made and self.session.kind == "model" else []
+        return (fit + page if self.pages.page == "fit" else page + fit) if entries else []
 
     def export_actions(self) -> list[QAction]:
         return [action for action in self._exports.actions() if action.isVisible()]
@@ -255,13 +224,13 @@ class DerivationTab(Tab):
     def report(self) -> list[Block]:
         derivation, problem = self._exportable(), self.session.model
         if not derivation:
-            told = f"{self._shown_reader.notice.text()} {self.fault.text()}".strip()
+            told = f"{self._shown_reader.notice.text()} {self.pages.fault.text()}".strip()
             return [Paragraph(f"There is no derivation. {told}")]
         blocks = list(report_blocks(self._whole_page()[1:], self.typesetter.drawings))
         if problem and self._shown_reader is self.reader:
             # The pictures follow the answer, which ends at the first step's heading.
             first = next((i for i, block in enumerate(blocks) if isinstance(block, Heading)), 0)
-            blocks[first:first] = self.fit.report()
+            blocks[first:first] = self.pages.fit.report()
             blocks.append(methods(derivation, problem.model.parameters, problem.model.start))
         return blocks
 
@@ -289,20 +258,6 @@ class DerivationTab(Tab):
         self.save_hidden.setVisible(is_model and self.form.draft.kind != "cells")
         top = derivation.findings.supremum if derivation else None
         self.save_hidden.setEnabled(bool(top and top.point) and self.save_hidden.isVisible())
-
-    def _turned(self) -> None:
-        self._pages.setCurrentWidget(
-            self.fit
-        ) if self.page == "fit" else self._pages.setCurrentIndex(0)
-
-    def _show_fit(self) -> None:
-        deriver, page = self.deriver, self._fit
-        if page and deriver.outcome and deriver.derivation and deriver.complete:
-            page.show_fit(deriver.outcome.model, deriver.derivation)
-        elif page and deriver.job.running:
-            page.show_nothing("Fitting…")
-        elif page:
-            page.show_nothing(deriver.notice()[0].removesuffix(GREYED))
 
     def _choose_file(self) -> None:
         if path := dialogs.ask_open(self, "Open a model", dialogs.MODELS):
@@ -337,7 +292,7 @@ class DerivationTab(Tab):
         self.form.load(draft, action)
         self.reader.turn_to_top()
         self.sidebar.verticalScrollBar().setValue(0)
-        self.turn_to(page)
+        self.pages.turn_to(page)
 
     def _model_edited(self, typing: bool) -> None:
         self.sidebar.examples.setChecked(False)
@@ -377,7 +332,6 @@ class DerivationTab(Tab):
             derivation.check_targets if derivation else (),
             self.form.draft.current_checks,
         )
-        self._show_fit()
         self._follow_problem()
 
     def _save_latex(self) -> None:

@@ -1,6 +1,6 @@
 """One section of the form: rows of text fields that can be added and removed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import count, pairwise
 
@@ -14,6 +14,7 @@ from gui.derivation.form import language
 from gui.derivation.form.assistant import Assistant, Field
 from gui.derivation.form.draft import MOST_ROWS, Rows
 from gui.derivation.form.sections import Column, RowSection
+from gui.frames import spread
 from gui.widgets.controls import ElidedLabel, IconButton, explain, set_look
 from gui.widgets.layout import Card, column, panel, row
 
@@ -108,12 +109,12 @@ class RowsCard(Card):
 
     def show_rows(self, rows: Rows) -> None:
         self._rows = rows
-        while len(self.lines) > len(rows):
-            line = self.lines.pop()
-            self._marked = [field for field in self._marked if field not in line.fields]
+        self.lines, spare = self.lines[: len(rows)], self.lines[len(rows) :]
+        for line in reversed(spare):
             self._list.removeWidget(line)
             line.hide()
-            line.deleteLater()
+        self._marked = [field for field in self._marked if field.row < len(rows)]
+        spread(self, _deleting(spare))
         for line, texts in zip(self.lines, rows, strict=False):
             line.show_texts(texts, removable=len(rows) > 1)
         self.add.setEnabled(len(rows) < MOST_ROWS)
@@ -183,6 +184,14 @@ class RowsCard(Card):
     def _remove(self, index: int) -> None:
         rows = self._rows[:index] + self._rows[index + 1 :]
         self.changed.emit(rows, f"removing a {self.section.row}", "")
+
+
+def _deleting(lines: Sequence[Line]) -> Iterator[None]:
+    """A few at a time, so that the window stays alive."""
+    for number, line in enumerate(lines, 1):
+        line.deleteLater()
+        if number % LINES_AT_ONCE == 0:
+            yield
 
 
 def _title(described: Column) -> QWidget:

@@ -60,8 +60,8 @@ def test_each_fault_is_marked_where_it_is(user):
     for section, row, column, text, places, cause in faults:
         user.type(user.field(section, row, column), text)
         assert marked(user) == places
-        assert cause in user.tab.fault.text()
-        assert user.tab.fault.isVisible()
+        assert cause in user.tab.pages.fault.text()
+        assert user.tab.pages.fault.isVisible()
         assert positions() == before
         assert user.view.faded
         assert "out of date" in user.tab.reader.notice.text()
@@ -70,7 +70,7 @@ def test_each_fault_is_marked_where_it_is(user):
         user.press("Ctrl+Z")
         user.wait()
         assert (marked(user), user.view.faded) == ([], False)
-        assert not (user.tab.reader.notice.isVisible() or user.tab.fault.isVisible())
+        assert not (user.tab.reader.notice.isVisible() or user.tab.pages.fault.isVisible())
 
 
 def test_rows_are_added_and_removed_by_mouse_and_keys(user):
@@ -106,7 +106,7 @@ def test_a_new_mixture_is_typed_saved_and_opened(user, choose_file, tmp_path):
     boxes = user.form.data.boxes
     user.type(boxes["values"], "1 2 x")
     assert boxes["values"].property("look") == "invalid"
-    assert user.tab.fault.text().startswith("Entry 3: ")
+    assert user.tab.pages.fault.text().startswith("Entry 3: ")
     user.type(boxes["values"], "1 2 3", wait=False)
     user.type(boxes["right_censored"], "4")
     assert user.estimate == pytest.approx([3 / 10])
@@ -143,16 +143,18 @@ def test_names_are_completed_and_arguments_explained(user):
     assert not assistant.list.isVisible()
     QTest.keyClicks(field, "e\tr*ti\t, ")
     assert field.text() == "NegativeBinomial(r*time, )"
-    assert "<b>size</b>: above 0" in user.tab.arguments.text()
+    assert "<b>size</b>: above 0" in user.tab.pages.arguments.text()
     QTest.keyClick(field, Qt.Key.Key_Space, Qt.KeyboardModifier.ControlModifier)
     for key in (Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_End):
         QTest.keyClick(field, key)
     assert field.text() == "NegativeBinomial(r*time, b)"
-    assert not user.tab.arguments.isVisible()
+    assert not user.tab.pages.arguments.isVisible()
     user.type(field, "Poisson(r*tme)")
     assert marked(user) == ["Distribution of statement 2"]
     middle = field.mapToGlobal(field.rect().center()).y()
-    assert 0 < middle - user.tab.fault.mapToGlobal(QPoint()).y() < user.tab.fault.height()
+    assert (
+        0 < middle - user.tab.pages.fault.mapToGlobal(QPoint()).y() < user.tab.pages.fault.height()
+    )
 
 
 def test_cells_can_be_in_several_samples_or_never_seen(user):

@@ -55,17 +55,17 @@ def test_two_ages_are_found_drawn_reported_and_saved(user, choose_file, tmp_path
     height, best = highest(lambda t: stats.norm.logpdf(ages, t[1:, None], errors), [0.4, 260, 264])
     assert user.session.derivation.findings.log_likelihood == pytest.approx(height, abs=1e-6)
     assert user.estimate == pytest.approx([best[0], 1 - best[0], *best[1:]], abs=1e-5)
-    assert user.tab.fit.isVisible()
+    assert user.tab.pages.fit.isVisible()
     assert user.tab.figures()[0].title == "t in order, with errors"
     pictures = [block.caption for block in user.tab.report() if isinstance(block, Picture)]
     assert pictures == ["t in order, with errors.", "Distribution of t."]
 
     before = table.read_bytes()
-    user.click(user.tab.fit.save)
+    user.click(user.tab.pages.fit.save)
     user.wait()
     assert table.read_bytes() == before
     saved = choose_file(tmp_path / "hidden.csv")
-    user.click(user.tab.fit.save)
+    user.click(user.tab.pages.fit.save)
     user.wait()
     rows = list(csv.DictReader(saved.read_text("utf-8-sig").splitlines()))
     assert [row["grain"] for row in rows] == grains
@@ -104,8 +104,8 @@ def test_lines_are_fitted_to_the_open_table_and_the_project_keeps_it(
     later.window.documents.open(project)
     later.finish()
     assert later.session.model.spec == user.session.model.spec
-    assert later.tab.fit.isVisible()
-    assert list(later.tab.fit.sketches) == ["tuned against ratio"]
+    assert later.tab.pages.fit.isVisible()
+    assert list(later.tab.pages.fit.sketches) == ["tuned against ratio"]
 
 
 def test_a_status_column_censors_lifetimes(user, choose_file, tmp_path):
@@ -151,7 +151,7 @@ def test_each_kind_of_model_takes_data_from_a_table(user, choose_file, tmp_path)
 
     user.choose_example("pumps")
     use(failures=[1, -3], time=[2, 4])
-    assert user.tab.fault.text().startswith("Row 2")
+    assert user.tab.pages.fault.text().startswith("Row 2")
 
 
 def test_a_long_table_is_kept_whole_but_shown_in_part(user):
