@@ -41,8 +41,8 @@ def _close(group: list[str], outer: list[str]) -> None:
         outer[-1:] = [bracketed, "/"]
     elif before.strip() in ACCENTS:
         outer[-1] = text + ACCENTS[before.strip()]
-    elif before == "binom ":
-        outer[-1:] = [f"({text}", " choose "]
+    elif outer[-2:] == ["binom ", " "]:
+        outer[-2:] = [f"({text}", " choose "]
     elif before == " choose ":
         outer.append(f"{text})")
     else:

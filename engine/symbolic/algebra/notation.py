@@ -25,6 +25,8 @@ LABEL = re.compile(r"[A-Za-z0-9][A-Za-z0-9+/,.-]{0,23}")
 # With # for the first argument and @ for the last.
 FUNCTIONS = {
     "softplus": r"\log\left(1 + \exp\left(#\right)\right)",
+    # The typesetter misreads \binom if an argument has braces, unless a space follows it.
+    "binomial": r"\binom {#}{@}",
     "cos": r"\cos\left(#\right)",
     "sin": r"\sin\left(#\right)",
     "loggamma": r"\log \Gamma\left(#\right)",
@@ -307,6 +309,9 @@ class Notation(LatexPrinter):
 
     def _print_factorial(self, value: sp.Expr, exp: str | None = None) -> str:
         return f"{self.bracketed(value.args[0])}!"
+
+    def _print_binomial(self, value: sp.Expr, exp: str | None = None) -> str:
+        return self._print_Function(value)
 
     def _print_gamma(self, value: sp.Expr, exp: str | None = None) -> str:
         return rf"\Gamma\left({self(value.args[0])}\right)"
