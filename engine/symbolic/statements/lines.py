@@ -1,7 +1,7 @@
 """From statements as typed to a checked model: what is hidden, and how it is found."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any, NoReturn
 
@@ -10,6 +10,7 @@ import sympy as sp
 
 from engine.numerals import shortened
 from engine.symbolic.algebra import checking
+from engine.symbolic.algebra.functions import logistic
 from engine.symbolic.algebra.identities import vanishes
 from engine.symbolic.numeric.latent import RandomVariable, Sheet, active_rows
 from engine.symbolic.numeric.sheets import with_unseen
@@ -228,7 +229,7 @@ class Statements:
                     "seen, and EM cannot move such a limit.",
                     part,
                 )
-        if call.name == "Categorical" and not vanishes(sp.Add(*call.arguments) - 1):
+        if call.name == "Categorical" and not _sum_to_one(call.arguments):
             line.refuse("these probabilities do not sum to 1.", part)
         list(rooms_of(call, line.place(part)))
         self._calls[key] = call
@@ -290,3 +291,10 @@ class Statements:
                 self.chain.refuse(
                     f"a chain cannot use '{line.name}', a number that is unseen in a row."
                 )
+
+
+def _sum_to_one(chances: Sequence[sp.Expr]) -> bool:
+    total = sp.Add(*chances).replace(
+        logistic, lambda z: 1 - logistic(-z) if z.could_extract_minus_sign() else logistic(z)
+    )
+    return vanishes(total - 1)
