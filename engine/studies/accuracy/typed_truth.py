@@ -17,6 +17,7 @@ from engine.studies.accuracy.records import Outlook, Plan
 from engine.studies.accuracy.truth import SINGLE_RUNS, Effort, Estimates, Truth, stacked
 from engine.symbolic.numeric.model import NumericModel
 from engine.symbolic.numeric.problem import ModelProblem
+from engine.symbolic.numeric.statements import StatementProblem
 from engine.work import Work
 
 NOISE = 4 * np.finfo(float).eps
@@ -38,15 +39,23 @@ class TypedTruth(Truth):
         self.model, self.texts, self.own_n = model, tuple(texts), float(model.data.size)
         self.fields = self.names = model.parameters
         self.point = read_point(model, texts)
-        self.effort = Effort(2, 100_000, max(10, 5 * len(self.point)), 1000, 30, 5)
+        # Where a row hides much, as with two integrals, the samples are smaller.
+        problem = model.problem()
+        self._row_work = problem.row_work if isinstance(problem, StatementProblem) else 0.0
+        most, fewest = self._affordable(100_000, 2e6), max(10, 5 * len(self.point))
+        self.effort = Effort(2, most, fewest, self._affordable(1000, 1e4), 30, 5)
+
+    def _affordable(self, rows: int, work: float) -> int:
+        """So many rows, or as many as a step can take in so many microseconds."""
+        return max(200, int(float(plain(min(rows, work / max(self._row_work, 1e-9)), 1))))
 
     def width(self, n: int) -> int:
-        return ROW_COST * n
+        return round(ROW_COST * max(self._row_work, 1)) * n
 
     def looking_ahead(self, iterations: int | None) -> Work[Outlook]:
         """From the observed information of one large sample, at its own estimate."""
         with reading("truth"):
-            problem = self._drawn(LARGE_SAMPLE, 1, np.random.default_rng(0))
+            problem = self._drawn(self._affordable(LARGE_SAMPLE, 3e4), 1, np.random.default_rng(0))
         (error,) = (yield from self.estimating(problem, None)).errors
         unlimited = self.point
         if iterations is not None:

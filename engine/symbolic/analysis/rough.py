@@ -82,30 +82,39 @@ def _remaining(problem: StatementProblem, point: Floats) -> float:
 
 
 def _described(problem: StatementProblem, point: Floats) -> Rest:
-    height, (rooms, normals) = (
-        float(problem.log_likelihood(point)),
-        np.split(_walls(problem, point), [1], 1),
-    )
-    close = rooms[:, 0] < NEAR * np.minimum(problem.room(np.array(problem.model.inside, float)), 1)
-    ways = -(rooms * normals / (normals**2).sum(1, keepdims=True))[close]
-    # A rate of 1e-9 a second is near its end too, but closer still the likelihood falls.
-    pressed = ways[~(problem.log_likelihood(point + 0.8 * ways) < height - 1e-6)]
-    (low, high), at = problem.model.bounds, point + pressed.sum(0)
-    for end in (low, high):
-        at = np.where((pressed != 0).any(0) & (abs(at - end) < 1e-3 * abs(point - end)), end, at)
+    height = float(problem.log_likelihood(point))
+    moves = _to_edges(problem, point, height)
+    at = point + moves.sum(0)
+    for end in problem.model.bounds:
+        at = np.where(moves.any(0) & (abs(at - end) < 1e-3 * abs(point - end)), end, at)
     at = np.where(problem.is_valid(at), at, point)
-    away = abs(point - problem.start) > 8 * np.maximum(problem.units, abs(problem.start))
-    if away.any():
-        # Twice as far, the likelihood is no lower: along each axis, or along the way it came.
-        onward = np.vstack([np.diag(away), away, away | True]) * (point - problem.start)
-        onward = np.where(problem.is_valid(point + onward)[:, None], onward, np.nan)
-        further = problem.log_likelihood(point + onward)
-        level = (further > height - 1e-3) | (
-            np.isnan(further) & np.isfinite(onward).all(1) & (abs(point) > 1e6).any()
-        )
-        away &= level[: len(point)] | level[len(point) :].any()
-    at = np.where(away, np.sign(point - problem.start) * np.inf, at)
-    return Rest(at, point, height, UNKNOWN_SLOPE, bool(len(pressed)), rough=True)
+    at = np.where(_running_off(problem, point, height), np.sign(point - problem.start) * np.inf, at)
+    return Rest(at, point, height, UNKNOWN_SLOPE, bool(len(moves)), rough=True)
+
+
+def _to_edges(problem: StatementProblem, point: Floats, height: float) -> Floats:
+    """The move onto each wall that the point is pressed against.
+
+    A rate of 1e-9 a second is near its end too, but closer still the likelihood falls.
+    """
+    rooms, normals = np.split(_walls(problem, point), [1], 1)
+    close = rooms[:, 0] < NEAR * np.minimum(problem.room(np.array(problem.model.inside, float)), 1)
+    moves = -(rooms * normals / (normals**2).sum(1, keepdims=True))[close]
+    return moves[~(problem.log_likelihood(point + 0.8 * moves) < height - 1e-6)]
+
+
+def _running_off(problem: StatementProblem, point: Floats, height: float) -> Bools:
+    """The parameters that have gone far, where twice as far the likelihood is no lower."""
+    way = point - problem.start
+    far = abs(way) > 8 * np.maximum(problem.units, abs(problem.start))
+    if not far.any():
+        return far
+    onward = point + np.vstack([np.diag(far), far, np.ones(len(far))]) * way
+    heights = problem.log_likelihood(onward)
+    # A shape has no likelihood beyond the size at which rounding would swamp it.
+    beyond = np.isnan(heights) & problem.is_valid(onward) & (abs(point) > 1e6).any()
+    level = (heights > height - 1e-3) | beyond
+    return far & (level[:-2] | level[-2:].any())
 
 
 def starts_for(problem: StatementProblem) -> int:

@@ -119,12 +119,9 @@ def _between(
     """
     low, high = ends
 
-    def integral(ladder: Sequence[Any]) -> tuple[Any, Any]:
-        mean = moments[0] + 0 * np.isinf(low)
-        return quadrature(lambda x: (log_density(x), x), ladder, low, high, mean, moments[1])
-
     def nodes() -> tuple[Any, Any]:
-        logs, values = integral(rules[1:] or rules)
+        around = low, high, moments[0] + 0 * np.isinf(low), moments[1]
+        logs, values = quadrature(lambda x: (log_density(x), x), rules[1:] or rules, *around)
         return values, np.exp(logs - log_sum(logs))
 
     if law == "Normal":
@@ -138,8 +135,13 @@ def _between(
         return np.log(-np.expm1(-rate * width)) - rate * low, lambda: (mean[None], 1.0)
     if law == "Uniform":
         return log_density(low) + np.log(high - low), lambda: ((low + high)[None] / 2, 1.0)
-    if law not in TAILS:
-        return log_sum(integral(rules)[0]), nodes
+    if law == "VonMises":
+        # Its intervals are finite and its density is smooth, so Gauss's rule needs no search.
+        count = np.clip(np.nan_to_num(np.nanmax((high - low) / moments[1], initial=0)), 2, 100)
+        places, weights = (in_front(own, low) for own in special.roots_legendre(6 + 3 * int(count)))
+        values = (low + high + (high - low) * places) / 2
+        logs = log_density(values) + np.log(weights * (high - low) / 2)
+        return log_sum(logs), lambda: (values, np.exp(logs - log_sum(logs)))
     chance = np.log(_chance(law, arguments, low, high, moments[0]))
     return _never_lost(chance, log_density, np.clip(moments[0], low, high)), nodes
 

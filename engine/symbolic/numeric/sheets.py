@@ -10,6 +10,7 @@ from engine.symbolic.numeric.latent import Sheet
 
 # Equal rows are merged if a sample of this size has a tenth of them.
 SAMPLED_ROWS = 3000
+FEWEST_GROUPS = 30
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,18 @@ def taken(sheet: Sheet, rows: Any) -> Sheet:
 
 def seen_rows(sheet: Sheet) -> Sheet:
     return sheet if sheet.totals is None else taken(sheet, slice(np.count_nonzero(sheet.weights)))
+
+
+def thinned(sheet: Sheet, rows: int, is_chain: bool) -> Sheet:
+    """About so many rows in whole groups or sequences, if there are more than twice as many."""
+    size, units = len(sheet.weights), sheet.sequences if sheet.groups is None else sheet.groups[0]
+    if size <= 2 * rows:
+        return sheet
+    if units is None and is_chain:
+        return taken(sheet, slice(2 * rows))
+    units = np.arange(size) if units is None else units
+    chances = np.random.default_rng(0).random(units.max() + 1)
+    return taken(sheet, (chances < max(rows / size, FEWEST_GROUPS / len(chances)))[units])
 
 
 def merged(sheet: Sheet) -> Sheet:

@@ -53,8 +53,8 @@ def simulated(
 ) -> Sheet:
     """About n rows, from whole rows, groups or sequences of the sheet drawn at random."""
     rows, copies = _resampled(structure, sheet, n, random)
-    like = copied(sheet, rows, copies)
-    values, low, high = drawn(structure, like, truncation, t, random), like.low, like.high
+    like = _copied(sheet, rows, copies)
+    values, low, high = _seen(structure, like, truncation, t, random), like.low, like.high
     for own, variable in zip(values, structure.variables, strict=True):
         if (column := variable.column) is not None and column not in truncation.given:
             cells = sheet.low[column], sheet.high[column]
@@ -62,7 +62,7 @@ def simulated(
     return like
 
 
-def copied(sheet: Sheet, rows: Ints, copies: Ints) -> Sheet:
+def _copied(sheet: Sheet, rows: Ints, copies: Ints) -> Sheet:
     """Those rows, once each. Rows of different `copies` share no group or sequence."""
     own = taken(sheet, rows)
     groups, sequences = (
@@ -92,7 +92,7 @@ def _resampled(
     return np.concatenate(chosen), np.repeat(np.arange(count), list(map(len, chosen)))
 
 
-def drawn(
+def _seen(
     structure: Structure,
     sheet: Sheet,
     truncation: Truncation,

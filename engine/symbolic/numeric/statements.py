@@ -18,8 +18,9 @@ from engine.symbolic.numeric import latent, posteriors, sheets, simulating, upda
 from engine.symbolic.numeric.arithmetic import FLOAT64, Arithmetic
 from engine.symbolic.numeric.conditional import ROUGH_RULES, RULES
 from engine.symbolic.numeric.expectation import EStep
-from engine.symbolic.numeric.latent import Completed, Sheet, Structure
+from engine.symbolic.numeric.latent import Completed, Sheet
 from engine.symbolic.numeric.model import NumericModel
+from engine.symbolic.numeric.posteriors import RowPosteriors
 from engine.symbolic.numeric.problem import ModelProblem
 from engine.symbolic.numeric.program import Data
 from engine.symbolic.numeric.sheets import Truncation
@@ -70,7 +71,7 @@ def _loaded(source: str) -> Any:
     return SimpleNamespace(**names)
 
 
-class StatementProblem(ModelProblem):
+class StatementProblem(RowPosteriors, ModelProblem):
     """Its `log_likelihood` is what EM climbs, so it includes any prior.
 
     `sheet` has the table's rows, and `fitted` the same with equal ones merged. A `rough` problem
@@ -81,29 +82,18 @@ class StatementProblem(ModelProblem):
     def __init__(self, model: StatementProgram, rough: bool = False) -> None:
         self.model: StatementProgram = model
         self.data, self.arithmetic = model.data, FLOAT64
-        self.formulas, self.sheet, self.truncation = (
-            _loaded(model.source),
-            model.sheet,
-            model.truncation,
-        )
-        self.structure: Structure = self.formulas.STRUCTURE
+        self.formulas, self.sheet = _loaded(model.source), model.sheet
+        self.structure, self.truncation = self.formulas.STRUCTURE, model.truncation
         self.fitted = self.seen = sheets.seen_rows(self.sheet)
         if self.structure.chain is None:
             self.fitted = sheets.merged(self.seen)
         fitted = sheets.with_unseen(self.fitted, self.truncation)
-        self._e_step = EStep(
-            self.structure, fitted, self.start, rules=ROUGH_RULES if rough else RULES
-        )
+        rules = ROUGH_RULES if rough else RULES
+        self._e_step = EStep(self.structure, fitted, self.start, rules=rules)
         # The likelihood of a point and the step from it need the same E-step.
         self._last: tuple[bytes, Completed] | None = None
         self._heights: dict[bytes, float] = {}
         self._information: tuple[Any, Floats] = None, np.zeros(0)
-
-    @cached_property
-    @quietly
-    def expect(self) -> EStep:
-        """On the table's own rows, with nodes that give each hidden value's mean."""
-        return EStep(self.structure, self.sheet, self.start, two_nodes=False)
 
     def _completed(self, points: Floats) -> Completed:
         key, last = points.tobytes(), self._last
@@ -121,66 +111,15 @@ class StatementProblem(ModelProblem):
     @cached_property
     def smaller(self) -> "StatementProblem":
         """For a search: a rough problem, on part of the rows if they are many."""
-        sheet, size = self.fitted, len(self.fitted.weights)
-        units = sheet.sequences if sheet.groups is None else sheet.groups[0]
-        if size > 2 * SEARCHED_ROWS and units is None and self.structure.chain is not None:
-            sheet = sheets.taken(sheet, slice(2 * SEARCHED_ROWS))
-        elif size > 2 * SEARCHED_ROWS:
-            units = np.arange(size) if units is None else units
-            share = max(SEARCHED_ROWS / size, 30 / (units.max() + 1))
-            sheet = sheets.taken(
-                sheet, (np.random.default_rng(0).random(units.max() + 1) < share)[units]
-            )
-        return (
-            self if sheet is self.fitted and not self._quadratures else self._on_rows(sheet, True)
-        )
+        sheet = sheets.thinned(self.fitted, SEARCHED_ROWS, self.structure.chain is not None)
+        same = sheet is self.fitted and not self._quadratures
+        return self if same else self._on_rows(sheet, rough=True)
 
     @quietly
     def simulated(self, point: Floats, n: int, random: np.random.Generator) -> "StatementProblem":
         """The model on one new data set of about n rows, drawn at that point."""
         given = self.structure, self.seen, self.truncation
         return self._on_rows(simulating.simulated(*given, point, n, random))
-
-    @quietly
-    def drawn(self, point: Floats, random: np.random.Generator, copies: int = 1) -> Floats:
-        """(variables, copies · rows): new values of every variable, at the table's covariates."""
-        copy, rows = np.divmod(np.arange(copies * len(self.seen.weights)), len(self.seen.weights))
-        sheet = simulating.copied(self.seen, rows, copy)
-        return simulating.drawn(self.structure, sheet, self.truncation, point, random)
-
-    def chances(self, point: Floats) -> Floats:
-        """(configurations, rows): each one's chance, given the data."""
-        return posteriors.chances(self.expect, point)
-
-    def means(self, point: Floats, variable: int) -> Floats:
-        """In each row, given the data; NaN where a gap is left out. Not for a finite variable."""
-        return posteriors.means(self.expect, point, variable)
-
-    def joint(self, point: Floats, low: Floats, high: Floats) -> Floats:
-        """(configurations, rows): the chance or density of each together with some new cells.
-
-        NaN is summed out. Each row stands alone, so a chain is in each state as often as in the
-        data, and a truncation is left out.
-        """
-        expect = EStep(self._unchained(point), posteriors.alone(self.seen, low, high), point)
-        return np.nan_to_num(
-            posteriors.chances(expect, point) * np.exp(posteriors.log_chances(expect, point))
-        )
-
-    def log_chances(self, point: Floats, low: Floats, high: Floats) -> Floats:
-        """The logarithm of the same for any configuration, given that the row is seen."""
-        alone = posteriors.alone(self.seen, low, high)
-        expect = EStep(self._unchained(point), sheets.with_unseen(alone, self.truncation), point)
-        logs, size = posteriors.log_chances(expect, point), low.shape[1]
-        if len(logs) == size:
-            return logs
-        return logs[:size] - logs[size + sheets.patterns(alone, self.truncation)[1]]
-
-    def _unchained(self, point: Floats) -> Structure:
-        if self.structure.chain is None:
-            return self.structure
-        shares = np.average(self.chances(point), 1, self.seen.weights)
-        return posteriors.unchained(self.structure, shares)
 
     @cached_property
     def _quadratures(self) -> int:
@@ -195,22 +134,30 @@ class StatementProblem(ModelProblem):
 
     @cached_property
     def _batch_size(self) -> int:
-        return max(
-            1, min(LARGEST_BATCH // max(self._sizes), 16 * LARGEST_BATCH // sum(self._sizes))
-        )
+        return max(1, LARGEST_BATCH // max(*self._sizes, sum(self._sizes) // 16, 1))
 
-    def work_for(self, count: int) -> float:
-        """The cost of a step from so many points, in units of about a microsecond."""
-        own = self.formulas.UPDATES
+    @cached_property
+    def _costs(self) -> tuple[float, float]:
+        """In about microseconds: of the calls that a batch makes, and of each point's arrays."""
+        own, integrals, size = self.formulas.UPDATES, self._quadratures, sum(self._sizes)
         climbs = [update for update in own if update.method == "numerical"]
         by_row = sum(len(update.unknowns) + 1 for update in climbs if not update.solve)
-        calls = 40 * len(self._sizes) + 40 * len(own) + 400 * len(climbs)
-        calls += 600 * 5**self._quadratures // 5 + 400 * (self.structure.chain is not None)
-        each = sum(self._sizes) * (0.012 + 0.02 * by_row + 0.02 * self._quadratures)
         vague = sum(part.low.shape[1] for part in self._e_step.layout.vague if part)
+        calls = 40 * (len(self._sizes) + len(own)) + 120 * 5**integrals
+        calls += 400 * (len(climbs) + (self.structure.chain is not None))
         calls += 300 * len(self.structure.configurations) * bool(vague)
-        each += 0.03 * sum(self._sizes) * bool(vague) + 0.3 * vague * 50**self._quadratures
+        each = size * (0.012 + 0.02 * (by_row + integrals) + 0.03 * bool(vague))
+        return calls, each + 0.3 * vague * 50**integrals
+
+    def work_for(self, count: int) -> float:
+        """The cost of a step from so many points."""
+        calls, each = self._costs
         return calls * math.ceil(count / self._batch_size) + each * count
+
+    @property
+    def row_work(self) -> float:
+        """What each row adds to a step."""
+        return self._costs[1] / len(self.fitted.weights)
 
     @cached_property
     def work(self) -> float:
@@ -331,10 +278,8 @@ class StatementProblem(ModelProblem):
     @quietly
     def differenced_information(self, points: Floats, behind: float) -> Floats:
         """With `behind` 0 the differences are one-sided, which is rougher and twice as quick."""
-        curvature, axes = (
-            self.complete_information(points).diagonal(0, -2, -1),
-            np.eye(points.shape[-1]),
-        )
+        curvature = self.complete_information(points).diagonal(0, -2, -1)
+        axes = np.eye(points.shape[-1])
         steps, centre = 3e-5 * abs(curvature / self.data.size) ** -0.5, points[..., None, :]
         steps = np.where(steps < np.inf, steps, 1e-4)[..., None]
         # No step may use up more than a thousandth of the way to a wall.
@@ -365,11 +310,9 @@ class StatementProblem(ModelProblem):
         def own(some: Floats) -> Floats:
             return posteriors.widths(self._e_step, numbers, self._completed(some), some)
 
-        return (
-            self._each(own, points, 2, len(numbers))
-            if numbers
-            else np.ones((*points.shape[:-1], 2, 0))
-        )
+        if not numbers:
+            return np.ones((*points.shape[:-1], 2, 0))
+        return self._each(own, points, 2, len(numbers))
 
     @quietly
     def guesses(self, random: np.random.Generator, count: int) -> Floats:
@@ -377,9 +320,8 @@ class StatementProblem(ModelProblem):
         start = self.start
         points = start + self.scale(start) * random.normal(0, 0.7, (count, len(start)))
         for _ in range(30):
-            points = np.where(
-                (self.room(points) > 0).all(-1, keepdims=True), points, (points + start) / 2
-            )
+            inside = (self.room(points) > 0).all(-1, keepdims=True)
+            points = np.where(inside, points, (points + start) / 2)
 
         def shared_out(some: Floats) -> Floats:
             completed = self._e_step(some, tilts(self._e_step.layout, random, len(some)))
@@ -397,11 +339,8 @@ class StatementProblem(ModelProblem):
         if self.model.maximises_at_once and self.work > QUICK_WORK:
             # It is the fraction of missing information, and the standard errors need that anyway.
             inverse, regular = inverse_information(self.complete_information(point))
-            if (
-                regular.all()
-                and (abs(inverse @ self.score(point)) < 1e-7 * scale).all()
-                and not on_boundary(self, point)
-            ):
+            level = regular & (abs(inverse @ self.score(point)) < 1e-7 * scale)
+            if level.all() and not on_boundary(self, point):
                 return np.eye(len(point)) - inverse @ self.observed_information(point)
         steps = np.diag(scale * np.cbrt(1e-15 * max(1, abs(point / scale).max())))
         ahead, behind = (

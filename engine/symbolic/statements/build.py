@@ -133,7 +133,7 @@ def _sum_names(model: StatementModel, m_step: MStep) -> dict[sp.Symbol, str]:
 
 @np.errstate(all="ignore")
 def _check_start(model: StatementModel, problem: StatementProblem) -> None:
-    columns, expect = model.columns, problem.expect
+    columns, expect = model.columns, problem.by_row(problem.start)
     real = len(columns.numbers)
     for row in expect.layout.impossible_rows()[:1]:
         if row < real:

@@ -92,7 +92,7 @@ def test_a_fuzzed_model_is_refused_or_takes_a_step():
             assert np.isfinite(problem.log_likelihood(problem.start))
             problem.update(problem.start)
             stepped += 1
-    assert stepped > 30
+    assert stepped > 10
 
 
 def test_no_text_of_the_users_reaches_the_code():

@@ -17,7 +17,7 @@ from engine.symbolic.templates import TEMPLATES, filled
 from tests.engine.symbolic.audit import run_script
 from tests.engine.symbolic.shared import derived, statuses, step_of
 from tests.engine.symbolic.statements.direct import model
-from tests.engine.symbolic.statements.literature import chain, per
+from tests.engine.symbolic.statements.literature.common import chain, per
 
 
 @pytest.mark.parametrize(
