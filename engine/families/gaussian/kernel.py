@@ -76,13 +76,9 @@ class GaussianKernel(Kernel):
         return _report(data.columns, data.weights, data.complete_rows, start, stop, point)
 
     def step_seconds(self, k: int, variant: str) -> float:
-        iterative = variant in ("VEE", "EVE", "VVE", "EEV", "VEV")
-        cubic = 6e-9 if iterative else 1e-9
-        # Diagonal matrices are factorised in quadratic time.
-        maximizing = k * (
-            1e-6 + cubic * self.data.d**2 * min(self.data.d, 16 if variant[2] == "I" else math.inf)
-        )
-        return k * self.pass_seconds + maximizing
+        d, iterative = self.data.d, variant in ("VEE", "EVE", "VVE", "EEV", "VEV")
+        depth = min(d, 16) if variant[2] == "I" else d  # Diagonal matrices take quadratic time.
+        return k * (self.pass_seconds + 1e-6 + (6e-9 if iterative else 1e-9) * d * d * depth)
 
     def log_likelihood(self, point: Floats) -> float:
         return self._pass(point, expectation.NO_MOMENTS)[0]
