@@ -13,7 +13,7 @@ NUMBER = re.compile(
 # A letter or word with any subscript. Commands and upright words match too, and stay as they are.
 NAME = re.compile(
     r"(\\(?:text|mathrm)\{[^{}]*\}"
-    r"|(?:\\(?:mathit|hat)\{[^{}]*\}|\\[A-Za-z]+|[A-Za-z])(?:_\{(?:[^{}]|\{[^{}]*\})*\})?)"
+    r"|(?:\\(?:mathit|hat|tilde)\{[^{}]*\}|\\[A-Za-z]+|[A-Za-z])(?:_\{(?:[^{}]|\{[^{}]*\})*\})?)"
 )
 FIXED = re.compile(
     r"\\(text|mathrm|left|right|frac|sqrt|log|exp|sum|prod|int|cdot|mid|partial|propto|approx"

@@ -8,7 +8,7 @@ import sympy as sp
 
 from engine.symbolic.algebra.families import X
 from engine.symbolic.algebra.notation import Named, Notation, Over, indexed, stand_ins
-from engine.symbolic.algebra.typed import as_typed, typed_decimals
+from engine.symbolic.algebra.typed import as_typed
 from engine.symbolic.numeric.latent import active_rows
 from engine.symbolic.results import Formula
 from engine.symbolic.statements.build import BuiltStatements
@@ -20,11 +20,11 @@ from engine.symbolic.statements.model import Piece
 class Writer:
     """`plain` writes the last probability of a vector as 1 less the others, and `write` by name."""
 
-    def __init__(self, built: BuiltStatements) -> None:
+    def __init__(self, built: BuiltStatements, decimals: Collection[sp.Rational]) -> None:
         model = self.model = built.model
         self.pieces = list(model.pieces)
         pers = dict.fromkeys(line.statement.per for line in model.lines if line.statement)
-        self.groups = dict(zip(filter(None, pers), "ghmq", strict=False))
+        self.groups = dict(zip(filter(None, pers), "ghmqabdeuv", strict=False))
         taken = {*model.column_names, *model.parameters.values, *(x.name for x in model.lines)}
         self.stand_ins = stand_ins(sorted(taken))
         self.count, self.p, self.r = (
@@ -42,14 +42,14 @@ class Writer:
         names |= {
             s: self.name(n, "i") for s, n in zip(model.symbols, model.column_names, strict=True)
         }
-        names |= {s: indexed(n[0], re.findall("[0-9]+", n)) for s, n in built.sum_names.items()}
+        users = {*names.values(), *entries.values()}
+        for symbol, name in built.sum_names.items():
+            own = indexed(name[0], re.findall("[0-9]+", name))
+            names[symbol] = rf"\tilde{{{own[0]}}}{own[1:]}" if own in users else own
         if "n" not in {*taken, self.count * self.is_weighted} and not model.cuts:
             names |= {s: "n" for key, s in built.m_step.sums.items() if self._counts_rows(key)}
         names |= {line.symbol: self.variable(line) for line in model.numbers}
-        texts = [text for own in model.spec.statements for text in own.distributions]
-        self.plain = Notation(
-            names, typed_decimals([*texts, *(p.prior for p in model.spec.parameters)])
-        )
+        self.plain = Notation(names, decimals)
         self.write = self.plain.renamed(entries)
         self.hidden = {line.symbol for line in model.numbers}
         self.hidden |= {

@@ -31,7 +31,8 @@ LEAST_LIKEWISE = 9
 
 class StatementsExplained(Explanation):
     def __init__(self, work: Work, block: StatementBlock) -> None:
-        self.work, self.block, self.writer = work, block, Writer(block)
+        self.work, self.block = work, block
+        self.writer = Writer(block, work.style.plain.decimals)
         self.stated = [line for line in block.model.lines if line.statement]
 
     @property
