@@ -92,14 +92,18 @@ class Arithmetic:
 
     def log_binomial_tail(self, c: Any, n: int, p: Any) -> Any:
         """log P(X > c)."""
-        from scipy.special import betainc, betaln, hyp2f1
+        from scipy.special import betainc, betaln
 
         a, b = c + 1, n - c
         tail = np.log(betainc(a, b, p))
         if np.any(far := tail < -80):
             first = a * np.log(p) + b * np.log1p(-p) - np.log(a) - betaln(a, b)
-            series = hyp2f1(n + 1, 1, a + 1, np.where(far, p, 0))
-            tail = np.where(far, first + np.log(series), tail)
+            # The incomplete beta function's continued fraction, which is short this far out.
+            rest: Any = 1.0
+            for m in range(30, -1, -1):
+                rest = 1 + (m + 1) * (b - m - 1) * p / (a + 2 * m + 1) / (a + 2 * m + 2) / rest
+                rest = 1 - (a + m) * (n + 1 + m) * p / (a + 2 * m) / (a + 2 * m + 1) / rest
+            tail = np.where(far, first - np.log(rest), tail)
         return self.array(np.where(c < 0, 0, np.where(c >= n, -np.inf, tail)))
 
     @property

@@ -20,14 +20,13 @@ from engine.symbolic.analysis.candidates import (
     witness,
 )
 from engine.symbolic.analysis.limit import same_place, sharpened
-from engine.symbolic.analysis.rest import SPURIOUS_SIZE, Rest, are_spurious
+from engine.symbolic.analysis.rest import Rest, are_spurious
 from engine.symbolic.proofs import maximum
 from engine.symbolic.proofs.maximum import Approach
 from engine.symbolic.results import Supremum
 from engine.symbolic.steps.fixed_points import all_found
 from engine.symbolic.steps.work import Work
 
-__all__ = ["SPURIOUS_SIZE", "Top", "is_limit", "top"]
 NEXT_TO = Fraction(1, 10**40)
 MOST_SPIKES = 60
 FAR = 1e300

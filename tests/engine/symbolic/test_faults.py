@@ -5,11 +5,15 @@ from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy import stats
+from scipy.special import logsumexp
 
 from engine.project.migrations.derivation import FROM_1
 from engine.symbolic.gallery import NAMES, example
 from engine.symbolic.model_file import read_model
+from engine.symbolic.numeric.arithmetic import FLOAT64
 from engine.symbolic.script.writer import python_script
 from engine.symbolic.steps.checks import check_formula
 from engine.symbolic.steps.plan import supremum
@@ -165,3 +169,23 @@ def test_a_point_beside_a_corner_keeps_the_ratio_that_the_supremum_needs():
     a, b = map(Fraction, top.point)
     assert (top.kind, top.at) == ("not attained", (1, 1))
     assert (1 - a) / (2 - a - b) == pytest.approx(5 / 12, 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("c", "n", "p"),
+    [
+        (200_000, 10**6, 0.1),
+        (104_000, 10**6, 0.1),
+        (48, 50, 0.01),
+        (49, 50, 0.01),
+        (30, 10**9, 1e-9),
+    ],
+)
+def test_far_tails_of_counts_are_the_sums_of_their_terms(c, n, p):
+    values = np.arange(c + 1, min(c + 20_000, n) + 1)
+    with np.errstate(all="ignore"):
+        binomial = FLOAT64.log_binomial_tail(np.array(c, float), n, p)
+        poisson = FLOAT64.log_poisson_tail(np.array(c, float), n * p)
+    assert binomial == pytest.approx(logsumexp(stats.binom.logpmf(values, n, p)), 1e-7)
+    values = np.arange(c + 1, c + 20_000)
+    assert poisson == pytest.approx(logsumexp(stats.poisson.logpmf(values, n * p)), 1e-7)
