@@ -26,6 +26,7 @@ DIGITS = 120
 ORDER: tuple[Check, ...] = ("exact", "numerical", "given", "failed")
 MOST_SUMMED = 2000
 TAILS = {
+    "choose": mpmath.binomial,
     "normal_hazard": lambda z: mpmath.npdf(z) / mpmath.ncdf(-z),
     "log_poisson_tail": lambda c, rate: (
         mpmath.log(mpmath.gammainc(c + 1, 0, rate, True)) if c >= 0 else 0
@@ -120,8 +121,11 @@ def is_integral(integral: sp.Integral, value: sp.Expr) -> Check:
 
 def is_tail_mean(law: Distribution, at: Mapping[sp.Symbol, sp.Expr]) -> Check:
     """Against the sum or integral that defines it, at those parameters and two cut-offs."""
+    at = {symbol: sp.Float(value, 20) for symbol, value in at.items()}
+    # SymPy would write a binomial coefficient with the factorial of its trials in full.
+    choose = sp.Function("choose")
     density, claimed = (
-        sp.lambdify(X, value.xreplace(at), [TAILS, "mpmath"])
+        sp.lambdify(X, value.xreplace(at).replace(sp.binomial, choose), [TAILS, "mpmath"])
         for value in (law.density, law.tail_mean)
     )
     mean, spread = (float(value.xreplace(at)) for value in (law.mean, law.deviation))

@@ -11,6 +11,7 @@ import pytest
 import sympy as sp
 
 from engine.symbolic.algebra.build import numeric_model
+from engine.symbolic.algebra.families import binomial
 from engine.symbolic.algebra.indices import with_indices, with_names
 from engine.symbolic.algebra.notation import Named, Notation, Over
 from engine.symbolic.algebra.parser import parse_formula
@@ -215,3 +216,10 @@ def test_the_document_has_the_answer_first_and_the_working():
     document = latex_document(warned)
     marks = (r"\warning{A worse", "p & 0.52 & 0.193", r"\section{The model}", "{checked exactly}")
     assert sorted(marks, key=document.index) == list(marks)
+
+
+@pytest.mark.parametrize("trials", [12, 10**6])
+def test_a_censored_counts_mean_is_checked_against_its_sum(trials):
+    law, at = binomial(sp.Integer(trials), P), {P: sp.Rational(3, trials)}
+    assert checks.is_tail_mean(law, at) == "numerical"
+    assert checks.is_tail_mean(replace(law, tail_mean=law.tail_mean + 1), at) == "failed"
