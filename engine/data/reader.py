@@ -12,10 +12,6 @@ from engine.errors import InputError
 from engine.files import decode_text, read_bytes
 from engine.work import Steps, finish
 
-TABLE_SUFFIXES = (
-    ".csv", ".tsv", ".txt", ".tab", ".dat", ".ecsv", ".xlsx", ".xlsm", ".xls", ".ods", ".fcs",
-    ".sav", ".zsav", ".dta",
-)  # fmt: skip
 MAX_BYTES = 2**31
 PASTED = "Pasted table"
 # Code pages look too much alike to be told apart, so all but the Western one must be asked for.

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from engine.data.cells import CELL_BREAK
 from engine.data.column_types import describing
 from engine.data.sheets import MAX_COLUMNS
 from engine.data.table import Column, Table, listed, packed
@@ -51,27 +52,32 @@ def _read(content: bytes, name: str) -> Table:
         ValueError,
     ) as error:
         kind = "an SPSS" if spss else "a Stata"
-        raise InputError(f"{name} cannot be read as {kind} file: {error}.") from error
+        raise InputError(
+            f"{name} cannot be read as {kind} file, and may be damaged: {error}."
+        ) from error
     if len(data) > MAX_COLUMNS:
         raise InputError(f"{name} is past the limit of {MAX_COLUMNS:,} columns.")
     if not (rows := len(next(iter(data.values()), ()))):
         raise InputError(f"{name} has no rows of data.")
-    columns = []
-    for place, (title, values) in enumerate(data.items()):
-        texts = {value: cell_text(value) if value == value else "" for value in {*values} - {None}}
-        cells = np.array([texts.get(value, "") for value in values], object)
-        ranges = about.missing_ranges.get(title, ())
-        missing = tuple(sorted(text for value, text in texts.items() if _within(value, ranges)))
-        labels = {cell_text(k): v for k, v in about.variable_value_labels.get(title, {}).items()}
-        title = title or f"column {place + 1}"
-        columns.append(
-            Column(title, title, "text", packed(cells), value_labels=labels, missing=missing)
-        )
+    columns = [_column(place, title, data[title], about) for place, title in enumerate(data)]
     described = finish(describing(columns, rows))
     typed = tuple(_as_declared(c, about.variable_measure.get(c.name)) for c in described)
     declared = listed(column.name for column in columns if column.missing)
     notes = (f"Values that the file declares missing count as missing in {declared}.",)
     return Table(name, typed, np.arange(1, rows + 1), notes * bool(declared))
+
+
+def _column(place: int, title: str, values: Sequence[Any], about: Any) -> Column:
+    name, ranges = title or f"column {place + 1}", about.missing_ranges.get(title, ())
+    labels = {cell_text(k): v for k, v in about.variable_value_labels.get(title, {}).items()}
+    if not (ranges or labels) and {*map(type, values)} <= {float, type(None)}:
+        blocks = (f"{block}{CELL_BREAK}" for block in packed(np.array(values, np.float64)))
+        whole = tuple(block.replace(f".0{CELL_BREAK}", CELL_BREAK)[:-1] for block in blocks)
+        return Column(name, name, "text", whole)
+    texts = {value: cell_text(value) if value == value else "" for value in {*values} - {None}}
+    cells = np.array([texts.get(value, "") for value in values], object)
+    missing = tuple(sorted(text for value, text in texts.items() if _within(value, ranges)))
+    return Column(name, name, "text", packed(cells), value_labels=labels, missing=missing)
 
 
 def _within(value: Any, ranges: Sequence[Mapping[str, Any]]) -> bool:

@@ -54,6 +54,12 @@ def figures():
     ):
         yield Figure(name, 1e3 * ours, "ms", peer, theirs and 1e3 * theirs, target)
 
+    wide = tables.heavy(np.random.default_rng(0), k=4, n=3000, d=60)[0]
+    gappy = np.where(np.random.default_rng(0).random(wide.shape) < 0.1, np.nan, wide)
+    name = "A t step, 3,000 x 60, K = 4, with a tenth of the cells missing"
+    ours, whole = (1e3 * step_seconds("t", values, 4) for values in (gappy, wide))
+    yield Figure(name, ours, "ms", "with none missing", whole)
+
     name, columns = (
         "Latent classes, K = 1 to 6 on 2,000 x 12",
         tables.typed(answers(2000, 12, 4), "category"),

@@ -55,8 +55,22 @@ def write_messy_csv(path, rows):
     return path
 
 
+def write_assay_csv(path, rows):
+    """With a detection limit, gaps, and an empty line after every plate."""
+    values = np.random.default_rng(0).normal(50, 10, (rows, 3)).round(3).tolist()
+    lines = (
+        f"{a if a > 40 else '<40'},{b if row % 11 else ''},{c}" + "\n" * (row % 384 == 383)
+        for row, (a, b, c) in enumerate(values)
+    )
+    path.write_text("\n".join(["a,b,c", *lines]))
+    return path
+
+
 def figures():
     with own_home() as folder:
+        assay = write_assay_csv(folder / "assay.csv", 10**6)
+        seconds = best_time(lambda: opened(assay), 1)
+        yield Figure("Open 1,000,000 rows with limits, gaps and empty lines", seconds)
         messy = write_messy_csv(folder / "messy.csv", 10**6)
         seconds = best_time(lambda: opened(messy), 1)
         yield Figure(
@@ -80,7 +94,7 @@ def figures():
         fcs = write_fcs(folder / "events.fcs", events, [f"FL{n}" for n in range(10)])
         yield Figure("Open an FCS file of 200,000 x 10", best_time(lambda: opened(fcs), 2))
 
-        for rows, out in [(10**6, folder / "out.csv"), (20_000, folder / "out.xlsx")]:
+        for rows, out in [(10**6, folder / "out.csv"), (100_000, folder / "out.xlsx")]:
             table = read_table(write_csv(path, rows, 3, 6))
             shares = np.random.default_rng(0).dirichlet(np.ones(4), rows)
             parts = (out, table, shares.argmax(axis=1), shares)

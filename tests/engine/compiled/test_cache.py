@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from numba.core import event
 
-from engine.compiled import background, cache, processors
+from engine.compiled import background, cache, processors, shipping
 from engine.compiled.jit import entry
 from engine.compiled.signatures import Floats1
 from engine.work import finish
@@ -126,13 +126,27 @@ def test_the_best_level_that_is_shipped_and_supported_is_taken(tmp_path, shipped
     assert processors.best_level(tmp_path, supported) == level
 
 
+def copy_kernels(folder, without=""):
+    finish(background.get_ready())
+    folder.mkdir()
+    for kernel in cache.all_kernels():
+        if kernel.__name__ != without:
+            shutil.copy(cache.FOLDER / kernel.file_name, folder)
+
+
+@pytest.mark.slow
+def test_a_folder_to_ship_keeps_every_kernel_and_nothing_stale(tmp_path, monkeypatch):
+    copy_kernels(tmp_path / "level")
+    (tmp_path / "level" / "stale").touch()
+    for name in ("FOLDER", "SHIPPED"):
+        monkeypatch.setattr(cache, name, getattr(cache, name))
+    shipping.fill(str(tmp_path / "level"))
+    assert {*cache.FOLDER.iterdir()} == {cache.FOLDER / k.file_name for k in cache.all_kernels()}
+
+
 @pytest.mark.slow
 def test_a_missing_kernel_is_compiled_in_another_process_with_progress(tmp_path):
-    finish(background.get_ready())
-    (tmp_path / "kernels").mkdir()
-    for kernel in cache.all_kernels():
-        if kernel.__name__ != "standardize":
-            shutil.copy(cache.FOLDER / kernel.file_name, tmp_path / "kernels")
+    copy_kernels(tmp_path / "kernels", without="standardize")
     script = """
 import main
 from numba.core import event
