@@ -68,6 +68,12 @@ def is_registered(key):
     return run("reg", "query", key).returncode == 0
 
 
+def merge_file_types():
+    """Windows merges a user's file types with the computer's, and Wine does not."""
+    for key in (".emproject", "EMWorkbench.Project"):
+        assert run("reg", "copy", rf"{CLASSES}\{key}", rf"HKCR\{key}", "/s", "/f").returncode == 0
+
+
 def files(folder):
     return {path for path in folder.rglob("*") if path.is_file()}
 
@@ -133,7 +139,7 @@ def use_window(work, name_of):
     assert len((work / "labelled.csv").read_bytes().splitlines()) == 151
     press("ctrl+e")
     answer("Save picture")
-    save(work / "groups.png", "Save the picture", name_of)
+    save(work / "picture.pdf", "Save the picture", name_of)
     press("ctrl+o")
     answer("^Open$", name_of(work / "linkage.toml"))
     focus(MAIN_WINDOW)
@@ -206,6 +212,7 @@ def main():
         assert files(home) == installed | kept
 
         say("Reopening the project by its file type")
+        merge_file_types()
         start("start", on_windows((work / "flowers.emproject").rename(work / "Prov ä群.emproject")))
         focus(f"^Prov.*{MAIN_WINDOW}")
         save_report(work / "reopened.pdf", on_windows)
