@@ -3,6 +3,8 @@
 Without a command the window opens, with FILE (a model, table or project) if one is given.
 """
 
+import atexit
+import gc
 import io
 import sys
 import traceback
@@ -57,6 +59,7 @@ def open_window(words: Sequence[str]) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
+    atexit.register(gc.freeze)  # Spares the last collections, which sweep every library.
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A Windows pipe has no ≤ or µ, and a result should not be lost over one letter.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -14,14 +14,18 @@ PREFACE = """EM Workbench carries the software below, each under its own licence
 
 Qt and PySide6 are used under the GNU Lesser General Public License, version 3. They are separate
 shared libraries in this folder, which you may replace; their source is at https://download.qt.io.
+
+The font STIX Two Math, which comes with ziamath, is under the SIL Open Font License, as Inter is.
 """
 
 
 def write(path: Path, conda_packages: Iterable[Path], site_packages: Path) -> None:
     wheels = sorted(metadata.distributions(path=[str(site_packages)]), key=lambda one: one.name)
+    mingw = metadata.distribution("ziglang").locate_file("ziglang/lib/libc/mingw/COPYING")
     sections = {
         **{folder.name: _read(folder.glob("info/licenses/**/*")) for folder in conda_packages},
         **{f"{wheel.name} {wheel.version}": _licence(wheel) for wheel in wheels},
+        "MinGW-w64, in the launcher for Windows": _read([Path(str(mingw))]),
         "Inter": _read([resources.FOLDER / "fonts" / "LICENCE.txt"]),
         **{text.name: _read([text]) for text in sorted(HERE.glob("*GPL*"))},
     }
