@@ -170,7 +170,18 @@ class Precise(Arithmetic):
         def tail(c: Any, p: Any) -> Any:
             if not 0 <= c < n:
                 return int(c < 0)
-            return self.context.re(self.context.betainc(c + 1, n - c, 0, p, regularized=True))
+            if not 0 < p < 1:
+                return int(p > 0)
+            return upward(int(c) + 1, p) if c + 1 > n * p else 1 - upward(n - int(c), 1 - p)
+
+        def upward(first: int, p: Any) -> Any:
+            """The falling terms from `first` on. mpmath's betainc fails for many trials."""
+            total = term = self.context.binomial(n, first) * p**first * (1 - p) ** (n - first)
+            for x in range(first, n):
+                total += (term := term * (n - x) * p / ((x + 1) * (1 - p)))
+                if term < self.epsilon * total / n:
+                    break
+            return total
 
         return self.log(_each(tail, 2)(c, p))
 

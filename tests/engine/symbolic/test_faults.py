@@ -13,7 +13,7 @@ from scipy.special import logsumexp
 from engine.project.migrations.derivation import FROM_1
 from engine.symbolic.gallery import NAMES, example
 from engine.symbolic.model_file import read_model
-from engine.symbolic.numeric.arithmetic import FLOAT64
+from engine.symbolic.numeric.arithmetic import FLOAT64, precise
 from engine.symbolic.script.writer import python_script
 from engine.symbolic.steps.checks import check_formula
 from engine.symbolic.steps.plan import supremum
@@ -187,5 +187,9 @@ def test_far_tails_of_counts_are_the_sums_of_their_terms(c, n, p):
         binomial = FLOAT64.log_binomial_tail(np.array(c, float), n, p)
         poisson = FLOAT64.log_poisson_tail(np.array(c, float), n * p)
     assert binomial == pytest.approx(logsumexp(stats.binom.logpmf(values, n, p)), 1e-7)
+    fine = precise()
+    for end, chance in ((c, p), (n - c - 1, 1 - Fraction(str(p)))):
+        tail = float(fine.log_binomial_tail(fine.number(end), n, fine.number(chance)))
+        assert tail == pytest.approx(binomial if end == c else -np.exp(binomial), 1e-7, 1e-50)
     values = np.arange(c + 1, c + 20_000)
     assert poisson == pytest.approx(logsumexp(stats.poisson.logpmf(values, n * p)), 1e-7)
