@@ -100,7 +100,7 @@ class Counts(Part):
         _, dispersions, zeros = arrays = _arrays(mixture)
         if arrays.min() < 0 or zeros.max() >= 1 or arrays.max() > 1e3 * LARGEST_COUNT:
             raise InputError("Rates, dispersions and shares of extra zeros must be in range.")
-        if not ((dispersions > 0) == self.dispersed).all():
+        if dispersions.min() < 1e-100 if self.dispersed else dispersions.any():
             raise InputError("Only a negative binomial has dispersions, and they are above 0.")
 
     def density(self, mixture: Mixture, column: int, xs: Floats) -> Floats:
