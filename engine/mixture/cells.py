@@ -131,16 +131,19 @@ class Cell:
         """What suits a fit so far behind the best in BIC."""
         return max(ACCURACY * behind / 2 / self.data.sample_size, ROUGH / 10)
 
+    @property
+    def is_drafted(self) -> bool:
+        return self._draft is not None
+
     def is_out_of_reach(self, best_bic: float) -> bool:
         """Whether the cell's run has given up, and would again."""
         return self._pace < (self.bic - best_bic) / HORIZON
 
     def step_on(self, best_bic: float) -> Work[None]:
-        """`polish` for a fit far behind. After a stand-in, whose run has made the slow part of the
-        way, one small step shows that little is left."""
-        tolerance = self.tolerance(abs(self.bic - best_bic))
-        if not (draft := self._draft):
-            return (yield from self.polish(tolerance))
+        """`polish` for a fit that `is_drafted`. The run on the stand-in has made the slow part of
+        the way, so one small step shows that little is left."""
+        draft = self._draft
+        assert draft
         run, steps = self.run, min(self.steps, FINAL_STEPS, self.settings.max_iterations)
         pace = yield from self._chase(run, ROUGH / 10, steps, best_bic, 1)
         self._rest_on(run)

@@ -329,8 +329,8 @@ class Grid:
         best = self._best_bic()
         for cell in cells:
             sound = cell.merit[0] == SOUND
-            if sound and cell.bic > self._reach(best):
-                works.append(cell.step_on(best))
+            if sound and cell.is_drafted:
+                works.append(cell.step_on(min(best, cell.bic - WITHIN_REACH)))
             else:
                 works.append(cell.polish(cell.tolerance(abs(cell.bic - best) if sound else 100.0)))
         yield from self._enter(cells, works)
