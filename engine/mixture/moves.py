@@ -6,7 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from engine.arrays import Floats
-from engine.families.interface import Kernel, Move, Moves, Proposals, Run
+from engine.families.interface import Kernel, Run
+from engine.families.proposals import Move, Moves, Proposals
 from engine.work import Work, finish
 from engine.work.threads import together
 

@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from engine.arrays import Floats
-from engine.families.interface import Moves, Run
+from engine.families.interface import Run
+from engine.families.proposals import Moves
 from engine.mixture import starts
 from engine.mixture.moves import crossings, proposals_of, splits, sure_swaps
 from engine.mixture.samples import Sample

@@ -16,8 +16,9 @@ from threadpoolctl import ThreadpoolController
 from engine.arrays import Floats, Ints
 from engine.errors import InputError
 from engine.families.dataset import Dataset
-from engine.families.interface import Kernel, Proposals
+from engine.families.interface import Kernel
 from engine.families.mixture import Mixture
+from engine.families.proposals import Proposals
 from engine.mixture.compiled.centres import spread_seeds, swap_medoid
 from engine.mixture.dataset import as_table, prepare
 from engine.mixture.em import kernel_for

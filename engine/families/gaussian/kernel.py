@@ -16,8 +16,9 @@ from engine.families.gaussian.family import NOT_POSITIVE_DEFINITE, checked
 from engine.families.gaussian.luck import luck
 from engine.families.gaussian.moves import GaussianProposals, softened
 from engine.families.gaussian.structures import rows_needed, simplest_equivalent
-from engine.families.interface import Family, Kernel, Proposals
+from engine.families.interface import Family, Kernel
 from engine.families.mixture import NO_LOCKS, Locks, Mixture
+from engine.families.proposals import Proposals
 from engine.families.runs import CompiledRun, lock_table, shared_pass
 from engine.work import finish
 from engine.work.threads import Team

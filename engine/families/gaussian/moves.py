@@ -6,7 +6,8 @@ import numpy as np
 
 from engine.arrays import Bools, Floats
 from engine.families.gaussian.compiled import splitting
-from engine.families.interface import Kernel, Move, Moves, Proposals, Run
+from engine.families.interface import Kernel, Run
+from engine.families.proposals import Move, Moves, Proposals
 from engine.work import Work
 
 SPLIT_STEPS = 12
