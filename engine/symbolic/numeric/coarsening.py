@@ -7,7 +7,7 @@ from engine.arrays import Floats, Ints
 
 def coarsened(
     values: Floats,
-    cells: tuple[Floats, Floats],
+    cells: Floats,
     weights: Floats,
     rows: Ints,
     random: np.random.Generator,
@@ -28,7 +28,7 @@ def coarsened(
             places >= 0
         ].any()
         if overlap:
-            shown = _by_own_cuts(values, (low, high), weights * ~gaps, rows, random)
+            shown = _by_own_cuts(values, cells, weights * ~gaps, rows, random)
         else:
             shown = _in_bins(values, bins, bool(exact.any()))
     return np.where(gaps[rows], low[rows], shown[0]), np.where(gaps[rows], high[rows], shown[1])
@@ -40,14 +40,14 @@ def _in_bins(values: Floats, bins: Floats, others_exact: bool) -> tuple[Floats, 
     lows, highs = np.concatenate([[-np.inf], bins[0], [np.inf]]), np.append(-np.inf, bins[1])
     inside = values <= highs[place]
     between = np.nextafter(highs[place], values), np.nextafter(lows[place + 1], values)
-    between = tuple(np.where(abs(end) > 1e300, np.sign(end) * np.inf, end) for end in between)
+    between = tuple(np.where(abs(end) > 1e300, np.copysign(np.inf, end), end) for end in between)
     low, high = (values, values) if others_exact else between
     return np.where(inside, lows[place], low), np.where(inside, highs[place], high)
 
 
 def _by_own_cuts(
     values: Floats,
-    cells: tuple[Floats, Floats],
+    cells: Floats,
     weights: Floats,
     rows: Ints,
     random: np.random.Generator,

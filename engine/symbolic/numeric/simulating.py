@@ -55,9 +55,13 @@ def simulated(
     rows, copies = _resampled(structure, sheet, n, random)
     like = _copied(sheet, rows, copies)
     values, low, high = _seen(structure, like, truncation, t, random), like.low, like.high
+    ranges = dict(zip(truncation.columns, truncation.ranges(sheet.low), strict=True))
     for own, variable in zip(values, structure.variables, strict=True):
         if (column := variable.column) is not None and column not in truncation.given:
-            cells = sheet.low[column], sheet.high[column]
+            cells = np.array([sheet.low[column], sheet.high[column]])
+            if column in ranges:
+                # A cell that spans all that could be seen was empty.
+                cells[:, (cells == ranges[column]).all(0)] = np.nan
             low[column], high[column] = coarsened(own, cells, sheet.weights, rows, random)
     return like
 

@@ -59,3 +59,10 @@ def test_points_give_the_same_together_as_alone():
     points = np.vstack([problem.guesses(np.random.default_rng(0), 3), [0, 0, -1]])
     alone = [problem.update(point) for point in points]
     assert problem.update(points) == pytest.approx(np.array(alone), 1e-6, nan_ok=True)
+
+
+def test_gaps_in_a_truncated_column_stay_gaps_in_simulated_data():
+    problem = build(CASES["hurdle"]().spec, True).numeric.problem()
+    drawn = problem.simulated(problem.start, 3000, np.random.default_rng(0))
+    own, new = (np.isinf(each.seen.high).any(0).mean() for each in (problem, drawn))
+    assert new == pytest.approx(own, abs=0.025)

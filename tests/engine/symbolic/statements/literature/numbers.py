@@ -7,6 +7,7 @@ from scipy.special import expit
 from tests.engine.symbolic.statements.direct import (
     Case,
     by_group,
+    cells,
     chance,
     model,
 )
@@ -175,7 +176,7 @@ def two_factors(random):
 @case
 def three_normals_with_gaps_everywhere(random):
     """Little & Rubin 2002, chapter 11."""
-    y = with_gaps(random, np.cumsum(random.normal(1, 1, (3, 120)), 0))
+    y = with_gaps(random, np.cumsum(random.normal(1, 1, (3, 200)), 0))
     lines = {
         "x": "Normal(m[1], s[1])",
         "y": "Normal(m[2] + a*x, s[2])",
@@ -273,3 +274,17 @@ def logistic_with_missing_covariates(random):
 
     starts = {"m": 0, "s": 1, "p": 0.5, "a": 0, "b": 0, "c": 0}
     return Case(model(starts, lines, x=x, v=v, y=y), likelihood, "a b c")
+
+
+@case
+def thinned_counts_with_a_censored_total(random):
+    n = random.poisson(4, 200)
+    y, sizes = random.binomial(n, 0.6), np.arange(60)[:, None]
+    low, high = np.minimum(n, 6), np.where(n >= 6, np.inf, n)
+
+    def likelihood(m, p):
+        joint = stats.poisson.pmf(sizes, m) * stats.binom.pmf(y, sizes, p)
+        return np.log((joint * ((sizes >= low) & (sizes <= high))).sum(0))
+
+    lines = {"n": "Poisson(m)", "y": "Binomial(n, p)"}
+    return Case(model({"m": 2, "p": 0.5}, lines, n=cells(low, high), y=y), likelihood, "")
