@@ -141,6 +141,7 @@ class ImpatientUser:
             self._paste: 0.3,
             lambda: window.documents.open_all(self._some_tables()): 1,
             self._ask_for_a_template: 1,
+            self._ask_how_sure: 2,
             self._confirm: 6,
             self.close_dialogs: 1,
         }
@@ -230,6 +231,14 @@ class ImpatientUser:
                 if pages.isVisible() and self.rng.random() < 0.5:
                     pages.setCurrentIndex(self.rng.randrange(pages.count()))
 
+    def _ask_how_sure(self):
+        tab = self.window.pages.tabs["clustering"]
+        if tab.isEnabled() and not QApplication.activeModalWidget():
+            self.window.show_tab("clustering")
+            tab.turn_to("inference")
+            self.rng.choice(list(tab.inference.topics.buttons.values())).click()
+            pump(0.2)
+
     def _ask_for_a_template(self):
         if not QApplication.activeModalWidget():
             self.window.documents.offer_templates(from_file=self.rng.random() < 0.3)
@@ -258,7 +267,8 @@ class ImpatientUser:
 
     def _poke(self):
         dialogs_open = [each for each in self.window.findChildren(QDialog) if each.isVisible()]
-        area = dialogs_open[-1] if dialogs_open else self.window.centralWidget()
+        beside = self.rng.choice([*dialogs_open, *[self.window.centralWidget()] * 9])
+        area = QApplication.activeModalWidget() or beside
         usable = [
             widget
             for widget in area.findChildren(QWidget)
