@@ -36,9 +36,9 @@ class Gaps:
     def longest(self, doing):
         """Since it was last asked. Other programs lengthen a gap, but not the work within it."""
         pump(0.02)
-        gap, work = 1000 * max(np.diff(self._ticks, axis=0), key=lambda spans: spans[0])
+        gap, work = 1000 * np.diff(self._ticks, axis=0).max(axis=0)
         self.forget()
-        name = f"Longest event-loop gap, {doing} ({work:.0f} ms of it the GUI thread's work)"
+        name = f"Longest event-loop gap, {doing} (the GUI thread's work: at most {work:.0f} ms)"
         return Figure(name, gap, "ms", target="at most 50 ms")
 
 
