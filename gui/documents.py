@@ -107,13 +107,15 @@ class Documents(QObject):
 
     def hand_to(self, name: str, action: Callable[["Tab"], object]) -> None:
         """Turn to a tab, and give it something to open as soon as it can take it."""
-
         pages = self._pages
 
         def task(first: bool) -> Iterator[None]:
             if first:
+                in_sight = pages.isVisible() and pages.name == name
                 pages.show_tab(name)
                 self.opened.emit()
+                if not in_sight:
+                    yield  # Its first paint and a dialog's would make one long frame.
             if name in pages.tabs:
                 action(pages.tabs[name])
             elif pages.ready:

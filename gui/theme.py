@@ -129,15 +129,12 @@ class Appearance(QObject):
         self.theme = theme
         application = QApplication.instance()
         assert isinstance(application, QApplication)
-        windows = [each for each in application.topLevelWidgets() if each.property("dressed")]
-        # Replacing a style sheet restyles each widget once for every ancestor; setting one, once.
-        for window in windows:
-            window.setStyleSheet("")
         application.setPalette(_palette(theme))
         if application.font() != self.font():
             application.setFont(self.font())
-        for window in windows:
-            self.dress(window)
+        for window in application.topLevelWidgets():
+            if window.property("dressed"):
+                self.dress(window)
         self.changed.emit()
 
     def _announce(self, theme: Theme) -> None:

@@ -29,6 +29,7 @@ import resources
 from gui import dialogs
 from gui.export.pictures import Canvas
 from gui.pages import TITLES
+from tests.gui.clustering.hand import submenu
 from tests.gui.disk import Witness
 
 CONTROLS = (
@@ -178,11 +179,11 @@ class ImpatientUser:
         entries = menu.actions()
         while entries := [entry for entry in entries if entry.isEnabled()]:
             entry = self.rng.choice(entries)
-            if not entry.menu():
+            if not (below := submenu(menu, entry)):
                 menu.close()
                 entry.trigger()
                 return
-            entries = entry.menu().actions()
+            entries = below.actions()
         menu.close()
 
     def _answer_for_unsaved_work(self, parent):

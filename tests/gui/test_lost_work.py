@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import threading
 from pathlib import Path
 
@@ -76,13 +77,16 @@ def test_an_added_ending_is_checked_too(replace, qtbot, tmp_path, monkeypatch):
 def test_a_save_dialog_asks_again_if_given_a_source(open_window, tmp_path, monkeypatch):
     window, source = open_window("derivation"), write_table(tmp_path / "raw.csv", 5, 1)
     window.session.start_project(lambda: None, [source])
-    (tmp_path / "link.csv").symlink_to(source)
-    names, told = ["labels.csv", "link.csv", "raw", "raw.csv"], []
+    refused, told = ["raw", "raw.csv"], []
+    if sys.platform != "win32":  # There a link needs a privilege.
+        (tmp_path / "link.csv").symlink_to(source)
+        refused.append("link.csv")
+    names = ["labels.csv", *refused]
     monkeypatch.setattr(QFileDialog, "exec", lambda _: True)
     monkeypatch.setattr(QFileDialog, "selectedFiles", lambda _: [str(tmp_path / names.pop())])
     monkeypatch.setattr(dialogs, "warn", lambda _, text: told.append(text))
     assert dialogs.ask_save(window.pages.tab, "Save", "x", {"CSV": ".csv"}).name == "labels.csv"
-    assert len(told) == 3
+    assert len(told) == len(refused)
 
 
 def test_a_failed_export_can_be_tried_again(open_window, settle, tmp_path):

@@ -7,8 +7,8 @@ from PySide6.QtGui import QDropEvent
 import resources
 from engine.data.examples import EXAMPLES
 from gui import welcome
-from tests.gui.impatient import write_table
-from tests.gui.test_lost_work import press
+from tests.gui.clustering.hand import choose
+from tests.gui.impatient import pump, write_table
 
 pytestmark = pytest.mark.slow
 LEFT = Qt.MouseButton.LeftButton
@@ -37,7 +37,7 @@ def test_the_window_first_opens_on_the_two_ways_in_and_then_where_it_was(open_wi
 def test_an_example_and_recent_work_open_with_one_click(open_window, settle, choose_file, tmp_path):
     window = open_window("derivation")
     window.header.start.click()
-    press(window.welcome, "Blood groups")
+    choose(window.welcome, "Blood groups")
     settle(window)
     assert (window.place, window.session.model.title) == ("derivation", "ABO blood groups")
     path = choose_file(tmp_path / "blood.emproject")
@@ -45,7 +45,8 @@ def test_an_example_and_recent_work_open_with_one_click(open_window, settle, cho
     window.documents.new()
     settle(window)
     window.header.start.click()
-    press(window.welcome, "blood.emproject")
+    pump(0)
+    choose(window.welcome, "blood.emproject")
     settle(window)
     assert (window.place, window.documents.path) == ("derivation", path)
 
@@ -62,6 +63,7 @@ def test_dropped_tables_arrive_together(open_window, settle, tmp_path, monkeypat
     tables = [write_table(tmp_path / f"{name}.csv", 30, 2) for name in "ab"]
     window.show_start()
     drop(*tables)
+    settle(window)
     assert (window.place, given) == ("clustering", [tables])
     drop(*tables, tmp_path / "c.toml")
     assert "Only tables" in window.banner.notice.text() and len(given) == 1

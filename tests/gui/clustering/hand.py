@@ -3,7 +3,7 @@
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QPushButton
+from PySide6.QtWidgets import QMenu, QPushButton
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -17,6 +17,11 @@ def choose(area, title):
     """Press the button of that title, such as a message's remedy."""
     (found,) = [b for b in area.findChildren(QPushButton) if b.text() == title and b.isVisible()]
     click(found)
+
+
+def submenu(menu, entry):
+    """In some versions of PySide, `entry.menu()` takes the submenu over and deletes it."""
+    return next((each for each in menu.findChildren(QMenu) if each.menuAction() is entry), None)
 
 
 def type_into(spin, text):

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QColorDialog, QInputDialog
 from engine.data import laboratory
 from engine.plots.sketch import Line
 from gui.export.blocks import Grid, Methods
-from tests.gui.clustering.hand import click, pick
+from tests.gui.clustering.hand import click, pick, submenu
 from tests.gui.clustering.test_files import VALUES, accept_preview, clean
 
 pytestmark = pytest.mark.slow
@@ -22,7 +22,7 @@ def choose(ui, group, *texts):
     menu.fill()
     for text in texts:
         (action,) = [each for each in menu.actions() if each.text() == text]
-        menu = action.menu()
+        menu = submenu(menu, action)
     action.trigger()
     return ui.rest()
 
