@@ -175,15 +175,33 @@ def _mode(integrand: Integrand, axis: Axis, centre: Any, spread: Any) -> tuple[A
 
 
 def quadrature(
-    integrand: Integrand, rules: Sequence[Any], low: Any, high: Any, mean: Any, deviation: Any
+    integrand: Integrand,
+    rules: Sequence[Any],
+    low: Any,
+    high: Any,
+    mean: Any,
+    deviation: Any,
+    many_peaks: bool = False,
 ) -> tuple[Any, Any]:
     """The logarithm of each node's part of the integral, and what the integrand kept.
 
-    The nodes lie around each integral's own mode; `mean` and `deviation` only start the search,
-    and must have the integral's number of axes. The first rule that is fine enough is used.
+    The first of the `rules` that is fine enough is laid around each integral's own mode. The
+    prior's `mean` and `deviation` start the search, and must have the integral's number of axes.
+    If there may be `many_peaks`, the nodes span the prior, closely enough to miss none.
     """
     axis = Axis(low, high)
-    centre, spread = _mode(integrand, axis, *axis.guess(mean, deviation))
+    prior = axis.guess(mean, deviation)
+    centre, spread = _mode(integrand, axis, *prior)
+    if many_peaks:
+        narrowing = np.nanmax(np.where(axis.known, 1, prior[1] / spread), initial=1)
+        steps, most = 16 * int(np.clip(narrowing + 1, 2, 1000)), 4 * rules[-1][0]
+        if not rules[1:]:
+            centre, spread, rules = prior[0] + 0 * centre, prior[1], [(min(steps, most) + 1, 2.0)]
+        elif steps <= most:
+            centre, spread = prior[0] + 0 * centre, prior[1]
+            rules = [(steps + 1, 2.0), (2 * steps + 1, 3.0), (4 * steps + 1, 5.0)][
+                : 1 + most // steps
+            ]
     for count, reach in rules:
         places = in_front(np.linspace(-reach, reach, count), centre)
         u, stretch = axis.folded(centre + 2 * spread * np.sinh(places))

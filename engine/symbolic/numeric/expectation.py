@@ -203,10 +203,12 @@ class EStep:
             return self._integral(branch, place + 1, given.with_nodes(stage, nodes))
 
         ranges = self._ranges(branch, stage, given)
+        low, high, mean, deviation = ranges[0]
         if stage.method == "quadrature":
-            logs, sharing = quadrature(inner, given.rules, *ranges[0])
+            # A class that is hidden in each row of a group gives the group's number several peaks.
+            many_peaks = self.layout.finest_class > branch.level
+            logs, sharing = quadrature(inner, given.rules, low, high, mean, deviation, many_peaks)
         elif stage.method == "sum":
-            low, high, mean, deviation = ranges[0]
             middle = np.median(mean + 8 * deviation, tuple(range(mean.ndim - 2)))
             enough = np.fmax(middle, self.largest_count) + 8 + given.zero
             logs, sharing = summation(inner, low, high, enough)

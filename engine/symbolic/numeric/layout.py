@@ -85,7 +85,8 @@ class Branch:
 
 class Layout:
     """`exact` has the units in which each variable's value is at hand or in u, and `vague` those
-    with only an interval; either may be None."""
+    with only an interval; either may be None. `finest_class` is the last level at which a finite
+    variable is hidden, or -1."""
 
     def __init__(self, structure: Structure, sheet: Sheet, start: Any) -> None:
         self.structure, self.sheet, self.start = structure, sheet, start
@@ -95,6 +96,13 @@ class Layout:
         self.levels = [Level(sheet, *pair) for pair in zip(firsts, ups, strict=True)]
         self.active = active_rows(structure.variables, sheet)
         self.exact, self.vague = zip(*map(self._parts, range(len(self.active))), strict=True)
+        hidden = [
+            variable.level
+            for variable in structure.variables
+            if variable.role == "finite"
+            and (variable.column is None or (sheet.low != sheet.high)[variable.column].any())
+        ]
+        self.finest_class = max(hidden, default=-1)
         self._held = self._supports()
         self.branches = self._branches(0, range(len(structure.configurations)))
 

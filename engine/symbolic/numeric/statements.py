@@ -163,15 +163,10 @@ class StatementProblem(RowPosteriors, ModelProblem):
     def work(self) -> float:
         return self.work_for(1)
 
-    @cached_property
+    @property
     def has_classes(self) -> bool:
         """Whether some row leaves a finite variable open, as a mixture does."""
-        layout = self._e_step.layout
-        return any(
-            v.role == "finite"
-            and (v.column is None or (layout.sheet.low != layout.sheet.high)[v.column].any())
-            for v in self.structure.variables
-        )
+        return self._e_step.layout.finest_class >= 0
 
     @cached_property
     def _location(self) -> Bools:

@@ -108,7 +108,7 @@ def combination(seed):
             own = {"by": "z", "distributions": [text.format(eta), text.format(f"{eta} + c")]}
     statements["y"] = own | ({"truncated": [-np.inf, last]} if seen == "truncated" else {})
     columns = {"x": np.where(lost, np.nan, x), "y": cells(low, high), "k": group, "n": counts}
-    grid, mass = normal_grid(201)
+    grid, mass = normal_grid(401 if "Poisson" in text else 201)
 
     def likelihood(a, b, s=1, c=0, w=(1, 0), g=None, h=0, G=None, m=0, t=0):
         def joint(x, shift, rows):

@@ -54,6 +54,13 @@ def test_the_score_of_simulated_data_is_near_zero_at_the_truth(name):
     assert abs(drawn.score(truth) / spread).max() < 3.7
 
 
+def test_a_group_whose_effect_has_far_apart_peaks():
+    case = combination(61)[1]
+    values = {"a": 0.2, "b": 0.4, "t": 0.7, "c": 2.2, "g": 0.1, "h": 0.85}
+    height = build(case.spec, True).numeric.problem().log_likelihood(np.array([*values.values()]))
+    assert height == pytest.approx(np.sum(case.likelihood(**values)), abs=1e-5)
+
+
 def test_points_give_the_same_together_as_alone():
     problem = build(CASES["probit_with_random_intercepts"]().spec, True).numeric.problem()
     points = np.vstack([problem.guesses(np.random.default_rng(0), 3), [0, 0, -1]])
