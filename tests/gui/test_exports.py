@@ -11,6 +11,7 @@ from PySide6.QtCore import QSizeF, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication
 
+import engine
 import resources
 from gui.export import encoding
 from gui.export.dialog import PictureDialog
@@ -164,7 +165,7 @@ def test_the_report_has_methods_figures_and_the_derivation(
     dialog.save.click()
     qtbot.waitUntil(path.exists, timeout=300_000)
     text = " ".join(output("pdftotext", path, "-").split())
-    for expected in ("Methods", "EM Workbench 1.", "Figure 2.", "E-step"):
+    for expected in ("Methods", f"EM Workbench {engine.__version__}", "Figure 2.", "E-step"):
         assert expected in text
     assert "Cramér" not in text
     assert ("Results" in text and "References" in text) or kind == "model"
