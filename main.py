@@ -4,6 +4,7 @@ Without a command the window opens, with FILE (a model, table or project) if one
 """
 
 import atexit
+import errno
 import gc
 import io
 import sys
@@ -20,6 +21,7 @@ COMMANDS = cli.COMMANDS | {
     "install-launcher": "engine.cli.install_launcher",
 }
 INTERRUPTED = 130
+CLOSED_PIPE = errno.EINVAL if sys.platform == "win32" else errno.EPIPE
 WARNING_ICON = 0x30
 
 
@@ -78,7 +80,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return cli.BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno != CLOSED_PIPE or error.filename:
+            raise
         # The reader, such as `head`, has had enough; Python would complain again at exit.
         sys.stdout = None
         return 1
