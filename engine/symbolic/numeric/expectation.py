@@ -36,7 +36,7 @@ from engine.symbolic.numeric.layout import EVERY, Branch, Layout, Part
 
 Sharing = Callable[[Any, Completion], None]
 Summed = tuple[Any, Sharing]
-NEGLIGIBLE = 1e-11
+NEGLIGIBLE = 1e-9
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from engine.symbolic.numeric.conditional import RULES, in_front, log_sum, possible, quadrature
+from engine.symbolic.numeric.conditional import in_front, log_sum, possible, quadrature
 from engine.symbolic.numeric.latent import Term
 
-# So many of a count's values are summed one by one, and any others by an integral.
-SUMMED_VALUES = 64
+# A count's values are summed one by one if they are few, and else only the first are.
+MOST_SUMMED, FIRST_SUMMED = 64, 16
 # The log-probability of the interval, and what gives the nodes within it and their weights.
 Inside = tuple[Any, Callable[[], tuple[Any, Any]]]
 
@@ -67,7 +67,7 @@ def in_interval(
 
     about = term.law, term.arguments(*given, None), log_density, ends, (mean, deviation)
     chance, nodes = (
-        _among_whole_numbers(*about) if term.whole else _between(*about, logarithms, rules)
+        _among_whole_numbers(*about, rules) if term.whole else _between(*about, logarithms, rules)
     )
     return np.where(low <= high if term.whole else low < high, chance, -np.inf), nodes
 
@@ -162,6 +162,7 @@ def _among_whole_numbers(
     log_mass: Callable[[Any], Any],
     ends: tuple[Any, Any],
     moments: tuple[Any, Any],
+    rules: Any,
 ) -> Inside:
     """The same for a count, whose mean in `moments` is exact."""
     if law == "PointMass":
@@ -169,14 +170,17 @@ def _among_whole_numbers(
     low, high, mean = np.ceil(ends[0]), np.floor(ends[1]), moments[0]
 
     def listed() -> tuple[Any, Any]:
-        values = low + in_front(
-            np.arange(min(np.max(high - low, initial=0) + 1, SUMMED_VALUES)), low
-        )
+        sizes = high - low + 1
+        longer = sizes > MOST_SUMMED
+        count = np.max(np.where(longer, FIRST_SUMMED, sizes), initial=1)
+        values = low + in_front(np.arange(count), low)
         logs = np.where(values <= high, log_mass(values), -np.inf)
-        if np.any(high - low >= SUMMED_VALUES):
-            rest = low + SUMMED_VALUES - 0.5, high + 0.5, mean + 0 * low, moments[1]
-            more, far = quadrature(lambda x: (log_mass(x), x), RULES[:1], *rest)
-            more = np.where(high - low >= SUMMED_VALUES, more, -np.inf)
+        if longer.any():
+            # The rest is an integral, with Euler and Maclaurin's correction where the two meet.
+            logs[-2:] += np.where(longer, in_front(np.log([23 / 24, 1 / 24]), low), 0)
+            rest = low + count - 1.5, high + 0.5, mean + 0 * low, moments[1]
+            more, far = quadrature(lambda x: (log_mass(x), x), rules[:1], *rest)
+            more = np.where(longer, more, -np.inf)
             values, logs = (
                 np.concatenate(
                     [np.broadcast_to(part, (len(part), *more.shape[1:])) for part in pair]
