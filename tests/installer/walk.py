@@ -188,6 +188,9 @@ def main():
         installed = files(home)
         check_libraries(home)
         time_clustering(home / "em-workbench.exe", work / "flowers.csv")
+        script = on_windows(work / "two_lines.py")
+        assert not run(home / "em-workbench.exe", "derive", "two-lines", "--code", script).stderr
+        assert run(home / "runtime/python.exe", "-B", script).returncode == 0
 
         say("Using the window, from the Start menu")
         start("start", on_windows(shortcut))
