@@ -120,8 +120,8 @@ def _running_off(problem: StatementProblem, point: Floats, height: float) -> Boo
 def starts_for(problem: StatementProblem) -> int:
     small = problem.smaller
     counts = range(MOST_STARTS if problem.has_classes else 4, 1, -1)
-    # Where a step takes about as long as a search should, even the fewest starts are halved.
-    fewest = FEWEST_STARTS // (1 + (problem.work > SEARCH_WORK / 2)) if problem.has_classes else 1
+    # Where a few steps take as long as a search should, even the fewest starts are halved.
+    fewest = FEWEST_STARTS // (1 + (problem.work > SEARCH_WORK / 5)) if problem.has_classes else 1
     return max(fewest, next((n for n in counts if 30 * small.work_for(n) < SEARCH_WORK), 0))
 
 
