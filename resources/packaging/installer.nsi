@@ -35,8 +35,8 @@ VIAddVersionKey FileDescription "${TITLE} Setup"
 VIAddVersionKey FileVersion "${VERSION}"
 VIAddVersionKey LegalCopyright ""
 
-!define MUI_ICON "../icon.ico"
-!define MUI_UNICON "../icon.ico"
+!define MUI_ICON "..\icon.ico"
+!define MUI_UNICON "..\icon.ico"
 !define MUI_WELCOMEFINISHPAGE_BITMAP "welcome.bmp"
 !define MUI_WELCOMEPAGE_TITLE "Install ${TITLE} ${VERSION}"
 !define MUI_WELCOMEPAGE_TEXT "${TITLE} will be installed for you alone, in$\n$\n$INSTDIR$\n$\n\
