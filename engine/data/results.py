@@ -3,8 +3,8 @@
 import datetime
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,12 +25,7 @@ DECIMALS = 10
 _SHEET_ROWS, _CELL_LETTERS = 1_048_576, 32_767
 # Finds the blocks that are worth a closer look.
 _FORMULA = re.compile(r"\0\s*(?:[=@]|[+-](?![0-9.,]*(?:\0|$)))")
-# Spreadsheets disagree about the days of early 1900, and have none before.
-_SHEET_DATE = re.compile(r"(?!1900)(19|2\d)\d\d-\d\d-\d\d( \d\d:\d\d:\d\d)?")
-_PLAIN_BLOCKS = {
-    mark: re.compile(rf"(?:(?:-?(?:0|[1-9][0-9]{{0,14}}+)(?:[{mark}][0-9]++)?+)?+\0)*+")
-    for mark in ".,"
-}
+_SHEET_DATE = re.compile(r"(19|2\d)\d\d-\d\d-\d\d( \d\d:\d\d:\d\d)?")
 
 
 def check_result_path(path: Path, table: Table) -> None:
@@ -141,42 +136,53 @@ def _csv_cells(block: str, separator: str) -> list[str]:
 def _write_workbook(
     draft: Path, table: Table, headings: list[str], added: Iterator[_Added]
 ) -> Steps[None]:
-    from engine.data.xlsx import SheetWriter
+    from tempfile import TemporaryDirectory
 
-    sheet = SheetWriter("Clusters", headings, table.row_count)
+    import xlsxwriter
 
-    def original(column: Column, index: int) -> list[str]:
-        block = column.blocks[index]
-        if _are_plain_numbers(column, block):
-            return sheet.numbers(block.replace(",", "."), CELL_BREAK)
-        cells = block.split(CELL_BREAK)
-        if len(longest := max(cells, key=len)) > _CELL_LETTERS:
-            number = table.row_numbers[index * BLOCK_ROWS + cells.index(longest)]
-            raise InputError(
-                f"Row {number}, column “{column.name}” is too long for a cell of a sheet. Write a "
-                ".csv instead."
-            )
-        return each(cells, lambda cell: sheet.cell(_sheet_value(cell, column)))
+    with TemporaryDirectory() as scratch, ExitStack() as cleanup:
+        book = xlsxwriter.Workbook(draft, {"constant_memory": True, "tmpdir": scratch})
+        sheet = book.add_worksheet("Clusters")
+        # Windows cannot delete the file of rows while it is open, as it is after Cancel.
+        cleanup.callback(lambda: sheet.row_data_fh.close())
+        day, moment = (
+            book.add_format({"num_format": f"yyyy-mm-dd{time}"}) for time in ("", " hh:mm:ss")
+        )
+        sheet.freeze_panes(1, 0)
+        bold = book.add_format({"bold": True})
+        for place, heading in enumerate(headings):
+            sheet.set_column(place, place, min(40, max(12, len(heading) + 2)))
+            sheet.write_string(0, place, heading, bold)
+        for index, (labels, names, shares) in enumerate(added):
+            results = [labels.tolist(), names, *shares.T.tolist()]
+            originals = [_typed(column, index) for column in table.columns]
+            for row, cells in enumerate(
+                zip(*originals, *results, strict=True), 1 + index * BLOCK_ROWS
+            ):
+                for place, cell in enumerate(cells):
+                    if isinstance(cell, str):
+                        if len(cell) > _CELL_LETTERS:
+                            raise InputError(
+                                f"Row {table.row_numbers[row - 1]}, column “{headings[place]}” is "
+                                "too long for a cell of a sheet. Write a .csv instead."
+                            )
+                        if cell:
+                            sheet.write_string(row, place, cell)
+                    elif isinstance(cell, datetime.datetime):
+                        sheet.write_datetime(
+                            row, place, cell, moment if cell.time() != datetime.time() else day
+                        )
+                    elif not math.isnan(cell):
+                        sheet.write_number(row, place, cell)
+            yield index * BLOCK_ROWS / table.row_count
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from error
 
-    def each(cells: list[str], write: Callable[[str], str]) -> list[str]:
-        return list(map({cell: write(cell) for cell in set(cells)}.__getitem__, cells))
 
-    blocks = (
-        [
-            *(original(column, index) for column in table.columns),
-            sheet.numbers(_written(labels), ","),
-            each(names, sheet.cell),
-            *(sheet.numbers(_written(own), ",") for own in shares.T),
-        ]
-        for index, (labels, names, shares) in enumerate(added)
-    )
-    with closing(sheet.writing(draft, blocks)) as counts:
-        yield from (count / table.row_count for count in counts)
-
-
-def _are_plain_numbers(column: Column, block: str) -> bool:
-    measured = column.type not in ("text", "date") and not column.identifies
-    return measured and bool(_PLAIN_BLOCKS[column.notation.mark].fullmatch(block + CELL_BREAK))
+def _typed(column: Column, index: int) -> Sequence[str | float | datetime.datetime]:
+    return [_sheet_value(cell, column) for cell in column.blocks[index].split(CELL_BREAK)]
 
 
 def _sheet_value(cell: str, column: Column) -> str | float | datetime.datetime:

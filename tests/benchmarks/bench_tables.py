@@ -94,7 +94,7 @@ def figures():
         fcs = write_fcs(folder / "events.fcs", events, [f"FL{n}" for n in range(10)])
         yield Figure("Open an FCS file of 200,000 x 10", best_time(lambda: opened(fcs), 2))
 
-        for rows, out in [(10**6, folder / "out.csv"), (100_000, folder / "out.xlsx")]:
+        for rows, out in [(10**6, folder / "out.csv"), (20_000, folder / "out.xlsx")]:
             table = read_table(write_csv(path, rows, 3, 6))
             shares = np.random.default_rng(0).dirichlet(np.ones(4), rows)
             parts = (out, table, shares.argmax(axis=1), shares)

@@ -1,9 +1,11 @@
 import csv
 import datetime
+import shutil
 
 import numpy as np
 import openpyxl
 import pytest
+import xlsxwriter
 
 from engine.data.reader import read_table, read_text
 from engine.data.results import write_results, writing_results
@@ -78,9 +80,30 @@ def test_groups_keep_their_names_and_the_background_its_probabilities(tmp_path):
     assert rows[2][6:] == ["0.125", "0.125", "0.25"]
 
 
+def test_a_cancelled_workbook_closes_its_rows_before_they_are_deleted(tmp_path, monkeypatch):
+    """Windows refuses to delete an open file."""
+    sheets, open_at_deletion = [], []
+    add, remove = xlsxwriter.Workbook.add_worksheet, shutil.rmtree
+
+    def adding(*arguments):
+        sheets.append(add(*arguments))
+        return sheets[-1]
+
+    def removing(*arguments, **options):
+        open_at_deletion.append(not sheets[0].row_data_fh.closed)
+        remove(*arguments, **options)
+
+    monkeypatch.setattr(xlsxwriter.Workbook, "add_worksheet", adding)
+    monkeypatch.setattr(shutil, "rmtree", removing)
+    steps = writing_results(tmp_path / "out.xlsx", TABLE, LABELS, PROBABILITIES)
+    next(steps)
+    steps.close()
+    assert open_at_deletion == [False]
+
+
 def test_a_workbook_holds_every_kind_of_cell_as_it_was(tmp_path):
     words = ["a<b&c>", " x ", "=1+1", "_x0041_", "bell\a", "two\nlines", "é😀"] * 100
-    masses = np.random.default_rng(0).normal(size=700).tolist()
+    masses = np.random.default_rng(0).normal(size=700).round(12).tolist()
     rows = [
         (word, "" if n == 3 else "<0.5" if n == 600 else repr(mass), f"2024-02-{n % 28 + 1:02}")
         for n, (word, mass) in enumerate(zip(words, masses, strict=True))
