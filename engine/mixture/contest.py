@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 
 from engine.families.mixture import Mixture
-from engine.mixture import verdict
 from engine.mixture.candidates import candidates
 from engine.mixture.cells import Cell
 from engine.mixture.grid import Grid
@@ -18,13 +17,13 @@ MOST_GROWN = 100  # Components, unless more were asked for.
 WITHIN_REACH = 10.0  # Of the best BIC, besides a share of the rows.
 
 
-def contest(standings: Standings, like: Mixture | None) -> Work[Search]:
+def contest(standings: Standings, like: Mixture | None, brief: bool) -> Work[Search]:
     """Try each candidate, give the leaders more effort, and make groups of the winner."""
     table, settings = standings.table, standings.settings
     for candidate in candidates(table.data, settings, like):
         if (yield from _is_settled(standings)):
             break
-        standings.grids.append(grid := Grid(table, candidate, settings))
+        standings.grids.append(grid := Grid(table, candidate, settings, brief))
         yield from (_filling if candidate.thorough else scouting)(standings, grid)
         if (yield from _lacks_groups(standings)):
             yield from _growing(standings)
@@ -39,7 +38,7 @@ def contest(standings: Standings, like: Mixture | None) -> Work[Search]:
         best = yield from joining(search.best, cell.run, standings.ks[0], exact, lead)
         fits = tuple(best if fit is search.best else fit for fit in search.fits)
         search = replace(search, best=best, fits=fits)
-    return (yield from verdict.judging(search, table, settings))
+    return search
 
 
 def _filling(standings: Standings, grid: Grid) -> Work[None]:

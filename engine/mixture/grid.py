@@ -23,19 +23,22 @@ WAVES = 4
 SLOW = 4  # Times a plain Gaussian step: too slow for a round of starts and moves.
 CHEAP, DEAR = 1e-4, 3e-3  # Seconds a step.
 LEADERS = 4
+LUCKIEST = 20.0  # In BIC.
 WITHIN_REACH = 10.0  # Of the best BIC, besides a share of the rows.
 
 
 class Grid:
     """The cells of one kernel, by K and variant. `entries` holds their fits as they are found."""
 
-    def __init__(self, table: Screened, candidate: Candidate, settings: Settings) -> None:
+    def __init__(
+        self, table: Screened, candidate: Candidate, settings: Settings, brief: bool = False
+    ) -> None:
         self.table, self.candidate, self.kernel = table, candidate, candidate.kernel
         self.settings, self.rows = settings, table.data.sample_size
         self.variants = list(candidate.scouts)  # And any others, as they are tried.
         self.cells: dict[tuple[int, str], Cell] = {}
         self.entries: dict[tuple[int, str], choice.Entry] = {}
-        self.changes = 0
+        self.changes, self._brief = 0, brief
         self._samples: dict[int, Sample] = {}
 
     def is_feasible(self, k: int, code: str) -> bool:
@@ -275,6 +278,9 @@ class Grid:
         ranking = self._ranking()
         reach = self._reach(ranking[0].bic)
         leaders = [c for c in ranking[:LEADERS] if not c.explored and c.bic <= reach]
+        if self._brief:  # A component that fits only chance seldom finds much more of it.
+            first = ranking[0]
+            leaders = [c for c in leaders if c.k <= first.k or c.bic < first.bic + LUCKIEST]
         before = {cell: cell.merit for cell in self.cells.values()}
         best = ranking[0].bic + WITHIN_REACH
         yield from self._each(leaders, [cell.explore(best_bic=best) for cell in leaders])

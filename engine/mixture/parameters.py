@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 import numpy as np
 
@@ -76,12 +77,15 @@ def pairs(reference: Mixture, other: Mixture) -> tuple[Ints, Ints]:
     between = (first[:, None] + second) / 2
     apart = reference.means[:, None] - other.means
     distances = np.sum(apart * np.linalg.solve(between, apart[..., None])[..., 0], axis=-1) / 8
-    own = np.linalg.slogdet(first)[1][:, None]
+    ours = np.linalg.slogdet(first)[1][:, None]
     theirs = np.linalg.slogdet(second)[1]
-    distances += np.linalg.slogdet(between)[1] / 2 - (own + theirs) / 4
+    distances += np.linalg.slogdet(between)[1] / 2 - (ours + theirs) / 4
     nearest = distances.argmin(axis=1)
     if len(set(nearest)) == reference.k:
         return np.arange(reference.k), nearest
+    if reference.k <= other.k <= 6:  # Trying every order is quicker than importing SciPy's solver.
+        own, orders = np.arange(reference.k), np.array([*permutations(range(other.k), reference.k)])
+        return own, orders[distances[own, orders].sum(axis=1).argmin()]
 
     from scipy.optimize import linear_sum_assignment  # Slow to import, and seldom needed.
 

@@ -18,6 +18,7 @@ from engine.mixture.records import START_METHODS, Fit, Search, Settings
 from engine.mixture.screening import refusing_huge, screening
 from engine.mixture.standings import Standings
 from engine.mixture.strays import has_light_tails, strays
+from engine.mixture.verdict import judging
 from engine.work import T, Work, finish, reporting
 from engine.work.threads import serial_blas
 
@@ -31,13 +32,15 @@ def search(
     names: Sequence[str] | None = None,
     row_numbers: Sequence[int] | Ints | None = None,
     like: Mixture | None = None,
+    brief: bool = False,
 ) -> Generator[Search, None, Search]:
     """Snapshots of the search, at least every 0.1 s; the last is `done`, and is also returned.
 
     `names` (one a column) and `row_numbers` (one a row; 1, 2, … by default) serve the notes and
     messages. Numbers of components above the number of distinct rows are skipped, and refused
     if there is no other. Label the rows with `rows.labels(best, values)`. A search `like` a
-    mixture is of its family, with its background, transforms and limits.
+    mixture is of its family, with its background, transforms and limits. A `brief` one, for
+    simulations, gives no verdict, and spares fits with too many components the full effort.
     """
     columns = as_columns(values, weights, row_numbers)
     settings = replace(settings, family=like.family) if like else settings
@@ -51,7 +54,10 @@ def search(
     def without(outlying: list[int], rare: Sequence[int] = ()) -> Generator[Search, None, Search]:
         table = yield from quietly(screening(columns, None, wording, outlying, settings.family))
         standings = Standings(table, settings, rare)
-        return (yield from reporting(contest(standings, like), standings.snapshot))
+        found = yield from reporting(contest(standings, like, brief), standings.snapshot)
+        if brief:
+            return found
+        return (yield from reporting(judging(found, table, settings), standings.snapshot))
 
     with serial_blas:
         yield from quietly(refusing_huge(values, wording))

@@ -99,7 +99,8 @@ def window_figures(window):
     older = peers.older("accuracy")
     yield replace(study, peer="474ca9d", peer_value=older and older[0], target="3x")
     yield gap
-    opened(replace(problem), "table")()
+    session.withdraw_mixture()
+    opened(problem, "table")()
     seconds = wait_for(lambda: tab.results and tab.results.needed.settled)
     yield Figure("Window: its answer", seconds)
     yield cancelled("a mixture's study", 1000)

@@ -61,8 +61,8 @@ class Gaussian(Family, Marginals, Outlines, Draggable, Explained):
     def sample(self, mixture: Mixture, components: Ints, rng: np.random.Generator) -> Columns:
         values = rng.standard_normal((len(components), mixture.d))
         for k, root in enumerate(np.linalg.cholesky(mixture.covariances)):
-            own = components == k
-            values[own] = values[own] @ root.T + mixture.means[k]
+            own = np.flatnonzero(components == k)
+            values.T[:, own] = root @ values.take(own, axis=0).T + mixture.means[k, :, None]
         return Columns(mixture.variables or plain_variables(mixture.d), values)
 
     def blocks(self, mixture: Mixture, names: Sequence[str]) -> list[Block]:

@@ -75,7 +75,8 @@ def _searching(
         tolerance=GAIN_LEFT / n,
     )
     try:
-        found = yield from silently(search(table, settings, like=replace(mixture, groups=())))
+        like = replace(mixture, groups=())
+        found = yield from silently(search(table, settings, like=like, brief=True))
     except InputError:
         return 0.0, False
     if not (found.best and (own := found.cell(mixture.k, truth.variant))):
