@@ -74,6 +74,11 @@ class Session(QObject):
             self.writer.protect_name(problem.title)
         self.problem_changed.emit()
 
+    def withdraw_model(self) -> None:
+        if self.model:
+            self.model = self.derivation = None
+            self.problem_changed.emit()
+
     def withdraw_mixture(self) -> None:
         if self.mixture:
             self.mixture = None

@@ -146,7 +146,9 @@ class AccuracyTab(Tab):
         return AccuracyState(cast(Counts, self.counts.value()), model, table)
 
     def restore(self, state: AccuracyState) -> None:
-        pairs = (self.session.model, state.model), (self.session.mixture, state.table)
+        model = self.session.model
+        fits = model and state.model and state.model.results.fields == model.model.parameters
+        pairs = (model, state.model if fits else None), (self.session.mixture, state.table)
         self._studies = {subject: kept for subject, kept in pairs if subject and kept}
         self.counts.set_value(state.view)
         self._turn_to(self._problem if self.is_current else None)

@@ -121,6 +121,8 @@ class Deriver(QObject):
         """Publish the last valid model again, even if the form has moved on to an invalid one."""
         self.outcome, self.derivation = outcome, outcome.derivation if outcome else None
         finished = (outcome,) if outcome and _is_whole(outcome.derivation) else ()
+        # Nothing would replace the last project's model if this one has no valid model.
+        self._session.withdraw_model()
 
         def work() -> Iterator[Snapshot | None]:
             problem = None

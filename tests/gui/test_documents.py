@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import time
-from dataclasses import is_dataclass
+from dataclasses import is_dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +13,12 @@ from PySide6.QtGui import QImage
 
 import resources
 from engine.editing.document import Document
-from engine.project import read_project
+from engine.project import read_project, write_project
 from engine.symbolic.gallery import example
-from gui import dialogs, recent
+from gui import dialogs, recent, sections
 from gui.clustering.tab import TabState
 from gui.derivation.form.draft import Draft
+from gui.derivation.tab import DerivationState
 from gui.pages import TITLES
 from tests import schema
 from tests.engine.test_schema import FIXTURES
@@ -154,6 +155,24 @@ def test_a_project_saved_in_the_middle_of_a_change_opens(kind, open_window, sett
     settle(other, "accuracy")
     assert other.documents.path == path
     assert len(other.pages.tabs["accuracy"].results.plan.truth) == (1 if kind == "model" else 5)
+
+
+@pytest.mark.parametrize("valid", [False, True])
+def test_a_project_shows_no_study_of_another_model(valid, open_window, settle, tmp_path):
+    window = open_window()
+    window.documents.open(ABO)
+    settle(window)
+    settle(window, "accuracy")
+    draft = Draft.of(example("moon"))
+    state = DerivationState(draft if valid else replace(draft, cells=(("x", "1 +"),)))
+    path = tmp_path / "work.emproject"
+    list(write_project(path, sections.taken(window.session, window.pages) | {"derivation": state}))
+    window.documents.open(path)
+    settle(window)
+    settle(window, "accuracy")
+    results = window.pages.tabs["accuracy"].results
+    assert window.documents.path == path
+    assert results.fields == ("p",) if valid else results is window.session.model is None
 
 
 def test_a_table_without_a_fit_shows_no_results_of_the_last_one(open_window, settle):

@@ -54,7 +54,7 @@ def test_nothing_can_be_typed_or_undone_that_the_restore_would_drop(saved, other
     saved.documents.open(MODELS / "abo.toml")
     settle(saved)
     saved.documents.open(other)
-    while "linkage" not in saved.session.model.title:
+    while not (saved.session.model and "linkage" in saved.session.model.title):
         assert not any(field.isEnabled() for field in saved.pages.findChildren(QLineEdit))
         assert not saved.undo_group.canUndo()
         pump(0)

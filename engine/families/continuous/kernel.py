@@ -159,7 +159,9 @@ class NumbersKernel(PartKernel):
         d, packed = self.d, self._packed(parameters)
         distances = self._cuts[:, None].clip(-1e100, 1e100) - packed[:, d, :d]
         ends = unskewed(distances, parameters[:, self._size + 1 :][:, :d])
-        return ends * SIDES / np.sqrt(packed.diagonal(axis1=1, axis2=2)[:, :d])
+        # The variance of equal rows can round to below 0.
+        variances = packed.diagonal(axis1=1, axis2=2)[:, :d].clip(1e-300)
+        return ends * SIDES / np.sqrt(variances)
 
     def _put_at_piles(self, parameters: Floats, chosen: Bools) -> None:
         """Make each of the (2, K, d) chosen a point mass at the value that its pile's rows have."""
