@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QSizeF
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QWidget
+from shiboken6 import isValid
 
 from engine.errors import InputError
 from gui import dialogs
@@ -42,6 +43,7 @@ class Exporter(QObject):
         if figure and to_clipboard:
             self.copy(figure, Canvas(QSizeF(figure.size()), CLIPBOARD_DPI))
             return
+        figure = figure if isValid(figure) else None  # It may have closed with a dialog.
         self._pages.show_tab(self._pages.name)  # The start page may be in front of it.
         tab = self._pages.tab
         figures = tab.figures() if tab else []

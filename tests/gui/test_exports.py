@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import shiboken6
 from PySide6.QtCore import QSizeF, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication
@@ -19,6 +20,7 @@ from gui.export.recording import record
 from gui.export.report_dialog import ReportDialog
 from gui.pages import TITLES
 from gui.theme import appearance
+from gui.widgets.plot import Plot
 from tests.gui.impatient import write_table
 
 pytestmark = pytest.mark.slow
@@ -112,6 +114,15 @@ def test_the_dialog_letters_a_plot_previews_it_and_remembers(
     window.exporter.offer()
     (again,) = [each for each in window.findChildren(PictureDialog) if each.isVisible()]
     assert (again.wide.value(), again.text.value(), again.legend.isChecked()) == (12, 12, False)
+
+
+def test_the_dialog_opens_on_the_tab_if_the_plot_has_gone(open_window):
+    window, plot = open_window("derivation"), Plot("In a dialog that has closed")
+    shiboken6.delete(plot)
+    window.exporter.offer(plot)
+    dialog = window.findChild(PictureDialog)
+    assert dialog.figure.title == "Derivation"
+    dialog.reject()
 
 
 def test_a_control_character_leaves_an_svg_well_formed(qapp):
