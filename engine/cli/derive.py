@@ -8,7 +8,7 @@ from pathlib import Path
 from textwrap import indent
 from typing import Any
 
-from engine.cli import Answer
+from engine.cli import Answer, plain
 from engine.cli.model_argument import add_model_argument, nested
 from engine.cli.text import aligned, whole_number
 from engine.errors import InputError
@@ -132,6 +132,8 @@ def _summary(derivation: Derivation) -> Iterator[str]:
     def lines(heading: str, values: Sequence[Any] | None, form: str = "{} = {}") -> Iterator[str]:
         for row, pair in enumerate(zip(derivation.parameters, values or (), strict=False)):
             line = form.format(*pair)
+            if plain(pair[1]) in (None, [None, None]):
+                line = f"{pair[0]}: none, on the boundary"
             if len(line) > LONGEST_FORMULA:
                 line = f"{line[:LONGEST_FORMULA]} ... (in full with --json)"
             yield f"{'' if row else heading:<26}{line}"

@@ -1,11 +1,12 @@
 """A derivation's main results in a few words each, which every printer puts first."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
-from engine.numerals import counted, p_value, significant, to_scale
+from engine.numerals import ABSENT, counted, p_value, significant, to_scale
 from engine.symbolic.results import Check, Derivation, Findings, FitTest, Point, Table, Working
 
 Topic = Literal[
@@ -110,7 +111,7 @@ def checks_of(working: Working) -> str:
 
 
 def _interval(ends: tuple[float, float], error: float) -> str:
-    return " to ".join(to_scale(end, error) for end in ends)
+    return ABSENT if math.isnan(error) else " to ".join(to_scale(end, error) for end in ends)
 
 
 def _estimates(derivation: Derivation, absent: str) -> list[Headline]:
@@ -129,10 +130,13 @@ def _estimates(derivation: Derivation, absent: str) -> list[Headline]:
         value, details = significant(found.estimate[index]) if found.estimate else absent, []
         if found.exact_limit and found.limit and _same(found.limit, found.estimate):
             details.append(_exactly(found.exact_limit[index]))
-        if errors := found.standard_errors:
+        errors = found.standard_errors or ()
+        if held := errors and math.isnan(errors[index]):
+            details.append("on the boundary")
+        elif errors:
             details.append(f"standard error {significant(errors[index], 3)}")
         detail = " · ".join(filter(None, details))
-        if errors and found.intervals:
+        if errors and found.intervals and not held:
             detail += f"\n95%: {_interval(found.intervals[index], errors[index])}"
         lines.append(Headline("estimate", f"Estimate of {name}", value, detail))
     return lines

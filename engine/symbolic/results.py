@@ -174,7 +174,7 @@ class Findings:
     `limit` is where EM goes from the start, with `rate` there. `estimate` is the best maximum
     found, with `log_likelihood` and `standard_errors`. `em_map` and `closed_form` are plain
     formulas, one for each parameter. `warnings` are those `notes` that must not be overlooked.
-    `intervals` are at 95%.
+    `intervals` are at 95%. They and the errors are NaN for a number held on the boundary.
     """
 
     limit: Point | None = None

@@ -1,5 +1,6 @@
 """The tab's second page: the model's data with its fit, and the estimates."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -181,6 +182,6 @@ def writing_hidden_values(
 
 def _rounded(value: float, error: float | None) -> tuple[str, str]:
     """To the error's third digit. A copied table has all the digits."""
-    if error is None:
+    if error is None or math.isnan(error):
         return Estimate(significant(value), value), ""
     return Estimate(to_scale(value, error), value), Estimate(to_scale(error, error), error)

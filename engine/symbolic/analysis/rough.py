@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.arrays import Bools, Floats
 from engine.em.loop import Runs, quietly
+from engine.symbolic.analysis.boundary import pressed, walls
 from engine.symbolic.analysis.rest import UNKNOWN_SLOPE, Rest, are_spurious
 from engine.symbolic.numeric.statements import QUICK_WORK, StatementProblem
 from engine.symbolic.numeric.updates import climb
@@ -17,8 +18,8 @@ FEWEST_STARTS, MOST_STARTS = 6, 48
 # In units of about a microsecond: for all the starts, for one limit, and for Newton's method.
 SEARCH_WORK, LIMIT_WORK, CLIMB_WORK = 300_000, 60_000, 500_000
 TOLERANCE, MOST_ATTEMPTS = 1e-10, 3
-# A step leaves this share of the way to an edge. A point within NEAR of it may be on its way there.
-MARGIN, NEAR = 0.01, 1e-3
+# A step leaves this share of the way to an edge.
+MARGIN = 0.01
 # The starts run in rounds of so many accelerated cycles.
 ROUND, MOST_ROUNDS, MOST_FINISHED = 4, 7, 3
 # Runs that end this close in log-likelihood have found the same maximum.
@@ -63,17 +64,10 @@ def _climbed(problem: StatementProblem, start: Floats) -> Floats:
         highest, information = height[0], problem.differenced_information(points[0], 0)
         return np.concatenate([height, problem.score(points[0]), -information[upper]])[None]
 
-    walls = (lambda points: _walls(problem, points[0])[None]) if len(problem.room(start)) else None
+    limits = (lambda points: walls(problem, points[0])[None]) if len(problem.room(start)) else None
     trials = int(np.clip(CLIMB_WORK / problem.work_for(size), 12, 60))
     first, ends = slopes(start[None]), problem.model.bounds
-    return climb(slopes, walls, start[None], first, ends, MARGIN, trials)[0]
-
-
-def _walls(problem: StatementProblem, point: Floats) -> Floats:
-    """Each constraint's value and gradient."""
-    steps = 1e-6 * problem.scale(point).clip(problem.units)
-    rooms = problem.room(point + np.vstack([0 * steps, np.diag(steps)]))
-    return np.vstack([rooms[0], (rooms[1:] - rooms[0]) / steps[:, None]]).T
+    return climb(slopes, limits, start[None], first, ends, MARGIN, trials)[0]
 
 
 def _remaining(problem: StatementProblem, point: Floats) -> float:
@@ -83,24 +77,13 @@ def _remaining(problem: StatementProblem, point: Floats) -> float:
 
 def _described(problem: StatementProblem, point: Floats) -> Rest:
     height = float(problem.log_likelihood(point))
-    moves = _to_edges(problem, point, height)
+    moves = pressed(problem, point, height)[1]
     at = point + moves.sum(0)
     for end in problem.model.bounds:
         at = np.where(moves.any(0) & (abs(at - end) < 1e-3 * abs(point - end)), end, at)
     at = np.where(problem.is_valid(at), at, point)
     at = np.where(_running_off(problem, point, height), np.sign(point - problem.start) * np.inf, at)
     return Rest(at, point, height, UNKNOWN_SLOPE, bool(len(moves)), rough=True)
-
-
-def _to_edges(problem: StatementProblem, point: Floats, height: float) -> Floats:
-    """The move onto each wall that the point is pressed against.
-
-    A rate of 1e-9 a second is near its end too, but closer still the likelihood falls.
-    """
-    rooms, normals = np.split(_walls(problem, point), [1], 1)
-    close = rooms[:, 0] < NEAR * np.minimum(problem.room(np.array(problem.model.inside, float)), 1)
-    moves = -(rooms * normals / (normals**2).sum(1, keepdims=True))[close]
-    return moves[~(problem.log_likelihood(point + 0.8 * moves) < height - 1e-6)]
 
 
 def _running_off(problem: StatementProblem, point: Floats, height: float) -> Bools:

@@ -271,21 +271,32 @@ class StatementProblem(RowPosteriors, ModelProblem):
         return known[1].copy()
 
     @quietly
-    def differenced_information(self, points: Floats, behind: float) -> Floats:
-        """With `behind` 0 the differences are one-sided, which is rougher and twice as quick."""
-        curvature = self.complete_information(points).diagonal(0, -2, -1)
-        axes = np.eye(points.shape[-1])
+    def differenced_information(
+        self, points: Floats, behind: float, axes: Floats | None = None
+    ) -> Floats:
+        """With `behind` 0 the differences are one-sided, which is rougher and twice as quick.
+
+        It is along the rows of `axes`, if they are given.
+        """
+
+        # On a wall one parameter's entries are infinite, and a product would spread that.
+        def along(rows: Floats) -> Floats:
+            return rows if axes is None else rows @ axes.T
+
+        ways = np.eye(points.shape[-1]) if axes is None else axes
+        curvature = along(along(self.complete_information(points)).mT).diagonal(0, -2, -1)
         steps, centre = 3e-5 * abs(curvature / self.data.size) ** -0.5, points[..., None, :]
         steps = np.where(steps < np.inf, steps, 1e-4)[..., None]
         # No step may use up more than a thousandth of the way to a wall.
-        used = abs(self.room(centre + steps * axes) / self.room(centre) - 1)
-        offsets = axes * steps / np.fmax.reduce(1000 * used, -1, initial=1, keepdims=True)
+        used = abs(self.room(centre + steps * ways) / self.room(centre) - 1)
+        offsets = ways * steps / np.fmax.reduce(1000 * used, -1, initial=1, keepdims=True)
         first, last = centre + behind * offsets, centre + offsets
         if behind:
             slopes = np.subtract(*self.score(np.array([first, last])))
         else:
             slopes = self.score(centre) - self.score(last)
-        slopes /= (last - first).diagonal(0, -2, -1)[..., None]
+        taken = ((last - first) * ways).sum(-1) / (ways**2).sum(-1)
+        slopes = along(slopes) / taken[..., None]
         return (slopes + slopes.mT) / 2
 
     def has_collapsed(self, points: Floats) -> Any:

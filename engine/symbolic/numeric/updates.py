@@ -83,14 +83,41 @@ def maximise(updates: Sequence[Update], completed: Completed, points: Any) -> tu
 
 def newton_step(gradient: Any, curvature: Any) -> Any:
     """Uphill even where the curvature has the wrong sign, and nowhere along a flat direction."""
+    axes, bends = _principal(curvature)
+    along = np.vecmat(np.where(np.isfinite(gradient), gradient, 0), axes)
+    return np.matvec(axes, np.where(bends > 2e-15 * len(bends.T), along / bends, 0))
+
+
+def _principal(curvature: Any) -> tuple[Any, Any]:
+    """Axes, as columns, and the size of the curvature along each."""
     curvature = np.where(np.isfinite(curvature), curvature, 0)
     diagonal = abs(curvature.diagonal(0, -2, -1))
     unit = np.where(diagonal > 0, diagonal, 1) ** -0.5
     bends, axes = np.linalg.eigh(curvature * unit[..., None] * unit[..., None, :])
-    along = np.vecmat(np.where(np.isfinite(gradient), gradient * unit, 0), axes)
-    return unit * np.matvec(
-        axes, np.where(abs(bends) > 2e-15 * len(bends.T), along / abs(bends), 0)
-    )
+    return unit[..., None] * axes, abs(bends)
+
+
+def _step_within(gradient: Any, curvature: Any, spare: Any, normals: Any) -> Any:
+    """The best step that uses no more than the `spare` room at each wall.
+
+    It is the allowed step that is nearest to Newton's, as the curvature measures distance.
+    """
+    from scipy.optimize import nnls  # Slow to load, and most models never meet a wall.
+
+    axes, bends = _principal(curvature)
+    axes = axes / np.sqrt(bends.clip(1e-8))
+    step = axes @ (np.where(np.isfinite(gradient), gradient, 0) @ axes)
+    lengths = np.linalg.norm(normals @ axes, axis=1).clip(1e-300)
+    excess = -(spare + normals @ step) / lengths
+    if not 0 < (most := excess.max()) < np.inf:
+        return step
+    matrix = np.vstack([(normals @ axes).T / lengths, (excess / most).clip(-1e12)])
+    active = nnls(matrix, np.eye(len(matrix))[-1])[0] > 0
+    # Solved twice on the walls that it meets, since rounding must not take it past them.
+    for _ in range(2):
+        short = -(spare + normals @ step)[active] / lengths[active]
+        step = step + axes @ np.linalg.lstsq(matrix[:-1, active].T, short)[0]
+    return step
 
 
 def _climb(update: Update, completed: Completed, t: Any, sums: Any) -> Any:
@@ -135,13 +162,13 @@ def climb(
             found[:, 1 : size + 1],
             -symmetric(found[:, size + 1 :]),
         )
-        if walls:
-            # A wall that the slope presses against bends the step along it (Coleman & Li 1996).
-            rooms, normals = np.split(walls(points), [1], -1)
-            pressure = np.maximum(-np.matvec(normals, gradient), 0) / (normals**2).sum(-1)
-            stiffness = pressure[..., None] / np.maximum(rooms, 1e-13 * abs(points).max() + 1e-100)
-            curvature = curvature + (np.nan_to_num(stiffness) * normals).mT @ normals
         step = newton_step(gradient, curvature)
+        if walls:
+            rooms, normals = np.split(walls(points), [1], -1)
+            least = np.maximum(margin * rooms[..., 0], 1e-13 * np.matvec(abs(normals), abs(points)))
+            spare = np.maximum(rooms[..., 0] - least, 0)
+            for i in np.flatnonzero(going & (spare + np.matvec(normals, step) < 0).any(-1)):
+                step[i] = _step_within(gradient[i], curvature[i], spare[i], normals[i])
         reach = (
             [points + (1 - margin) * np.subtract(end, points) for end in ends] if margin else ends
         )

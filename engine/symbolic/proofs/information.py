@@ -14,22 +14,26 @@ TOLERANCE = 1e-3
 
 @np.errstate(all="ignore")
 def of_information(
-    problem: ModelProblem, point: Floats, complete: Floats, missing: Floats, observed: Floats
+    problem: ModelProblem,
+    point: Floats,
+    axes: Floats,
+    complete: Floats,
+    missing: Floats,
+    observed: Floats,
 ) -> list[Check]:
     """Each against values of Q or of the log-likelihood, which no derivative enters.
 
-    The score's variance is the mixed derivative of Q(point | current) (Oakes 1999).
+    They are along the rows of `axes`. The score's variance is the mixed derivative of
+    Q(point | current) (Oakes 1999).
     """
     sizes = abs(complete.diagonal()) ** -0.5
     holds, fine = np.ones(3, bool), problem.finest()
-    for direction in np.random.default_rng(0).normal(
-        size=(min(DIRECTIONS, len(point)), len(point))
-    ):
+    for direction in np.random.default_rng(0).normal(size=(min(DIRECTIONS, len(axes)), len(axes))):
         way = direction * sizes / np.linalg.norm(direction)
         claimed = np.array([way @ matrix @ way for matrix in (complete, missing, observed)])
         agreed = np.zeros(3, bool)
         for own, size in [*((problem, size) for size in STEPS), (fine, STEPS[1])]:
-            line = own.arithmetic.array(point + np.outer([-size, 0, size], way))
+            line = own.arithmetic.array(point + np.outer([-size, 0, size], way @ axes))
             behind, here, ahead = (own.q(line, current) for current in line)
             bends = (
                 here @ [-1, 2, -1],

@@ -128,10 +128,9 @@ class MStep:
         """
         if whole := self._closed(block):
             return [whole]
-        if any(joint.has(*block) for joint in self.model.region.joint):
-            return []
-        intervals = self.model.region.intervals
-        linear = free = tuple(s for s in block if all(end.is_infinite for end in intervals[s]))
+        intervals, joints = self.model.region.intervals, self.model.region.joint
+        untied = [s for s in block if not any(joint.has(s) for joint in joints)]
+        linear = free = tuple(s for s in untied if all(end.is_infinite for end in intervals[s]))
         if free and not self._is_quadratic(free):
             linear = ()
             for symbol in free:
@@ -139,7 +138,9 @@ class MStep:
         found = [
             self._closed(group) or self._linear(group) for group in linked(linear, self._links)
         ]
-        others = [self._closed((symbol,)) for symbol in block if symbol not in linear and block[1:]]
+        others = [
+            self._closed((symbol,)) for symbol in untied if symbol not in linear and block[1:]
+        ]
         phases = list(filter(None, found + others))
         if rest := set(block).difference(*(phase.unknowns for phase in phases)):
             phases = [p for p in phases if p.unknowns[0] in linear or not p.held & set(block)]

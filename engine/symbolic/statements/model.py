@@ -1,11 +1,13 @@
 """A statement model's complete log-density, in each configuration of its finite variables."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
+import numpy as np
 import sympy as sp
 
 from engine.symbolic.algebra.families import X
@@ -16,6 +18,7 @@ from engine.symbolic.statements.laws import Call
 from engine.symbolic.statements.line import Line
 from engine.symbolic.statements.lines import MOST_CONFIGURATIONS, Statements
 from engine.symbolic.statements.parameters import parameter_part, rooms_of
+from engine.symbolic.statements.walls import walls_of_rows
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class StatementModel(Statements):
         super().__init__(spec)
         self.pieces: dict[Piece, int] = {}
         self._rooms: dict[sp.Expr, Place] = {}
+        # What must not be negative in any row where a line has these arguments.
+        self._row_rooms: dict[tuple[int, Call], list[sp.Expr]] = defaultdict(list)
         self._terms: dict[tuple[int, Call, int | None], int] = {}
         self.configurations = list(self._configurations())
         self.priors = tuple(
@@ -51,7 +56,26 @@ class StatementModel(Statements):
         for symbol in (symbol for symbol in self.parameters.free if symbol not in used):
             cause = f"no statement depends on {self.parameters.names[symbol]}."
             raise ModelError(cause, self.parameters.place(self.parameters.rows[symbol], "name"))
-        self.region = self.parameters.region(self._rooms.items())
+        self.region = self.parameters.region([*self._rooms.items(), *self._walls()])
+
+    def _walls(self) -> Iterator[tuple[sp.Expr, Place]]:
+        """Newton's method can slide along a wall that it knows, but sticks at any other."""
+        low, high, pieces = self.sheet.low, self.sheet.high, list(self.pieces)
+        for (index, call), rooms in self._row_rooms.items():
+            line, rows = self.lines[index], np.zeros(low.shape[1], bool)
+            for configuration in self.configurations:
+                used = (pieces[number] for number in configuration.terms)
+                if any(piece.line == index and piece.call == call for piece in used):
+                    possible = np.ones(len(rows), bool)
+                    for other, value in configuration.values.items():
+                        if (column := self.lines[other].column) is not None:
+                            possible &= ~((value < low[column]) | (value > high[column]))
+                    rows |= possible
+            exact = np.where(low == high, low, np.nan)[:, rows]
+            columns = dict(zip(self.symbols, exact, strict=True))
+            for room in dict.fromkeys(rooms):
+                walls = walls_of_rows(room, self.parameters.free, columns)
+                yield from ((wall, line.place()) for wall in walls)
 
     def _configurations(self) -> Iterator[Configuration]:
         finite = [index for index, line in enumerate(self.lines) if line.role == "finite"]
@@ -109,15 +133,20 @@ class StatementModel(Statements):
             own, rest = parameter_part(room, self.parameters.free)
             if own.free_symbols:
                 self._rooms.setdefault(own, line.place())
-            roots = all(
-                isinstance(f, logistic | sp.exp)
-                or isinstance(1 - f, logistic)
-                or (f.is_Pow and not f.exp.is_Integer)
-                or self.is_never_negative(f, False)
-                for f in sp.Mul.make_args(rest)
-            )
-            guards += 0 if roots and (own.free_symbols or own >= 0) else within(room)
+            doubtful = [f for f in sp.Mul.make_args(rest) if not self._is_positive(f)]
+            if doubtful or not (own.free_symbols or own >= 0):
+                guards += within(room)
+                rooms = self._row_rooms[self.lines.index(line), call]
+                rooms.append(sp.Mul(*doubtful, 1 if own.free_symbols else sp.sign(own)))
         return guards
+
+    def _is_positive(self, factor: sp.Expr) -> bool:
+        return (
+            isinstance(factor, logistic | sp.exp)
+            or isinstance(1 - factor, logistic)
+            or (factor.is_Pow and not factor.exp.is_Integer)
+            or self.is_never_negative(factor, False)
+        )
 
     @cached_property
     def _never_negative_columns(self) -> list[sp.Symbol]:

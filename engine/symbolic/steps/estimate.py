@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine.em.information import standard_errors
+from engine.em.information import inverse_information, standard_errors
 from engine.numerals import latex, plain
 from engine.symbolic.analysis.candidates import Candidate, of_fixed_point, resolution
 from engine.symbolic.analysis.limit import same_place
@@ -13,7 +13,8 @@ from engine.symbolic.analysis.search import start_count
 from engine.symbolic.answer import estimates_table
 from engine.symbolic.results import Claim, Formula, Step
 from engine.symbolic.steps.fixed_points import all_found
-from engine.symbolic.steps.information import Information, information_at, report_errors
+from engine.symbolic.steps.information import Information, information_at_estimate, report_errors
+from engine.symbolic.steps.lines import words
 from engine.symbolic.steps.style import claim, step
 from engine.symbolic.steps.supremum import Top, is_limit, top
 from engine.symbolic.steps.work import Work
@@ -21,6 +22,8 @@ from engine.symbolic.steps.work import Work
 HIGHEST_SHOWN_DEGREE = 8
 # The least share of the complete information that differences can tell from none.
 FLAT = 1e-6
+# Twice the log-likelihood that a step may still promise at a maximum.
+STUCK = 1e-4
 EVIDENCE = {
     "candidates": "Every root of the likelihood's derivative was isolated exactly. Interval "
     "arithmetic then compared the log-likelihood there with its limits at both ends of the range.",
@@ -47,16 +50,23 @@ def estimate_step(work: Work) -> Step:
         return step("There is no estimate.", remarks=notes, claims=claims)
     height = supremum.log_likelihood if found.escape is None else float(best.height)
     work.report(log_likelihood=(height := work.likelihood_at(best.fine, height)))
-    regular = best.attained and not best.on_boundary
-    information = information_at(work, supremum.point) if regular else None
+    information = information_at_estimate(work)
     has_errors = information is not None and _is_curved(work, information)
+    if information and not work.model.is_exact and _is_stuck(work, information):
+        cause = (
+            "There is no estimate. At the best point found the likelihood is still rising, but an "
+            "argument is at the end of its range in some row, and EM cannot move along that end. "
+            f"That point is {work.where(best.at)}. Writing the argument with exp or logistic "
+            "keeps it inside its range."
+        )
+        return step(work.warn(cause))
     notes += _comparisons(work, found, best, has_errors)
     left = rf"\ell(\hat{{{work.style.theta}}})" if best.attained else r"\sup \ell"
     shown = Formula((left, rf"\approx {latex(height, 12)}"))
     if not best.attained:
         sentence = "There is no estimate, since no valid point has the highest likelihood."
         return step(sentence, [shown], notes, claims)
-    if information and not work.model.is_exact:
+    if information and not (work.model.is_exact or best.on_boundary):
         # With no formulas to take the rank of, the curvature is all that there is to go by.
         work.report(identifiable=has_errors or (False if abs(information.least) < FLAT else None))
         if not has_errors:
@@ -70,7 +80,9 @@ def estimate_step(work: Work) -> Step:
         return step(sentence, [shown], notes)
     work.report(estimate=work.entries(best.at))
     if information and has_errors:
-        report_errors(work, information)
+        report_errors(work, information, best.at)
+        if best.on_boundary:
+            notes.append(work.note(_held(work, information)))
     else:
         where = (
             "lies on the boundary of the valid range"
@@ -91,6 +103,21 @@ def estimate_step(work: Work) -> Step:
         claims,
         estimates_table(work.names, work.findings, 10 if work.model.is_exact else 8),
     )
+
+
+def _held(work: Work, found: Information) -> str:
+    held = [name for name, error in zip(work.names, found.errors, strict=True) if np.isnan(error)]
+    return (
+        "The estimate lies on the boundary of the valid range. The standard errors take it to be "
+        "known that the truth lies there too, so they can be too small. "
+        f"There is none for {words(held)}."
+    )
+
+
+def _is_stuck(work: Work, found: Information) -> bool:
+    """Whether an M-step that met no obstacle would still gain."""
+    score = found.face.axes @ work.problem.score(found.face.point)
+    return bool(score @ inverse_information(found.complete)[0] @ score > STUCK)
 
 
 def _is_curved(work: Work, found: Information) -> bool:

@@ -10,6 +10,7 @@ from engine.symbolic.answer import p_text
 from engine.symbolic.results import FitTest, Formula, Step, Table
 from engine.symbolic.steps.explanation import Explanation
 from engine.symbolic.steps.style import step
+from engine.symbolic.steps.supremum import top
 from engine.symbolic.steps.tallies import LEAST_EXPECTED, Tally
 from engine.symbolic.steps.work import Work
 
@@ -18,10 +19,10 @@ POOR = 0.05
 
 
 def fit_step(work: Work, explanations: Sequence[Explanation]) -> Step:
-    top = work.findings.supremum
-    if work.findings.estimate is None or top is None or top.point is None:
+    if work.findings.estimate is None or not (best := top(work).best):
         return step("There is no estimate, so there is nothing to compare with the data.")
-    found = [explanation.comparison(np.array(top.point)) for explanation in explanations]
+    point = np.array(top(work).supremum.point)
+    found = [explanation.comparison(point) for explanation in explanations]
     tallies = [tally for one in found for tally in one.tallies]
     tallies = [t for t in tallies if np.isclose(t.expected.sum(), t.observed.sum(), 1e-4)]
     if not tallies or len(tallies) < sum(len(one.tallies) for one in found):
@@ -44,7 +45,8 @@ def fit_step(work: Work, explanations: Sequence[Explanation]) -> Step:
         return step(sentence, remarks=[*remarks, cut], table=table)
     pools = [tally.pooled() for tally in tallies]
     table, cut = _table(tallies, pools)
-    loose = any(one.binned for one in found) or work.findings.standard_errors is None
+    regular = work.findings.standard_errors and not best.on_boundary
+    loose = any(one.binned for one in found) or not regular
     test = fit_test(tallies, pools, size := len(work.parameters), loose)
     remarks = [*_verdict(tallies, pools, size, test), _pooling(tallies, pools, size), cut]
     if test is None:

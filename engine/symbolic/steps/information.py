@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
+import sympy as sp
 
 from engine.arrays import Floats
 from engine.em.information import inverse_information
 from engine.intervals import Z_95
 from engine.numerals import fixed, latex, percent, significant
 from engine.symbolic.algebra.notation import matrix
+from engine.symbolic.analysis.boundary import Face, face_at
+from engine.symbolic.numeric.statements import StatementProblem
 from engine.symbolic.proofs import information as checks
 from engine.symbolic.results import Formula, Step, Table
 from engine.symbolic.steps import louis
@@ -18,18 +21,24 @@ from engine.symbolic.steps.explanation import Explanation
 from engine.symbolic.steps.lines import Lines, words
 from engine.symbolic.steps.louis import COMPLETE, MISSING, OBSERVED
 from engine.symbolic.steps.style import step
+from engine.symbolic.steps.supremum import top
 from engine.symbolic.steps.work import Work
 
 LARGEST_MATRIX = 4
 MOST_CORRELATED = 8
 NO_ERRORS = "There are no standard errors here, so there is nothing to derive."
+# Two distances from the boundary, as shares of the range. The errors must be alike at both.
+GAPS = 1e-6, 1e-7
 
 
 @dataclass(frozen=True)
 class Information:
-    """At the estimate. `covariance` is of every reported number, the last of a vector's too."""
+    """At the estimate. `covariance` is of every reported number, the last of a vector's too.
 
-    point: Floats
+    The matrices are of the parameters that the boundary leaves free.
+    """
+
+    face: Face
     complete: Floats
     observed: Floats
     covariance: Floats
@@ -51,23 +60,50 @@ class Information:
 
     @property
     def errors(self) -> Floats:
-        return np.sqrt(abs(self.covariance.diagonal()))
+        """NaN for a number that the boundary holds."""
+        errors = np.sqrt(abs(self.covariance.diagonal()))
+        return np.where(errors > 0, errors, np.nan) if self.on_boundary else errors
+
+    @property
+    def on_boundary(self) -> bool:
+        return len(self.face.free) < len(self.face.point)
 
 
 @lru_cache(maxsize=1)
 @np.errstate(all="ignore")
-def information_at(work: Work, at: tuple[float, ...]) -> Information:
-    point, problem = np.array(at), work.problem
-    observed = problem.observed_information(point)
-    origin = np.array(work.entries(0 * point))
-    slopes = np.array([work.entries(unit) - origin for unit in np.eye(len(point))])
+def information_at_estimate(work: Work) -> Information | None:
+    """On the boundary it is that of the model which is held there, if it has a limit."""
+    if not ((best := top(work).best) and best.attained):
+        return None
+    point, problem = np.array(top(work).supremum.point), work.problem
+    if not best.on_boundary:
+        return _information(work, Face.whole(point), problem.observed_information(point))
+    if not isinstance(problem, StatementProblem):
+        return None
+    found = [
+        _information(work, face, problem.differenced_information(face.point, -1, face.axes))
+        for gap in GAPS
+        if (face := face_at(problem, point, gap))
+    ]
+    if len(found) < 2 or not np.allclose(found[0].errors, found[1].errors, 0.01, 0, True):
+        return None
+    # A wall that ties parameters together, as one extreme row can, would make them look precise.
+    holds_each = np.isnan(found[0].errors).sum() >= len(point) - len(found[0].face.free)
+    return found[0] if holds_each else None
+
+
+def _information(work: Work, face: Face, observed: Floats) -> Information:
+    origin = np.array(work.entries(0 * face.point))
+    slopes = np.array([work.entries(axis) - origin for axis in face.axes])
+    slopes[abs(slopes) < 1e-6 * abs(slopes).max(1, keepdims=True).clip(max=1)] = 0
     covariance = slopes.T @ inverse_information(observed)[0] @ slopes
-    return Information(point, problem.complete_information(point), observed, covariance)
+    complete = face.axes @ work.problem.complete_information(face.point) @ face.axes.T
+    return Information(face, complete, observed, covariance)
 
 
-def report_errors(work: Work, found: Information) -> None:
+def report_errors(work: Work, found: Information, at: Floats) -> None:
     """Each interval is cut off at the ends of the valid range."""
-    estimate, errors = np.array(work.entries(found.point)), found.errors
+    estimate, errors = np.array(work.entries(at)), found.errors
     ranges = dict(
         zip(
             work.built.numeric.parameters, zip(*work.built.numeric.bounds, strict=True), strict=True
@@ -75,7 +111,7 @@ def report_errors(work: Work, found: Information) -> None:
     )
     low, high = np.array([ranges.get(name, (0, 1)) for name in work.names], float).T
     ends = np.clip([estimate - Z_95 * errors, estimate + Z_95 * errors], low, high)
-    scale = np.where(errors > 0, errors, np.inf)
+    scale = np.where(errors == 0, np.inf, errors)
     correlations = (found.covariance / np.outer(scale, scale)).clip(-1, 1)
     np.fill_diagonal(correlations, 1)
     work.report(
@@ -86,10 +122,11 @@ def report_errors(work: Work, found: Information) -> None:
 
 
 def _found(work: Work) -> Information | None:
-    top = work.findings.supremum
-    return (
-        information_at(work, top.point) if work.findings.intervals and top and top.point else None
-    )
+    return information_at_estimate(work) if work.findings.intervals else None
+
+
+def _free(work: Work, found: Information) -> list[sp.Symbol]:
+    return [work.parameters[index] for index in found.face.free]
 
 
 def _matrix(values: Floats) -> str:
@@ -103,10 +140,10 @@ def _matrix(values: Floats) -> str:
 def information_step(work: Work, explanations: Sequence[Explanation]) -> Step:
     if not (found := _found(work)):
         return step(NO_ERRORS)
-    theta, size = work.style.theta, len(work.parameters)
+    theta, size = work.style.theta, len(found.face.free)
     matrices = {COMPLETE: found.complete, MISSING: found.missing, OBSERVED: found.observed}
     worst = max(0.0, round(1 - found.least, 7))
-    if not work.model.is_exact:
+    if not (work.model.is_exact or found.on_boundary):
         work.report(missing_information=worst)
     rows = [
         (
@@ -114,7 +151,7 @@ def information_step(work: Work, explanations: Sequence[Explanation]) -> Step:
             *(significant(m[row, row], 6) for m in matrices.values()),
             percent(found.missing[row, row] / found.complete[row, row]),
         )
-        for row, symbol in enumerate(work.parameters)
+        for row, symbol in enumerate(_free(work, found))
     ]
     formulas = [
         Formula((COMPLETE, rf"= -\frac{{\partial^{{2}} Q}}{{\partial {theta}^{{2}}}}")),
@@ -134,7 +171,8 @@ def information_step(work: Work, explanations: Sequence[Explanation]) -> Step:
         "score changes with the current parameters.",
         "The difference. It is checked against the curvature of the log-likelihood itself.",
     )
-    verdicts = checks.of_information(work.problem, found.point, *matrices.values())
+    face = found.face
+    verdicts = checks.of_information(work.problem, face.point, face.axes, *matrices.values())
     for (name, values), reason, check in zip(matrices.items(), reasons, verdicts, strict=True):
         shown = (
             (name, _matrix(values))
@@ -155,6 +193,7 @@ def information_step(work: Work, explanations: Sequence[Explanation]) -> Step:
             f"In the worst direction, {percent(worst)} of the information is missing." * (size > 1),
             "The complete and observed information include the prior's curvature."
             * work.model.has_prior,
+            "The matrices leave out what is held on the boundary." * found.on_boundary,
         ],
         table=Table(("Parameter", "Complete", "Missing", "Observed", "Share missing"), tuple(rows)),
         working=[louis.identity(), lines, *(own for e in explanations for own in e.information())],
@@ -165,13 +204,11 @@ def errors_step(work: Work) -> Step:
     found, findings = _found(work), work.findings
     if not (found and findings.estimate and findings.intervals and findings.correlations):
         return step(NO_ERRORS)
-    style, size = work.style, len(work.parameters)
+    style, size = work.style, len(free := _free(work, found))
     hat, inverse = rf"\hat{{{style.theta}}}", inverse_information(found.observed)[0]
-    lines, first = (
-        Lines("the standard error and interval of {}", work.name(work.parameters[0]), style.plain),
-        work.names.index(work.name(work.parameters[0])),
-    )
-    own = rf"\hat{{{style.plain(work.parameters[0])}}}"
+    names = [work.name(symbol) for symbol in free]
+    lines = Lines("the standard error and interval of {}", names[0], style.plain)
+    own, first = rf"\hat{{{style.plain(free[0])}}}", work.names.index(names[0])
     value, error = findings.estimate[first], found.errors[first]
     lines.add(
         "Invert the observed information"
@@ -222,13 +259,12 @@ def errors_step(work: Work) -> Step:
         ]
         if cut
         else [],
-        table=_correlations(work, np.array(findings.correlations)) if size > 1 else None,
+        table=_correlations(work, names, np.array(findings.correlations)) if size > 1 else None,
         working=[lines],
     )
 
 
-def _correlations(work: Work, correlations: Floats) -> Table:
-    names = [work.name(symbol) for symbol in work.parameters]
+def _correlations(work: Work, names: Sequence[str], correlations: Floats) -> Table:
     places = list(map(work.names.index, names))
     free = correlations[np.ix_(places, places)]
     if len(names) <= MOST_CORRELATED:

@@ -84,8 +84,9 @@ def test_the_information_in_the_linkage_data_is_louis_own():
 def test_a_wrong_information_is_not_confirmed():
     problem, point = numeric_model(example("linkage")).problem(), np.array([0.6268215])
     right = np.array([435.318, 57.801, 377.517]).reshape(3, 1, 1)
-    assert of_information(problem, point, *right) == ["numerical"] * 3
-    assert of_information(problem, point, *right * 1.02) == ["failed"] * 3
+    axes = np.eye(len(point))
+    assert of_information(problem, point, axes, *right) == ["numerical"] * 3
+    assert of_information(problem, point, axes, *right * 1.02) == ["failed"] * 3
 
 
 def test_a_wrong_line_is_not_confirmed():

@@ -144,7 +144,7 @@ def _faults(case, derivation, searches):
     top = height(point)
     if abs(gap := found.log_likelihood + np.sum(case.prior(**named(numeric, point))) - top) > 1e-5:
         yield f"the log-likelihood is off by {gap:.1e}"
-    if found.standard_errors is None:
+    if found.standard_errors is None or any("on the boundary" in note for note in found.notes):
         searches = max(searches, 1)
     else:
         errors = np.array(found.standard_errors)[

@@ -75,14 +75,6 @@ def test_a_prior_gives_the_posterior_mode_and_is_left_out_of_the_likelihood():
     assert found.log_likelihood == pytest.approx(stats.binom.logpmf([2, 5], 10, 9 / 23).sum())
 
 
-def test_a_variance_of_zero_is_on_the_boundary():
-    statements = {"u": per("Normal(0, t)"), "y": "Normal(m + u, s)"}
-    y = [1, 5, 2, 4.2, 0.5, 5.4]
-    found = derived(model({"m": 0, "t": 1, "s": 1}, statements, g=[1, 1, 2, 2, 3, 3], y=y)).findings
-    assert found.estimate == pytest.approx([np.mean(y), 0, np.std(y)], abs=1e-4)
-    assert found.standard_errors is None
-
-
 @pytest.mark.parametrize("law", ["Bernoulli(logistic(a + b*x))", "Bernoulli(logistic(a + b))"])
 def test_there_is_no_estimate_without_a_single_maximum(law):
     found = derived(model({"a": 0, "b": 0.1}, {"y": law}, x=[1, 2, 3, 4], y=[0, 0, 1, 1])).findings
