@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.symbolic.numeric.chains import forward_backward
+from engine.symbolic.numeric.chains import forward_backward, forward_backward_in_logs
 from engine.symbolic.numeric.conditional import (
     RULES,
     conjugate,
@@ -37,6 +37,8 @@ from engine.symbolic.numeric.layout import EVERY, Branch, Layout, Part
 Sharing = Callable[[Any, Completion], None]
 Summed = tuple[Any, Sharing]
 NEGLIGIBLE = 1e-9
+# The logarithm of a chance. Below it, products of many moves could underflow.
+RARE_MOVE = -200
 
 
 @dataclass(frozen=True)
@@ -153,32 +155,38 @@ class EStep:
         """As `_by_bayes_rule`, with each row's log-likelihood given the rows before it."""
         structure, d, firsts = self.structure, self.sheet.low, self.firsts
         configurations = [structure.configurations[branch.configuration] for branch in branches]
-        peak, emissions = scaled(logs)
         chances = [
-            [np.exp(structure.terms[k].density(given.t, d, given.u, None)[0]) for k in own.moves]
+            [structure.terms[k].density(given.t, d, given.u, None)[0] for k in own.moves]
             for own in configurations
         ]
+        reached = np.array([own.state for own in configurations])
+        peak, emissions = scaled(logs)
         shapes = (np.shape(chance) for row in chances for chance in row)
         shape = np.broadcast_shapes(peak.shape, given.zero.shape, *shapes)
-        states = len(chances[0]) - 1
-        moves = np.empty((states, len(branches), *shape))
-        for place, (emission, (first, *others)) in enumerate(zip(emissions, chances, strict=True)):
-            for before, chance in enumerate(others):
-                np.multiply(chance, emission, out=moves[before, place])
-            first = np.broadcast_to(first, shape)[..., firsts]
-            moves[:, place][..., firsts] = first * emission[..., firsts]
-        reached = np.array([own.state for own in configurations])
-        matrices = moves
-        if len(branches) > states:
-            matrices = np.stack([moves[:, reached == state].sum(1) for state in range(states)], 1)
-        forward, backward = forward_backward(matrices, self.order)
-        foreseen = np.einsum("i...,ij...->j...", forward, matrices)
+
+        def moves(emissions: Sequence[Any], form: Any, times: Any) -> Any:
+            found = np.empty((len(chances[0]) - 1, len(branches), *shape))
+            for way, (emission, (first, *others)) in enumerate(
+                zip(emissions, chances, strict=True)
+            ):
+                for before, chance in enumerate(others):
+                    times(form(chance), emission, out=found[before, way])
+                first = np.broadcast_to(form(first), shape)[..., firsts]
+                found[:, way][..., firsts] = times(first, emission[..., firsts])
+            return found
+
+        total = np.full(1, np.nan)
+        if not any(np.any(chance < RARE_MOVE) for row in chances for chance in row[1:]):
+            total, paired = forward_backward(
+                moves(emissions, np.exp, np.multiply), reached, self.order
+            )
+        if np.isnan(total.sum()):
+            in_logs = moves([own - peak for own in logs], np.positive, np.add)
+            total, paired = forward_backward_in_logs(in_logs, reached, self.order)
 
         def divided(weights: Any, completion: Completion) -> list[Any]:
-            ahead = backward * (weights / np.einsum("j...,j...->...", foreseen, backward))[None]
             shares = []
-            for place, own in enumerate(configurations):
-                pairs = forward * moves[:, place] * ahead[own.state]
+            for own, pairs in zip(configurations, paired(weights), strict=True):
                 if np.isnan(pairs.sum()):
                     pairs = np.where(weights > 0, pairs, 0)
                 shares.append(pairs.sum(0))
@@ -190,7 +198,7 @@ class EStep:
                     completion.batches[number].append(batch)
             return shares
 
-        return peak + np.log(foreseen.sum(0)), divided
+        return peak + total, divided
 
     def _integral(self, branch: Branch, place: int, given: Given, known: Any = None) -> Summed:
         """Over the level's hidden numbers, from this place among its stages on."""

@@ -174,6 +174,7 @@ class StatementProblem(RowPosteriors, ModelProblem):
         return np.isinf(low) & np.isinf(high)
 
     @cached_property
+    @quietly
     def units(self) -> Floats:
         """The change that shifts one row's complete log-density by about 1, or the start's size."""
         size = np.where(self.start != 0, abs(self.start), 1)

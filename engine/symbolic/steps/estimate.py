@@ -54,10 +54,9 @@ def estimate_step(work: Work) -> Step:
     has_errors = information is not None and _is_curved(work, information)
     if information and not work.model.is_exact and _is_stuck(work, information):
         cause = (
-            "There is no estimate. At the best point found the likelihood is still rising, but an "
-            "argument is at the end of its range in some row, and EM cannot move along that end. "
-            f"That point is {work.where(best.at)}. Writing the argument with exp or logistic "
-            "keeps it inside its range."
+            f"There is no estimate. At the best point found, {work.where(best.at)}, the likelihood "
+            "is still rising but EM can go no further. Either parameters are running off to "
+            "infinity, or an argument is at the end of its range in some row."
         )
         return step(work.warn(cause))
     notes += _comparisons(work, found, best, has_errors)

@@ -76,4 +76,4 @@ def test_a_run_that_sticks_at_an_unknown_wall_gives_no_estimate():
     x, y = np.arange(1, 9), [0, 0, 0, 0, 3, 7, 9, 14]
     spec = model({"a": 1, "b": 1, "c": 0.2}, {"y": "Poisson(a + b*exp(c*x))"}, x=x, y=y)
     found = derived(spec).findings
-    assert found.estimate is None and "end of its range in some row" in found.warnings[0]
+    assert found.estimate is None and "can go no further" in found.warnings[0]

@@ -1,7 +1,7 @@
 """Markov chains."""
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 from scipy.special import expit
 
 from tests.engine.symbolic.statements.direct import (
@@ -122,3 +122,39 @@ def mixture_of_chains(random):
         lambda w, A, B: np.log(w @ np.array([A, B])[:, paths[:, :-1], paths[:, 1:]].prod(-1) / 2),
         "",
     )
+
+
+@case
+def stayers_who_never_move(random):
+    g = np.arange(400) // 5
+    y = 1 + np.cumsum(random.random(400) < np.where(random.random(80) < 0.4, 0, 0.4)[g]) % 2
+    moves = ["PointMass(previous)", "Categorical(G[previous])"]
+    lines = {
+        "c": per("Categorical(w)"),
+        "y": {"by": "c", "distributions": moves, "first": "Categorical([1/2, 1/2])", "per": "g"},
+    }
+    paths = y.reshape(-1, 5) - 1
+    return Case(
+        model({"w": HALVES, "G": STICKY}, lines, y=y, g=g),
+        lambda w, G: np.log(
+            w @ np.array([np.eye(2), G])[:, paths[:, :-1], paths[:, 1:]].prod(-1) / 2
+        ),
+        "",
+    )
+
+
+@case
+def one_change_point(random):
+    """Most paths are far too unlikely for floats, and none leads back."""
+    y = random.normal(np.where(np.arange(900) < 400, 0, 6))
+    y[700:760] -= 6
+    move = "Categorical([(2 - previous)*p, 1 - (2 - previous)*p])"
+    lines = {"z": {"distribution": move, "first": "PointMass(1)"}, "y": "Normal(m[z], 1)"}
+
+    def likelihood(p, m):
+        before, after = stats.norm.logpdf(y, np.reshape(m, (2, 1))).cumsum(1)
+        stays = np.arange(len(y))
+        paths = before + after[-1] - after + stays * np.log(p) + (stays < 899) * np.log(1 - p)
+        return special.logsumexp(paths)
+
+    return Case(model({"p": 0.9, "m": [1, 4]}, lines, y=y), likelihood, "")
