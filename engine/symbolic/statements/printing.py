@@ -88,21 +88,20 @@ class Printer:
         return own if exponent == 1 else f"{own}**{self._bracketed(exponent)}"
 
     def _product(self, factors: Sequence[sp.Expr]) -> str:
-        risky = [
-            factor
-            for factor in factors
-            if (
-                isinstance(factor, sp.log)
-                or (factor.is_Pow and factor.exp.is_Integer and factor.exp < 0)
-            )
-            and self.symbols[factor]
-        ]
+        risky = list(filter(self._may_be_infinite, factors))
         weights = [factor for factor in factors if factor not in risky]
         if self.guarded and risky and any(self.symbols[factor] for factor in weights):
             numbers = [factor for factor in weights if not self.symbols[factor]]
             weight = self._multiplied(weights[len(numbers) :])
             return f"times({weight}, {self._multiplied([*numbers, *risky])})"
         return self._multiplied(factors)
+
+    def _may_be_infinite(self, factor: sp.Expr) -> bool:
+        if factor.is_Add:
+            logs = (part for term in factor.args for part in sp.Mul.make_args(term))
+            return any(isinstance(part, sp.log) and part.free_symbols for part in logs)
+        is_pole = factor.is_Pow and factor.exp.is_Integer and factor.exp < 0
+        return bool((is_pole or isinstance(factor, sp.log)) and self.symbols[factor])
 
     def _multiplied(self, factors: Sequence[sp.Expr]) -> str:
         parts = [

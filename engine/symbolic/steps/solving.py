@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from engine.symbolic.algebra.factors import is_rational
+from engine.symbolic.algebra.factors import is_rational, lowest_terms
 from engine.symbolic.algebra.functions import slope
 from engine.symbolic.algebra.identities import grouped
 from engine.symbolic.algebra.notation import Named, Notation
@@ -119,7 +119,10 @@ def _cleared(score: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     sizes = {abs(term.as_coeff_Mul()[0]) for term in terms}
     below = sp.Mul(*(base**power for base, power in powers.items()))
     number = 1 / sizes.pop() if len(sizes) == 1 else sp.S.One
-    return total(cancelled(sp.Mul(number, term, below)) for term in terms), number * below
+    cleared = total(cancelled(sp.Mul(number, term, below)) for term in terms)
+    if any(power.exp < 0 for power in cleared.atoms(sp.Pow)):  # Fractions within fractions.
+        return sp.fraction(lowest_terms(score))
+    return cleared, number * below
 
 
 def _by_power(equation: sp.Expr, symbol: sp.Symbol) -> tuple[sp.Expr, list[tuple[sp.Expr, int]]]:

@@ -288,3 +288,25 @@ def thinned_counts_with_a_censored_total(random):
 
     lines = {"n": "Poisson(m)", "y": "Binomial(n, p)"}
     return Case(model({"m": 2, "p": 0.5}, lines, n=cells(low, high), y=y), likelihood, "")
+
+
+@case
+def neyman_type_a(random):
+    """With no clusters, the mean is exactly 0."""
+    y, n = random.poisson(3 * random.poisson(1.5, 200)), np.arange(60)[:, None]
+    return Case(
+        model({"m": 1, "k": 2}, {"n": "Poisson(m)", "y": "Poisson(k*n)"}, y=y),
+        lambda m, k: np.log((stats.poisson.pmf(n, m) * stats.poisson.pmf(y, k * n)).sum(0)),
+        "",
+    )
+
+
+@case
+def probabilities_from_odds(random):
+    i = random.integers(1, 3, 60)
+    y = random.binomial(3, i / 3)
+    return Case(
+        model({"s": [1, 1]}, {"y": "Binomial(3, s[i]/(s[i] + 1))"}, y=y, i=i),
+        lambda s: stats.binom.logpmf(y, 3, (s / (s + 1))[i - 1]),
+        "",
+    )
