@@ -41,9 +41,9 @@ def paragraph(text: str) -> str:
 
 def watched(snapshots: Iterable[T], words: Callable[[T], str]) -> T:
     """The last snapshot. Long work reports its progress now and then."""
-    reported = time.monotonic()
+    reported, said = time.monotonic(), ""
     for snapshot in snapshots:
-        if time.monotonic() - reported > PROGRESS_SECONDS:
-            reported = time.monotonic()
-            report_progress(words(snapshot))
+        if time.monotonic() - reported > PROGRESS_SECONDS and (text := words(snapshot)) != said:
+            reported, said = time.monotonic(), text
+            report_progress(text)
     return snapshot

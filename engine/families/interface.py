@@ -241,6 +241,10 @@ class Kernel(ABC):
         """So many rows can be fitted perfectly by a component's own parameters."""
         return 1
 
+    def shared_rows_needed(self, variant: str) -> int:
+        """And so many more by the parameters that the components share."""
+        return 0
+
     def equivalent(self, variant: str, k: int) -> str:
         """The simplest code for the same model: with one component, several may name it."""
         return variant

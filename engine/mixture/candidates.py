@@ -42,6 +42,7 @@ class Candidate:
     remarks: Sequence[str] = ()
     exact: bool = False  # Whether every cell is a number that enters by its density.
     factors: bool = False  # Whether its variants count factors.
+    logs: bool = False  # Whether it puts columns on a log scale.
 
     akin: Callable[[str], list[str]] = lambda code: []  # Its own form of another's variant, if any.
 
@@ -149,9 +150,10 @@ def _for_numbers(data: Dataset, codes: Sequence[str], briefly: bool = False) -> 
         yield replace(candidate("factor", [*factored, "COR"], forms), factors=True)
     # Where no column can go on a log scale, a variant without skew is another family's.
     logs = bool((np.fmin.reduce(data.table.values) >= 0).any())
-    scouts = ["VVV+skew", "VVI+skews", *["EEE", *factored] * logs]
+    scouts = ["VVV+skew", "VVI+skews", *["EEE", *factored, *["EEI"] * bool(factored)] * logs]
     if logs or free:
-        yield candidate("skew", scouts, Forms(d, sparing=True, skewed=True, symmetric=logs))
+        skewed = candidate("skew", scouts, Forms(d, sparing=True, skewed=True, symmetric=logs))
+        yield replace(skewed, factors=logs and free and not briefly and bool(factored), logs=logs)
     if not briefly:
         tails = "+t" * (d < data.d)
         yield candidate("t", [f"VVV{tails}", f"EEE{tails}"], Forms(d, sparing=True, tails=tails))

@@ -27,6 +27,7 @@ class Entry:
     luck: float
     weakest: int
     handicap: float = 0.0
+    copies: float = 1.0  # Of a typical row.
 
     @cached_property
     def score(self) -> float:
@@ -63,7 +64,9 @@ def _beats(entry: Entry, leader: Entry, rows: float) -> bool:
         return False
     gain = lead + (entry.fit.df - leader.fit.df) * math.log(rows)
     added = entry.fit.components - leader.fit.components
-    spent = ROWS_A_COLUMN * len(entry.fit.columns) + ROWS_A_COMPONENT * added
+    # Bartlett's is for full covariances. A sparing fit spends far fewer rows on each column.
+    d = len(entry.fit.columns)
+    spent = ROWS_A_COLUMN * min(d, 2 * entry.fit.df / d * entry.copies) + ROWS_A_COMPONENT * added
     return lead > (max(gain, 0) * spent + MARGIN) / rows
 
 

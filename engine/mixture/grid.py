@@ -42,7 +42,8 @@ class Grid:
         self._samples: dict[int, Sample] = {}
 
     def is_feasible(self, k: int, code: str) -> bool:
-        return k * self.kernel.rows_needed(self.kernel.equivalent(code, k)) < self.rows
+        code = self.kernel.equivalent(code, k)
+        return k * self.kernel.rows_needed(code) + self.kernel.shared_rows_needed(code) < self.rows
 
     def is_hopeless(self, k: int, code: str) -> bool:
         """Whether a variant is dear to fit at this K, and has fallen ever further behind."""
@@ -356,9 +357,10 @@ class Grid:
         )
         lucks = cell.run.luck()[order]
         weakest = int(lucks.argmax() if lucks.any() else fit.mixture.weights.argmin())
+        luck, copies = 2 * float(lucks.sum()), self.table.data.copies
         for code in self.variants:
             if self._key(cell.k, code) == (cell.k, cell.structure):
                 own = fit if code == fit.structure else replace(fit, structure=code)
                 self.entries[cell.k, code] = choice.Entry(
-                    own, 2 * float(lucks.sum()), weakest, self.candidate.handicap
+                    own, luck, weakest, self.candidate.handicap, copies
                 )

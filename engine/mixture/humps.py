@@ -1,4 +1,5 @@
-"""One hump with edges: a shape that the families can only build from several components."""
+"""One hump with edges, or with tails along the columns: shapes that the families can only build
+from several components."""
 
 import math
 
@@ -9,6 +10,7 @@ from engine.families.dataset import Dataset
 from engine.mixture import criteria
 
 MOST_ROWS = 10_000
+ROWS_A_TILT = 10  # For each column.
 
 
 def hump_bic(data: Dataset) -> float:
@@ -19,7 +21,7 @@ def hump_bic(data: Dataset) -> float:
         rows.table.values[: rows.complete_rows],
         rows.row_weights[: rows.complete_rows],
     )
-    if len(values) < max(10 * data.d, 0.9 * rows.n) or not np.ptp(values, axis=0).all():
+    if len(values) < 0.9 * rows.n or not np.ptp(values, axis=0).all():
         return math.inf
     evidence = hump_log_likelihood(values, weights) * data.sample_size / weights.sum()
     return criteria.bic(evidence, 2, data.sample_size)
@@ -31,15 +33,35 @@ def hump_parameters(d: int) -> int:
 
 def hump_log_likelihood(values: Floats, weights: Floats) -> float:
     """Of the likeliest among an even box, independent beta distributions along the columns or
-    along tilted axes, and an even ellipsoid."""
+    along tilted axes, and an even ellipsoid. With few rows, only the box."""
+    box = -weights.sum() * np.log(np.ptp(values, axis=0)).sum()
+    if len(values) < ROWS_A_TILT * values.shape[1]:
+        return float(box)
     unmixing = _independent_axes(values, weights)
     tilted = sum(_beta_log_likelihood(column, weights) for column in unmixing @ values.T)
     return max(
-        -weights.sum() * np.log(np.ptp(values, axis=0)).sum(),
+        box,
         sum(_beta_log_likelihood(column, weights) for column in values.T),
         tilted + weights.sum() * np.linalg.slogdet(unmixing)[1],
         _even_ellipsoid(values, weights),
     )
+
+
+def tailed_log_likelihood(values: Floats, weights: Floats) -> float:
+    """Of independent Student t columns, with three parameters each. The t family differs: there a
+    row is far out in all its columns at once."""
+    n, best = weights.sum(), np.full(values.shape[1], -np.inf)
+    location, variance, least = values.mean(axis=0), values.var(axis=0), values.var(axis=0) / 100
+    for freedom in (24, 12, 6, 4, 3):
+        for _ in range(4):
+            pulls = weights[:, None] / (freedom + (values - location) ** 2 / variance)
+            location = np.average(values, 0, pulls)
+            variance = np.maximum(np.average((values - location) ** 2, 0, pulls), least)
+        scaling = math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2)
+        misfit = weights @ np.log1p((values - location) ** 2 / variance / freedom)
+        own = n * (scaling - np.log(math.pi * freedom * variance) / 2) - (freedom + 1) / 2 * misfit
+        best = np.maximum(best, own)
+    return float(best.sum())
 
 
 def _independent_axes(values: Floats, weights: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Joining the components that only share out one plain group among them.
 
 Real groups overlap, so the lack of a gap is not enough. The rows must also be described better
-by one hump than by the components: either a freer component, or one with edges.
+by one hump than by the components: either a freer component, or a shape that no family has.
 """
 
 import math
@@ -18,7 +18,13 @@ from engine.families.mixture import Mixture
 from engine.families.registry import family_of
 from engine.mixture import criteria, parameters
 from engine.mixture.criteria import STRONG
-from engine.mixture.humps import MOST_ROWS, hump_log_likelihood, hump_parameters
+from engine.mixture.humps import (
+    MOST_ROWS,
+    ROWS_A_TILT,
+    hump_log_likelihood,
+    hump_parameters,
+    tailed_log_likelihood,
+)
 from engine.mixture.outliers import CROWD, ordinary_reach
 from engine.mixture.records import Fit
 from engine.work import Work
@@ -208,14 +214,21 @@ def _has_gap(values: Floats, counts: Floats) -> bool:
 
 
 def _is_one_hump(fit: Fit, members: list[int], data: Dataset) -> bool:
-    """Whether a hump with edges, which no family has, is plainly likelier than the members."""
+    """Whether a hump of a shape that no family has is plainly likelier than the members."""
     table, mixture = data.table, fit.mixture
     report = family_of(mixture).memberships(mixture, table)
     shares = report[members].sum(axis=0)
     held = (shares > 0.5) & ~np.isnan(table.values).any(axis=1)
     values, weights = table.values[held], data.row_weights[held] * data.rows_a_weight
-    if len(values) < 10 * data.d or not np.ptp(values, axis=0).all():
+    if len(values) < CROWD or not np.ptp(values, axis=0).all():
         return False
     apart = weights @ (np.log(shares[held] / mixture.weights[members].sum()) + report[-1, held])
-    added = max(hump_parameters(data.d) - fit.df * len(members) / mixture.k, 0)
-    return hump_log_likelihood(values, weights) > apart + added + PLAINLY_BETTER
+    shapes = [(tailed_log_likelihood, 3 * data.d)]
+    shapes += [(hump_log_likelihood, hump_parameters(data.d))] * (
+        len(values) >= ROWS_A_TILT * data.d
+    )
+    own = fit.df * len(members) / mixture.k
+    return any(
+        shape(values, weights) > apart + max(count - own, 0) + PLAINLY_BETTER
+        for shape, count in shapes
+    )

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.arrays import Bools, Floats, Ints
 from engine.columns import Columns
+from engine.families.continuous.scales import LogScales
 from engine.families.dataset import UNWEIGHTED
 from engine.mixture.dataset import SLICE, rounding_steps
 from engine.work import Work
@@ -35,9 +36,20 @@ def outliers_and_rare_rows(table: Columns) -> Work[tuple[list[int], list[int]]]:
     weights = UNWEIGHTED if table.weights is None else table.weights
     if not measured:
         return [], []
+    if _is_skewed_throughout(values[:: max(1, len(values) // SAMPLE)]):
+        values = LogScales.chosen(table.columns(measured)).forward(values)
     suspects, scores = yield from _far_rows(values, weights)
     grouped = _crowded(scores, suspects, weights, len(values)) | _in_company(scores)
     return suspects[~grouped].tolist(), suspects[grouped].tolist()
+
+
+def _is_skewed_throughout(sample: Floats) -> bool:
+    """Whether plainly most of the positive columns are more symmetric on a log scale, by a sign
+    test. Among many such columns, some ordinary value always looks far out on the linear one."""
+    low, middle, high = _quantiles(sample[:, ~(sample < 0).any(axis=0)], (0.1, 0.5, 0.9))
+    told = (low > 0) & (low < high)
+    skewed = np.count_nonzero((middle < ((low + high) / 2 + np.sqrt(low * high)) / 2)[told])
+    return bool(2 * skewed - told.sum() > 3 * math.sqrt(told.sum()))
 
 
 def ordinary_reach(d: int, n: float) -> float:

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from engine.arrays import Floats
+from engine.families.continuous.scales import LogScales
 from engine.families.dataset import Dataset
 from engine.families.gaussian.family import GAUSSIAN
 from engine.mixture.race import Race
@@ -20,17 +21,26 @@ Guide = Callable[[Dataset], Floats]
 """Groups that were found elsewhere, as counts (K, n) of any of the table's rows."""
 
 
-def projected_groups(data: Dataset, dimensions: int, k: int, seed: int) -> Work[Guide]:
-    """K Gaussian groups of one shape, among so many of the table's principal components."""
+def projected_groups(data: Dataset, dimensions: int, k: int, seed: int, logs: bool) -> Work[Guide]:
+    """K Gaussian groups of one shape, among so many of the table's principal components. With
+    `logs`, the columns that can are first put on a log scale."""
     rng = np.random.default_rng([seed, k])
-    data = data.sample(2500, rng)
-    cells = np.nan_to_num(data.columns)
+    scales, data = LogScales.chosen(data.table) if logs else None, data.sample(2500, rng)
+    known = scales.forward(data.table.values) if scales else data.table.values
+    centres, units = np.nanmean(known, axis=0), np.nanstd(known, axis=0) + 1e-300
+
+    def standard(rows: Dataset) -> Floats:
+        if not scales:
+            return np.nan_to_num(rows.columns)
+        return np.nan_to_num((scales.forward(rows.table.values) - centres) / units).T
+
+    cells = standard(data)
     axes = np.linalg.eigh((cells * data.row_weights) @ cells.T)[1][:, -dimensions:]
 
     def projected(rows: Dataset) -> Dataset:
-        scores, ones = axes.T @ np.nan_to_num(rows.columns), np.ones(axes.shape[1])
-        standard = replace(rows, centres=0 * ones, units=ones, floors=1e-9 * ones, rounding=0.0)
-        return replace(standard, columns=scores, complete_rows=rows.n, heap=None)
+        scores, ones = axes.T @ standard(rows), np.ones(axes.shape[1])
+        plain = replace(rows, centres=0 * ones, units=ones, floors=1e-9 * ones, rounding=0.0)
+        return replace(plain, columns=scores, complete_rows=rows.n, heap=None)
 
     kernel = GAUSSIAN.kernel(projected(data))
     race = Race((yield from first_look(kernel, k, rng)), k, "EEE", rng, allow_collapse=False)

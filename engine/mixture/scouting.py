@@ -124,7 +124,8 @@ def _trading_factors(standings: Standings, grid: Grid) -> Work[None]:
     wanted = form(single.fit.structure).factors if single else 0
     for k in standings.ks if wanted else ():
         if 1 < k <= max(wanted + 1, standings.ks[0]):
-            guide = yield from projected_groups(grid.table.data, wanted, k, grid.settings.seed)
+            data, seed = grid.table.data, grid.settings.seed
+            guide = yield from projected_groups(data, wanted, k, seed, grid.candidate.logs)
             yield from grid.scout(k, [f"EEF{max(wanted - k + 1, 1)}"], [guide])
 
 

@@ -58,6 +58,11 @@ class Form:
         needed = {"COR": 2, "EEF": 1, "EVF": 2, "VVF": self.factors + 2}.get(self.structure)
         return (needed or structures.rows_needed(self.structure, d)) + 2 * (self.skew == "skews")
 
+    def shared_rows_needed(self, d: int) -> int:
+        """With heavy tails and no more rows than columns, any scale can shrink onto a few rows."""
+        structure = "EEE" if self.tails or self.structure == "COR" else self.structure
+        return structures.shared_rows_needed(structure, d)
+
     def simplest(self, k: int, d: int) -> "Form":
         """With one component or one column, several forms are the same model."""
         structure, skew = self.structure, "skew" if self.skew and k == 1 else self.skew

@@ -223,6 +223,9 @@ class NumbersKernel(PartKernel):
     def rows_needed(self, variant: str) -> int:
         return self._form(variant).rows_needed(self.d)
 
+    def shared_rows_needed(self, variant: str) -> int:
+        return self._form(variant).shared_rows_needed(self.d)
+
     def equivalent(self, variant: str, k: int) -> str:
         return form(variant).simplest(k, self.d).code
 

@@ -15,7 +15,7 @@ from engine.families.gaussian.compiled import driver, expectation, maximization
 from engine.families.gaussian.family import NOT_POSITIVE_DEFINITE, checked
 from engine.families.gaussian.luck import luck
 from engine.families.gaussian.moves import GaussianProposals, softened
-from engine.families.gaussian.structures import rows_needed, simplest_equivalent
+from engine.families.gaussian.structures import rows_needed, shared_rows_needed, simplest_equivalent
 from engine.families.interface import Family, Kernel
 from engine.families.mixture import NO_LOCKS, Locks, Mixture
 from engine.families.proposals import Proposals
@@ -119,6 +119,9 @@ class GaussianKernel(Kernel):
 
     def rows_needed(self, variant: str) -> int:
         return rows_needed(variant, self.data.d)
+
+    def shared_rows_needed(self, variant: str) -> int:
+        return shared_rows_needed(variant, self.data.d)
 
     def equivalent(self, variant: str, k: int) -> str:
         return simplest_equivalent(variant, k, self.data.d)

@@ -61,3 +61,8 @@ def degrees_of_freedom(code: str, k: int, d: int) -> int:
 def rows_needed(structure: str, d: int) -> int:
     """So many rows can be fitted perfectly by a component's own parameters."""
     return d + 1 if structure[2] == "V" or structure == "VVE" else 2 if "V" in structure else 1
+
+
+def shared_rows_needed(structure: str, d: int) -> int:
+    """A shared tilt can lie flat against so many more."""
+    return d - 1 if structure in ("EEE", "VEE", "EVE") else 0

@@ -226,6 +226,9 @@ class ProductKernel(Kernel):
     def rows_needed(self, variant: str) -> int:
         return max(part.rows_needed(variant) for part in self.product.parts)
 
+    def shared_rows_needed(self, variant: str) -> int:
+        return max(part.shared_rows_needed(variant) for part in self.product.parts)
+
     def equivalent(self, variant: str, k: int) -> str:
         return self.product.parts[0].equivalent(variant, k)
 

@@ -167,6 +167,9 @@ class PartKernel(ABC):
     def rows_needed(self, variant: str) -> int:
         return 1
 
+    def shared_rows_needed(self, variant: str) -> int:
+        return 0
+
     def equivalent(self, variant: str, k: int) -> str:
         return variant
 
