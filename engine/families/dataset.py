@@ -66,6 +66,12 @@ class Dataset:
         return replace(table, values=values, weights=self.weights if len(self.weights) else None)
 
     @cached_property
+    def correlations(self) -> Floats:
+        """(d, d), if there are no gaps."""
+        weighted = self.columns * self.weights if len(self.weights) else self.columns
+        return weighted @ self.columns.T / self.total_weight
+
+    @cached_property
     def sketch(self) -> Columns:
         """The first few rows of `table`, for questions about the variables."""
         return self.subset(np.arange(min(self.n, 256)), self.weights[:256]).table

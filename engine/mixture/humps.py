@@ -1,5 +1,5 @@
-"""One hump with edges, or with tails along the columns: shapes that the families can only build
-from several components."""
+"""One hump with edges, with tails along the columns, or stretched along a few axes: shapes that
+the families can only build, or only build cheaply, from several components."""
 
 import math
 
@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.families.dataset import Dataset
+from engine.families.mixture import Mixture
 from engine.mixture import criteria
 
 MOST_ROWS = 10_000
@@ -25,6 +26,23 @@ def hump_bic(data: Dataset) -> float:
         return math.inf
     evidence = hump_log_likelihood(values, weights) * data.sample_size / weights.sum()
     return criteria.bic(evidence, 2, data.sample_size)
+
+
+def stretched_log_likelihood(data: Dataset, mixture: Mixture) -> float:
+    """Of one Gaussian with the components' average shape, and free along K - 1 axes (Tipping &
+    Bishop 1999). It has at least K - 1 parameters fewer. The rows must have no gaps."""
+    shape = np.tensordot(mixture.weights, mixture.covariances, 1) / np.outer(*[data.units] * 2)
+    variances, axes = np.linalg.eigh(shape)
+    if variances[0] <= 0:
+        return -math.inf
+    whitening = axes / np.sqrt(variances)
+    spreads = np.linalg.eigvalsh(whitening.T @ data.correlations @ whitening)
+    if (held := data.d - mixture.k + 1) > 0:
+        spreads[:held] = spreads[:held].mean()
+    if spreads[0] <= 0:
+        return -math.inf
+    volume = np.log(spreads * variances).sum() + data.d * math.log(2 * math.pi * math.e)
+    return float(data.shift - data.total_weight * volume / 2)
 
 
 def hump_parameters(d: int) -> int:

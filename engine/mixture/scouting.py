@@ -27,7 +27,10 @@ def scouting(standings: Standings, grid: Grid) -> Work[None]:
     if is_costly(standings, grid) and not standings.leads(grid):
         return
     if grid.candidate.factors and grid.table.data.d >= WIDE and _is_promising(standings, grid):
+        walked = grid.best_k
         yield from _trading_factors(standings, grid)
+        if grid.best_k == 1 < walked:  # So far only one component has had its variants tried.
+            yield from grid.widen(walked)
     if grid.best():
         yield from grid.scout(
             grid.best_k, grid.candidate.akin(standings.leading()[1].fit.structure)

@@ -10,7 +10,7 @@ from engine.arrays import Ints
 from engine.errors import InputError
 from engine.mixture import choice, criteria, rows, starts
 from engine.mixture.grid import Grid
-from engine.mixture.humps import hump_bic
+from engine.mixture.humps import hump_bic, stretched_log_likelihood
 from engine.mixture.joining import separate_heaps
 from engine.mixture.records import Fit, Search, Settings
 from engine.mixture.screening import Screened
@@ -98,7 +98,18 @@ class Standings:
         if self._rare and self._hides_rare_group(fit):
             far = counted(len(self._rare), "row")
             return f"It has no group for the {far} that lie far out together."
+        if self._only_stretches(fit):
+            return "One elongated group fits the rows as well."
         return ""
+
+    def _only_stretches(self, fit: Fit) -> bool:
+        """With few rows, round components in a line cost less than correlations do."""
+        data, spared = self.table.data, fit.components - 1
+        chosen = self.settings.family == "auto" and self.ks[0] == 1 and not self._rare
+        if not (spared and chosen and self.grids[0].candidate.exact) or data.complete_rows < data.n:
+            return False
+        evidence = stretched_log_likelihood(data, fit.mixture) * data.rows_a_weight
+        return criteria.bic(evidence, fit.df - spared, self.rows) < fit.bic
 
     @cached_property
     def _hump_bic(self) -> float:
