@@ -145,15 +145,18 @@ def _for_numbers(data: Dataset, codes: Sequence[str], briefly: bool = False) -> 
     else:
         yield candidate("gaussian", ["VVV", "EEE", "VVI"], Forms(d))
     factored = ["EEF2"] if most_factors(d) > 1 else []
-    if factored and free and not briefly:
+    factors = bool(factored) and free and not briefly
+    if factors:
         forms = Forms(d, whole=False, sparing=True)
         yield replace(candidate("factor", [*factored, "COR"], forms), factors=True)
     # Where no column can go on a log scale, a variant without skew is another family's.
     logs = bool((np.fmin.reduce(data.table.values) >= 0).any())
-    scouts = ["VVV+skew", "VVI+skews", *["EEE", *factored, *["EEI"] * bool(factored)] * logs]
+    scouts = ["VVV+skew", "VVI+skews", *["EEE"] * logs]
+    if logs and factored:
+        scouts += [*factored, "EEI"]
     if logs or free:
         skewed = candidate("skew", scouts, Forms(d, sparing=True, skewed=True, symmetric=logs))
-        yield replace(skewed, factors=logs and free and not briefly and bool(factored), logs=logs)
+        yield replace(skewed, factors=factors and logs, logs=logs)
     if not briefly:
         tails = "+t" * (d < data.d)
         yield candidate("t", [f"VVV{tails}", f"EEE{tails}"], Forms(d, sparing=True, tails=tails))

@@ -224,9 +224,8 @@ def _is_one_hump(fit: Fit, members: list[int], data: Dataset) -> bool:
         return False
     apart = weights @ (np.log(shares[held] / mixture.weights[members].sum()) + report[-1, held])
     shapes = [(tailed_log_likelihood, 3 * data.d)]
-    shapes += [(hump_log_likelihood, hump_parameters(data.d))] * (
-        len(values) >= ROWS_A_TILT * data.d
-    )
+    if len(values) >= ROWS_A_TILT * data.d:
+        shapes.append((hump_log_likelihood, hump_parameters(data.d)))
     own = fit.df * len(members) / mixture.k
     return any(
         shape(values, weights) > apart + max(count - own, 0) + PLAINLY_BETTER

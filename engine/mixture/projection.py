@@ -25,24 +25,28 @@ def projected_groups(data: Dataset, dimensions: int, k: int, seed: int, logs: bo
     """K Gaussian groups of one shape, among so many of the table's principal components. With
     `logs`, the columns that can are first put on a log scale."""
     rng = np.random.default_rng([seed, k])
-    scales, data = LogScales.chosen(data.table) if logs else None, data.sample(2500, rng)
-    known = scales.forward(data.table.values) if scales else data.table.values
-    centres, units = np.nanmean(known, axis=0), np.nanstd(known, axis=0) + 1e-300
-
-    def standard(rows: Dataset) -> Floats:
-        if not scales:
-            return np.nan_to_num(rows.columns)
-        return np.nan_to_num((scales.forward(rows.table.values) - centres) / units).T
-
-    cells = standard(data)
-    axes = np.linalg.eigh((cells * data.row_weights) @ cells.T)[1][:, -dimensions:]
+    sample = data.sample(2500, rng)
+    standard = _standard_logs(LogScales.chosen(data.table), sample) if logs else _standard_cells
+    cells = standard(sample)
+    axes = np.linalg.eigh((cells * sample.row_weights) @ cells.T)[1][:, -dimensions:]
 
     def projected(rows: Dataset) -> Dataset:
         scores, ones = axes.T @ standard(rows), np.ones(axes.shape[1])
         plain = replace(rows, centres=0 * ones, units=ones, floors=1e-9 * ones, rounding=0.0)
         return replace(plain, columns=scores, complete_rows=rows.n, heap=None)
 
-    kernel = GAUSSIAN.kernel(projected(data))
+    kernel = GAUSSIAN.kernel(projected(sample))
     race = Race((yield from first_look(kernel, k, rng)), k, "EEE", rng, allow_collapse=False)
     yield from race.explore(1)
     return lambda rows: kernel.over(projected(rows)).report(race.best.point)[:-1]
+
+
+def _standard_cells(rows: Dataset) -> Floats:
+    return np.nan_to_num(rows.columns)
+
+
+def _standard_logs(scales: LogScales, sample: Dataset) -> Callable[[Dataset], Floats]:
+    """Any rows' cells (d, n) on these scales, standardised as the sample's are."""
+    known = scales.forward(sample.table.values)
+    centres, units = np.nanmean(known, axis=0), np.nanstd(known, axis=0) + 1e-300
+    return lambda rows: np.nan_to_num((scales.forward(rows.table.values) - centres) / units).T
