@@ -1,43 +1,22 @@
 # ruff: noqa: E501
-import datetime
-from functools import partial
-from pathlib import Path
+"""A text file gives its table, or an error that names the place."""
 
 import numpy as np
-import openpyxl
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.data import delimited, numbers, sheets
-from engine.data.cells import Notation
+from engine.data import sheets
 from engine.data.reader import Source, read_table, read_text, reading
 from engine.data.selection import default_selection, observe
 from engine.errors import InputError
 from engine.work import finish
-
-ROWS = [
-    ["S1", "1.25", "-0.5", "1200"],
-    ["S2", "2.5", "1.5", "950"],
-    ["S3", "3.75", "", "13400"],
-    ["S4", "1.125", "-2.25", "30"],
-    ["S5", "4.5", "0.25", "2100"],
-]
-HEADER = ["sample", "mass", "drift", "cells"]
-VALUES = np.array([[float(cell or "nan") for cell in row[1:]] for row in ROWS])
-
-
-def text(rows=ROWS, header=HEADER, separator=","):
-    return "".join(separator.join(row) + "\n" for row in ([header] if header else []) + rows)
+from tests.engine.data.assay import HEADER, ROWS, VALUES, text, values
 
 
 def respelled(change, separator=";"):
     rows = [[row[0], *(change(cell) if cell else "" for cell in row[1:])] for row in ROWS]
     return text(rows, separator=separator)
-
-
-def values(table):
-    return observe(table, default_selection(table)).values
 
 
 def european(cell):
@@ -199,26 +178,6 @@ def test_a_code_for_missing_values_is_pointed_out():
     assert "“mass” holds -999" in observe(table, default_selection(table)).notes[-1]
 
 
-CELLS = st.text("0123456789.,+-−e% ", max_size=9) | st.sampled_from(
-    ["NA", "", "<4", "1.5", "7", "null", "1e300", "-7e21", "1,234.5", "1.234,5"]
-)
-
-
-@settings(max_examples=500, derandomize=True, deadline=None)
-@given(
-    st.lists(st.lists(CELLS, min_size=1, max_size=3), min_size=1, max_size=3),
-    st.builds(Notation, st.sampled_from(".,"), st.booleans(), st.sampled_from(["", "%"])),
-)
-@example([[","]], Notation(",", False, ""))
-@pytest.mark.slow
-def test_whole_blocks_are_read_as_their_cells_would_be(blocks, notation):
-    ends = partial(numbers._ends_or_gap, notation)
-    reader = numbers._BlockReader(notation, ends)
-    for cells in blocks:
-        found = np.transpose(reader.read("\0".join(cells)))
-        np.testing.assert_array_equal(found, list(map(ends, cells)))
-
-
 def test_the_header_can_be_overruled():
     assert finish(reading(Source(text=BODY, has_header=True))).names[1] == "1.25"
     assert finish(reading(Source(text=CLEAN, has_header=False))).row_count == 6
@@ -306,52 +265,11 @@ def test_limits(monkeypatch):
         read_text("1.5\n" * 2000)
 
 
-@pytest.fixture
-def workbook(tmp_path):
-    book = openpyxl.Workbook()
-    book.active.title = "Notes"
-    book.active.append(["Measured in March", 2024])
-    sheet = book.create_sheet("Data")
-    for place, name in enumerate([*HEADER, "day"]):
-        sheet.cell(3, 2 + place, name)
-    for index, row in enumerate(ROWS):
-        cells = [row[0], *(float(c) if c else None for c in row[1:]), datetime.date(2024, 3, 1)]
-        for place, cell in enumerate(cells):
-            sheet.cell(4 + index, 2 + place, cell)
-    book.create_sheet("Empty")
-    book.save(tmp_path / "book.xlsx")
-    return tmp_path / "book.xlsx"
-
-
-def test_the_sheet_with_the_data_is_found(workbook):
-    table = read_table(workbook)
-    assert (table.sheet, table.sheets) == ("Data", ("Notes", "Data", "Empty"))
-    assert table.row(0) == ("S1", "1.25", "-0.5", "1200", "2024-03-01")
-    assert table.row_numbers.tolist() == [4, 5, 6, 7, 8]
-    np.testing.assert_array_equal(values(table), VALUES)
-
-
-@pytest.mark.parametrize("name", ["assay.xls", "assay.ods"])
-def test_other_workbook_formats(name):
-    table = read_table(Path(__file__).parent / "workbooks" / name)
-    assert table.row(0) == ("S1", "1.25", "-0.5", "1200", "2024-03-01")
-    assert table.row_numbers.tolist() == [4, 5, 6, 7, 8]
-    np.testing.assert_array_equal(values(table), VALUES)
-
-
-def test_workbook_faults(workbook):
-    with pytest.raises(InputError, match=r"no sheet “Dta”\. Did you mean “Data”"):
-        read_table(workbook, "Dta")
-    with pytest.raises(InputError, match="is empty"):
-        read_table(workbook, "Empty")
-    book = openpyxl.load_workbook(workbook)
-    book["Data"]["C5"] = "#DIV/0!"
-    book.save(workbook)
-    with pytest.raises(InputError, match=r"Row 5, column “mass” .* “#DIV/0!”"):
-        values(read_table(workbook))
-    workbook.write_bytes(workbook.read_bytes()[:500])
-    with pytest.raises(InputError, match="cannot be read as"):
-        read_table(workbook)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_letter_at_the_end_of_a_long_file_decides_its_encoding(encoding, tmp_path):
+    rows = [*ROWS * 4000, ["Größe µ", *ROWS[-1][1:]]]
+    (tmp_path / "long.csv").write_bytes(text(rows).encode(encoding))
+    assert read_table(tmp_path / "long.csv").columns[0].cell(20_000) == "Größe µ"
 
 
 PIECES = [
@@ -379,27 +297,3 @@ def test_any_text_is_read_or_refused(pieces, has_header):
     except InputError:
         return
     assert {len(list(column.cells())) for column in table.columns} == {table.row_count}
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_a_letter_at_the_end_of_a_long_file_decides_its_encoding(encoding, tmp_path):
-    rows = [*ROWS * 4000, ["Größe µ", *ROWS[-1][1:]]]
-    (tmp_path / "long.csv").write_bytes(text(rows).encode(encoding))
-    assert read_table(tmp_path / "long.csv").columns[0].cell(20_000) == "Größe µ"
-
-
-@pytest.mark.parametrize("seed", range(40))
-def test_lines_cut_at_once_are_cut_as_one_by_one(seed):
-    random = np.random.default_rng(seed)
-    ending, width = random.choice(["\n", "\r\n"]), int(random.integers(1, 4))
-    lines = [
-        ",".join(random.choice(["1.5", "", "a b"], width - 1)) + ",7" + ending for _ in range(512)
-    ]
-    odd = ["1,2,3,4,5", "1", "", ",", ",,", " 1, 2", "1, 2,3", '"1",2', "1\r2,3", "x,y", "x,y,z"]
-    for place in random.integers(512, size=random.integers(3)):
-        lines[place] = random.choice(odd) + ending
-    if whole := delimited._packed(lines, ","):
-        cut = [row if any(row) else [] for row in delimited._cut(lines, ",")]
-        assert list(map(list, whole)) == cut
-    else:
-        assert any(not line.endswith(",7" + ending) for line in lines)
